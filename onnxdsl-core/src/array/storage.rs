@@ -1,0 +1,127 @@
+//! The memory behind arrays, and the only place that reinterprets it.
+
+use std::mem::ManuallyDrop;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::element::{Complex32, Complex64, Element, Stored};
+
+/// Read-only bytes that arrays can borrow, such as a memory-mapped file.
+pub type SharedBytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
+
+/// A type that elements are stored as: one per size and alignment, and `String`.
+pub trait Word: Element + Stored<Word = Self> {
+    #[doc(hidden)]
+    fn wrap(words: Vec<Self>) -> Storage;
+    #[doc(hidden)]
+    fn owned(storage: &Storage) -> Option<&Vec<Self>>;
+    #[doc(hidden)]
+    fn owned_mut(storage: &mut Storage) -> Option<&mut Vec<Self>>;
+}
+
+macro_rules! words {
+    ($($variant:ident($word:ty),)*) => {
+        #[doc(hidden)]
+        pub enum Storage {
+            $($variant(Vec<$word>),)*
+            Shared(SharedBytes, Range<usize>),
+        }
+
+        $(impl Word for $word {
+            fn wrap(words: Vec<Self>) -> Storage {
+                Storage::$variant(words)
+            }
+
+            fn owned(storage: &Storage) -> Option<&Vec<Self>> {
+                match storage {
+                    Storage::$variant(words) => Some(words),
+                    _ => None,
+                }
+            }
+
+            fn owned_mut(storage: &mut Storage) -> Option<&mut Vec<Self>> {
+                match storage {
+                    Storage::$variant(words) => Some(words),
+                    _ => None,
+                }
+            }
+        })*
+    };
+}
+
+words! {
+    U8(u8),
+    U16(u16),
+    U32(u32),
+    U64(u64),
+    Complex32(Complex32),
+    Complex64(Complex64),
+    String(String),
+}
+
+impl Storage {
+    pub(super) fn words<W: Word>(&self) -> &[W] {
+        match self {
+            Self::Shared(bytes, range) => from_bytes(&(**bytes).as_ref()[range.clone()]),
+            owned => W::owned(owned).map(Vec::as_slice),
+        }
+        .expect("an array's constructors match its storage to its type")
+    }
+}
+
+/// `None` for strings, and if the bytes are misaligned or end within a word.
+pub(super) fn from_bytes<W: Word>(bytes: &[u8]) -> Option<&[W]> {
+    W::TYPE.bits()?;
+    // SAFETY: every word but `String`, which left above, accepts any bits.
+    match unsafe { bytes.align_to::<W>() } {
+        ([], words, []) => Some(words),
+        _ => None,
+    }
+}
+
+/// `None` for strings.
+pub(super) fn as_bytes<W: Word>(words: &[W]) -> Option<&[u8]> {
+    W::TYPE.bits()?;
+    // SAFETY: every word but `String`, which left above, is plain data with no padding.
+    Some(unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), size_of_val(words)) })
+}
+
+/// `None` for strings.
+pub(super) fn as_bytes_mut<W: Word>(words: &mut [W]) -> Option<&mut [u8]> {
+    W::TYPE.bits()?;
+    // SAFETY: every word but `String`, which left above, has no padding and accepts any bits.
+    Some(unsafe { std::slice::from_raw_parts_mut(words.as_mut_ptr().cast(), size_of_val(words)) })
+}
+
+pub(super) fn into_words<T: Element>(elements: Vec<T>) -> Vec<T::Word> {
+    let mut elements = ManuallyDrop::new(elements);
+    let (len, capacity) = (elements.len(), elements.capacity());
+    // SAFETY: by `Stored`, the layouts agree and every element is a valid word.
+    unsafe { Vec::from_raw_parts(elements.as_mut_ptr().cast(), len, capacity) }
+}
+
+/// # Safety
+///
+/// The words come from an array whose type is `T::TYPE`.
+pub(super) unsafe fn into_elements<T: Element>(words: Vec<T::Word>) -> Vec<T> {
+    let mut words = ManuallyDrop::new(words);
+    let (len, capacity) = (words.len(), words.capacity());
+    // SAFETY: by `Stored`, the layouts agree; the caller vouches for the bits.
+    unsafe { Vec::from_raw_parts(words.as_mut_ptr().cast(), len, capacity) }
+}
+
+/// # Safety
+///
+/// The words come from an array whose type is `T::TYPE`.
+pub(super) unsafe fn as_elements<T: Element>(words: &[T::Word]) -> &[T] {
+    // SAFETY: by `Stored`, the layouts agree; the caller vouches for the bits.
+    unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), words.len()) }
+}
+
+/// # Safety
+///
+/// The words come from an array whose type is `T::TYPE`.
+pub(super) unsafe fn as_elements_mut<T: Element>(words: &mut [T::Word]) -> &mut [T] {
+    // SAFETY: as above, and whatever element is written is a valid word.
+    unsafe { std::slice::from_raw_parts_mut(words.as_mut_ptr().cast(), words.len()) }
+}

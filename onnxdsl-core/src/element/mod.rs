@@ -1,0 +1,75 @@
+//! Element types: their run-time names and the Rust types that hold them.
+
+mod data_type;
+mod dispatch;
+mod real;
+
+use std::fmt::Debug;
+
+pub use data_type::DataType;
+pub use half::{bf16, f16};
+pub use num_complex::{Complex32, Complex64};
+pub use real::Real;
+
+use crate::array::Word;
+
+/// A Rust type that a tensor can hold.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an element type of ONNX",
+    note = "use `bool`, a sized integer such as `i64`, or a float; `usize` is not one"
+)]
+pub trait Element: Stored + Clone + Default + PartialEq + Debug + Send + Sync + 'static {
+    /// The ONNX type that this Rust type stands for.
+    const TYPE: DataType;
+}
+
+pub(crate) use sealed::Stored;
+
+mod sealed {
+    /// How an element lies in memory.
+    ///
+    /// # Safety
+    ///
+    /// `Self` and `Word` have one size and alignment, and every `Self` is a valid `Word`. Every
+    /// `Word` is a valid `Self`, except for `bool`, whose bytes `Array` checks.
+    pub unsafe trait Stored {
+        type Word: super::Word;
+    }
+}
+
+macro_rules! elements {
+    ($($rust:ty => $variant:ident in $word:ty,)*) => {$(
+        impl Element for $rust {
+            const TYPE: DataType = DataType::$variant;
+        }
+
+        // SAFETY: the layouts are asserted below; these types have no padding, and all but
+        // `bool` accept any bits of their word.
+        unsafe impl Stored for $rust {
+            type Word = $word;
+        }
+
+        const _: () = assert!(
+            size_of::<$rust>() == size_of::<$word>() && align_of::<$rust>() == align_of::<$word>()
+        );
+    )*};
+}
+
+elements! {
+    bool => Bool in u8,
+    u8 => U8 in u8,
+    u16 => U16 in u16,
+    u32 => U32 in u32,
+    u64 => U64 in u64,
+    i8 => I8 in u8,
+    i16 => I16 in u16,
+    i32 => I32 in u32,
+    i64 => I64 in u64,
+    f16 => F16 in u16,
+    bf16 => BF16 in u16,
+    f32 => F32 in u32,
+    f64 => F64 in u64,
+    Complex32 => Complex64 in Complex32,
+    Complex64 => Complex128 in Complex64,
+    String => String in String,
+}

@@ -1,0 +1,59 @@
+//! Type and shape inference.
+//!
+//! An operator's rule is also its validation: the evaluator runs it on the actual inputs before
+//! each kernel. So a mistake has one message, eagerly and in an export, and kernels take their
+//! output sizes from the rule.
+
+mod fact;
+mod rules;
+mod site;
+
+pub use fact::Fact;
+pub use site::Site;
+use smallvec::SmallVec;
+
+use crate::schema::Operation;
+use crate::{Context, Error, Result, ensure};
+
+/// What is known of each output of a node.
+pub type Facts = SmallVec<[Fact; 1]>;
+
+/// Sets what is proven of the outputs, and fails only on what is certainly wrong.
+pub type Rule = fn(&mut Site<'_>) -> Result<()>;
+
+/// Checks one use of an operator and says what is known of its outputs.
+pub fn infer(operation: Operation<'_>, inputs: &[Option<&Fact>]) -> Result<Facts> {
+    apply_rule(operation, inputs).map_err(|error| describe(error, operation, inputs))
+}
+
+fn apply_rule(operation: Operation<'_>, inputs: &[Option<&Fact>]) -> Result<Facts> {
+    let schema = operation.op.newest();
+    schema.check_attributes(operation.attributes)?;
+    let types = inputs.iter().map(|input| input.map(|fact| &fact.ty));
+    let outputs = schema.check_types(types, operation.output_count)?.map(Fact::from).collect();
+    let mut site = Site { operation, inputs, outputs };
+    if let Some(rule) = rules::find(operation.op) {
+        rule(&mut site)?;
+    }
+    for (position, fact) in site.outputs.iter().enumerate() {
+        let allowed = schema.output(position).map(|output| &schema.constraints[output.constraint]);
+        ensure!(allowed.is_some_and(|set| set.allows(&fact.ty)), "it cannot give {}", fact.ty);
+        check_sizes(fact).context(|| format!("the result would be {}", fact.ty))?;
+    }
+    Ok(site.outputs)
+}
+
+fn check_sizes(fact: &Fact) -> Result<()> {
+    let dims = fact.shape().dims().unwrap_or_default();
+    ensure!(dims.len() <= crate::array::MAX_RANK, "the rank is too high");
+    ensure!(dims.iter().all(|dim| dim.fixed().is_none_or(|size| size >= 0)), "a size is negative");
+    Ok(())
+}
+
+/// Puts the operator and its input types before the message: `Add(float[2], float[3]): ...`.
+#[cold]
+pub fn describe(error: Error, operation: Operation<'_>, inputs: &[Option<&Fact>]) -> Error {
+    let show = |input: &Option<&Fact>| input.map_or("_".into(), |fact| fact.ty.to_string());
+    let types: Vec<String> = inputs.iter().map(show).collect();
+    error.within(format_args!("{}({})", operation.op, types.join(", ")))
+}

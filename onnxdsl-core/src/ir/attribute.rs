@@ -1,0 +1,137 @@
+//! The attributes of a node.
+
+use super::{Graph, Initializer, Notes, SparseInitializer};
+use crate::{Array, DataType, Name, Type};
+
+macro_rules! attribute_values {
+    ($($variant:ident($payload:ty) = $code:literal,)*) => {
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum AttributeValue {
+            $($variant($payload),)*
+            /// In a function's body: the value of the function's attribute with this name.
+            Reference(Name, AttributeKind),
+        }
+
+        /// The discriminants are the codes in a file.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum AttributeKind {
+            $($variant = $code,)*
+        }
+
+        impl AttributeKind {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+        }
+
+        impl AttributeValue {
+            pub fn kind(&self) -> AttributeKind {
+                match self {
+                    $(Self::$variant(_) => AttributeKind::$variant,)*
+                    Self::Reference(_, kind) => *kind,
+                }
+            }
+        }
+    };
+}
+
+// Strings are bytes: some runtimes keep binary data in them.
+attribute_values! {
+    Float(f32) = 1,
+    Int(i64) = 2,
+    String(Vec<u8>) = 3,
+    Tensor(Box<Initializer>) = 4,
+    Graph(Box<Graph>) = 5,
+    Floats(Vec<f32>) = 6,
+    Ints(Vec<i64>) = 7,
+    Strings(Vec<Vec<u8>>) = 8,
+    Tensors(Vec<Initializer>) = 9,
+    Graphs(Vec<Graph>) = 10,
+    SparseTensor(Box<SparseInitializer>) = 11,
+    SparseTensors(Vec<SparseInitializer>) = 12,
+    TypeProto(Box<Type>) = 13,
+    TypeProtos(Vec<Type>) = 14,
+}
+
+macro_rules! conversions {
+    ($($value:ident: $from:ty => $variant:ident($payload:expr),)*) => {$(
+        impl From<$from> for AttributeValue {
+            fn from($value: $from) -> Self {
+                Self::$variant($payload)
+            }
+        }
+    )*};
+}
+
+conversions! {
+    value: f32 => Float(value),
+    value: i64 => Int(value),
+    flag: bool => Int(flag.into()),
+    dtype: DataType => Int(dtype.code().into()),
+    text: &str => String(text.into()),
+    array: Array => Tensor(Box::new(Initializer::new("", array))),
+    graph: Graph => Graph(Box::new(graph)),
+    values: Vec<f32> => Floats(values),
+    values: Vec<i64> => Ints(values),
+    values: &[i64] => Ints(values.to_vec()),
+    texts: &[&str] => Strings(texts.iter().map(|&text| text.into()).collect()),
+    ty: Type => TypeProto(Box::new(ty)),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Attribute {
+    pub name: Name,
+    pub value: AttributeValue,
+    pub notes: Notes,
+}
+
+/// Attributes in the order of the file. [`attributes!`](crate::attributes) makes them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Attributes(pub Vec<Attribute>);
+
+impl Attributes {
+    pub const NONE: Self = Self(Vec::new());
+
+    pub fn get(&self, name: &str) -> Option<&AttributeValue> {
+        self.iter().find(|attribute| attribute.name == name).map(|attribute| &attribute.value)
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<AttributeValue>) {
+        self.set_value(name, value.into());
+    }
+
+    fn set_value(&mut self, name: &str, value: AttributeValue) {
+        match self.0.iter_mut().find(|attribute| attribute.name == name) {
+            Some(attribute) => attribute.value = value,
+            None => self.0.push(Attribute { name: name.into(), value, notes: Notes::default() }),
+        }
+    }
+
+    pub fn remove(&mut self, name: &str) -> Option<AttributeValue> {
+        let position = self.iter().position(|attribute| attribute.name == name)?;
+        Some(self.0.remove(position).value)
+    }
+}
+
+impl std::ops::Deref for Attributes {
+    type Target = [Attribute];
+
+    fn deref(&self) -> &[Attribute] {
+        &self.0
+    }
+}
+
+impl std::ops::DerefMut for Attributes {
+    fn deref_mut(&mut self) -> &mut [Attribute] {
+        &mut self.0
+    }
+}
+
+/// [`Attributes`] from `name = value` pairs.
+#[macro_export]
+macro_rules! attributes {
+    () => { $crate::ir::Attributes::NONE };
+    ($($name:ident = $value:expr),+ $(,)?) => {{
+        let mut attributes = $crate::ir::Attributes::NONE;
+        $(attributes.set(stringify!($name), $value);)+
+        attributes
+    }};
+}

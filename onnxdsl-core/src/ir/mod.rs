@@ -1,0 +1,99 @@
+//! Models in memory.
+//!
+//! Values are identified by name, as in a file, so a model that breaks the standard's rules can
+//! still be held, checked and written back. The empty name is an omitted input or output.
+
+mod attribute;
+mod graph;
+
+pub use attribute::{Attribute, AttributeKind, AttributeValue, Attributes};
+pub use graph::{Graph, Initializer, Node, Ports, SparseInitializer, ValueInfo};
+
+use crate::Name;
+
+/// How deep graphs may lie inside each other. Protobuf parsers refuse more.
+pub const MAX_GRAPH_DEPTH: usize = 31;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Model {
+    pub ir_version: i64,
+    pub opsets: Opsets,
+    pub producer_name: String,
+    pub producer_version: String,
+    pub domain: String,
+    pub model_version: i64,
+    pub graph: Graph,
+    pub functions: Vec<Function>,
+    pub notes: Notes,
+}
+
+/// A model-local function.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Function {
+    pub domain: Name,
+    pub overload: Name,
+    pub opsets: Opsets,
+    /// The attributes that have no default.
+    pub attribute_names: Vec<Name>,
+    pub attribute_defaults: Attributes,
+    /// Holds the function's name and notes too. It has no initializers.
+    pub body: Graph,
+}
+
+impl Function {
+    pub fn is_called_by(&self, node: &Node) -> bool {
+        (&self.body.name, &self.domain, &self.overload)
+            == (&node.op_type, &node.domain, &node.overload)
+    }
+}
+
+/// The version of each imported domain. The standard's main domain is the empty one.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Opsets(pub Vec<(Name, i64)>);
+
+impl Opsets {
+    pub fn get(&self, domain: &str) -> Option<i64> {
+        self.0.iter().find(|(name, _)| name == domain).map(|&(_, version)| version)
+    }
+
+    pub fn set(&mut self, domain: &str, version: i64) {
+        match self.0.iter_mut().find(|(name, _)| name == domain) {
+            Some(entry) => entry.1 = version,
+            None => self.0.push((domain.into(), version)),
+        }
+    }
+}
+
+/// What a part of a model carries without its meaning depending on it. Usually nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Notes(Option<Box<NoteFields>>);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NoteFields {
+    pub doc: String,
+    pub metadata: Vec<(String, String)>,
+    /// The fields that the IR does not model, as the wire format of the part's message.
+    pub unmodelled: Vec<u8>,
+}
+
+impl std::ops::Deref for Notes {
+    type Target = NoteFields;
+
+    fn deref(&self) -> &NoteFields {
+        static NONE: NoteFields =
+            NoteFields { doc: String::new(), metadata: Vec::new(), unmodelled: Vec::new() };
+        self.0.as_deref().unwrap_or(&NONE)
+    }
+}
+
+impl std::ops::DerefMut for Notes {
+    fn deref_mut(&mut self) -> &mut NoteFields {
+        self.0.get_or_insert_default()
+    }
+}
+
+impl From<NoteFields> for Notes {
+    fn from(fields: NoteFields) -> Self {
+        Self((fields != NoteFields::default()).then(|| Box::new(fields)))
+    }
+}

@@ -1,0 +1,22 @@
+//! The internals of `onnxdsl`: element types, tensor storage, the graph IR and what works on it.
+//!
+//! Depend on `onnxdsl` instead. Only what that crate re-exports is stable.
+
+pub mod array;
+pub mod element;
+mod error;
+pub mod infer;
+pub mod ir;
+pub mod schema;
+pub mod types;
+mod value;
+
+pub use array::{Array, Dims};
+pub use element::{DataType, Element};
+pub use error::{Context, Error, Result, SourceLocation};
+pub use schema::Op;
+pub use types::{Dim, Shape, Type};
+pub use value::Value;
+
+/// The name of a value, node, operator, attribute or size. Cheap to clone.
+pub type Name = smol_str::SmolStr;

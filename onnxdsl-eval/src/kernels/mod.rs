@@ -1,0 +1,29 @@
+//! The kernels, by family. The shape rules of a family are in the core's file of the same name.
+
+mod arithmetic;
+
+use std::sync::LazyLock;
+
+use onnxdsl_core::schema::OpTable;
+use onnxdsl_core::{Op, Result, Value};
+
+use crate::Outputs;
+use crate::call::Call;
+
+/// Computes the outputs of an operator's newest version.
+pub(crate) type Kernel = fn(&mut Call<'_>) -> Result<Outputs>;
+
+const FAMILIES: &[&[(Op, Kernel)]] = &[
+    // One per line.
+    arithmetic::KERNELS,
+];
+
+pub(crate) fn find(op: Op) -> Option<Kernel> {
+    static TABLE: LazyLock<OpTable<Kernel>> = LazyLock::new(|| OpTable::new(FAMILIES));
+    TABLE.get(op)
+}
+
+/// The result of a kernel with one output.
+fn one(value: impl Into<Value>) -> Result<Outputs> {
+    Ok(Outputs::from_buf([value.into()]))
+}

@@ -1,0 +1,1 @@
+//! Write ONNX models as ordinary Rust functions.
