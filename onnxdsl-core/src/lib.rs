@@ -3,6 +3,7 @@
 //! Depend on `onnxdsl` instead. Only what that crate re-exports is stable.
 
 pub mod array;
+pub mod convert;
 pub mod element;
 mod error;
 pub mod infer;

@@ -5,5 +5,7 @@
 mod call;
 mod execute;
 mod kernels;
+mod runner;
 
 pub use execute::{Outputs, execute};
+pub use runner::Plan;

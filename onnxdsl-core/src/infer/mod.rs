@@ -5,10 +5,12 @@
 //! output sizes from the rule.
 
 mod fact;
+mod graph;
 mod rules;
 mod site;
 
 pub use fact::Fact;
+pub use graph::Scope;
 pub use site::Site;
 use smallvec::SmallVec;
 

@@ -4,7 +4,8 @@ use super::{Fact, Facts};
 use crate::schema::Operation;
 use crate::{Array, DataType, Shape, Type};
 
-static NOTHING_KNOWN: std::sync::LazyLock<Fact> = std::sync::LazyLock::new(Fact::default);
+pub(super) static NOTHING_KNOWN: std::sync::LazyLock<Fact> =
+    std::sync::LazyLock::new(Fact::default);
 
 /// One use of an operator, whose signature has been checked. Dereferences to its attributes.
 ///

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{AttributeValue, Attributes, Notes};
-use crate::{Array, Dims, Name, Op, SourceLocation, Type};
+use crate::{Array, Dims, Error, Name, Op, SourceLocation, Type};
 
 /// The names of a node's inputs or outputs.
 pub type Ports = SmallVec<[Name; 2]>;
@@ -100,6 +100,17 @@ impl Node {
             ("", Some(output)) => format!("the node that makes `{output}`"),
             (name, _) => format!("node `{name}`"),
         }
+    }
+
+    /// Says that `error` happened at this node, and at which line if a script made it.
+    #[cold]
+    pub fn blame(&self, error: Error) -> Error {
+        error.within(self.label()).at(self.origin)
+    }
+
+    /// Whether an attribute takes its value from the enclosing function's caller.
+    pub fn has_references(&self) -> bool {
+        self.attributes.iter().any(|given| matches!(given.value, AttributeValue::Reference(..)))
     }
 
     pub fn subgraphs(&self) -> impl Iterator<Item = &Graph> {

@@ -5,6 +5,7 @@
 
 mod attribute;
 mod graph;
+mod order;
 
 pub use attribute::{Attribute, AttributeKind, AttributeValue, Attributes};
 pub use graph::{Graph, Initializer, Node, Ports, SparseInitializer, ValueInfo};

@@ -1,0 +1,111 @@
+//! Changes to elementwise operators.
+
+use super::{Builder, Change, Draft, Outcome};
+use crate::DataType::{BF16, F16, F32, I8, I16, I64, U8, U16, U32, U64};
+use crate::ir::AttributeValue;
+use crate::{Array, DataType, Op, Result, attributes, bail, ensure};
+
+pub(super) const CHANGES: &[Change] = &[
+    Change::at(11, &[Op::Clip]).up(clip_bounds_to_inputs),
+    Change::at(14, &[Op::Add, Op::Sub, Op::Mul, Op::Div]).down(widen_small_integers),
+    Change::at(16, &[Op::GreaterOrEqual, Op::LessOrEqual, Op::Where]).down(widen_bf16),
+    Change::at(18, &[Op::BitwiseNot]).down(bitwise_not_by_subtraction),
+    Change::at(27, &[Op::Range]).down(widen_half_range),
+    Change::at(28, &[Op::Mod]).down(floored_float_mod),
+    Change::at(28, &[Op::BitShift]).down(signed_shift),
+];
+
+fn clip_bounds_to_inputs(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    for (position, name, default) in [(1, "min", f32::MIN), (2, "max", f32::MAX)] {
+        let bound = match draft.attributes.remove(name) {
+            Some(AttributeValue::Float(bound)) => bound,
+            Some(other) => bail!("attribute `{name}` takes Float, not {:?}", other.kind()),
+            None => default,
+        };
+        let bound = builder.constant_like(Array::scalar(bound), draft.input(0)?)?;
+        draft.set_input(position, bound);
+    }
+    Ok(Outcome::Kept)
+}
+
+/// The cast back discards the high bits, which is how the narrow operation wraps.
+fn widen_small_integers(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    match draft.dtype(0).or(draft.dtype(1)) {
+        Some(narrow @ (I8 | I16 | U8 | U16)) => draft.widened(builder, narrow, I64),
+        _ => Ok(Outcome::Kept),
+    }
+}
+
+fn widen_bf16(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    match draft.dtype(1) {
+        Some(BF16) => draft.widened(builder, BF16, F32),
+        _ => Ok(Outcome::Kept),
+    }
+}
+
+fn widen_half_range(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    let stash = draft.operation().dtype("stash_type");
+    draft.attributes.remove("stash_type");
+    let Some(narrow @ (F16 | BF16)) = draft.dtype(0) else {
+        return Ok(Outcome::Kept);
+    };
+    let wide = stash?;
+    ensure!(matches!(wide, F32 | DataType::F64), "it cannot count in {wide} there");
+    draft.widened(builder, narrow, wide)
+}
+
+/// Subtracting from a word of ones never borrows, so it flips each bit.
+fn bitwise_not_by_subtraction(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    let x = draft.input(0)?;
+    let ones = builder.constant_like(Array::scalar(-1_i64), x)?;
+    Ok(builder.apply(Op::Sub, &[&ones, x])?.into())
+}
+
+/// Corrects the truncated remainder, which is exact where `a - floor(a / b) * b` is not.
+fn floored_float_mod(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    let is_float = draft.dtype(0).or(draft.dtype(1)).is_some_and(DataType::is_float);
+    if draft.operation().flag("fmod") || !is_float {
+        return Ok(Outcome::Kept);
+    }
+    let (a, b) = (draft.input(0)?, draft.input(1)?);
+    let remainder = builder.apply_with(Op::Mod, &[a, b], &attributes!(fmod = true))?;
+    let sign = builder.apply(Op::Sign, &[b])?;
+    let zero = builder.constant_like(Array::scalar(0_f32), a)?;
+    let agreement = builder.apply(Op::Mul, &[&remainder, &sign])?;
+    let is_opposed = builder.apply(Op::Less, &[&agreement, &zero])?;
+    let corrected = builder.apply(Op::Add, &[&remainder, b])?;
+    let floored = builder.apply(Op::Where, &[&is_opposed, &corrected, &remainder])?;
+    // A zero takes the divisor's sign too.
+    let magnitude = builder.apply(Op::Abs, &[&floored])?;
+    Ok(builder.apply(Op::Mul, &[&magnitude, &sign])?.into())
+}
+
+/// Shifts the same bits as an unsigned number. A negative amount becomes an oversized one.
+fn signed_shift(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    let Some(signed) = draft.dtype(0).filter(|dtype| dtype.is_integer() && !dtype.is_unsigned())
+    else {
+        return Ok(Outcome::Kept);
+    };
+    let unsigned = if signed == I64 { U64 } else { U32 };
+    if draft.operation().choice("direction", &[("LEFT", true), ("RIGHT", false)])? {
+        return draft.widened(builder, signed, unsigned);
+    }
+    // Ones must come in from the left of a negative number, so it is complemented before and
+    // after: `!x` is `(x + 1) * -1`.
+    let x = draft.input(0)?;
+    let zero = builder.constant_like(Array::scalar(0_i64), x)?;
+    let one = builder.constant_like(Array::scalar(1_i64), x)?;
+    let is_negative = builder.apply(Op::Less, &[x, &zero])?;
+    let offset = builder.cast(&is_negative, signed)?;
+    let twice = builder.apply(Op::Add, &[&offset, &offset])?;
+    let sign = builder.apply(Op::Sub, &[&one, &twice])?;
+
+    let moved = builder.apply(Op::Add, &[x, &offset])?;
+    let complement = builder.apply(Op::Mul, &[&moved, &sign])?;
+    let bits = builder.cast(&complement, unsigned)?;
+    let amount = builder.cast(draft.input(1)?, unsigned)?;
+    let shifted = builder.apply_with(Op::BitShift, &[&bits, &amount], &draft.attributes)?;
+    let shifted = builder.cast(&shifted, signed)?;
+    let restored = builder.apply(Op::Mul, &[&shifted, &sign])?;
+    Ok(builder.apply(Op::Sub, &[&restored, &offset])?.into())
+}

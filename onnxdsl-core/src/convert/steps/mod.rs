@@ -1,0 +1,144 @@
+//! What changed in which operator at which opset, and how to cross each change.
+
+mod arithmetic;
+mod cast;
+mod indexing;
+mod refused;
+mod shape;
+
+use std::sync::LazyLock;
+
+use smallvec::SmallVec;
+
+use super::{Builder, Operand, Route};
+use crate::ir::{AttributeValue, Attributes};
+use crate::schema::Operation;
+use crate::{DataType, Op, Result, bail, error};
+
+const FAMILIES: &[&[Change]] = &[
+    // One per line.
+    arithmetic::CHANGES,
+    cast::CHANGES,
+    indexing::CHANGES,
+    refused::CHANGES,
+    shape::CHANGES,
+];
+
+/// Takes a node across one change. What it gives the builder is in the newest opset, and is
+/// converted in turn.
+pub(super) type Step = fn(&mut dyn Builder, &mut Draft) -> Result<Outcome>;
+
+/// A difference between an operator at `opset` and just before, beyond what its schemas show or
+/// in need of more than an error. A direction with no step only has to fit the schema.
+struct Change {
+    ops: &'static [Op],
+    opset: i64,
+    up: Option<Step>,
+    down: Option<Step>,
+}
+
+/// A node on its way to another opset.
+pub(super) struct Draft {
+    pub(super) op: Op,
+    pub(super) attributes: Attributes,
+    pub(super) inputs: Vec<Option<Operand>>,
+    pub(super) output_count: usize,
+    pub(super) target: i64,
+}
+
+pub(super) enum Outcome {
+    /// The draft, edited or not, goes on to the next change.
+    Kept,
+    /// These are its outputs.
+    Replaced(Vec<Operand>),
+}
+
+/// The steps that take `op` along `route`, in order.
+pub(super) fn along(op: Op, route: Route) -> SmallVec<[Step; 2]> {
+    static OLDEST_FIRST: LazyLock<Vec<Vec<&Change>>> = LazyLock::new(|| {
+        let mut changes: Vec<&Change> = FAMILIES.iter().copied().flatten().collect();
+        changes.sort_by_key(|change| change.opset);
+        let mut rows = vec![Vec::new(); Op::all().len()];
+        for change in changes {
+            change.ops.iter().for_each(|&op| rows[op as usize].push(change));
+        }
+        rows
+    });
+    let crossed = OLDEST_FIRST[op as usize].iter().filter(|change| route.crosses(change.opset));
+    match route.is_downward() {
+        true => crossed.rev().filter_map(|change| change.down).collect(),
+        false => crossed.filter_map(|change| change.up).collect(),
+    }
+}
+
+impl Change {
+    const fn at(opset: i64, ops: &'static [Op]) -> Self {
+        Self { ops, opset, up: None, down: None }
+    }
+
+    const fn up(self, step: Step) -> Self {
+        Self { up: Some(step), ..self }
+    }
+
+    const fn down(self, step: Step) -> Self {
+        Self { down: Some(step), ..self }
+    }
+}
+
+impl Draft {
+    /// Reads attributes, with the defaults of the newest version.
+    fn operation(&self) -> Operation<'_> {
+        Operation { op: self.op, attributes: &self.attributes, output_count: self.output_count }
+    }
+
+    fn input(&self, position: usize) -> Result<&Operand> {
+        let input = self.inputs.get(position).and_then(Option::as_ref);
+        input.ok_or_else(|| error!("input {position} is missing"))
+    }
+
+    fn dtype(&self, position: usize) -> Option<DataType> {
+        self.inputs.get(position)?.as_ref()?.fact.dtype()
+    }
+
+    fn set_input(&mut self, position: usize, operand: Operand) {
+        self.inputs.resize(self.inputs.len().max(position + 1), None);
+        self.inputs[position] = Some(operand);
+    }
+
+    /// Turns lists of integers, where given, into the inputs that follow the first.
+    fn move_to_inputs(&mut self, builder: &mut dyn Builder, names: &[&str]) -> Result<Outcome> {
+        for (position, name) in (1..).zip(names) {
+            match self.attributes.remove(name) {
+                Some(AttributeValue::Ints(ints)) => self.set_input(position, builder.ints(&ints)?),
+                Some(other) => bail!("attribute `{name}` takes Ints, not {:?}", other.kind()),
+                None => {}
+            }
+        }
+        Ok(Outcome::Kept)
+    }
+
+    /// Applies the operator with its inputs of type `narrow` cast to `wide`, and casts back.
+    fn widened(
+        &self,
+        builder: &mut dyn Builder,
+        narrow: DataType,
+        wide: DataType,
+    ) -> Result<Outcome> {
+        let mut inputs = self.inputs.clone();
+        for input in inputs.iter_mut().flatten().filter(|x| x.fact.dtype() == Some(narrow)) {
+            *input = builder.cast(input, wide)?;
+        }
+        let inputs: Vec<_> = inputs.iter().map(Option::as_ref).collect();
+        let mut outputs = builder.emit(self.operation(), &inputs)?;
+        for output in outputs.iter_mut().filter(|y| y.fact.dtype() == Some(wide)) {
+            *output = builder.cast(output, narrow)?;
+        }
+        Ok(Outcome::Replaced(outputs.into_vec()))
+    }
+}
+
+impl From<Operand> for Outcome {
+    fn from(output: Operand) -> Self {
+        Self::Replaced(vec![output])
+    }
+}

@@ -1,0 +1,24 @@
+//! Changes that have no conversion. A node could fit both schemas and mean two things.
+
+use super::{Builder, Change, Draft, Outcome};
+use crate::{Op, Result, bail};
+
+pub(super) const CHANGES: &[Change] = &[
+    Change::at(9, &[Op::Scan]).up(refuse),
+    Change::at(11, &[Op::OneHot, Op::Resize]).up(refuse),
+    Change::at(12, &[Op::Dropout]).up(refuse),
+    Change::at(13, &[Op::Softmax, Op::LogSoftmax, Op::Hardmax]).up(refuse),
+    Change::at(14, &[Op::BatchNormalization]).up(refuse).down(refuse),
+    Change::at(16, &[Op::RoiAlign]).up(refuse).down(refuse),
+    Change::at(18, &[Op::Split]).up(refuse).down(refuse),
+    Change::at(19, &[Op::Pad, Op::Resize]).down(refuse),
+    Change::at(20, &[Op::DFT, Op::GridSample]).up(refuse).down(refuse),
+    Change::at(21, &[Op::GroupNormalization]).up(refuse).down(refuse),
+    Change::at(22, &[Op::AveragePool, Op::LpPool, Op::MaxPool]).up(refuse).down(refuse),
+    Change::at(29, &[Op::HammingWindow]).up(refuse).down(refuse),
+    Change::at(29, &[Op::Gemm]).down(refuse),
+];
+
+fn refuse(_: &mut dyn Builder, _: &mut Draft) -> Result<Outcome> {
+    bail!("its meaning differs there, and no conversion is implemented")
+}

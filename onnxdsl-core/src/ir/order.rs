@@ -1,0 +1,61 @@
+//! Puts a graph's nodes in an order in which they can run.
+
+use rustc_hash::FxHashMap;
+
+use super::Graph;
+use crate::{Name, Result, error};
+
+#[derive(Clone, Copy)]
+enum Visit {
+    NotYet,
+    /// Waiting for the nodes that it reads from.
+    Open,
+    Placed,
+}
+
+impl Graph {
+    /// Moves each node after those that it reads from, here and in every subgraph. A sorted graph
+    /// stays as it is. Fails on a cycle.
+    pub fn sort_nodes(&mut self) -> Result<()> {
+        let mut places = self.places()?.into_iter();
+        self.nodes.sort_by_cached_key(|_| places.next());
+        self.nodes.iter_mut().flat_map(|node| node.subgraphs_mut()).try_for_each(Self::sort_nodes)
+    }
+
+    /// Each node's position in a depth-first order. The stack is explicit, as chains can be long.
+    fn places(&self) -> Result<Vec<usize>> {
+        let makers: FxHashMap<&Name, usize> = (self.nodes.iter().enumerate())
+            .flat_map(|(index, node)| node.outputs.iter().map(move |name| (name, index)))
+            .collect();
+        let mut visits = vec![Visit::NotYet; self.nodes.len()];
+        let mut pending: Vec<usize> = (0..self.nodes.len()).rev().collect();
+        let mut places = vec![0; self.nodes.len()];
+        let mut placed = 0;
+        while let Some(index) = pending.pop() {
+            match visits[index] {
+                Visit::Placed => {}
+                Visit::Open => {
+                    visits[index] = Visit::Placed;
+                    places[index] = placed;
+                    placed += 1;
+                }
+                Visit::NotYet => {
+                    visits[index] = Visit::Open;
+                    pending.push(index);
+                    let node = &self.nodes[index];
+                    for name in node.reads() {
+                        match makers.get(name).map(|&maker| (maker, visits[maker])) {
+                            Some((maker, Visit::NotYet)) => pending.push(maker),
+                            Some((_, Visit::Open)) => {
+                                let cycle = error!("`{name}` depends on itself through a cycle");
+                                return Err(node.blame(cycle));
+                            }
+                            Some((_, Visit::Placed)) | None => {}
+                        }
+                    }
+                }
+            }
+        }
+        Ok(places)
+    }
+}
