@@ -3,12 +3,15 @@
 //! Depend on `onnxdsl` instead. Only what that crate re-exports is stable.
 
 pub mod array;
+pub mod check;
+pub mod compare;
 pub mod convert;
 pub mod element;
 mod error;
 pub mod infer;
 pub mod ir;
 pub mod schema;
+pub mod text;
 pub mod types;
 mod value;
 

@@ -4,6 +4,7 @@
 //! still be held, checked and written back. The empty name is an omitted input or output.
 
 mod attribute;
+mod dataflow;
 mod graph;
 mod order;
 

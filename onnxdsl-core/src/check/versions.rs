@@ -1,0 +1,69 @@
+//! Checks the IR version and the imported opsets.
+
+use super::problem::Report;
+use super::repeated;
+use crate::ir::{Model, Opsets};
+use crate::schema::NEWEST_OPSET;
+
+/// The first opset of the main domain that needs each IR version.
+const IR_VERSIONS: &[(i64, i64)] = &[
+    (1, 3),
+    (9, 4),
+    (10, 5),
+    (11, 6),
+    (12, 7),
+    (15, 8),
+    (19, 9),
+    (21, 10),
+    (23, 11),
+    (24, 12),
+    (25, 13),
+    (28, 14),
+];
+const NEWEST_IR_VERSION: i64 = IR_VERSIONS[IR_VERSIONS.len() - 1].1;
+const FIRST_IR_WITH_FUNCTIONS: i64 = 8;
+
+pub(super) fn check_model(model: &Model, report: &mut Report) {
+    let version = model.ir_version;
+    if version < 1 {
+        report.error("the model has no IR version");
+    } else if version > NEWEST_IR_VERSION {
+        report.error(format!("IR version {version} is unknown; the newest is {NEWEST_IR_VERSION}"));
+    } else {
+        let opset = imported(&model.opsets, "").unwrap_or(0);
+        let needed = IR_VERSIONS.iter().rfind(|(first, _)| *first <= opset);
+        if let Some((_, needed)) = needed.filter(|(_, needed)| version < *needed) {
+            report.warn(format!("opset {opset} needs IR version {needed}, not {version}"));
+        }
+        if !model.functions.is_empty() && version < FIRST_IR_WITH_FUNCTIONS {
+            let needed = FIRST_IR_WITH_FUNCTIONS;
+            report.warn(format!("functions need IR version {needed}, not {version}"));
+        }
+    }
+    if model.opsets.0.is_empty() {
+        report.error("the model imports no opset");
+    }
+    check_imports(&model.opsets, report);
+}
+
+pub(super) fn check_imports(opsets: &Opsets, report: &mut Report) {
+    let mut imports: Vec<_> =
+        opsets.0.iter().map(|(domain, v)| (domain_name(domain), *v)).collect();
+    imports.sort_unstable();
+    imports.dedup();
+    for domain in repeated(imports.iter().map(|(domain, _)| *domain)) {
+        report.error(format!("the domain `{domain}` is imported at two versions"));
+    }
+    if let Some(opset) = imported(opsets, "").filter(|opset| !(1..=NEWEST_OPSET).contains(opset)) {
+        report.error(format!("opset {opset} is unknown; they go from 1 to {NEWEST_OPSET}"));
+    }
+}
+
+/// The imported version of `domain`, under either spelling of the main one.
+pub(super) fn imported(opsets: &Opsets, domain: &str) -> Option<i64> {
+    opsets.get(domain).or_else(|| opsets.get(domain_name(domain)))
+}
+
+pub(super) fn domain_name(domain: &str) -> &str {
+    if domain.is_empty() { "ai.onnx" } else { domain }
+}

@@ -1,0 +1,221 @@
+//! Compares values element by element.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use super::Tolerance;
+use crate::element::{Complex32, Complex64, Real};
+use crate::{Array, DataType, Element, Result, Value, dispatch};
+
+/// How a value differs from the expected one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mismatch(String);
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// `None` if the types and shapes are the same and every element is close enough.
+///
+/// With no `tolerance`, each tensor gets that of its type. A NaN equals a NaN, and an infinity
+/// only itself. Integers are subtracted exactly. Booleans, strings, the keys of a map and floats
+/// of 8 bits or fewer must be the same, whatever the tolerance.
+pub fn compare_values(
+    actual: &Value,
+    expected: &Value,
+    tolerance: Option<Tolerance>,
+) -> Option<Mismatch> {
+    describe(actual, expected, tolerance).map(Mismatch)
+}
+
+fn describe(actual: &Value, expected: &Value, tolerance: Option<Tolerance>) -> Option<String> {
+    let (actual_type, expected_type) = (actual.ty(), expected.ty());
+    let differs = |what| Some(format!("the {what} is {actual_type}, expected {expected_type}"));
+    if actual_type.join(&expected_type).is_err() {
+        return differs("type");
+    }
+    let within = |place: &str, text: String| format!("{place}: {text}");
+    match (actual, expected) {
+        (Value::Tensor(a), Value::Tensor(e)) if a.dims() != e.dims() => differs("shape"),
+        (Value::Tensor(a), Value::Tensor(e)) => describe_elements(a, e, tolerance),
+        (Value::Sequence { items: a, .. }, Value::Sequence { items: e, .. }) => {
+            if a.len() != e.len() {
+                return Some(format!("the sequence's length is {}, expected {}", a.len(), e.len()));
+            }
+            a.iter().zip(e.iter()).enumerate().find_map(|(position, (a, e))| {
+                describe(a, e, tolerance).map(|text| within(&format!("item {position}"), text))
+            })
+        }
+        (Value::Optional { item: a, .. }, Value::Optional { item: e, .. }) => match (a, e) {
+            (Some(a), Some(e)) => describe(a, e, tolerance),
+            (Some(a), None) => Some(format!("the optional holds {}, expected nothing", a.ty())),
+            (None, Some(e)) => Some(format!("the optional is empty, expected {}", e.ty())),
+            (None, None) => None,
+        },
+        (Value::Map(a), Value::Map(e)) => {
+            let part = |place, a: &Array, e: &Array, tolerance| {
+                describe(&a.clone().into(), &e.clone().into(), tolerance).map(|t| within(place, t))
+            };
+            part("keys", &a.0, &e.0, None).or_else(|| part("values", &a.1, &e.1, tolerance))
+        }
+        _ => differs("type"),
+    }
+}
+
+fn describe_elements(
+    actual: &Array,
+    expected: &Array,
+    tolerance: Option<Tolerance>,
+) -> Option<String> {
+    if actual == expected {
+        return None;
+    }
+    let dtype = expected.dtype();
+    let tolerance = tolerance.unwrap_or(Tolerance::for_type(dtype));
+    let (actual_elements, expected_elements) = match (Elements::of(actual), Elements::of(expected))
+    {
+        (Ok(actual), Ok(expected)) => (actual, expected),
+        (Err(error), _) | (_, Err(error)) => return Some(error.to_string()),
+    };
+    let pair = |position| (actual_elements.get(position), expected_elements.get(position));
+
+    let mut count = 0;
+    let faults = (0..expected.len()).filter_map(|position| {
+        let (actual, expected) = pair(position);
+        Some((position, fault(actual, expected, tolerance)?))
+    });
+    let (position, worst) = (faults.inspect(|_| count += 1))
+        .reduce(|worst, next| if next.1.excess > worst.1.excess { next } else { worst })?;
+
+    let (found, wanted) = pair(position);
+    let verb = if count == 1 { "differs" } else { "differ" };
+    let mut text = format!("{count} of {} elements {verb} in {}", expected.len(), expected.ty());
+    if tolerance != Tolerance::EXACT {
+        text += &format!(" ({tolerance})");
+    }
+    text += &format!("; the worst is at {:?}", coordinates(position, expected.dims()));
+    text += &format!(": {}, expected {}", found.show(dtype), wanted.show(dtype));
+    if worst.error.is_finite() {
+        text += &format!(" (error {:.2e})", worst.error);
+    }
+    Some(text)
+}
+
+struct Fault {
+    /// Infinite where a distance makes no sense.
+    error: f64,
+    /// How far the error goes beyond what is allowed.
+    excess: f64,
+}
+
+fn fault(actual: Scalar<'_>, expected: Scalar<'_>, tolerance: Tolerance) -> Option<Fault> {
+    let (error, magnitude) = match (actual, expected) {
+        _ if actual == expected => return None,
+        (Scalar::Integer(a), Scalar::Integer(e)) => (a.abs_diff(e) as f64, e.abs() as f64),
+        (Scalar::Float(a), Scalar::Float(e)) => (distance(a, e), e.abs()),
+        (Scalar::Complex(a), Scalar::Complex(e)) => {
+            (distance(a.re, e.re).hypot(distance(a.im, e.im)), e.norm())
+        }
+        _ => (f64::INFINITY, 0.0),
+    };
+    if error.is_infinite() {
+        return Some(Fault { error, excess: error });
+    }
+    let allowed = tolerance.allowed_error(if magnitude.is_finite() { magnitude } else { 0.0 });
+    let is_close = error == 0.0 || error <= allowed;
+    (!is_close).then_some(Fault { error, excess: error - allowed })
+}
+
+/// Never NaN.
+fn distance(a: f64, b: f64) -> f64 {
+    match (a.is_nan(), b.is_nan()) {
+        (true, true) => 0.0,
+        (false, false) if a == b => 0.0,
+        (false, false) => (a - b).abs(),
+        _ => f64::INFINITY,
+    }
+}
+
+fn coordinates(mut position: usize, dims: &[usize]) -> Vec<usize> {
+    let mut index = vec![0; dims.len()];
+    for (coordinate, size) in index.iter_mut().zip(dims).rev() {
+        (position, *coordinate) = (position / size, position % size);
+    }
+    index
+}
+
+/// An element, in a form that loses nothing.
+#[derive(Clone, Copy, PartialEq)]
+enum Scalar<'a> {
+    Integer(i128),
+    Float(f64),
+    Complex(Complex64),
+    Bool(bool),
+    Text(&'a str),
+    Bits(u8),
+}
+
+impl Scalar<'_> {
+    fn show(self, dtype: DataType) -> String {
+        let float = |value: f64| match dtype {
+            DataType::F64 | DataType::Complex128 => format!("{value:?}"),
+            _ => format!("{:?}", value as f32),
+        };
+        match self {
+            Self::Integer(value) => value.to_string(),
+            Self::Float(value) => float(value),
+            Self::Complex(value) => format!("({}, {})", float(value.re), float(value.im)),
+            Self::Bool(value) => value.to_string(),
+            Self::Text(text) => format!("{text:?}"),
+            Self::Bits(bits) => format!("bits {bits:#04x}"),
+        }
+    }
+}
+
+/// A tensor's elements, in row-major order.
+enum Elements<'a> {
+    Texts(Cow<'a, [String]>),
+    Numbers(Box<dyn Fn(usize) -> Scalar<'static> + 'a>),
+}
+
+impl<'a> Elements<'a> {
+    fn of(array: &'a Array) -> Result<Self> {
+        let dtype = array.dtype();
+        match (dtype, dtype.bits()) {
+            (_, None) => array.values().map(Self::Texts),
+            (DataType::Bool, _) => Self::read(array, Scalar::Bool),
+            (DataType::Complex128, _) => Self::read(array, Scalar::Complex),
+            (DataType::Complex64, _) => Self::read(array, |value: Complex32| {
+                Scalar::Complex(Complex64::new(value.re.into(), value.im.into()))
+            }),
+            (_, Some(bits @ ..=8)) => {
+                let (bytes, unused) = (array.words::<u8>()?, 8 - bits);
+                Ok(Self::Numbers(Box::new(move |position| match bytes[position] {
+                    byte if dtype.is_float() => Scalar::Bits(byte),
+                    byte if dtype.is_unsigned() => Scalar::Integer(byte.into()),
+                    byte => Scalar::Integer(((byte << unused).cast_signed() >> unused).into()),
+                })))
+            }
+            _ if dtype.is_float() => dispatch!(dtype, T in [halves, floats] => {
+                Self::read(array, |value: T| Scalar::Float(Real::to_f64(value)))
+            }),
+            _ => dispatch!(dtype, T in [i16, i32, i64, u16, u32, u64] => {
+                Self::read(array, |value: T| Scalar::Integer(value.into()))
+            }),
+        }
+    }
+
+    fn read<T: Element + Copy>(array: &'a Array, widen: fn(T) -> Scalar<'static>) -> Result<Self> {
+        let values = array.values::<T>()?;
+        Ok(Self::Numbers(Box::new(move |position| widen(values[position]))))
+    }
+
+    fn get(&self, position: usize) -> Scalar<'_> {
+        match self {
+            Self::Texts(texts) => Scalar::Text(&texts[position]),
+            Self::Numbers(read) => read(position),
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Models in ONNX's textual syntax, as `onnx.parser` reads it.
+//!
+//! The syntax cannot say everything, so equal text does not prove equal models:
+//!
+//! - It has no place for the notes of graphs, nodes and values, or for a NaN's payload.
+//! - A subgraph's name cannot be quoted, so an odd one is simplified. The odd name of a tensor in
+//!   an attribute is left out.
+//! - Its only escapes are `\"` and `\\`. Control characters are written as `\u{1b}` and bytes that
+//!   are not UTF-8 as `\x{ff}`, which `onnx.parser` accepts but reads as plain letters.
+//! - Digests and sparse tensors borrow the `["key": "value"]` form of external data.
+
+mod lexical;
+mod lines;
+mod printer;
+mod tensor;
+#[cfg(test)]
+mod tests;
+mod types;
+
+pub use lexical::Escaped;
+pub(crate) use tensor::{fits_in_summary, summary};
+
+use crate::ir::Model;
+use printer::Printer;
+
+/// The whole model, with every element of every weight.
+pub fn print(model: &Model) -> String {
+    Printer::print(model, Detail::Full)
+}
+
+/// The model as a golden file holds it: large weights as digests, and no producer version.
+pub fn print_golden(model: &Model) -> String {
+    Printer::print(model, Detail::Golden)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Detail {
+    Full,
+    Golden,
+}
