@@ -1,0 +1,163 @@
+//! From the wire format to the IR. Nothing is allocated for a size that the bytes only claim.
+
+mod attribute;
+mod tensor;
+mod types;
+
+pub(super) use types::ty;
+
+use super::check_graph_depth;
+use super::generated::{
+    function_proto, graph_proto, model_proto, node_proto, operator_set_id_proto,
+    string_string_entry_proto,
+};
+use super::reader::{Field, Merged, for_each_field};
+use crate::ir::{Function, Graph, Model, Node, Notes, ValueInfo};
+use crate::{Context, Name, Result, Type, bail, ensure};
+
+/// The model in the bytes of a `.onnx` file.
+pub fn decode_model(bytes: &[u8]) -> Result<Model> {
+    use model_proto::*;
+    ensure!(!bytes.is_empty(), "it is empty, so it holds no model");
+    ensure!(
+        !bytes.starts_with(b"version https://git-lfs"),
+        "it is a Git LFS pointer, not the model; fetch that with `git lfs pull`"
+    );
+    let (mut model, mut main_graph) = (Model::default(), Merged::default());
+    for_each_field(bytes, |field| {
+        match field.number {
+            IR_VERSION => model.ir_version = field.int()?,
+            PRODUCER_NAME => model.producer_name = field.text()?.into(),
+            PRODUCER_VERSION => model.producer_version = field.text()?.into(),
+            DOMAIN => model.domain = field.text()?.into(),
+            MODEL_VERSION => model.model_version = field.int()?,
+            GRAPH => main_graph.add(field)?,
+            OPSET_IMPORT => model.opsets.0.push(opset(field.bytes()?)?),
+            FUNCTIONS => model.functions.push(function(field.bytes()?)?),
+            _ => note(&mut model.notes, field, DOC_STRING, METADATA_PROPS)?,
+        }
+        Ok(())
+    })?;
+    let Some(main_graph) = main_graph.get() else { bail!("not an ONNX model: it has no graph") };
+    model.graph = graph(main_graph, 0)?;
+    Ok(model)
+}
+
+/// Keeps a field that the IR has no other place for.
+fn note(notes: &mut Notes, field: Field, doc_number: u32, metadata_number: u32) -> Result<()> {
+    if field.number == doc_number {
+        set_doc(notes, field)?;
+    } else if field.number == metadata_number {
+        notes.metadata.push(entry(field.bytes()?)?);
+    } else {
+        notes.unmodelled.extend_from_slice(field.encoded);
+    }
+    Ok(())
+}
+
+/// Some exporters write an empty doc string everywhere; that leaves the notes unallocated.
+fn set_doc(notes: &mut Notes, field: Field) -> Result<()> {
+    let doc = field.text()?;
+    if notes.doc != doc {
+        notes.doc = doc.into();
+    }
+    Ok(())
+}
+
+fn entry(bytes: &[u8]) -> Result<(String, String)> {
+    let (mut key, mut value) = Default::default();
+    for_each_field(bytes, |field| {
+        match field.number {
+            string_string_entry_proto::KEY => key = field.text()?.into(),
+            string_string_entry_proto::VALUE => value = field.text()?.into(),
+            _ => {}
+        }
+        Ok(())
+    })?;
+    Ok((key, value))
+}
+
+/// The standard's main domain has two names, of which the IR uses the empty one.
+fn domain(field: Field) -> Result<Name> {
+    field.name().map(|name| if name == "ai.onnx" { Name::default() } else { name })
+}
+
+fn opset(bytes: &[u8]) -> Result<(Name, i64)> {
+    let (mut name, mut version) = Default::default();
+    for_each_field(bytes, |field| {
+        match field.number {
+            operator_set_id_proto::DOMAIN => name = domain(field)?,
+            operator_set_id_proto::VERSION => version = field.int()?,
+            _ => {}
+        }
+        Ok(())
+    })?;
+    Ok((name, version))
+}
+
+fn function(bytes: &[u8]) -> Result<Function> {
+    use function_proto::*;
+    let mut function = Function::default();
+    let body = &mut function.body;
+    for_each_field(bytes, |field| {
+        match field.number {
+            NAME => body.name = field.name()?,
+            INPUT => body.inputs.push(ValueInfo::new(field.name()?, Type::Unknown)),
+            OUTPUT => body.outputs.push(ValueInfo::new(field.name()?, Type::Unknown)),
+            ATTRIBUTE => function.attribute_names.push(field.name()?),
+            NODE => body.nodes.push(node(field.bytes()?, 0)?),
+            OPSET_IMPORT => function.opsets.0.push(opset(field.bytes()?)?),
+            DOMAIN => function.domain = domain(field)?,
+            ATTRIBUTE_PROTO => {
+                function.attribute_defaults.0.push(attribute::attribute(field.bytes()?, 0)?);
+            }
+            VALUE_INFO => body.value_info.push(types::value_info(field.bytes()?)?),
+            OVERLOAD => function.overload = field.name()?,
+            _ => note(&mut body.notes, field, DOC_STRING, METADATA_PROPS)?,
+        }
+        Ok(())
+    })
+    .context(|| format!("function `{}`", function.body.name))?;
+    Ok(function)
+}
+
+fn graph(bytes: &[u8], depth: usize) -> Result<Graph> {
+    use graph_proto::*;
+    check_graph_depth(depth)?;
+    let mut graph = Graph::default();
+    for_each_field(bytes, |field| {
+        match field.number {
+            NODE => graph.nodes.push(node(field.bytes()?, depth)?),
+            NAME => graph.name = field.name()?,
+            INITIALIZER => graph.initializers.push(tensor::dense(field.bytes()?)?),
+            INPUT => graph.inputs.push(types::value_info(field.bytes()?)?),
+            OUTPUT => graph.outputs.push(types::value_info(field.bytes()?)?),
+            VALUE_INFO => graph.value_info.push(types::value_info(field.bytes()?)?),
+            SPARSE_INITIALIZER => graph.sparse_initializers.push(tensor::sparse(field.bytes()?)?),
+            _ => note(&mut graph.notes, field, DOC_STRING, METADATA_PROPS)?,
+        }
+        Ok(())
+    })?;
+    Ok(graph)
+}
+
+fn node(bytes: &[u8], depth: usize) -> Result<Node> {
+    use node_proto::*;
+    let mut node = Node::default();
+    let outcome = for_each_field(bytes, |field| {
+        match field.number {
+            INPUT => node.inputs.push(field.name()?),
+            OUTPUT => node.outputs.push(field.name()?),
+            NAME => node.name = field.name()?,
+            OP_TYPE => node.op_type = field.name()?,
+            ATTRIBUTE => node.attributes.0.push(attribute::attribute(field.bytes()?, depth)?),
+            DOMAIN => node.domain = domain(field)?,
+            OVERLOAD => node.overload = field.name()?,
+            _ => note(&mut node.notes, field, DOC_STRING, METADATA_PROPS)?,
+        }
+        Ok(())
+    });
+    // Naming the node at every level would bury the cause.
+    outcome.map_err(|error| if depth == 0 { error.within(node.label()) } else { error })?;
+    Ok(node)
+}
