@@ -9,6 +9,9 @@ pub mod convert;
 pub mod element;
 mod error;
 pub mod file;
+#[cfg(test)]
+mod fixtures;
+pub mod golden;
 pub mod infer;
 pub mod ir;
 pub mod proto;

@@ -2,26 +2,11 @@
 
 use super::problem::Report;
 use super::repeated;
+use crate::convert::lowest_ir_version;
 use crate::ir::{Model, Opsets};
 use crate::schema::NEWEST_OPSET;
 
-/// The first opset of the main domain that needs each IR version.
-const IR_VERSIONS: &[(i64, i64)] = &[
-    (1, 3),
-    (9, 4),
-    (10, 5),
-    (11, 6),
-    (12, 7),
-    (15, 8),
-    (19, 9),
-    (21, 10),
-    (23, 11),
-    (24, 12),
-    (25, 13),
-    (28, 14),
-];
-const NEWEST_IR_VERSION: i64 = IR_VERSIONS[IR_VERSIONS.len() - 1].1;
-const FIRST_IR_WITH_FUNCTIONS: i64 = 8;
+const NEWEST_IR_VERSION: i64 = 14;
 
 pub(super) fn check_model(model: &Model, report: &mut Report) {
     let version = model.ir_version;
@@ -30,14 +15,9 @@ pub(super) fn check_model(model: &Model, report: &mut Report) {
     } else if version > NEWEST_IR_VERSION {
         report.error(format!("IR version {version} is unknown; the newest is {NEWEST_IR_VERSION}"));
     } else {
-        let opset = imported(&model.opsets, "").unwrap_or(0);
-        let needed = IR_VERSIONS.iter().rfind(|(first, _)| *first <= opset);
-        if let Some((_, needed)) = needed.filter(|(_, needed)| version < *needed) {
-            report.warn(format!("opset {opset} needs IR version {needed}, not {version}"));
-        }
-        if !model.functions.is_empty() && version < FIRST_IR_WITH_FUNCTIONS {
-            let needed = FIRST_IR_WITH_FUNCTIONS;
-            report.warn(format!("functions need IR version {needed}, not {version}"));
+        let needed = lowest_ir_version(model);
+        if version < needed {
+            report.warn(format!("the model needs IR version {needed}, but declares {version}"));
         }
     }
     if model.opsets.0.is_empty() {
