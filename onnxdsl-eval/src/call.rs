@@ -1,7 +1,9 @@
 //! What a kernel is given.
 
+use std::borrow::Cow;
+
 use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{Array, Dims, Result, Type, Value, error};
+use onnxdsl_core::{Array, DataType, Dims, Error, Result, Type, Value, error};
 
 /// One use of an operator that has passed its shape rule. Dereferences to its attributes.
 pub(crate) struct Call<'a> {
@@ -20,8 +22,39 @@ impl<'a> std::ops::Deref for Call<'a> {
 
 impl Call<'_> {
     pub(crate) fn input(&self, position: usize) -> Result<&Array> {
-        let value = self.inputs.get(position).and_then(Option::as_ref);
-        value.ok_or_else(|| error!("input {position} is missing"))?.as_tensor()
+        self.optional_input(position)?.ok_or_else(|| missing(position))
+    }
+
+    pub(crate) fn optional_input(&self, position: usize) -> Result<Option<&Array>> {
+        self.inputs.get(position).and_then(Option::as_ref).map(Value::as_tensor).transpose()
+    }
+
+    /// The element type of an input.
+    pub(crate) fn input_dtype(&self, position: usize) -> Result<DataType> {
+        Ok(self.input(position)?.dtype())
+    }
+
+    /// The elements of an input of any integer type.
+    pub(crate) fn input_ints(&self, position: usize) -> Result<Cow<'_, [i64]>> {
+        let input = self.input(position)?;
+        if input.dtype() == DataType::I64 {
+            input.values()
+        } else {
+            input.to_i64s().map(Cow::Owned)
+        }
+    }
+
+    pub(crate) fn optional_input_ints(&self, position: usize) -> Result<Option<Cow<'_, [i64]>>> {
+        self.optional_input(position)?.map(|_| self.input_ints(position)).transpose()
+    }
+
+    /// Takes an input out of the call, so that the result can reuse its memory.
+    pub(crate) fn take(&mut self, position: usize) -> Result<Array> {
+        self.take_value(position)?.into_tensor()
+    }
+
+    pub(crate) fn take_value(&mut self, position: usize) -> Result<Value> {
+        self.inputs.get_mut(position).and_then(Option::take).ok_or_else(|| missing(position))
     }
 
     /// The sizes that the shape rule found for an output.
@@ -29,4 +62,14 @@ impl Call<'_> {
         let dims = self.output_types.get(position).and_then(|ty| ty.shape().to_fixed());
         dims.ok_or_else(|| error!("the size of output {position} is too large"))
     }
+
+    /// The element type that the shape rule found for an output.
+    pub(crate) fn output_dtype(&self, position: usize) -> Result<DataType> {
+        let dtype = self.output_types.get(position).and_then(Type::dtype);
+        dtype.ok_or_else(|| error!("output {position} has no element type"))
+    }
+}
+
+fn missing(position: usize) -> Error {
+    error!("input {position} is missing")
 }

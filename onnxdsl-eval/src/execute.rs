@@ -3,7 +3,7 @@
 use onnxdsl_core::array::element_count;
 use onnxdsl_core::infer::{Fact, describe, infer};
 use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{Result, Type, Value, ensure, error};
+use onnxdsl_core::{DataType, Result, Type, Value, ensure, error};
 use smallvec::SmallVec;
 
 use crate::call::Call;
@@ -13,34 +13,62 @@ use crate::kernels;
 pub type Outputs = SmallVec<[Value; 1]>;
 
 /// Checks the inputs with the operator's shape rule, then runs its kernel. The kernel may take
-/// inputs out of the slice, to reuse their memory.
+/// inputs out of the slice, to reuse their memory, or replace them.
 pub fn execute(operation: Operation<'_>, inputs: &mut [Option<Value>]) -> Result<Outputs> {
-    let facts: SmallVec<[Option<Fact>; 3]> =
-        inputs.iter().map(|input| input.as_ref().map(Fact::from)).collect();
-    let known: SmallVec<[Option<&Fact>; 4]> = facts.iter().map(Option::as_ref).collect();
+    let mut facts = SmallVec::<[Option<Fact>; 5]>::new();
+    facts.extend(inputs.iter().map(|input| input.as_ref().map(Fact::from)));
     let output_types: SmallVec<[Type; 1]> =
-        infer(operation, &known)?.into_iter().map(|fact| fact.ty).collect();
+        infer(operation, &borrowed(&facts))?.into_iter().map(|fact| fact.ty).collect();
+    // A kernel can only write into memory that nothing else holds.
+    facts.iter_mut().flatten().for_each(Fact::forget_elements);
     let mut call = Call { operation, inputs, output_types: &output_types };
-    run_kernel(&mut call).map_err(|error| describe(error, operation, &known))
+    run_kernel(&mut call).map_err(|error| describe(error, operation, &borrowed(&facts)))
+}
+
+fn borrowed(facts: &[Option<Fact>]) -> SmallVec<[Option<&Fact>; 5]> {
+    facts.iter().map(Option::as_ref).collect()
 }
 
 fn run_kernel(call: &mut Call<'_>) -> Result<Outputs> {
     let kernel =
         kernels::find(call.op).ok_or_else(|| error!("the evaluator has no kernel for it"))?;
-    call.output_types.iter().try_for_each(check_memory)?;
+    for ty in call.output_types {
+        if let (Some(dtype), Some(dims)) = (ty.dtype(), ty.shape().to_fixed()) {
+            check_memory(dtype, &dims)?;
+        }
+    }
     let mut outputs = kernel(call)?;
     outputs.truncate(call.output_count);
+    if cfg!(debug_assertions) {
+        check_against_rule(&outputs, call.output_types)?;
+    }
     Ok(outputs)
 }
 
-/// A failed allocation aborts the process, so a large one is tried first.
-fn check_memory(ty: &Type) -> Result<()> {
+/// A failed allocation aborts the process, so a large one is tried first. A kernel calls this
+/// itself for a result whose size the rule cannot know.
+pub(crate) fn check_memory(dtype: DataType, dims: &[usize]) -> Result<()> {
     const LARGE: usize = 1 << 28;
-    if let (Some(dtype), Some(dims)) = (ty.dtype(), ty.shape().to_fixed()) {
-        let bytes = element_count(&dims)? * dtype.size_in_memory();
-        let fits = bytes < LARGE
-            || std::hint::black_box(Vec::<u8>::new().try_reserve_exact(bytes)).is_ok();
-        ensure!(fits, "there is no memory for {ty}");
+    let bytes = element_count(dims)? * dtype.size_in_memory();
+    let can_allocate = || {
+        let mut trial = Vec::<u8>::new();
+        let reserved = trial.try_reserve_exact(bytes).is_ok();
+        // An allocation that nothing sees could be optimised into a success.
+        std::hint::black_box(&trial);
+        reserved
+    };
+    ensure!(bytes < LARGE || can_allocate(), "there is no memory for {dtype}{dims:?}");
+    Ok(())
+}
+
+fn check_against_rule(outputs: &[Value], expected: &[Type]) -> Result<()> {
+    let (given, wanted) = (outputs.len(), expected.len());
+    ensure!(given == wanted, "internal error: the kernel gave {given} of {wanted} outputs");
+    for (found, expected) in outputs.iter().map(Value::ty).zip(expected) {
+        ensure!(
+            found.unify(expected).is_ok(),
+            "internal error: the kernel gave {found}, but the shape rule {expected}"
+        );
     }
     Ok(())
 }

@@ -3,8 +3,12 @@
 //! Depend on `onnxdsl` instead. Nothing here is stable.
 
 mod call;
+#[cfg(test)]
+mod cases;
+mod elementwise;
 mod execute;
 mod kernels;
+mod number;
 mod runner;
 
 pub use execute::{Outputs, execute};

@@ -54,6 +54,17 @@ pub fn resolve_axes(axes: &[i64], rank: usize) -> Result<Dims> {
     Ok(resolved)
 }
 
+/// Turns an index that may count from the end of `axis` into one that counts from the start.
+#[inline]
+pub fn resolve_index(index: i64, axis: usize, size: usize) -> Result<usize> {
+    let resolved = if index < 0 { index + size as i64 } else { index };
+    ensure!(
+        (0..size as i64).contains(&resolved),
+        "index {index} is out of range for axis {axis} of size {size}"
+    );
+    Ok(resolved as usize)
+}
+
 /// Walks `N` strided layouts of one shape together, in row-major order, a run at a time.
 ///
 /// Axes that continue each other in every layout are merged, so dense layouts make one run.

@@ -11,7 +11,8 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use layout::{
-    Dims, MAX_RANK, Runs, Strides, element_count, resolve_axes, resolve_axis, row_major_strides,
+    Dims, MAX_RANK, Runs, Strides, element_count, resolve_axes, resolve_axis, resolve_index,
+    row_major_strides,
 };
 use storage::Storage;
 pub use storage::{SharedBytes, Word};

@@ -6,7 +6,7 @@ use crate::types::Sizes;
 use crate::{Array, DataType, Dim, Shape, Type, Value};
 
 /// Integer tensors with more elements than this are not followed element by element.
-const MAX_TRACKED: usize = crate::array::MAX_RANK * 2;
+pub(super) const MAX_TRACKED: usize = crate::array::MAX_RANK * 2;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fact {
@@ -55,6 +55,12 @@ impl Fact {
             Content::Constant(array) => Some(array),
             _ => None,
         }
+    }
+
+    /// Keeps only the type, and so lets go of a constant's memory.
+    #[inline]
+    pub fn forget_elements(&mut self) {
+        self.content = Content::Unknown;
     }
 
     /// The elements of a constant integer tensor.

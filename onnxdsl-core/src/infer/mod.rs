@@ -8,9 +8,11 @@ mod fact;
 mod graph;
 mod rules;
 mod site;
+mod tracking;
 
 pub use fact::Fact;
 pub use graph::Scope;
+pub use rules::{Reduction, Span, constant_value, shape_span, slice_spans, transpose_order};
 pub use site::Site;
 use smallvec::SmallVec;
 

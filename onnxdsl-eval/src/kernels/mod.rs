@@ -1,6 +1,16 @@
 //! The kernels, by family. The shape rules of a family are in the core's file of the same name.
 
 mod arithmetic;
+mod cast;
+mod comparison;
+mod gather;
+mod generate;
+mod layout;
+mod logic;
+mod matmul;
+mod scatter;
+mod select;
+mod slice;
 
 use std::sync::LazyLock;
 
@@ -16,6 +26,16 @@ pub(crate) type Kernel = fn(&mut Call<'_>) -> Result<Outputs>;
 const FAMILIES: &[&[(Op, Kernel)]] = &[
     // One per line.
     arithmetic::KERNELS,
+    cast::KERNELS,
+    comparison::KERNELS,
+    gather::KERNELS,
+    generate::KERNELS,
+    layout::KERNELS,
+    logic::KERNELS,
+    matmul::KERNELS,
+    scatter::KERNELS,
+    select::KERNELS,
+    slice::KERNELS,
 ];
 
 pub(crate) fn find(op: Op) -> Option<Kernel> {
@@ -24,6 +44,6 @@ pub(crate) fn find(op: Op) -> Option<Kernel> {
 }
 
 /// The result of a kernel with one output.
-fn one(value: impl Into<Value>) -> Result<Outputs> {
+pub(crate) fn one(value: impl Into<Value>) -> Result<Outputs> {
     Ok(Outputs::from_buf([value.into()]))
 }

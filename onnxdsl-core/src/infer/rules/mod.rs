@@ -1,8 +1,23 @@
 //! The shape rules, by family. The kernels of a family are in the evaluator's file of the same name.
 
 mod arithmetic;
+mod cast;
+mod comparison;
+mod gather;
+mod generate;
+mod layout;
+mod logic;
+mod matmul;
+mod scatter;
+mod select;
+mod slice;
 
 use std::sync::LazyLock;
+
+pub use generate::{constant_value, shape_span};
+pub use layout::transpose_order;
+pub use scatter::Reduction;
+pub use slice::{Span, slice_spans};
 
 use super::Rule;
 use crate::Op;
@@ -11,6 +26,16 @@ use crate::schema::OpTable;
 const FAMILIES: &[&[(Op, Rule)]] = &[
     // One per line.
     arithmetic::RULES,
+    cast::RULES,
+    comparison::RULES,
+    gather::RULES,
+    generate::RULES,
+    layout::RULES,
+    logic::RULES,
+    matmul::RULES,
+    scatter::RULES,
+    select::RULES,
+    slice::RULES,
 ];
 
 pub(super) fn find(op: Op) -> Option<Rule> {
