@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{AttributeValue, Graph, Node};
+use super::{Graph, Node};
+use crate::infer::constant_value;
 use crate::{Array, Name, Op};
 
 impl Graph {
@@ -25,18 +26,7 @@ impl Node {
     /// The output of a well-formed Constant node, unless it is sparse or a reference.
     pub fn constant_value(&self) -> Option<Array> {
         let (Some(Op::Constant), [attribute]) = (self.op(), &*self.attributes) else { return None };
-        let text = |bytes: &Vec<u8>| String::from_utf8(bytes.clone()).ok();
-        Some(match (attribute.name.as_str(), &attribute.value) {
-            ("value", AttributeValue::Tensor(tensor)) => tensor.array.clone(),
-            ("value_float", AttributeValue::Float(value)) => Array::scalar(*value),
-            ("value_floats", AttributeValue::Floats(values)) => Array::vector(values.clone()),
-            ("value_int", AttributeValue::Int(value)) => Array::scalar(*value),
-            ("value_ints", AttributeValue::Ints(values)) => Array::vector(values.clone()),
-            ("value_string", AttributeValue::String(bytes)) => Array::scalar(text(bytes)?),
-            ("value_strings", AttributeValue::Strings(all)) => {
-                Array::vector(all.iter().map(text).collect::<Option<Vec<_>>>()?)
-            }
-            _ => return None,
-        })
+        let spec = Op::Constant.newest().attribute(&attribute.name)?;
+        constant_value(&attribute.value).ok().filter(|_| spec.kind == attribute.value.kind())
     }
 }
