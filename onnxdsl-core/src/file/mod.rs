@@ -1,6 +1,8 @@
 //! Reading and writing files. Every error names the file.
 
 mod atomic;
+#[cfg(test)]
+mod tests;
 
 use std::fs::File;
 use std::io::Read;

@@ -10,6 +10,8 @@ mod encode;
 #[rustfmt::skip]
 mod generated;
 mod reader;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 pub use decode::decode_model;
