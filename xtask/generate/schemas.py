@@ -21,6 +21,11 @@ def history() -> dict[str, list[OpSchema]]:
     return versions
 
 
+def member_name(member: object) -> str:
+    """The name of a member of one of onnx's enumerations, which its type stubs leave out."""
+    return str(member).rpartition(".")[2]
+
+
 def float_literal(value: float) -> str:
     return f"{np.float32(value)!s}"
 
@@ -35,13 +40,13 @@ def type_set(allowed: list[str]) -> str:
 
 
 def parameter(formal: OpSchema.FormalParameter, constraint: int) -> str:
-    kind = formal.option.name.lower()
+    kind = member_name(formal.option).lower()
     rest = f", {formal.min_arity}, {json.dumps(formal.is_homogeneous)}" if kind == "variadic" else ""
     return f'{kind}("{formal.name}", {constraint}{rest})'
 
 
 def attribute(spec: OpSchema.Attribute) -> str:
-    kind, default = spec.type.name.title().replace("_", ""), spec.default_value
+    kind, default = member_name(spec.type).title().replace("_", ""), spec.default_value
     if spec.required:
         absent = "Required"
     elif not default.type:

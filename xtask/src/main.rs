@@ -1,0 +1,49 @@
+//! `cargo xtask`: the development tasks that need Python.
+
+mod conformance;
+mod python;
+
+use std::process::ExitCode;
+
+use python::Python;
+
+type Result<T = ()> = std::result::Result<T, String>;
+
+const USAGE: &str = "usage: cargo xtask TASK
+
+  generate [--check]     rewrite the generated sources, or only check that they are current
+  conformance [NAME...]  judge the library against NumPy, onnx and onnxruntime
+  lint-python            run ruff on all Python, and mypy on the generators";
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    let outcome = match arguments[..] {
+        ["generate"] | ["generate", "--check"] => generate(&arguments[1..]),
+        ["conformance", ref names @ ..] => conformance::run(names),
+        ["lint-python"] => lint_python(),
+        ["help" | "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => Err(USAGE.into()),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(message) => {
+            eprintln!("{message}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn generate(options: &[&str]) -> Result {
+    Python::prepare()?.run(&[&["xtask/generate/main.py"], options].concat())
+}
+
+fn lint_python() -> Result {
+    let python = Python::prepare()?;
+    python.install("xtask/requirements.txt")?;
+    python.run(&["-m", "ruff", "check", "."])?;
+    python.run(&["-m", "mypy", "--strict", "--cache-dir=target/mypy", "xtask/generate"])
+}
