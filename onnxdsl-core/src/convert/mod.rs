@@ -1,8 +1,8 @@
 //! Converts models between opsets of the main domain.
 //!
 //! Every conversion goes through the newest opset, which is the only one that inference speaks:
-//! first up to it, then down. Most nodes only have to fit the target's schema ([`fit`]). Where an
-//! operator's signature or meaning changed, one of the [`steps`] edits or replaces the node.
+//! first up to it, then down. Most nodes only have to fit the target's schema (`fit`). Where an
+//! operator's signature or meaning changed, one of the `steps` edits or replaces the node.
 
 mod builder;
 mod emitter;
