@@ -1,1 +1,67 @@
 //! Write ONNX models as ordinary Rust functions.
+//!
+//! A function with [`#[script]`](script) runs eagerly on [`Tensor`]s, and exports a [`Model`] that
+//! any ONNX runtime loads. Both go through the same operators, so what ran is what is exported.
+//!
+//! ```
+//! use onnxdsl::prelude::*;
+//!
+//! #[script]
+//! fn differences(#[shape(n)] x: &Tensor<f32>) -> Tensor<f32> {
+//!     x[ix![1:]] - x[ix![:-1]]
+//! }
+//!
+//! let x = tensor![1.0, 4.0, 9.0];
+//! assert_eq!(differences(&x), tensor![3.0, 5.0]);
+//!
+//! let model = differences::export().build()?;
+//! assert_eq!(model.run::<Tensor<f32>>(&x)?, tensor![3.0, 5.0]);
+//! # Ok::<(), onnxdsl::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+// Lets this crate's own scripts use the macros' absolute paths.
+extern crate self as onnxdsl;
+
+#[doc(hidden)]
+#[path = "private/mod.rs"]
+pub mod __private;
+mod apply;
+mod element;
+mod export;
+mod failure;
+mod handle;
+mod index;
+mod lower;
+mod macros;
+mod model;
+mod operand;
+mod shape;
+mod tensor;
+pub mod testing;
+mod trace;
+mod values;
+
+pub use half::{bf16, f16};
+pub use ndarray;
+pub use onnxdsl_core::{DataType, Element, Error, Result};
+
+pub use self::element::{Bits, Float, Integer, Number, Signed};
+pub use self::export::{Export, GraphBuilder};
+pub use self::failure::attempt;
+pub use self::index::{Index, IntoIndex};
+pub use self::macros::{ix, script, shape};
+pub use self::model::{Graph, Model, Node, Outputs, ValueInfo};
+pub use self::operand::Operand;
+pub use self::shape::Shape;
+pub use self::tensor::Tensor;
+pub use self::values::{FromValues, Values};
+
+/// What nearly every script needs: `use onnxdsl::prelude::*;`.
+pub mod prelude {
+    pub use crate::{
+        Bits, Element, Export, Float, Integer, Model, Number, Signed, Tensor, bf16, f16, host, ix,
+        script, shape, tensor,
+    };
+}

@@ -14,6 +14,7 @@ mod fixtures;
 pub mod golden;
 pub mod infer;
 pub mod ir;
+pub mod passes;
 pub mod proto;
 pub mod schema;
 pub mod text;

@@ -1,0 +1,161 @@
+//! Reading and writing through `[..]`.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{
+    Expr, ExprAssign, ExprBinary, ExprIndex, Ident, RangeLimits, parse_quote, parse_quote_spanned,
+};
+
+use super::Rewriter;
+use super::operators::{pair, widened};
+use super::syntax::{Literal, as_call, bare, borrow, duplicate, into_bare, literal, parenthesise};
+use crate::{generated, private};
+
+impl Rewriter {
+    pub(super) fn read(&mut self, index: ExprIndex) -> Expr {
+        let span = index.bracket_token.span.join();
+        let mut base = self.rewritten(*index.expr);
+        parenthesise(&mut base);
+        let subscript = self.subscript(*index.index);
+        let element = quote_spanned!(span=> #base.__index(#subscript));
+        parse_quote_spanned!(generated(span)=> *#element)
+    }
+
+    /// A range's ends may differ in type if one is a tensor, which Rust's own ranges forbid.
+    pub(super) fn subscript(&mut self, expr: Expr) -> Expr {
+        let Expr::Range(mut range) = into_bare(expr.clone()) else {
+            return duplicate(into_bare(self.rewritten(expr)));
+        };
+        let span = range.limits.span();
+        let [start, end] =
+            [range.start.take(), range.end.take()].map(|end| end.map(|end| self.rewritten(*end)));
+        match (start, end) {
+            (Some(start), Some(end)) => {
+                let method = match range.limits {
+                    RangeLimits::HalfOpen(_) => Ident::new("range", span),
+                    RangeLimits::Closed(_) => Ident::new("inclusive_range", span),
+                };
+                let ends = pair(span, start, end);
+                parse_quote_spanned!(span=> #ends.#method())
+            }
+            (start, end) => {
+                [range.start, range.end] = [start, end].map(|end| end.map(duplicate).map(Box::new));
+                range.into()
+            }
+        }
+    }
+
+    pub(super) fn assign(&mut self, mut assign: ExprAssign) -> Expr {
+        if let Expr::Index(target) = bare(&assign.left) {
+            let value = self.rewritten(*assign.right);
+            return self.write(
+                target.clone(),
+                shared_or_moved(into_bare(value)),
+                "__assign",
+                |value| quote!(#value),
+            );
+        }
+        if places(&mut assign.left).iter().any(|place| matches!(bare(place), Expr::Index(_))) {
+            return self.destructure(assign);
+        }
+        places(&mut assign.left).into_iter().for_each(|place| self.place(place));
+        *assign.right = self.rewritten(*assign.right);
+        assign.into()
+    }
+
+    /// `(a[0], b) = pair` goes through temporaries, as it does inside rustc.
+    fn destructure(&mut self, mut assign: ExprAssign) -> Expr {
+        let span = assign.eq_token.span;
+        let (mut names, mut writes) = (Vec::new(), Vec::new());
+        for (position, place) in places(&mut assign.left).into_iter().enumerate() {
+            let name = format_ident!("part{position}", span = generated(span));
+            let place = std::mem::replace(place, parse_quote!(#name));
+            writes.push(self.rewritten(parse_quote_spanned!(span=> #place = #name)));
+            names.push(name);
+        }
+        *assign.right = self.rewritten(*assign.right);
+        parse_quote_spanned!(generated(span)=> { #(let #names;)* #assign; #(#writes;)* })
+    }
+
+    pub(super) fn compound_assign(&mut self, mut binary: ExprBinary) -> Expr {
+        let (op, span) = (binary.op, binary.op.span());
+        let mut value = duplicate(self.rewritten(*binary.right));
+        if let Expr::Index(target) = bare(&binary.left) {
+            let element = Ident::new("__onnxdsl_element", span);
+            let update = |value: &Ident| quote_spanned!(span=> |#element| *#element #op #value);
+            return self.write(target.clone(), into_bare(value), "__update", update);
+        }
+        // A variable can be looked at twice with no effect.
+        if literal(&value) == Some(Literal::LargeInteger)
+            && matches!(bare(&binary.left), Expr::Path(_))
+        {
+            value = Expr::Verbatim(widened(Literal::LargeInteger, value, &binary.left));
+        }
+        self.place(&mut binary.left);
+        *binary.right = value;
+        binary.into()
+    }
+
+    /// Evaluates the value first, as Rust does, since it may read what is written to.
+    fn write(
+        &mut self,
+        mut target: ExprIndex,
+        value: Expr,
+        method: &str,
+        argument: impl FnOnce(&Ident) -> TokenStream,
+    ) -> Expr {
+        let span = target.bracket_token.span.join();
+        self.place(&mut target.expr);
+        let (base, subscript) = (target.expr, self.subscript(*target.index));
+        let (name, method) = (Ident::new("__onnxdsl_value", span), Ident::new(method, span));
+        let argument = argument(&name);
+        let call = quote_spanned!(span=> #base.#method(#subscript, #argument));
+        parse_quote_spanned!(generated(span)=> match (#value,) { (#name,) => #call })
+    }
+}
+
+/// The places that the left side of an assignment writes to.
+fn places(target: &mut Expr) -> Vec<&mut Expr> {
+    match target {
+        Expr::Tuple(tuple) => tuple.elems.iter_mut().flat_map(places).collect(),
+        Expr::Array(array) => array.elems.iter_mut().flat_map(places).collect(),
+        Expr::Call(variant) => variant.args.iter_mut().flat_map(places).collect(),
+        Expr::Struct(fields) => {
+            fields.fields.iter_mut().flat_map(|field| places(&mut field.expr)).collect()
+        }
+        Expr::Infer(_) | Expr::Range(_) => Vec::new(),
+        place => vec![place],
+    }
+}
+
+/// A tensor in a variable is shared with the target; a host value moves there as usual.
+fn shared_or_moved(value: Expr) -> Expr {
+    if !is_variable(&value) {
+        return value;
+    }
+    let span = value.span();
+    let (private, place) = (private(span), borrow(value.clone()));
+    // For a tensor, `only_host` cannot return, so the borrow checker sees no move.
+    let choice = quote_spanned!(generated(span)=> match #private::Probe(#place).__kind().share() {
+        ::core::result::Result::Ok(shared) => shared,
+        #[allow(unreachable_code)]
+        ::core::result::Result::Err(host) => {
+            host.only_host();
+            #value
+        }
+    });
+    as_call(span, choice)
+}
+
+/// A local or one of its fields: something that can be named twice with no effect, and has a type.
+fn is_variable(expr: &Expr) -> bool {
+    match expr {
+        Expr::Path(path) => path
+            .path
+            .get_ident()
+            .is_some_and(|name| !name.to_string().starts_with(char::is_uppercase)),
+        Expr::Field(field) => is_variable(&field.base),
+        _ => false,
+    }
+}

@@ -1,0 +1,118 @@
+//! Rewrites the expressions of a script into calls whose types decide between host and tensor.
+//!
+//! Calls get the user's own spans, since `#[track_caller]` reports those alone. So do the locals,
+//! which must not move the span of an expression that starts or ends with one; their names are
+//! reserved instead.
+
+mod indexing;
+mod macros;
+mod operators;
+mod syntax;
+
+use quote::quote;
+use syn::visit_mut::{self, VisitMut};
+use syn::{BinOp, Block, Expr, parse_quote};
+
+use self::syntax::{borrow, parenthesise};
+
+/// Rewrites a function's body.
+pub(crate) fn body(block: &mut Block) {
+    Rewriter.visit_block_mut(block);
+    let private = crate::private(proc_macro2::Span::call_site());
+    let import = quote!(#[allow(unused_imports)] use #private::probes::*;);
+    block.stmts.insert(0, parse_quote!(#import));
+}
+
+/// Rewrites one expression and borrows its value.
+pub(crate) fn borrowed_expression(mut expr: Expr) -> Expr {
+    Rewriter.visit_expr_mut(&mut expr);
+    borrow(expr)
+}
+
+struct Rewriter;
+
+impl Rewriter {
+    fn rewritten(&mut self, mut expr: Expr) -> Expr {
+        self.visit_expr_mut(&mut expr);
+        expr
+    }
+
+    fn rewrite(&mut self, expr: Expr) -> Expr {
+        match expr {
+            // rustc ignores invisible groups in a macro's output; syn prints parentheses as needed.
+            Expr::Group(group) => self.rewritten(*group.expr),
+            Expr::Binary(binary) => self.binary(binary),
+            Expr::Unary(unary) => self.unary(unary),
+            Expr::Index(index) => self.read(index),
+            Expr::Assign(assign) => self.assign(assign),
+            mut other => {
+                self.descend(&mut other);
+                other
+            }
+        }
+    }
+
+    fn descend(&mut self, expr: &mut Expr) {
+        match expr {
+            Expr::Const(_) => {}
+            Expr::Repeat(repeat) => self.visit_expr_mut(&mut repeat.expr),
+            Expr::Reference(reference) if reference.mutability.is_some() => {
+                self.place(&mut reference.expr)
+            }
+            Expr::RawAddr(address) => self.place(&mut address.expr),
+            _ => visit_mut::visit_expr_mut(self, expr),
+        }
+        match expr {
+            Expr::MethodCall(call) => parenthesise(&mut call.receiver),
+            Expr::Field(field) => parenthesise(&mut field.base),
+            Expr::Call(call) => parenthesise(&mut call.func),
+            Expr::Try(attempt) => parenthesise(&mut attempt.expr),
+            _ => {}
+        }
+    }
+
+    /// A place that is written to keeps Rust's own indexing; only the indices are rewritten.
+    fn place(&mut self, expr: &mut Expr) {
+        match expr {
+            Expr::Index(index) => {
+                self.place(&mut index.expr);
+                self.visit_expr_mut(&mut index.index);
+            }
+            Expr::Field(field) => self.place(&mut field.base),
+            Expr::Paren(inner) => self.place(&mut inner.expr),
+            Expr::Group(inner) => self.place(&mut inner.expr),
+            Expr::Unary(unary) if matches!(unary.op, syn::UnOp::Deref(_)) => {
+                self.place(&mut unary.expr)
+            }
+            _ => self.visit_expr_mut(expr),
+        }
+    }
+}
+
+/// Whether this is a `let`, or a chain of `&&` with one in it. Rust alone can evaluate those.
+fn binds(condition: &Expr) -> bool {
+    match condition {
+        Expr::Let(_) => true,
+        Expr::Binary(chain) => {
+            matches!(chain.op, BinOp::And(_)) && (binds(&chain.left) || binds(&chain.right))
+        }
+        _ => false,
+    }
+}
+
+impl VisitMut for Rewriter {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        *expr = self.rewrite(std::mem::replace(expr, Expr::PLACEHOLDER));
+    }
+
+    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        self.macro_arguments(call);
+    }
+
+    // Expressions in these are constants, or belong to another function.
+    fn visit_attribute_mut(&mut self, _: &mut syn::Attribute) {}
+    fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+    fn visit_pat_mut(&mut self, _: &mut syn::Pat) {}
+    fn visit_type_mut(&mut self, _: &mut syn::Type) {}
+}

@@ -1,0 +1,94 @@
+//! Questions about expressions, and small ways to build them.
+
+use proc_macro2::Span;
+use syn::spanned::Spanned;
+use syn::{Expr, ExprParen, ExprReference, Lit, Token, UnOp, parse_quote_spanned, token};
+
+use crate::{generated, private};
+
+/// The expression inside any parentheses.
+pub(super) fn bare(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Paren(inner) => bare(&inner.expr),
+        Expr::Group(inner) => bare(&inner.expr),
+        _ => expr,
+    }
+}
+
+pub(super) fn into_bare(expr: Expr) -> Expr {
+    match expr {
+        Expr::Paren(inner) => into_bare(*inner.expr),
+        Expr::Group(inner) => into_bare(*inner.expr),
+        _ => expr,
+    }
+}
+
+/// Whether using the expression by value could move out of a variable.
+pub(super) fn is_place(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Path(_) | Expr::Field(_) | Expr::Index(_) => true,
+        Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)),
+        _ => false,
+    }
+}
+
+/// Numbers written out, with no suffix to give them a type.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Literal {
+    Integer,
+    /// Too large for `i32`, which rustc would choose.
+    LargeInteger,
+    Float,
+}
+
+pub(super) fn literal(expr: &Expr) -> Option<Literal> {
+    match bare(expr) {
+        Expr::Lit(literal) => match &literal.lit {
+            Lit::Float(float) if float.suffix().is_empty() => Some(Literal::Float),
+            Lit::Int(integer) if integer.suffix().is_empty() => Some(
+                integer.base10_parse::<i32>().map_or(Literal::LargeInteger, |_| Literal::Integer),
+            ),
+            _ => None,
+        },
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => literal(&unary.expr),
+        Expr::Binary(binary) if super::operators::is_arithmetic(binary.op) => {
+            // `1 << 40` is large although its parts are small.
+            let parts = literal(&binary.left)?.max(literal(&binary.right)?);
+            Some(parts.max(Literal::LargeInteger))
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn borrow(expr: Expr) -> Expr {
+    Expr::Reference(ExprReference {
+        attrs: Vec::new(),
+        and_token: Token![&](generated(expr.span())),
+        mutability: None,
+        expr: Box::new(into_bare(expr)),
+    })
+}
+
+/// A copy of a place, so that an operator leaves the variable usable. Other values pass through.
+pub(super) fn duplicate(expr: Expr) -> Expr {
+    if !is_place(&expr) {
+        return expr;
+    }
+    let span = expr.span();
+    let (private, place) = (private(span), borrow(expr));
+    parse_quote_spanned!(span=> #private::operand(#place))
+}
+
+/// Wraps a block or `match` in a call, which can stand anywhere with no parentheses.
+pub(super) fn as_call(span: Span, value: proc_macro2::TokenStream) -> Expr {
+    parse_quote_spanned!(span=> ::core::convert::identity(#value))
+}
+
+/// Gives a rewritten index the parentheses that it needs before a `.`, with the user's span.
+pub(super) fn parenthesise(expr: &mut Expr) {
+    if let Expr::Unary(unary) = expr {
+        let paren_token = token::Paren(unary.expr.span());
+        let inner = Box::new(std::mem::replace(expr, Expr::PLACEHOLDER));
+        *expr = Expr::Paren(ExprParen { attrs: Vec::new(), paren_token, expr: inner });
+    }
+}

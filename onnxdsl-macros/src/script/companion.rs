@@ -1,0 +1,235 @@
+//! The type beside a script, with its `export` and `verify`.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    GenericParam, Generics, Ident, ItemFn, Lifetime, Meta, ReturnType, Type, TypeParamBound,
+    parse_quote,
+};
+
+use super::options::Options;
+use super::parameters::{Parameter, Role};
+use crate::private;
+
+pub(super) fn generate(
+    function: &ItemFn,
+    parameters: &[Parameter],
+    options: &Options,
+) -> TokenStream {
+    let (visibility, name) = (&function.vis, &function.sig.ident);
+    let doc = format!("Exports and verifies the script `{}`.", name.unraw());
+    let (export, verify) = (export(function, parameters, options), verify(function, parameters));
+    quote! {
+        #[doc = #doc]
+        #[allow(non_camel_case_types, dead_code)]
+        #visibility enum #name {}
+
+        #[allow(dead_code, deprecated, clippy::all, clippy::pedantic)]
+        impl #name {
+            /// Prepares the script's export, with these host arguments.
+            #[track_caller]
+            #visibility #export
+
+            /// Runs the script eagerly and as an exported graph, and panics if the results differ.
+            #[track_caller]
+            #visibility #verify
+        }
+    }
+}
+
+/// The `outputs(..)` option as an array of names with shapes.
+pub(super) fn declared_outputs(options: &Options) -> TokenStream {
+    let private = private(Span::call_site());
+    let outputs = options.outputs.iter().map(|output| {
+        let name = &output.name;
+        let shape = output
+            .shape
+            .as_ref()
+            .map_or(quote!(#private::unknown_rank()), ToTokens::to_token_stream);
+        quote!((#name, #shape))
+    });
+    quote!([#(#outputs),*])
+}
+
+fn export(function: &ItemFn, parameters: &[Parameter], options: &Options) -> TokenStream {
+    let private = private(Span::call_site());
+    let (name, span) = (&function.sig.ident, function.sig.ident.span());
+    let lifetime = Lifetime::new("'export", Span::mixed_site());
+    let (graph, outputs) =
+        (Ident::new("graph", Span::mixed_site()), Ident::new("outputs", Span::mixed_site()));
+
+    let mut generics = with_graph_result(function);
+    let outlives: Vec<TokenStream> =
+        (generics.lifetimes().map(|param| param.lifetime.to_token_stream()))
+            .chain(generics.type_params().map(|param| param.ident.to_token_stream()))
+            .collect();
+    generics.make_where_clause().predicates.extend(
+        outlives.iter().map(|param| -> syn::WherePredicate { parse_quote!(#param: #lifetime) }),
+    );
+    generics.params.insert(0, parse_quote!(#lifetime));
+    let where_clause = &generics.where_clause;
+
+    let host = parameters.iter().filter(|parameter| !parameter.is_input()).map(|parameter| {
+        let (name, mut ty) = (&parameter.name, parameter.ty.clone());
+        Borrowing(&lifetime).visit_type_mut(&mut ty);
+        quote!(#name: #ty)
+    });
+    let inputs = parameters.iter().filter_map(|parameter| {
+        let Role::Input { shape } = &parameter.role else { return None };
+        let (name, text, ty) = (&parameter.name, parameter.input_name(), parameter.owned_type());
+        let shape =
+            shape.as_ref().map_or(quote!(#private::unknown_rank()), ToTokens::to_token_stream);
+        let input = quote_spanned!(name.span()=> #graph.input_of::<#ty>(#text, #shape));
+        Some(quote!(#[allow(unused_mut)] let mut #name = #input;))
+    });
+    let arguments = parameters.iter().map(|parameter| {
+        let name = &parameter.name;
+        match parameter.reference().filter(|_| parameter.is_input()) {
+            Some(syn::TypeReference { mutability, .. }) => quote!(&#mutability #name),
+            None => quote!(#name),
+        }
+    });
+    let docs = function.attrs.iter().filter_map(|attribute| match &attribute.meta {
+        Meta::NameValue(pair) if pair.path.is_ident("doc") => Some(&pair.value),
+        _ => None,
+    });
+    let (text, declared, types) =
+        (name.unraw().to_string(), declared_outputs(options), turbofish(function));
+    let finish = quote_spanned!(span=> ::onnxdsl::__private::declare_outputs(#graph, #outputs, &#name #types(#(#arguments),*)));
+    quote! {
+        fn export #generics(#(#host),*) -> ::onnxdsl::Export<#lifetime> #where_clause {
+            #private::export(#text, &[#(#docs),*], move |#graph| {
+                #(#inputs)*
+                let #outputs = &#declared;
+                #finish;
+            })
+        }
+    }
+}
+
+fn verify(function: &ItemFn, parameters: &[Parameter]) -> TokenStream {
+    let private = private(Span::call_site());
+    let (name, returns, types) = (&function.sig.ident, &function.sig.output, turbofish(function));
+    let (eager, inputs) =
+        (Ident::new("eager", Span::mixed_site()), Ident::new("inputs", Span::mixed_site()));
+    let mut generics = with_graph_result(function);
+
+    // The script runs twice, so what it takes by value is cloned.
+    let (mut declarations, mut copies) = (Vec::new(), Vec::new());
+    for parameter in parameters {
+        let (name, mut ty) = (&parameter.name, parameter.ty.clone());
+        copies.push(match parameter.reference() {
+            Some(syn::TypeReference { mutability, .. }) => quote!(&#mutability *#name),
+            None => {
+                require_clone(&mut ty, &mut generics);
+                quote!(::core::clone::Clone::clone(&#name))
+            }
+        });
+        declarations.push(quote!(#name: #ty));
+    }
+    let (graph, host): (Vec<_>, Vec<_>) =
+        parameters.iter().partition(|parameter| parameter.is_input());
+    let (graph, host) = (graph.iter().map(|input| &input.name), host.iter().map(|host| &host.name));
+    let where_clause = &generics.where_clause;
+    quote! {
+        fn verify #generics(#(#declarations),*) #returns #where_clause {
+            let #inputs = #private::Snapshot::of(&[#(&#graph),*]);
+            let #eager = #name #types(#(#copies),*);
+            #private::verify(Self::export #types(#(#host),*), #inputs, &#eager);
+            #eager
+        }
+    }
+}
+
+/// The script's generics, with the condition that a graph can return its result.
+///
+/// A bound under `for<..>` is checked where the function is called. So a helper script that
+/// returns something else compiles, and just cannot be exported.
+fn with_graph_result(function: &ItemFn) -> Generics {
+    let mut generics = function.sig.generics.clone();
+    if let ReturnType::Type(_, result) = &function.sig.output {
+        let mut result = (**result).clone();
+        Borrowing(&parse_quote!('any)).visit_type_mut(&mut result);
+        if !mentions_impl_trait(&result) {
+            generics
+                .make_where_clause()
+                .predicates
+                .push(parse_quote!(for<'any> #result: ::onnxdsl::Values));
+        }
+    }
+    generics
+}
+
+fn require_clone(ty: &mut Type, generics: &mut Generics) {
+    struct Cloneable;
+    impl VisitMut for Cloneable {
+        fn visit_type_impl_trait_mut(&mut self, bounds: &mut syn::TypeImplTrait) {
+            bounds.bounds.insert(0, parse_quote!(::core::clone::Clone));
+        }
+    }
+    if mentions_impl_trait(ty) {
+        return Cloneable.visit_type_mut(ty);
+    }
+    let mut bounded = ty.clone();
+    Borrowing(&parse_quote!('any)).visit_type_mut(&mut bounded);
+    generics
+        .make_where_clause()
+        .predicates
+        .push(parse_quote!(for<'any> #bounded: ::core::clone::Clone));
+}
+
+fn mentions_impl_trait(ty: &Type) -> bool {
+    struct Finder(bool);
+    impl syn::visit::Visit<'_> for Finder {
+        fn visit_type_impl_trait(&mut self, _: &syn::TypeImplTrait) {
+            self.0 = true;
+        }
+    }
+    let mut finder = Finder(false);
+    syn::visit::Visit::visit_type(&mut finder, ty);
+    finder.0
+}
+
+fn turbofish(function: &ItemFn) -> TokenStream {
+    let arguments = function.sig.generics.params.iter().filter_map(|param| match param {
+        GenericParam::Type(param) => Some(&param.ident),
+        GenericParam::Const(param) => Some(&param.ident),
+        GenericParam::Lifetime(_) => None,
+    });
+    quote!(::<#(#arguments),*>)
+}
+
+/// Names the elided lifetimes of a type.
+struct Borrowing<'a>(&'a Lifetime);
+
+impl VisitMut for Borrowing<'_> {
+    fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
+        reference.lifetime.get_or_insert_with(|| self.0.clone());
+        // `&impl A + 'a` would be ambiguous.
+        if let inner @ Type::ImplTrait(_) = &mut *reference.elem {
+            *inner = parse_quote!((#inner));
+        }
+        visit_mut::visit_type_reference_mut(self, reference);
+    }
+
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        if lifetime.ident == "_" {
+            *lifetime = self.0.clone();
+        }
+    }
+
+    fn visit_type_impl_trait_mut(&mut self, bounds: &mut syn::TypeImplTrait) {
+        visit_mut::visit_type_impl_trait_mut(self, bounds);
+        bounds.bounds.insert(0, TypeParamBound::Lifetime(self.0.clone()));
+    }
+
+    // Lifetimes that are elided in a function type belong to that type.
+    fn visit_parenthesized_generic_arguments_mut(
+        &mut self,
+        _: &mut syn::ParenthesizedGenericArguments,
+    ) {
+    }
+    fn visit_type_bare_fn_mut(&mut self, _: &mut syn::TypeBareFn) {}
+}

@@ -1,0 +1,122 @@
+//! `#[script]` on a function or an `impl` block.
+
+mod companion;
+mod options;
+mod parameters;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::{Block, Error, Ident, ImplItem, Item, ItemFn, ItemImpl, Result, Signature, parse_quote};
+
+use self::options::Options;
+use self::parameters::{Parameter, Role};
+use crate::{private, rewrite};
+
+/// Emits the rewritten item even when it reports a mistake, so that its callers stay quiet.
+pub(crate) fn expand(options: TokenStream, mut item: Item) -> TokenStream {
+    let beside = match &mut item {
+        Item::Fn(function) => expand_function(options, function),
+        Item::Impl(block) => expand_impl(&options, block).map(|()| TokenStream::new()),
+        _ => Err(Error::new(
+            Span::call_site(),
+            "`#[script]` goes on a function or on an `impl` block",
+        )),
+    };
+    let beside = beside.unwrap_or_else(Error::into_compile_error);
+    quote!(#item #beside)
+}
+
+fn expand_function(options: TokenStream, function: &mut ItemFn) -> Result<TokenStream> {
+    let parameters = prepare(&mut function.sig, &mut function.block)?;
+    let options: Options = syn::parse2(options)?;
+    add_checks(&function.sig, &parameters, &options, &mut function.block);
+    if function.sig.receiver().is_some() {
+        return Ok(TokenStream::new());
+    }
+    Ok(companion::generate(function, &parameters, &options))
+}
+
+fn expand_impl(options: &TokenStream, block: &mut ItemImpl) -> Result<()> {
+    let mut errors = Vec::new();
+    if !options.is_empty() {
+        errors.push(Error::new_spanned(
+            options,
+            "an `impl` block takes no options; they belong on a function",
+        ));
+    }
+    for item in &mut block.items {
+        // Constant functions cannot hold a tensor, and keep their plain Rust.
+        if let ImplItem::Fn(method) = item
+            && method.sig.constness.is_none()
+        {
+            match prepare(&mut method.sig, &mut method.block) {
+                Ok(parameters) => {
+                    add_checks(&method.sig, &parameters, &Options::default(), &mut method.block)
+                }
+                Err(error) => errors.push(error),
+            }
+        }
+    }
+    let combined = errors.into_iter().reduce(|mut all, error| {
+        all.combine(error);
+        all
+    });
+    combined.map_or(Ok(()), Err)
+}
+
+fn prepare(signature: &mut Signature, body: &mut Block) -> Result<Vec<Parameter>> {
+    rewrite::body(body);
+    let parameters = parameters::take(signature)?;
+    let qualifiers = [
+        signature.constness.to_token_stream(),
+        signature.asyncness.to_token_stream(),
+        signature.unsafety.to_token_stream(),
+    ];
+    match qualifiers.into_iter().find(|keyword| !keyword.is_empty()) {
+        Some(keyword) => {
+            Err(Error::new_spanned(&keyword, format!("a script cannot be `{keyword}`; remove it")))
+        }
+        None => Ok(parameters),
+    }
+}
+
+/// Makes the body announce its call and check the declared shapes, eagerly and in an export.
+fn add_checks(
+    signature: &Signature,
+    parameters: &[Parameter],
+    options: &Options,
+    body: &mut Block,
+) {
+    let private = private(Span::call_site());
+    let call = Ident::new("call", Span::mixed_site());
+    let script = signature.ident.unraw().to_string();
+    let inputs = parameters.iter().filter_map(|parameter| {
+        let Role::Input { shape: Some(shape) } = &parameter.role else { return None };
+        let (name, text) = (&parameter.name, parameter.input_name());
+        let value = quote!(&#name);
+        Some(quote_spanned!(name.span()=> #call.check_input(#text, #value, #shape);))
+    });
+    let enter = quote! {
+        #[allow(unused_mut)]
+        let mut #call = #private::Call::enter(#script);
+        #(#inputs)*
+    };
+    let statements = &body.stmts;
+    if options.outputs.iter().all(|output| output.shape.is_none()) {
+        let brace_token = body.brace_token;
+        *body = Block { brace_token, ..parse_quote!({ #enter #(#statements)* }) };
+        return;
+    }
+    let (outputs, result) =
+        (Ident::new("outputs", Span::mixed_site()), Ident::new("result", Span::mixed_site()));
+    let (declared, returns) = (companion::declared_outputs(options), &signature.output);
+    let check = quote_spanned!(signature.ident.span()=> #call.check_outputs(&#result, &#outputs););
+    *body = parse_quote!({
+        #enter
+        let #outputs = #declared;
+        let #result = #private::run(|| #returns #body);
+        #check
+        #result
+    });
+}

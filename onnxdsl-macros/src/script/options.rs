@@ -1,0 +1,80 @@
+//! What stands between the parentheses of `#[script(..)]`.
+
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::{Error, Ident, LitStr, Result, Token, bracketed, parenthesized, token};
+
+use crate::shape::Shape;
+
+#[derive(Default)]
+pub(super) struct Options {
+    pub(super) outputs: Vec<Output>,
+}
+
+pub(super) struct Output {
+    pub(super) name: LitStr,
+    pub(super) shape: Option<Shape>,
+}
+
+impl Parse for Options {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let mut options = Self::default();
+        while !input.is_empty() {
+            let key: Ident = input.parse()?;
+            match key.to_string().as_str() {
+                "outputs" if input.peek(token::Paren) => options.parse_outputs(input)?,
+                "outputs" => {
+                    return Err(Error::new(
+                        key.span(),
+                        "write `outputs(name, other = [batch, 10])`",
+                    ));
+                }
+                _ => {
+                    let message = format!("unknown option `{key}`; the options are `outputs(..)`");
+                    return Err(Error::new(key.span(), message));
+                }
+            }
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+        }
+        Ok(options)
+    }
+}
+
+impl Options {
+    fn parse_outputs(&mut self, input: ParseStream<'_>) -> Result<()> {
+        let list;
+        parenthesized!(list in input);
+        for output in list.parse_terminated(Output::parse, Token![,])? {
+            if self.outputs.iter().any(|earlier| earlier.name.value() == output.name.value()) {
+                return Err(Error::new(
+                    output.name.span(),
+                    "two outputs have this name; rename one",
+                ));
+            }
+            self.outputs.push(output);
+        }
+        Ok(())
+    }
+}
+
+impl Parse for Output {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let name = if input.peek(LitStr) {
+            input.parse()?
+        } else {
+            let name = Ident::parse_any(input)?;
+            LitStr::new(&name.unraw().to_string(), name.span())
+        };
+        if input.parse::<Option<Token![=]>>()?.is_none() {
+            return Ok(Self { name, shape: None });
+        }
+        if !input.peek(token::Bracket) {
+            return Err(input.error("an output's shape goes in brackets: `name = [batch, 10]`"));
+        }
+        let sizes;
+        bracketed!(sizes in input);
+        Ok(Self { name, shape: Some(sizes.parse()?) })
+    }
+}

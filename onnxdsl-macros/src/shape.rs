@@ -1,0 +1,93 @@
+//! The size lists of `#[shape(..)]`, `shape![..]` and `outputs(name = [..])`.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::spanned::Spanned;
+use syn::{Block, Ident, LitInt, Result, Token, token};
+
+use crate::{generated, private};
+
+const SIZE_FORMS: &str =
+    "a size is a name (`batch`), a number (`3`), `_`, or host code in braces (`{2 * n}`)";
+
+pub(crate) enum Shape {
+    UnknownRank,
+    Sizes(Vec<Size>),
+}
+
+pub(crate) enum Size {
+    Named(Ident),
+    Fixed(i64),
+    Anonymous,
+    Computed(Block),
+}
+
+impl Parse for Shape {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        if input.parse::<Option<Token![..]>>()?.is_some() {
+            if !input.is_empty() {
+                return Err(input.error(
+                    "`..` stands alone, for an unknown rank; write `_` for each unknown size",
+                ));
+            }
+            return Ok(Self::UnknownRank);
+        }
+        let mut sizes = Vec::new();
+        while !input.is_empty() {
+            sizes.push(input.parse()?);
+            if !input.is_empty() && input.parse::<Option<Token![,]>>()?.is_none() {
+                return Err(input.error(format!("expected `,`: {SIZE_FORMS}")));
+            }
+        }
+        Ok(Self::Sizes(sizes))
+    }
+}
+
+impl Parse for Size {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        if input.parse::<Option<Token![_]>>()?.is_some() {
+            Ok(Self::Anonymous)
+        } else if input.peek(Token![-]) {
+            Err(input.error("a size cannot be negative; write `_` for one that is unknown"))
+        } else if input.peek(LitInt) {
+            input.parse::<LitInt>()?.base10_parse().map(Self::Fixed)
+        } else if input.peek(token::Brace) {
+            input.parse().map(Self::Computed)
+        } else if input.peek(Ident) {
+            input.parse().map(Self::Named)
+        } else {
+            Err(input.error(SIZE_FORMS))
+        }
+    }
+}
+
+impl ToTokens for Shape {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let private = private(Span::call_site());
+        tokens.extend(match self {
+            Self::UnknownRank => quote!(#private::unknown_rank()),
+            Self::Sizes(sizes) => quote!(#private::shape([#(#sizes),*])),
+        });
+    }
+}
+
+impl ToTokens for Size {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let private = private(Span::call_site());
+        tokens.extend(match self {
+            Self::Named(name) => {
+                let name = name.unraw().to_string();
+                quote!(#private::Size::named(#name))
+            }
+            Self::Fixed(size) => quote!(#private::Size::fixed(#size)),
+            Self::Anonymous => quote!(#private::Size::anonymous()),
+            Self::Computed(block) => {
+                let private = crate::private(block.span());
+                let size = quote_spanned!(generated(block.span())=> *&#block);
+                quote_spanned!(block.span()=> #private::Size::fixed(#size))
+            }
+        });
+    }
+}

@@ -1,0 +1,198 @@
+//! Turning a script into a model.
+
+use std::fmt::Display;
+use std::panic::Location;
+use std::path::Path;
+
+use onnxdsl_core::ir::{self, Opsets};
+use onnxdsl_core::schema::NEWEST_OPSET;
+use onnxdsl_core::{Context, Name, SourceLocation, Type, bail, convert, ensure};
+
+use crate::failure::at_caller;
+use crate::handle::Handle;
+use crate::trace::{self, Interface};
+use crate::values::{Flattened, Source};
+use crate::{Element, FromValues, Model, Result, Shape, Tensor, Values};
+
+const DEFAULT_OPSET: i64 = 21;
+const OLDEST_OPSET: i64 = 13;
+
+/// A model that is about to be built. `f::export(..)` makes one for the script `f`.
+///
+/// Nothing runs until [`build`](Self::build) or [`save`](Self::save).
+#[must_use = "an export does nothing until `build` or `save` is called"]
+pub struct Export<'a> {
+    name: Name,
+    doc: String,
+    opset: i64,
+    origin: SourceLocation,
+    define: Box<dyn FnOnce(&mut GraphBuilder) + 'a>,
+}
+
+impl<'a> Export<'a> {
+    /// An export with no macro, for a graph whose interface is known only at run time.
+    ///
+    /// ```
+    /// use onnxdsl::prelude::*;
+    ///
+    /// let export = Export::new("double", |graph| {
+    ///     let x = graph.input::<f32>("x", shape![rows]);
+    ///     graph.output("y", x * 2);
+    /// });
+    /// let y: Tensor<f32> = export.build()?.run(tensor![1.0_f32, 2.0])?;
+    /// assert_eq!(y, tensor![2.0, 4.0]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn new(name: &str, define: impl FnOnce(&mut GraphBuilder) + 'a) -> Self {
+        Self {
+            name: name.into(),
+            doc: String::new(),
+            opset: DEFAULT_OPSET,
+            origin: Location::caller(),
+            define: Box::new(define),
+        }
+    }
+
+    /// Chooses the version of the standard's operators, from 13 to 29. The default is 21.
+    pub fn opset(mut self, version: i64) -> Self {
+        self.opset = version;
+        self
+    }
+
+    /// Sets the model's doc string. A script's doc comment is the default.
+    pub fn doc(mut self, text: impl Into<String>) -> Self {
+        self.doc = text.into();
+        self
+    }
+
+    /// Traces the script and makes its model.
+    ///
+    /// # Errors
+    ///
+    /// On the script's first mistake, with its line.
+    pub fn build(self) -> Result<Model> {
+        let origin = self.origin;
+        self.build_ir().map(Model::from_ir).map_err(|error| error.at(origin))
+    }
+
+    /// Builds the model and [saves](Model::save) it.
+    pub fn save(self, path: impl AsRef<Path>) -> Result<()> {
+        self.build()?.save(path)
+    }
+
+    fn build_ir(self) -> Result<ir::Model> {
+        let opset = self.opset;
+        ensure!(
+            (OLDEST_OPSET..=NEWEST_OPSET).contains(&opset),
+            "opset {opset} is not supported; choose one from {OLDEST_OPSET} to {NEWEST_OPSET}"
+        );
+        ensure!(!self.name.is_empty(), "a model needs a name");
+        let graph = trace::capture(|| {
+            let mut builder = GraphBuilder { interface: Interface::default() };
+            (self.define)(&mut builder);
+            builder.interface
+        })?;
+        let mut model = ir::Model {
+            opsets: Opsets(vec![(Name::default(), NEWEST_OPSET)]),
+            producer_name: env!("CARGO_PKG_NAME").into(),
+            producer_version: env!("CARGO_PKG_VERSION").into(),
+            graph: ir::Graph { name: self.name, ..graph },
+            notes: ir::NoteFields { doc: self.doc, ..Default::default() }.into(),
+            ..ir::Model::default()
+        };
+        convert::to_opset(&mut model, opset)?;
+        // Runtimes infer these again, and a golden file reads better without them.
+        model.graph.walk_mut(&mut |graph| graph.value_info = Vec::new());
+        Ok(model)
+    }
+}
+
+/// Declares the inputs and outputs of an [`Export::new`].
+pub struct GraphBuilder {
+    interface: Interface,
+}
+
+impl GraphBuilder {
+    /// Adds an input tensor.
+    #[track_caller]
+    pub fn input<T: Element>(&mut self, name: &str, shape: Shape) -> Tensor<T> {
+        self.input_of(name, shape)
+    }
+
+    /// Adds an input for each tensor in `V`, all with this shape. Parts are named `name_0`, ...
+    #[track_caller]
+    pub fn input_of<V: FromValues>(&mut self, name: &str, shape: Shape) -> V {
+        at_caller(|| V::assemble(&mut NewInputs { builder: self, path: vec![name.into()], shape }))
+    }
+
+    /// Adds an output for each tensor in `values`. Parts are named `name_0`, ...
+    #[track_caller]
+    pub fn output(&mut self, name: &str, values: impl Values) {
+        at_caller(|| {
+            let leaves = Flattened::of(&values)?.leaves;
+            let unknown = onnxdsl_core::Shape::UNKNOWN;
+            leaves.into_iter().try_for_each(|(path, handle)| {
+                self.add_output(&format!("{name}{path}"), handle, &unknown)
+            })
+        });
+    }
+
+    /// What is declared is written where nothing more is proven.
+    pub(crate) fn add_output(
+        &mut self,
+        name: &str,
+        handle: Handle,
+        declared: &onnxdsl_core::Shape,
+    ) -> Result<()> {
+        let name = self.unused(name)?;
+        let ty = match handle.ty().into_owned() {
+            Type::Tensor(dtype, inferred) => Type::Tensor(
+                dtype,
+                declared.unify(&inferred).context(|| format!("output `{name}`"))?,
+            ),
+            other => other,
+        };
+        self.interface.outputs.push((name, handle, ty));
+        Ok(())
+    }
+
+    fn unused(&self, name: &str) -> Result<Name> {
+        ensure!(!name.is_empty(), "an input or output needs a name");
+        let Interface { inputs, outputs } = &self.interface;
+        let mut taken = inputs.iter().chain(outputs.iter().map(|(name, ..)| name));
+        ensure!(
+            taken.all(|taken| taken != name),
+            "two inputs or outputs are named `{name}`; rename one"
+        );
+        Ok(name.into())
+    }
+}
+
+struct NewInputs<'a> {
+    builder: &'a mut GraphBuilder,
+    path: Vec<String>,
+    shape: Shape,
+}
+
+impl Source for NewInputs<'_> {
+    fn next(&mut self, expected: Type) -> Result<Handle> {
+        let name = self.builder.unused(&self.path.join("_"))?;
+        self.builder.interface.inputs.push(name);
+        trace::input(expected.map_shapes(&mut |_| self.shape.0.clone()).into())
+    }
+
+    fn has_more(&mut self) -> Result<bool> {
+        bail!(
+            "input `{}` is a `Vec`, whose length an export cannot know; use an array",
+            self.path.join("_")
+        )
+    }
+
+    fn step(&mut self, part: Option<&dyn Display>) {
+        match part {
+            Some(part) => self.path.push(part.to_string()),
+            None => drop(self.path.pop()),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! How a mistake in an operation reaches the user.
+//!
+//! Operations return tensors, not results, so a mistake unwinds: quietly up to an export or an
+//! [`attempt`], or else as an ordinary panic at the user's line.
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe, Location};
+
+use onnxdsl_core::SourceLocation;
+
+use crate::{Error, Result};
+
+thread_local! {
+    static CATCHING: Cell<bool> = const { Cell::new(false) };
+    static CURRENT_LINE: Cell<Option<SourceLocation>> = const { Cell::new(None) };
+}
+
+/// Runs eager code, and returns its first mistake as an error instead of panicking.
+///
+/// Other panics pass through. With `panic = "abort"`, a mistake still ends the process.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let sum = onnxdsl::attempt(|| tensor![1, 2] + tensor![1, 2, 3]);
+/// assert!(sum.unwrap_err().message().contains("do not broadcast"));
+/// ```
+pub fn attempt<R>(code: impl FnOnce() -> R) -> Result<R> {
+    let was_catching = CATCHING.replace(cfg!(panic = "unwind"));
+    let outcome = panic::catch_unwind(AssertUnwindSafe(code));
+    CATCHING.set(was_catching);
+    outcome.map_err(|payload| match payload.downcast::<Error>() {
+        Ok(error) => *error,
+        Err(other) => panic::resume_unwind(other),
+    })
+}
+
+/// Runs an operation on behalf of the user's line: its nodes and its mistakes point there.
+#[track_caller]
+pub(crate) fn at_caller<R>(operation: impl FnOnce() -> Result<R>) -> R {
+    CURRENT_LINE.set(Some(Location::caller()));
+    operation().or_raise()
+}
+
+/// The line of the latest [`at_caller`].
+pub(crate) fn current_line() -> Option<SourceLocation> {
+    CURRENT_LINE.get()
+}
+
+#[cold]
+#[track_caller]
+pub(crate) fn raise(error: Error) -> ! {
+    let error = error.at(Location::caller());
+    if CATCHING.get() {
+        panic::resume_unwind(Box::new(error));
+    }
+    panic!("{error}");
+}
+
+pub(crate) trait OrRaise<T> {
+    #[track_caller]
+    fn or_raise(self) -> T;
+}
+
+impl<T> OrRaise<T> for Result<T> {
+    fn or_raise(self) -> T {
+        match self {
+            Ok(value) => value,
+            Err(error) => raise(error),
+        }
+    }
+}

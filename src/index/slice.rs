@@ -1,0 +1,159 @@
+//! NumPy's slices as the operands of ONNX's Slice.
+//!
+//! The two agree but for one case: a backward slice that starts before the first element is empty
+//! in NumPy, while ONNX starts it at that element.
+
+use onnxdsl_core::{Dim, bail};
+use smallvec::SmallVec;
+
+use super::{Scalar, Slice};
+use crate::Result;
+use crate::apply::emit;
+use crate::handle::Handle;
+use crate::lower::{concat, sizes};
+
+use Scalar::Known;
+
+/// What one Slice node does to one axis.
+struct Cut {
+    axis: i64,
+    start: Scalar,
+    end: Scalar,
+    step: Scalar,
+}
+
+/// Collects the slices of one index, to apply them together.
+#[derive(Default)]
+pub(super) struct Cuts {
+    /// Trims the tails that backward slices start from, where that is needed.
+    first: Vec<Cut>,
+    main: SmallVec<[Cut; 2]>,
+}
+
+impl Slice {
+    pub(super) fn keeps_everything(&self) -> bool {
+        matches!(
+            self,
+            Self { start: None | Some(Known(0)), stop: None, step: None | Some(Known(1)) }
+        )
+    }
+}
+
+impl Cuts {
+    pub(super) fn is_empty(&self) -> bool {
+        self.main.is_empty()
+    }
+
+    /// Keeps the one position `index`. If that is out of range, nothing is left to squeeze.
+    pub(super) fn add_position(&mut self, axis: i64, index: i64) {
+        let end = if index == -1 { i64::MAX } else { index.saturating_add(1) };
+        self.add_known(axis, index, end, 1);
+    }
+
+    pub(super) fn add_slice(&mut self, value: &Handle, axis: i64, slice: &Slice) -> Result<()> {
+        let Slice { start, stop, step } = slice.clone();
+        match (start, stop, step.unwrap_or(Known(1))) {
+            (.., Known(0)) => bail!("a slice's step cannot be zero"),
+            (start, stop, step @ Known(1..)) => {
+                let (start, end) = (start.unwrap_or(Known(0)), stop.unwrap_or(Known(i64::MAX)));
+                self.main.push(Cut { axis, start, end, step });
+            }
+            (start @ (None | Some(Known(_))), stop @ (None | Some(Known(_))), Known(step)) => {
+                let known =
+                    |bound, default| if let Some(Known(value)) = bound { value } else { default };
+                self.add_backward(
+                    axis,
+                    &value.size(axis),
+                    known(start, -1),
+                    known(stop, i64::MIN),
+                    step,
+                );
+            }
+            (start, stop, step) => self.main.push(run_time_cut(value, axis, start, stop, step)?),
+        }
+        Ok(())
+    }
+
+    fn add_known(&mut self, axis: i64, start: i64, end: i64, step: i64) {
+        self.main.push(Cut { axis, start: Known(start), end: Known(end), step: Known(step) });
+    }
+
+    fn add_backward(&mut self, axis: i64, size: &Dim, start: i64, stop: i64, step: i64) {
+        let may_start_too_early =
+            start < -1 && stop < 0 && !size.is_at_least(start.saturating_neg());
+        // onnxruntime reads these two as "to the very end", whichever way the slice goes.
+        let is_past_the_end =
+            stop == i64::MAX || (stop == i32::MAX.into() && !size.is_at_least(stop + 1));
+        if is_past_the_end || may_start_too_early && (size.fixed().is_some() || stop >= start) {
+            self.add_known(axis, 0, 0, 1);
+        } else if may_start_too_early {
+            // A forward slice up to the start is empty just when the start is too early.
+            self.first.push(Cut { axis, start: Known(0), end: Known(start + 1), step: Known(1) });
+            self.add_known(
+                axis,
+                -1,
+                if stop == i64::MIN { stop } else { stop - (start + 1) },
+                step,
+            );
+        } else {
+            self.add_known(axis, start, stop, step);
+        }
+    }
+
+    pub(super) fn apply(self, mut value: Handle) -> Result<Handle> {
+        for cuts in [&self.first[..], &self.main].into_iter().filter(|cuts| !cuts.is_empty()) {
+            let (starts, ends) = (vector(cuts, |cut| &cut.start)?, vector(cuts, |cut| &cut.end)?);
+            let axes: Vec<i64> = cuts.iter().map(|cut| cut.axis).collect();
+            value = if cuts.iter().all(|cut| matches!(cut.step, Known(1))) {
+                emit!(Slice(value, starts, ends, axes))?
+            } else {
+                emit!(Slice(value, starts, ends, axes, vector(cuts, |cut| &cut.step)?))?
+            };
+        }
+        Ok(value)
+    }
+}
+
+/// A slice that may go backward, with a part that is known only at run time.
+fn run_time_cut(
+    value: &Handle,
+    axis: i64,
+    start: Option<Scalar>,
+    stop: Option<Scalar>,
+    step: Scalar,
+) -> Result<Cut> {
+    let backward = emit!(Less(step.to_handle()?, 0))?;
+    let bound = |given: Option<Scalar>, if_backward: i64, if_forward: i64| match given {
+        Some(given) => given.to_handle(),
+        None => emit!(Where(&backward, if_backward, if_forward)),
+    };
+    let is_at_least = |bound: &Option<Scalar>, least: i64| match bound {
+        Some(Known(value)) => *value >= least,
+        Some(Scalar::Tensor(tensor)) => {
+            tensor.fact().sizes().is_some_and(|all| all.iter().all(|size| size.is_at_least(least)))
+        }
+        None => false,
+    };
+    let earliest = value.size(axis).fixed().map_or(-1, |size| -size.max(1));
+    let is_safe = start.is_none() || is_at_least(&start, earliest) || is_at_least(&stop, 0);
+    let (start, mut end) = (bound(start, -1, 0)?, bound(stop, i64::MIN, i64::MAX)?);
+    if !is_safe {
+        let mut too_early = emit!(Less(&start, emit!(Neg(sizes::size(value, axis)?))?))?;
+        if backward.constant().is_none() {
+            too_early = emit!(And(too_early, backward))?;
+        }
+        end = emit!(Where(too_early, 0, end))?;
+    }
+    Ok(Cut { axis, start: Scalar::of(&start), end: Scalar::of(&end), step })
+}
+
+fn vector(cuts: &[Cut], part: fn(&Cut) -> &Scalar) -> Result<Handle> {
+    let known =
+        cuts.iter().map(|cut| if let Known(value) = part(cut) { Some(*value) } else { None });
+    if let Some(values) = known.collect::<Option<Vec<i64>>>() {
+        return Ok(values.into());
+    }
+    let parts =
+        cuts.iter().map(|cut| sizes::as_vector(part(cut).to_handle()?, "a slice's bound or step"));
+    concat(parts.collect::<Result<_>>()?, 0)
+}

@@ -1,0 +1,144 @@
+//! Assignment through an index.
+
+use onnxdsl_core::ir::Attributes;
+use onnxdsl_core::{DataType, Dim, Op, Shape, ensure};
+
+use super::advanced::check_mask;
+use super::basic::check_position;
+use super::convert::to_i64;
+use super::{Item, first_axes, read};
+use crate::Result;
+use crate::apply::{apply_in_place, emit};
+use crate::handle::Handle;
+use crate::lower::{concat, sizes, squeeze, unsqueeze};
+
+/// Sets `target[items] = value`. After a mistake, `target` is as it was.
+pub(crate) fn write(target: &mut Handle, items: &[Item], value: Handle) -> Result<()> {
+    let axes = first_axes(target, items)?;
+    // The axes after the last item that selects are written whole.
+    let items = &items
+        [..items.iter().rposition(|item| !item.keeps_everything()).map_or(0, |last| last + 1)];
+    let Some((last, before)) = items.split_last() else {
+        return overwrite(target, value);
+    };
+    let last_axis = axes[before.len()];
+    if items.iter().all(Item::is_scalar) {
+        return write_block(target, items, value);
+    }
+    if let Item::Tensor(mask) = last
+        && last.is_mask()
+        && before.iter().all(Item::keeps_everything)
+        && value.rank() == Some(0)
+        && runtimes_select(value.dtype()?)
+    {
+        return fill_masked(target, last_axis, mask, value);
+    }
+    target.known_rank("the tensor that is written to")?;
+    write_rows(target, items, last_axis as usize + last.axis_count()?, value)
+}
+
+fn overwrite(target: &mut Handle, value: Handle) -> Result<()> {
+    let sizes = emit!(Shape(&*target))?;
+    let mut filled = fit(value, &sizes)?;
+    // Expand also grows sizes of 1, which would change the target's shape; Reshape refuses that.
+    if filled.shape().dims().is_none_or(|dims| dims.contains(&Dim::Unknown))
+        || filled.shape() != target.shape()
+    {
+        filled = sizes::reshape(filled, sizes)?;
+    }
+    *target = filled;
+    Ok(())
+}
+
+/// Scalars on the leading axes name one block.
+fn write_block(target: &mut Handle, items: &[Item], value: Handle) -> Result<()> {
+    let coordinate = |(axis, item): (usize, &Item)| match item {
+        Item::Integer(index) => Ok(vec![check_position(target, axis as i64, *index)?].into()),
+        Item::Tensor(index) => unsqueeze(to_i64((**index).clone())?, vec![0]),
+        _ => unreachable!("every item is a scalar"),
+    };
+    let coordinates = concat(items.iter().enumerate().map(coordinate).collect::<Result<_>>()?, 0)?;
+    let block = fit(value, &sizes::sizes(target, items.len()..usize::MAX)?)?;
+    apply_in_place(target, Op::ScatterND, [coordinates, block], Attributes::NONE)
+}
+
+/// Whether onnxruntime has Where for this type.
+fn runtimes_select(dtype: DataType) -> bool {
+    use DataType::{F16, F32, F64, I8, I32, I64, U8, U32};
+    matches!(dtype, F16 | F32 | F64 | I8 | I32 | I64 | U8 | U32)
+}
+
+fn fill_masked(target: &mut Handle, axis: i64, mask: &Handle, value: Handle) -> Result<()> {
+    check_mask(target, axis, mask)?;
+    let rank = target.known_rank("the tensor that is written to")? as i64;
+    let trailing = rank - axis - mask.known_rank("the mask")? as i64;
+    let mask = unsqueeze(mask.clone(), (-trailing..0).collect())?;
+    *target = emit!(Where(mask, value, &*target))?;
+    Ok(())
+}
+
+/// Numbers the positions of the `leading` axes, and reads those numbers through the same index.
+/// So a write reaches exactly what a read would.
+fn write_rows(target: &mut Handle, items: &[Item], leading: usize, value: Handle) -> Result<()> {
+    let mut count = Handle::from(1);
+    for axis in 0..leading as i64 {
+        let size = sizes::size(target, axis)?;
+        count = if axis == 0 { size } else { emit!(Mul(count, size))? };
+    }
+    let mut numbers = emit!(Range(0, count, 1))?;
+    if leading != 1 {
+        numbers = sizes::reshape(numbers, sizes::sizes(target, 0..leading)?)?;
+    }
+    let rows = read(&numbers, items)?;
+    let mut selection = vec![emit!(Shape(&rows))?];
+    if target.rank() != Some(leading) {
+        selection.push(sizes::sizes(target, leading..usize::MAX)?);
+    }
+    let updates = fit(value, &concat(selection, 0)?)?;
+
+    let may_repeat = items
+        .iter()
+        .any(|item| matches!(item, Item::Tensor(_)) && !item.is_mask() && !item.is_scalar());
+    if leading == 1 && !may_repeat {
+        return apply_in_place(
+            target,
+            Op::ScatterND,
+            [unsqueeze(rows, vec![-1])?, updates],
+            Attributes::NONE,
+        );
+    }
+    let picked = rows.known_rank("the indices")? as i64;
+    let (rows, updates) =
+        (emit!(Flatten(rows), axis = picked)?, emit!(Flatten(updates), axis = picked)?);
+    let table = emit!(Flatten(&*target), axis = leading as i64)?;
+    // onnxruntime's ScatterND races on a repeated index, while its ScatterElements keeps the order.
+    let written = match may_repeat {
+        true => {
+            emit!(ScatterElements(table, sizes::expand(rows, &emit!(Shape(&updates))?)?, updates))?
+        }
+        false => emit!(ScatterND(table, rows, updates))?,
+    };
+    *target = sizes::reshape(written, emit!(Shape(&*target))?)?;
+    Ok(())
+}
+
+/// Broadcasts the value to the selection's sizes. As in NumPy, it may have extra leading 1s.
+fn fit(mut value: Handle, selection: &Handle) -> Result<Handle> {
+    let shape = value.shape();
+    if let (Some(dims), Some(wanted)) = (shape.dims(), selection.fact().sizes()) {
+        let extra = dims.len().saturating_sub(wanted.len());
+        let padded = wanted.iter().rev().chain(std::iter::repeat(&Dim::Fixed(1)));
+        let fits = dims
+            .iter()
+            .rev()
+            .zip(padded)
+            .all(|(dim, wanted)| *dim == Dim::Fixed(1) || dim.unify(wanted).is_ok());
+        ensure!(
+            fits,
+            "a value of the shape {shape} cannot be written to a selection of the shape {}",
+            Shape::from(wanted)
+        );
+        value = squeeze(value, (0..extra as i64).collect())?;
+    }
+    sizes::expand(value, selection)
+}

@@ -1,0 +1,46 @@
+//! The DSL's own operations, written once in terms of ONNX operators.
+//!
+//! What these emit runs on onnxruntime's CPU kernels, and is exact there.
+
+pub(crate) mod arithmetic;
+pub(crate) mod sizes;
+
+use onnxdsl_core::ir::Attributes;
+use onnxdsl_core::{DataType, Op, attributes};
+
+use crate::Result;
+use crate::apply::{apply_one, emit};
+use crate::handle::Handle;
+
+pub(crate) fn binary(op: Op, a: Handle, b: Handle) -> Result<Handle> {
+    apply_one(op, smallvec::smallvec![Some(a), Some(b)], Attributes::NONE)
+}
+
+/// Emits nothing if the type is already right.
+pub(crate) fn cast(value: Handle, to: DataType) -> Result<Handle> {
+    if value.dtype()? == to { Ok(value) } else { emit!(Cast(value), to = to) }
+}
+
+/// Emits nothing for a single part.
+pub(crate) fn concat(mut parts: Vec<Handle>, axis: i64) -> Result<Handle> {
+    if parts.len() == 1 {
+        return Ok(parts.swap_remove(0));
+    }
+    apply_one(Op::Concat, parts.into_iter().map(Some).collect(), attributes![axis = axis])
+}
+
+/// Emits nothing if the order is unchanged.
+pub(crate) fn transpose(value: Handle, order: impl IntoIterator<Item = usize>) -> Result<Handle> {
+    let order: Vec<i64> = order.into_iter().map(|axis| axis as i64).collect();
+    if order.is_sorted() { Ok(value) } else { emit!(Transpose(value), perm = order) }
+}
+
+/// Emits nothing for no axes.
+pub(crate) fn unsqueeze(value: Handle, axes: Vec<i64>) -> Result<Handle> {
+    if axes.is_empty() { Ok(value) } else { emit!(Unsqueeze(value, axes)) }
+}
+
+/// Emits nothing for no axes, where Squeeze itself would drop every axis of size 1.
+pub(crate) fn squeeze(value: Handle, axes: Vec<i64>) -> Result<Handle> {
+    if axes.is_empty() { Ok(value) } else { emit!(Squeeze(value, axes)) }
+}

@@ -1,0 +1,83 @@
+//! The macros, with their documentation.
+
+/// An [`Index`](crate::Index) in NumPy's syntax.
+///
+/// An item is an integer, `start:stop:step`, `...`, `None`, a list of integers, or a tensor of
+/// integers or booleans. Bounds and steps may be scalar tensors. A top-level `::` is always two
+/// colons, so put a path in parentheses: `ix![(Tensor::scalar(1)):]`.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let a = tensor![[0, 1, 2], [3, 4, 5]];
+/// assert_eq!(a.at(ix![..., ::-2]), tensor![[2, 0], [5, 3]]);
+/// assert_eq!(a.at(ix![a > 3]), tensor![4, 5]);
+/// ```
+pub use onnxdsl_macros::ix;
+/// Makes a function, or the methods of an `impl` block, a script.
+///
+/// In a script, comparisons, `&&`, `||` and `[..]` work on tensors, and operators only borrow
+/// their operands. Host code keeps its meaning.
+///
+/// A parameter that is a [`Tensor`](crate::Tensor) becomes an input of the graph, and
+/// `#[shape(..)]` declares its sizes as [`shape!`](crate::shape) does. Other parameters are host
+/// parameters: weights, sizes and settings that are fixed at export.
+/// `#[script(outputs(name, other = [batch, 10]))]` names the outputs and may declare their
+/// shapes. The doc comment becomes the model's doc string.
+///
+/// Beside a function `f`, the macro defines:
+///
+/// - `f::export(host arguments)`, which gives an [`Export`](crate::Export);
+/// - `f::verify(all arguments)`, which runs `f` eagerly and as a saved and reloaded model, panics
+///   if the results differ, and returns them.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// /// Zeroes what lies below a threshold.
+/// #[script(outputs(kept))]
+/// fn threshold(#[shape(batch, 3)] x: &Tensor<f32>, least: f32) -> Tensor<f32> {
+///     let mut kept = x.clone();
+///     kept[x < least] = 0;
+///     kept
+/// }
+///
+/// assert_eq!(threshold::verify(&tensor![[0.25, 0.5, 1.0]], 0.5), tensor![[0.0, 0.5, 1.0]]);
+/// assert_eq!(threshold::export(0.5).build()?.doc(), "Zeroes what lies below a threshold.");
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
+pub use onnxdsl_macros::script;
+/// A declared [`Shape`](crate::Shape).
+///
+/// A size is a name, a number, `_` if it is unknown, or host code in braces. One name means one
+/// size. `shape![]` is a scalar, and `shape![..]` leaves the rank unknown.
+///
+/// ```
+/// let heads = 4;
+/// assert_eq!(onnxdsl::shape![batch, 3, _, {heads * 2}].to_string(), "[batch, 3, ?, 8]");
+/// ```
+pub use onnxdsl_macros::shape;
+
+/// Leaves an expression in a script exactly as Rust reads it.
+///
+/// It is for the rare host code that the rewrite cannot carry, such as calling a `&mut` method
+/// on an indexed element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn shifted(x: &Tensor<i64>) -> Tensor<i64> {
+///     let mut groups = vec![Vec::new()];
+///     host!(groups[0].push(7));
+///     x + groups[0][0]
+/// }
+///
+/// assert_eq!(shifted(&tensor![1]), tensor![8]);
+/// ```
+#[macro_export]
+macro_rules! host {
+    ($code:expr $(,)?) => {
+        $code
+    };
+}

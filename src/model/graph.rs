@@ -1,0 +1,115 @@
+//! Read-only views of a model's parts.
+
+use std::fmt;
+
+use onnxdsl_core::ir;
+
+use crate::{DataType, Shape};
+
+/// A graph of a [`Model`](crate::Model).
+#[derive(Clone, Copy)]
+pub struct Graph<'a>(pub(crate) &'a ir::Graph);
+
+/// One use of an operator in a [`Graph`].
+#[derive(Clone, Copy)]
+pub struct Node<'a>(&'a ir::Node);
+
+/// An input or output of a [`Graph`].
+#[derive(Clone, Copy)]
+pub struct ValueInfo<'a>(&'a ir::ValueInfo);
+
+impl<'a> Graph<'a> {
+    /// The name, which for an export is the script's.
+    pub fn name(self) -> &'a str {
+        &self.0.name
+    }
+
+    /// The inputs that a caller must give.
+    pub fn inputs(self) -> impl Iterator<Item = ValueInfo<'a>> {
+        self.0.required_inputs().map(ValueInfo)
+    }
+
+    /// The outputs.
+    pub fn outputs(self) -> impl ExactSizeIterator<Item = ValueInfo<'a>> {
+        self.0.outputs.iter().map(ValueInfo)
+    }
+
+    /// The nodes, without those of subgraphs.
+    pub fn nodes(self) -> impl ExactSizeIterator<Item = Node<'a>> {
+        self.0.nodes.iter().map(Node)
+    }
+
+    /// The names of the stored tensors.
+    pub fn initializer_names(self) -> impl Iterator<Item = &'a str> {
+        self.0.initializer_names().map(|name| name.as_str())
+    }
+}
+
+impl<'a> Node<'a> {
+    /// The name, which in an export shows the path of script calls that made the node.
+    pub fn name(self) -> &'a str {
+        &self.0.name
+    }
+
+    /// The operator's name, such as `Add`.
+    pub fn op_type(self) -> &'a str {
+        &self.0.op_type
+    }
+
+    /// The operator's domain, which is empty for the standard's main one.
+    pub fn domain(self) -> &'a str {
+        &self.0.domain
+    }
+
+    /// The names of the values that it reads. An omitted input has the empty name.
+    pub fn inputs(self) -> impl ExactSizeIterator<Item = &'a str> {
+        self.0.inputs.iter().map(|name| name.as_str())
+    }
+
+    /// The names of the values that it makes. An omitted output has the empty name.
+    pub fn outputs(self) -> impl ExactSizeIterator<Item = &'a str> {
+        self.0.outputs.iter().map(|name| name.as_str())
+    }
+
+    /// The branches of an If, the body of a Loop, and the like.
+    pub fn subgraphs(self) -> impl Iterator<Item = Graph<'a>> {
+        self.0.subgraphs().map(Graph)
+    }
+}
+
+impl<'a> ValueInfo<'a> {
+    /// The name.
+    pub fn name(self) -> &'a str {
+        &self.0.name
+    }
+
+    /// The element type, if this is a tensor.
+    pub fn dtype(self) -> Option<DataType> {
+        self.0.ty.dtype()
+    }
+
+    /// The declared shape.
+    pub fn shape(self) -> Shape {
+        Shape(self.0.ty.shape().clone())
+    }
+}
+
+impl fmt::Debug for Graph<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (inputs, outputs): (Vec<_>, Vec<_>) =
+            (self.inputs().collect(), self.outputs().collect());
+        write!(f, "{:?} {inputs:?} => {outputs:?}, {} nodes", self.name(), self.nodes().len())
+    }
+}
+
+impl fmt::Debug for Node<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} = {:?}{:?}", self.0.outputs, self.op_type(), self.0.inputs)
+    }
+}
+
+impl fmt::Debug for ValueInfo<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {:?}", self.0.ty, self.name())
+    }
+}

@@ -1,0 +1,165 @@
+//! A finished model: loading, saving and running it.
+
+mod graph;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+pub use graph::{Graph, Node, ValueInfo};
+use onnxdsl_core::{Context, Name, ensure, error, file, ir, proto, text};
+use onnxdsl_eval::Plan;
+
+use crate::handle::Handle;
+use crate::values::{Flattened, assemble};
+use crate::{FromValues, Result, Values};
+
+/// An ONNX model, built by an [`Export`](crate::Export) or loaded from a file. Cheap to clone.
+///
+/// It prints in ONNX's textual syntax.
+#[derive(Clone)]
+pub struct Model(Arc<Prepared>);
+
+struct Prepared {
+    ir: ir::Model,
+    /// Made by the first run.
+    plan: OnceLock<Result<Plan>>,
+}
+
+impl Model {
+    pub(crate) fn from_ir(ir: ir::Model) -> Self {
+        Self(Arc::new(Prepared { ir, plan: OnceLock::new() }))
+    }
+
+    pub(crate) fn ir(&self) -> &ir::Model {
+        &self.0.ir
+    }
+
+    /// Reads a `.onnx` file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        file::load_model(path.as_ref()).map(Self::from_ir)
+    }
+
+    /// Writes a `.onnx` file. If that fails, a file that was there stays as it was.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        file::save_model(self.ir(), path.as_ref())
+    }
+
+    /// Reads the contents of a `.onnx` file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        proto::decode_model(bytes).map(Self::from_ir)
+    }
+
+    /// The contents of a `.onnx` file. The same model always gives the same bytes.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        proto::encode_model(self.ir())
+    }
+
+    /// The main graph.
+    pub fn graph(&self) -> Graph<'_> {
+        Graph(&self.ir().graph)
+    }
+
+    /// The version of the standard's operators that the model uses.
+    pub fn opset(&self) -> Option<i64> {
+        self.ir().opsets.get("")
+    }
+
+    /// The doc string.
+    pub fn doc(&self) -> &str {
+        &self.ir().notes.doc
+    }
+
+    /// Runs the model on inputs given by position: one tensor, or a tuple of them.
+    ///
+    /// Inputs that have a default in the model are not counted. The first run prepares the
+    /// graph, and later ones reuse that.
+    ///
+    /// # Errors
+    ///
+    /// If the number, types or shapes of the inputs or outputs are wrong, or an operator fails.
+    pub fn run<O: FromValues>(&self, inputs: impl Values) -> Result<O> {
+        let outputs = self.run_by_position(Flattened::of(&inputs)?.into_handles().collect())?;
+        assemble(outputs).context(|| "the model's outputs")
+    }
+
+    /// Runs the model on inputs given by name, which may also override the model's defaults.
+    ///
+    /// ```
+    /// use onnxdsl::prelude::*;
+    ///
+    /// #[script(outputs(difference))]
+    /// fn subtract(a: &Tensor<i32>, b: &Tensor<i32>) -> Tensor<i32> {
+    ///     a - b
+    /// }
+    ///
+    /// let model = subtract::export().build()?;
+    /// let outputs = model.run_named(&[("b", &tensor![1]), ("a", &tensor![3])])?;
+    /// assert_eq!(outputs.get::<Tensor<i32>>("difference")?, tensor![2]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    pub fn run_named(&self, inputs: &[(&str, &dyn Values)]) -> Result<Outputs> {
+        let mut named = Vec::new();
+        for (name, values) in inputs {
+            let leaves = Flattened::of(values)?.leaves.into_iter();
+            named.extend(leaves.map(|(path, handle)| (format!("{name}{path}").into(), handle)));
+        }
+        let names = self.ir().graph.outputs.iter().map(|output| output.name.clone());
+        Ok(Outputs(names.zip(self.run_handles(named)?).collect()))
+    }
+
+    pub(crate) fn run_by_position(&self, inputs: Vec<Handle>) -> Result<Vec<Handle>> {
+        let names: Vec<Name> =
+            self.ir().graph.required_inputs().map(|input| input.name.clone()).collect();
+        ensure!(
+            names.len() == inputs.len(),
+            "the model takes the inputs {names:?}, but {} were given",
+            inputs.len()
+        );
+        self.run_handles(names.into_iter().zip(inputs).collect())
+    }
+
+    fn run_handles(&self, inputs: Vec<(Name, Handle)>) -> Result<Vec<Handle>> {
+        let data = inputs
+            .into_iter()
+            .map(|(name, handle)| Ok((name, handle.into_data()?)))
+            .collect::<Result<_>>()?;
+        let plan =
+            self.0.plan.get_or_init(|| Plan::new(self.ir())).as_ref().map_err(Clone::clone)?;
+        Ok(plan.run(data)?.into_iter().map(Handle::Data).collect())
+    }
+}
+
+impl fmt::Display for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&text::print(self.ir()))
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Model").field("graph", &self.graph()).field("opset", &self.opset()).finish()
+    }
+}
+
+/// The results of [`Model::run_named`].
+#[derive(Clone, Debug)]
+pub struct Outputs(Vec<(Name, Handle)>);
+
+impl Outputs {
+    /// The output with this name.
+    pub fn get<V: FromValues>(&self, name: &str) -> Result<V> {
+        let (_, handle) = self.0.iter().find(|(output, _)| output == name).ok_or_else(|| {
+            error!(
+                "there is no output `{name}`; the outputs are {:?}",
+                self.names().collect::<Vec<_>>()
+            )
+        })?;
+        assemble(vec![handle.clone()]).context(|| format!("output `{name}`"))
+    }
+
+    /// The names, in the model's order.
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.0.iter().map(|(name, _)| name.as_str())
+    }
+}

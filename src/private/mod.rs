@@ -1,0 +1,24 @@
+//! What macro expansions call. Nothing here is stable.
+
+mod gate;
+mod index;
+mod probe;
+mod script;
+mod verify;
+
+pub use gate::Gate;
+pub use index::{index, index_item, slice, slice_bound};
+pub use probe::{Pair, Probe, operand};
+pub use script::{Call, Size, declare_outputs, export, run, shape, unknown_rank};
+
+pub use crate::index::Item;
+pub use crate::tensor::{Nested, Row, from_nested};
+pub use verify::{Snapshot, verify};
+
+/// The traits whose methods tell tensors from host values. Each script imports them.
+pub mod probes {
+    pub use super::index::{HostIndex as _, HostIndexMut as _};
+    pub use super::probe::{
+        HostKind as _, HostOperands as _, TensorKind as _, TensorOnLeft as _, TensorOnRight as _,
+    };
+}

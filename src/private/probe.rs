@@ -1,0 +1,217 @@
+//! Tells tensors from host values by their types, with no move.
+//!
+//! Method lookup tries a receiver as it is before it adds or removes a `&`. So an impl for tensors
+//! that matches the receiver exactly wins over one for all types that needs such a step.
+
+use std::convert::Infallible;
+use std::ops::{Range, RangeInclusive};
+
+use crate::index::{Bound, Span};
+use crate::{Element, Number, Operand, Tensor};
+
+/// A tensor, behind any number of references.
+pub trait AsTensor {
+    type Element;
+    fn as_tensor(&self) -> &Tensor<Self::Element>;
+}
+
+impl<T> AsTensor for Tensor<T> {
+    type Element = T;
+    fn as_tensor(&self) -> &Self {
+        self
+    }
+}
+
+impl<A: AsTensor> AsTensor for &A {
+    type Element = A::Element;
+    fn as_tensor(&self) -> &Tensor<A::Element> {
+        A::as_tensor(self)
+    }
+}
+
+impl<A: AsTensor> AsTensor for &mut A {
+    type Element = A::Element;
+    fn as_tensor(&self) -> &Tensor<A::Element> {
+        A::as_tensor(self)
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "an operator in a script clones its operands, and `{Self}` is not `Clone`",
+    note = "wrap the expression in `host!(..)` to keep Rust's own meaning"
+)]
+pub trait Duplicate {
+    fn duplicate(&self) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone> Duplicate for T {
+    fn duplicate(&self) -> Self {
+        self.clone()
+    }
+}
+
+pub fn operand<T: Duplicate>(place: &T) -> T {
+    place.duplicate()
+}
+
+pub struct Probe<'a, A: ?Sized>(pub &'a A);
+pub struct IsTensor<'a, A>(&'a A);
+pub struct IsHost<'a, A: ?Sized>(&'a A);
+
+pub trait TensorKind<'a, A> {
+    fn __kind(self) -> IsTensor<'a, A>;
+}
+
+impl<'a, A: AsTensor + Clone> TensorKind<'a, A> for Probe<'a, A> {
+    fn __kind(self) -> IsTensor<'a, A> {
+        IsTensor(self.0)
+    }
+}
+
+pub trait HostKind<'a, A: ?Sized> {
+    fn __kind(&self) -> IsHost<'a, A>;
+}
+
+impl<'a, A: ?Sized> HostKind<'a, A> for Probe<'a, A> {
+    fn __kind(&self) -> IsHost<'a, A> {
+        IsHost(self.0)
+    }
+}
+
+/// Proof that a value is a host value. For a tensor, `Proof` has no values.
+pub struct Witness<Proof>(Proof);
+
+impl<Proof> Witness<Proof> {
+    /// For a tensor, rustc knows that this cannot return, and ignores the moves after it.
+    pub fn only_host(self) -> Proof {
+        self.0
+    }
+}
+
+impl<A: Clone> IsTensor<'_, A> {
+    pub fn integer(self, literal: i128) -> i128 {
+        literal
+    }
+
+    pub fn float(self, literal: f64) -> f64 {
+        literal
+    }
+
+    pub fn share(self) -> Result<A, Witness<Infallible>> {
+        Ok(self.0.clone())
+    }
+}
+
+impl<A: ?Sized> IsHost<'_, A> {
+    pub fn integer<L>(self, literal: L) -> L {
+        literal
+    }
+
+    pub fn float<L>(self, literal: L) -> L {
+        literal
+    }
+
+    pub fn share<Moved>(self) -> Result<Moved, Witness<()>> {
+        Err(Witness(()))
+    }
+}
+
+pub struct Pair<'a, A: ?Sized, B: ?Sized>(pub &'a A, pub &'a B);
+pub struct Left<'a, T, B>(&'a Tensor<T>, &'a B);
+pub struct Right<'a, A, T>(&'a A, &'a Tensor<T>);
+pub struct Neither<'a, A: ?Sized, B: ?Sized>(&'a A, &'a B);
+
+pub trait TensorOnLeft<'a, T, B> {
+    fn __operands(&self) -> Left<'a, T, B>;
+}
+
+impl<'a, A: AsTensor, B> TensorOnLeft<'a, A::Element, B> for &Pair<'a, A, B> {
+    fn __operands(&self) -> Left<'a, A::Element, B> {
+        Left(self.0.as_tensor(), self.1)
+    }
+}
+
+pub trait TensorOnRight<'a, A, T> {
+    fn __operands(&self) -> Right<'a, A, T>;
+}
+
+impl<'a, A, B: AsTensor> TensorOnRight<'a, A, B::Element> for &&Pair<'a, A, B> {
+    fn __operands(&self) -> Right<'a, A, B::Element> {
+        Right(self.0, self.1.as_tensor())
+    }
+}
+
+pub trait HostOperands<'a, A: ?Sized, B: ?Sized> {
+    fn __operands(&self) -> Neither<'a, A, B>;
+}
+
+impl<'a, A: ?Sized, B: ?Sized> HostOperands<'a, A, B> for Pair<'a, A, B> {
+    fn __operands(&self) -> Neither<'a, A, B> {
+        Neither(self.0, self.1)
+    }
+}
+
+// The bounds are on the methods, so that a mismatch is reported instead of falling back to the host.
+macro_rules! comparisons {
+    ($($name:ident, $mirrored:ident: $bound:ident, $host:ident $op:tt;)*) => {
+        impl<T, B> Left<'_, T, B> {$(
+            #[track_caller]
+            pub fn $name(self) -> Tensor<bool> where T: $bound, B: Operand<T> {
+                self.0.$name(self.1)
+            }
+        )*}
+
+        impl<A, T> Right<'_, A, T> {$(
+            #[track_caller]
+            pub fn $name(self) -> Tensor<bool> where T: $bound, A: Operand<T> {
+                self.1.$mirrored(self.0)
+            }
+        )*}
+
+        impl<A: ?Sized, B: ?Sized> Neither<'_, A, B> {$(
+            #[track_caller]
+            pub fn $name(self) -> bool where A: $host<B> {
+                *self.0 $op *self.1
+            }
+        )*}
+    };
+}
+
+comparisons! {
+    equal, equal: Element, PartialEq ==;
+    not_equal, not_equal: Element, PartialEq !=;
+    less, greater: Number, PartialOrd <;
+    less_or_equal, greater_or_equal: Number, PartialOrd <=;
+    greater, less: Number, PartialOrd >;
+    greater_or_equal, less_or_equal: Number, PartialOrd >=;
+}
+
+macro_rules! tensor_ranges {
+    ($($side:ty, $start:ty, $end:ty;)*) => {$(
+        impl<T, H> $side {
+            pub fn range(self) -> Span where $start: Bound, $end: Bound {
+                Span { start: self.0.to_scalar(), end: self.1.to_scalar(), inclusive: false }
+            }
+
+            pub fn inclusive_range(self) -> Span where $start: Bound, $end: Bound {
+                Span { inclusive: true, ..self.range() }
+            }
+        }
+    )*};
+}
+
+tensor_ranges! {
+    Left<'_, T, H>, Tensor<T>, H;
+    Right<'_, H, T>, H, Tensor<T>;
+}
+
+impl<A: Clone> Neither<'_, A, A> {
+    pub fn range(self) -> Range<A> {
+        self.0.clone()..self.1.clone()
+    }
+
+    pub fn inclusive_range(self) -> RangeInclusive<A> {
+        self.0.clone()..=self.1.clone()
+    }
+}

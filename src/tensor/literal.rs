@@ -1,0 +1,58 @@
+//! `tensor![..]`.
+
+use crate::failure::OrRaise;
+use crate::{Element, Tensor};
+
+/// A tensor from nested rows. Rows of unequal length do not compile.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let grid = tensor![[1.0_f32, 2.0, 3.0], [4.0, 5.0, 6.0]];
+/// assert_eq!(grid.dims(), [2, 3]);
+/// ```
+#[macro_export]
+macro_rules! tensor {
+    (@rows $([$($row:tt)*]),+ $(,)?) => { [$($crate::tensor!(@rows $($row)*)),+] };
+    (@rows $($element:expr),* $(,)?) => { $crate::__private::Row([$($element),*]) };
+    ($($rows:tt)*) => { $crate::__private::from_nested($crate::tensor!(@rows $($rows)*)) };
+}
+
+/// Marks the innermost arrays, so that their elements' type can come from the context.
+pub struct Row<T, const N: usize>(pub [T; N]);
+
+#[doc(hidden)]
+pub trait Nested<T> {
+    fn push_dims(dims: &mut Vec<usize>);
+    fn push_elements(self, elements: &mut Vec<T>);
+}
+
+impl<T, const N: usize> Nested<T> for Row<T, N> {
+    fn push_dims(dims: &mut Vec<usize>) {
+        dims.push(N);
+    }
+
+    fn push_elements(self, elements: &mut Vec<T>) {
+        elements.extend(self.0);
+    }
+}
+
+impl<T, R: Nested<T>, const N: usize> Nested<T> for [R; N] {
+    fn push_dims(dims: &mut Vec<usize>) {
+        dims.push(N);
+        R::push_dims(dims);
+    }
+
+    fn push_elements(self, elements: &mut Vec<T>) {
+        self.into_iter().for_each(|row| row.push_elements(elements));
+    }
+}
+
+#[doc(hidden)]
+#[track_caller]
+pub fn from_nested<T: Element, R: Nested<T>>(rows: R) -> Tensor<T> {
+    let (mut dims, mut elements) = (Vec::new(), Vec::new());
+    R::push_dims(&mut dims);
+    rows.push_elements(&mut elements);
+    Tensor::from_vec(dims, elements).or_raise()
+}

@@ -1,0 +1,150 @@
+//! The typed handle that scripts compute with.
+
+mod indexing;
+mod literal;
+mod operators;
+
+use std::fmt;
+use std::marker::PhantomData;
+
+pub use literal::{Nested, Row, from_nested};
+use onnxdsl_core::{Array, ensure, error};
+
+use crate::failure::OrRaise;
+use crate::handle::Handle;
+use crate::{Element, Result};
+
+/// An n-dimensional array: data when a script runs eagerly, a value of the graph while it is
+/// exported.
+///
+/// Cloning is cheap, and a write never shows through another handle. Reading the data of a graph
+/// value fails the export at that line.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let a = tensor![[1, 2], [3, 4]];
+/// assert_eq!(&a * 10 + a.at(0), tensor![[11, 22], [31, 42]]);
+/// ```
+pub struct Tensor<T> {
+    handle: Handle,
+    element: PhantomData<T>,
+}
+
+impl<T> Tensor<T> {
+    /// For a handle whose element type is known to be `T`.
+    pub(crate) fn wrap(handle: impl Into<Handle>) -> Self {
+        Self { handle: handle.into(), element: PhantomData }
+    }
+
+    pub(crate) fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
+    pub(crate) fn handle_mut(&mut self) -> &mut Handle {
+        &mut self.handle
+    }
+
+    pub(crate) fn array(&self) -> Result<&Array> {
+        self.handle.data()?.as_tensor()
+    }
+}
+
+impl<T: Element> Tensor<T> {
+    pub(crate) fn checked(handle: Handle) -> Result<Self> {
+        ensure!(
+            handle.dtype() == Ok(T::TYPE),
+            "expected a tensor of {}, found {}",
+            T::TYPE,
+            handle.ty()
+        );
+        Ok(Self::wrap(handle))
+    }
+
+    /// A tensor of rank 0.
+    pub fn scalar(value: T) -> Self {
+        Self::wrap(Array::scalar(value))
+    }
+
+    /// A tensor with these elements, in row-major order.
+    ///
+    /// # Errors
+    ///
+    /// If the sizes do not multiply to the number of elements.
+    pub fn from_vec(dims: impl AsRef<[usize]>, elements: Vec<T>) -> Result<Self> {
+        Array::from_vec(dims.as_ref(), elements).map(Self::wrap)
+    }
+
+    /// The size of each axis. During an export, all of them must be fixed.
+    #[track_caller]
+    pub fn dims(&self) -> &[usize] {
+        match &self.handle {
+            Handle::Data(_) => self.array().map(Array::dims),
+            Handle::Graph(value) => value.dims.as_deref().ok_or_else(|| {
+                error!(
+                    "the sizes of {} are known only when the model runs; use `dim(axis)`",
+                    value.describe()
+                )
+            }),
+        }
+        .or_raise()
+    }
+
+    /// The number of axes. During an export, it must be known.
+    #[track_caller]
+    pub fn rank(&self) -> usize {
+        self.handle.known_rank("the tensor").or_raise()
+    }
+
+    /// The only element of a tensor that has one.
+    #[track_caller]
+    pub fn item(&self) -> T {
+        self.array().and_then(Array::item).or_raise()
+    }
+
+    /// The elements in row-major order.
+    #[track_caller]
+    pub fn to_vec(&self) -> Vec<T> {
+        self.array().and_then(Array::values).or_raise().into_owned()
+    }
+}
+
+impl<T> Clone for Tensor<T> {
+    fn clone(&self) -> Self {
+        Self::wrap(self.handle.clone())
+    }
+}
+
+impl<T> From<Tensor<T>> for Handle {
+    fn from(tensor: Tensor<T>) -> Self {
+        tensor.handle
+    }
+}
+
+/// Whole tensors, by shape and values. Inside a script, `==` compares element by element instead.
+impl<T: Element> PartialEq for Tensor<T> {
+    #[track_caller]
+    fn eq(&self, other: &Self) -> bool {
+        let (a, b) = (self.array().or_raise(), other.array().or_raise());
+        a.dims() == b.dims() && a.values::<T>() == b.values::<T>()
+    }
+}
+
+impl<T: Element> fmt::Debug for Tensor<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.array().and_then(Array::view::<T>) {
+            Ok(view) => write!(f, "{} {:?}", self.handle.ty(), view.iter().collect::<Vec<_>>()),
+            Err(_) => write!(f, "<graph value {}>", self.handle.ty()),
+        }
+    }
+}
+
+/// Nested rows, with the middle of a large tensor left out.
+impl<T: Element + fmt::Display> fmt::Display for Tensor<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.array().and_then(Array::view::<T>) {
+            Ok(view) => fmt::Display::fmt(&view, f),
+            Err(_) => fmt::Debug::fmt(self, f),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! From a trace to a graph: outputs, dead code and readable names.
+
+use onnxdsl_core::ir::{Attributes, Graph, Node, Ports, ValueInfo};
+use onnxdsl_core::{Name, Op, Type, ensure, passes};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::format_smolstr;
+
+use super::Trace;
+use crate::Result;
+use crate::handle::Handle;
+
+/// What the user calls the main graph's inputs, in order, and its outputs.
+#[derive(Default)]
+pub(crate) struct Interface {
+    pub(crate) inputs: Vec<Name>,
+    pub(crate) outputs: Vec<(Name, Handle, Type)>,
+}
+
+impl Trace {
+    pub(super) fn finish(mut self, interface: Interface) -> Result<Graph> {
+        ensure!(!interface.outputs.is_empty(), "a model needs at least one output");
+        self.set_outputs(interface.outputs.iter().map(|(_, handle, ty)| (handle, ty.clone())))?;
+        let mut graph = self.scopes.swap_remove(0).graph;
+        passes::remove_dead_code(&mut graph);
+
+        let mut names =
+            Names { by_number: vec![Name::default(); self.value_count], ..Names::default() };
+        let chosen = interface
+            .inputs
+            .into_iter()
+            .chain(interface.outputs.into_iter().map(|(name, ..)| name));
+        for (info, name) in graph.inputs.iter().chain(&graph.outputs).zip(chosen) {
+            names.taken.insert(name.clone());
+            names.by_number[number(&info.name)] = name;
+        }
+        graph.walk_mut(&mut |graph| names.invent_for(graph));
+        graph.rename_values(&mut |name| *name = names.by_number[number(name)].clone());
+        Ok(graph)
+    }
+
+    /// Every output gets a node of its own in its own graph. Runtimes mishandle the other forms.
+    pub(super) fn set_outputs<'a>(
+        &mut self,
+        outputs: impl Iterator<Item = (&'a Handle, Type)>,
+    ) -> Result<()> {
+        for (handle, ty) in outputs {
+            let mut name = self.name_of(handle)?;
+            let scope = self.scope();
+            let mut interface = scope.graph.inputs.iter().chain(&scope.graph.outputs);
+            let is_own = matches!(handle, Handle::Graph(value) if value.scope == scope.id);
+            if !is_own || interface.any(|info| info.name == name) {
+                let identity =
+                    Node::new(Op::Identity, Ports::new(), Ports::new(), Attributes::NONE);
+                let copy = self.add_node(
+                    identity,
+                    &[Some(handle.clone())],
+                    [handle.ty().into_owned().into()],
+                )?;
+                name = self.name_of(&copy[0])?;
+            }
+            self.scope().graph.outputs.push(ValueInfo::new(name, ty));
+        }
+        Ok(())
+    }
+}
+
+fn number(name: &str) -> usize {
+    name.parse().expect("a trace names its values by number")
+}
+
+/// Counts per operator, so that an edit to a script renames little in its golden file.
+#[derive(Default)]
+struct Names {
+    by_number: Vec<Name>,
+    taken: FxHashSet<Name>,
+    values: FxHashMap<Name, usize>,
+    nodes: FxHashMap<Name, usize>,
+}
+
+impl Names {
+    fn invent_for(&mut self, graph: &mut Graph) {
+        graph.inputs.iter().for_each(|input| self.invent(&input.name, "input"));
+        graph.initializers.iter().for_each(|constant| self.invent(&constant.name, "const"));
+        for node in &mut graph.nodes {
+            let stem = smol_str::StrExt::to_ascii_lowercase_smolstr(node.op_type.as_str());
+            node.outputs
+                .iter()
+                .filter(|name| !name.is_empty())
+                .for_each(|name| self.invent(name, &stem));
+            node.name = format_smolstr!(
+                "{}{}_{}",
+                node.name,
+                node.op_type,
+                next(&mut self.nodes, &node.op_type)
+            );
+        }
+    }
+
+    fn invent(&mut self, value: &str, stem: &str) {
+        let slot = &mut self.by_number[number(value)];
+        while slot.is_empty() {
+            let name = format_smolstr!("{stem}_{}", next(&mut self.values, stem));
+            if !self.taken.contains(&name) {
+                *slot = name;
+            }
+        }
+    }
+}
+
+fn next(counters: &mut FxHashMap<Name, usize>, key: &str) -> usize {
+    let counter = counters.entry(key.into()).or_default();
+    *counter += 1;
+    *counter - 1
+}

@@ -1,0 +1,205 @@
+//! The graph that an export is building on this thread.
+
+mod finish;
+mod fold;
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub(crate) use finish::Interface;
+use onnxdsl_core::infer::{Fact, infer};
+use onnxdsl_core::ir::{Attributes, Graph, Initializer, Node, Ports, ValueInfo};
+use onnxdsl_core::schema::Operation;
+use onnxdsl_core::{Array, Name, Op, Value, bail, error};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use smol_str::format_smolstr;
+
+use crate::apply::Outputs;
+use crate::failure::{attempt, current_line};
+use crate::handle::{GraphValue, Handle};
+use crate::{Error, Result};
+
+thread_local! {
+    static TRACE: RefCell<Option<Trace>> = const { RefCell::new(None) };
+}
+
+/// Names one graph of one export, across all threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ScopeId(u64);
+
+/// Values are known by number here, and get their readable names when the trace is finished.
+#[derive(Default)]
+pub(crate) struct Trace {
+    /// The main graph, then the subgraphs that are open inside it.
+    scopes: Vec<Scope>,
+    constants: FxHashMap<Array, Name>,
+    value_count: usize,
+    /// For each script that is running, the prefix of its nodes' names.
+    call_paths: Vec<Name>,
+}
+
+struct Scope {
+    id: ScopeId,
+    graph: Graph,
+}
+
+impl Scope {
+    fn new() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self { id: ScopeId(NEXT.fetch_add(1, Ordering::Relaxed)), graph: Graph::default() }
+    }
+}
+
+pub(crate) fn is_active() -> bool {
+    TRACE.with_borrow(Option::is_some)
+}
+
+/// Makes `trace` this thread's while `code` runs, and gives it back.
+fn with_trace<R>(trace: Option<Trace>, code: impl FnOnce() -> R) -> (R, Option<Trace>) {
+    struct Restore(Option<Trace>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            TRACE.set(self.0.take());
+        }
+    }
+    let _outer = Restore(TRACE.replace(trace));
+    (code(), TRACE.take())
+}
+
+/// Runs `code` with its operations recorded, and returns the graph between the values it names.
+pub(crate) fn capture(code: impl FnOnce() -> Interface) -> Result<Graph> {
+    let trace = Trace { scopes: vec![Scope::new()], ..Trace::default() };
+    let (interface, trace) = with_trace(Some(trace), || attempt(code));
+    trace.expect("traces nest").finish(interface?)
+}
+
+fn with<R>(action: impl FnOnce(&mut Trace) -> Result<R>) -> Result<R> {
+    TRACE.with_borrow_mut(|trace| match trace {
+        Some(trace) => action(trace),
+        None => bail!("no export is running on this thread"),
+    })
+}
+
+/// Adds an input to the innermost graph.
+pub(crate) fn input(fact: Fact) -> Result<Handle> {
+    with(|trace| {
+        let name = trace.fresh_name();
+        trace.scope().graph.inputs.push(ValueInfo::new(name.clone(), fact.ty.clone()));
+        Ok(trace.handle(name, fact))
+    })
+}
+
+/// The export's side of [`apply`](crate::apply::apply).
+pub(crate) fn record(
+    op: Op,
+    inputs: &[Option<Handle>],
+    attributes: Attributes,
+    output_count: usize,
+) -> Result<Outputs> {
+    let operation = Operation { op, attributes: &attributes, output_count };
+    let facts: SmallVec<[_; 2]> =
+        inputs.iter().map(|input| input.as_ref().map(Handle::fact)).collect();
+    let known: SmallVec<[_; 4]> = facts.iter().map(Option::as_deref).collect();
+    let results = infer(operation, &known)?;
+    with(|trace| inputs.iter().flatten().try_for_each(|input| trace.check_visible(input)))?;
+    if let Some(constants) = fold::fold(operation, inputs, &results)? {
+        return Ok(constants);
+    }
+    with(|trace| {
+        trace.add_node(Node::new(op, Ports::new(), Ports::new(), attributes), inputs, results)
+    })
+}
+
+/// Groups the nodes that follow under the script's name, until [`leave_script`].
+pub(crate) fn enter_script(name: &str) -> bool {
+    let enter = |trace: &mut Trace| {
+        // The outermost script is the whole graph, so it needs no group.
+        let path = trace.call_paths.last().map(|outer| format_smolstr!("{outer}{name}/"));
+        trace.call_paths.push(path.unwrap_or_default());
+    };
+    TRACE.with_borrow_mut(|trace| trace.as_mut().map(enter).is_some())
+}
+
+pub(crate) fn leave_script() {
+    TRACE.with_borrow_mut(|trace| trace.as_mut().and_then(|trace| trace.call_paths.pop()));
+}
+
+pub(crate) fn escaped(value: &GraphValue) -> Error {
+    error!(
+        "{} is used outside the branch, loop, export or thread that made it; return it from there instead",
+        value.describe()
+    )
+}
+
+impl Trace {
+    fn scope(&mut self) -> &mut Scope {
+        self.scopes.last_mut().expect("the main graph stays open")
+    }
+
+    fn fresh_name(&mut self) -> Name {
+        self.value_count += 1;
+        format_smolstr!("{}", self.value_count - 1)
+    }
+
+    fn handle(&mut self, name: Name, fact: Fact) -> Handle {
+        let (dims, scope) = (fact.shape().to_fixed(), self.scope().id);
+        Handle::Graph(Arc::new(GraphValue { name, fact, dims, scope, origin: current_line() }))
+    }
+
+    fn check_visible(&self, handle: &Handle) -> Result<()> {
+        match handle {
+            Handle::Graph(value) if self.scopes.iter().all(|scope| scope.id != value.scope) => {
+                Err(escaped(value))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives `node` its inputs and outputs, and adds it to the innermost graph.
+    fn add_node(
+        &mut self,
+        mut node: Node,
+        inputs: &[Option<Handle>],
+        results: impl IntoIterator<Item = Fact>,
+    ) -> Result<Outputs> {
+        let given = inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+        for input in &inputs[..given] {
+            node.inputs.push(
+                input.as_ref().map(|input| self.name_of(input)).transpose()?.unwrap_or_default(),
+            );
+        }
+        let mut outputs = Outputs::new();
+        for fact in results {
+            let name = self.fresh_name();
+            node.outputs.push(name.clone());
+            self.scope().graph.value_info.push(ValueInfo::new(name.clone(), fact.ty.clone()));
+            outputs.push(self.handle(name, fact));
+        }
+        node.name = self.call_paths.last().cloned().unwrap_or_default();
+        node.origin = current_line();
+        self.scope().graph.nodes.push(node);
+        Ok(outputs)
+    }
+
+    fn name_of(&mut self, handle: &Handle) -> Result<Name> {
+        self.check_visible(handle)?;
+        match handle {
+            Handle::Graph(value) => Ok(value.name.clone()),
+            Handle::Data(Value::Tensor(array)) => Ok(self.constant(array)),
+            Handle::Data(other) => bail!("a constant {} cannot be stored in a model", other.ty()),
+        }
+    }
+
+    /// Equal constants share one initializer of the main graph.
+    fn constant(&mut self, array: &Array) -> Name {
+        if let Some(name) = self.constants.get(array) {
+            return name.clone();
+        }
+        let name = self.fresh_name();
+        self.constants.insert(array.clone(), name.clone());
+        self.scopes[0].graph.initializers.push(Initializer::new(name.clone(), array.clone()));
+        name
+    }
+}
