@@ -2,6 +2,7 @@
 
 mod indexing;
 mod literal;
+mod named;
 mod operators;
 
 use std::fmt;

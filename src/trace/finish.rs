@@ -33,6 +33,7 @@ impl Trace {
             names.taken.insert(name.clone());
             names.by_number[number(&info.name)] = name;
         }
+        names.keep_for_weights(&graph, &self.weight_names);
         graph.walk_mut(&mut |graph| names.invent_for(graph));
         graph.rename_values(&mut |name| *name = names.by_number[number(name)].clone());
         Ok(graph)
@@ -78,6 +79,23 @@ struct Names {
 }
 
 impl Names {
+    /// Suffixes come last, so that none takes the name that another weight asked for.
+    fn keep_for_weights(&mut self, graph: &Graph, wanted: &FxHashMap<Name, Name>) {
+        let weights = || {
+            let numbers = graph.initializers.iter().map(|constant| &constant.name);
+            numbers.filter_map(|value| wanted.get_key_value(value))
+        };
+        for (value, name) in weights() {
+            if self.taken.insert(name.clone()) {
+                self.by_number[number(value)] = name.clone();
+            }
+        }
+        for (value, name) in weights() {
+            self.invent(value, name);
+            self.taken.insert(self.by_number[number(value)].clone());
+        }
+    }
+
     fn invent_for(&mut self, graph: &mut Graph) {
         graph.inputs.iter().for_each(|input| self.invent(&input.name, "input"));
         graph.initializers.iter().for_each(|constant| self.invent(&constant.name, "const"));

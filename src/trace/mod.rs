@@ -35,6 +35,8 @@ pub(crate) struct Trace {
     /// The main graph, then the subgraphs that are open inside it.
     scopes: Vec<Scope>,
     constants: FxHashMap<Array, Name>,
+    /// For a constant's number, the first name that its contents came under.
+    weight_names: FxHashMap<Name, Name>,
     value_count: usize,
     /// For each script that is running, the prefix of its nodes' names.
     call_paths: Vec<Name>,
@@ -194,9 +196,14 @@ impl Trace {
 
     /// Equal constants share one initializer of the main graph.
     fn constant(&mut self, array: &Array) -> Name {
-        if let Some(name) = self.constants.get(array) {
-            return name.clone();
+        let number = self.constants.get(array).cloned().unwrap_or_else(|| self.add_constant(array));
+        if let Some(name) = array.name() {
+            self.weight_names.entry(number.clone()).or_insert_with(|| name.clone());
         }
+        number
+    }
+
+    fn add_constant(&mut self, array: &Array) -> Name {
         let name = self.fresh_name();
         self.constants.insert(array.clone(), name.clone());
         self.scopes[0].graph.initializers.push(Initializer::new(name.clone(), array.clone()));

@@ -17,7 +17,7 @@ pub use layout::{
 use storage::Storage;
 pub use storage::{SharedBytes, Word};
 
-use crate::{DataType, Element, Result, Shape, Type, dispatch_word, ensure, error};
+use crate::{DataType, Element, Name, Result, Shape, Type, dispatch_word, ensure, error};
 
 /// A strided view of shared, copy-on-write storage. Cheap to clone.
 ///
@@ -30,6 +30,8 @@ pub struct Array {
     offset: usize,
     dims: Dims,
     strides: Strides,
+    /// Behind a pointer, because few arrays have one.
+    name: Option<Arc<Name>>,
 }
 
 impl Array {
@@ -72,11 +74,12 @@ impl Array {
             offset: 0,
             dims: Dims::from_slice(dims),
             strides: row_major_strides(dims),
+            name: None,
         })
     }
 
     /// The same bits as another type with the same [word](DataType::word).
-    pub fn reinterpreted(mut self, dtype: DataType) -> Result<Self> {
+    pub fn reinterpreted(self, dtype: DataType) -> Result<Self> {
         ensure!(dtype.word() == self.dtype.word(), "{} cannot be read as {dtype}", self.dtype);
         if dtype == DataType::Bool && self.dtype != dtype {
             let all_bits = self.storage.words::<u8>().iter().fold(0, |bits, byte| bits | byte);
@@ -85,8 +88,18 @@ impl Array {
                 return Self::from_vec::<bool>(&self.dims, flags);
             }
         }
-        self.dtype = dtype;
-        Ok(self)
+        Ok(Self { dtype, name: None, ..self })
+    }
+
+    /// Sets the name that an export stores this array under. Clones keep it; other views, copies
+    /// and writes drop it, and equality ignores it. The empty name is none.
+    #[must_use]
+    pub fn named(self, name: Name) -> Self {
+        Self { name: (!name.is_empty()).then(|| Arc::new(name)), ..self }
+    }
+
+    pub fn name(&self) -> Option<&Name> {
+        self.name.as_deref()
     }
 
     #[inline]
@@ -229,6 +242,7 @@ impl Array {
     }
 
     fn writable_words<W: Word>(&mut self) -> Result<&mut [W]> {
+        self.name = None;
         let len = self.len();
         if !self.is_writable() || len == 0 {
             let copy = W::wrap(self.words::<W>()?.into_owned());

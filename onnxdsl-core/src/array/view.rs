@@ -7,7 +7,7 @@ use crate::{Element, Result, bail, ensure, error};
 
 impl Array {
     fn with_layout(&self, offset: usize, dims: Dims, strides: Strides) -> Self {
-        Self { dtype: self.dtype, storage: self.storage.clone(), offset, dims, strides }
+        Self { dtype: self.dtype, storage: self.storage.clone(), offset, dims, strides, name: None }
     }
 
     /// Where the element that comes `flat`-th in row-major order lies in the buffer.
@@ -33,7 +33,7 @@ impl Array {
         {
             return Ok(self.with_layout(self.offset, new_dims, strides));
         }
-        Ok(Self { dims: new_dims, strides: row_major_strides(dims), ..self.to_dense() })
+        Ok(Self { dims: new_dims, strides: row_major_strides(dims), name: None, ..self.to_dense() })
     }
 
     /// Each new axis must fall within one stretch of old axes that continue each other.
@@ -110,6 +110,7 @@ impl Array {
             self.strides[axis] *= step;
         }
         self.dims[axis] = count;
+        self.name = None;
         Ok(self)
     }
 
