@@ -10,6 +10,7 @@ use crate::python::Python;
 #[rustfmt::skip]
 const CHECKS: &[(&str, &[&str])] = &[
     ("indexing", &["judge_indexing.py . --seed 1", "judge_indexing.py . --seed 2", "judge_indexing.py . --seed 3"]),
+    ("operators", &["judge_operators.py"]),
 ];
 
 /// Runs the named checks, or all if none is named. A failure does not stop the later ones.

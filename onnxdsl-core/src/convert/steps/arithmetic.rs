@@ -8,6 +8,7 @@ use crate::{Array, DataType, Op, Result, attributes, bail, ensure};
 pub(super) const CHANGES: &[Change] = &[
     Change::at(11, &[Op::Clip]).up(clip_bounds_to_inputs),
     Change::at(14, &[Op::Add, Op::Sub, Op::Mul, Op::Div]).down(widen_small_integers),
+    Change::at(15, &[Op::Pow]).down(widen_bf16_exponent),
     Change::at(16, &[Op::GreaterOrEqual, Op::LessOrEqual, Op::Where]).down(widen_bf16),
     Change::at(18, &[Op::BitwiseNot]).down(bitwise_not_by_subtraction),
     Change::at(27, &[Op::Range]).down(widen_half_range),
@@ -41,6 +42,14 @@ fn widen_bf16(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
         Some(BF16) => draft.widened(builder, BF16, F32),
         _ => Ok(Outcome::Kept),
     }
+}
+
+fn widen_bf16_exponent(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    if draft.dtype(1) == Some(BF16) {
+        let exponent = builder.cast(draft.input(1)?, F32)?;
+        draft.set_input(1, exponent);
+    }
+    Ok(Outcome::Kept)
 }
 
 fn widen_half_range(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
