@@ -11,6 +11,8 @@ mod ir_version;
 mod names;
 mod pass;
 mod steps;
+#[cfg(test)]
+mod tests;
 
 pub use builder::{Builder, Operand, Operands};
 pub use ir_version::lowest_ir_version;

@@ -3,6 +3,8 @@
 mod body;
 mod compile;
 mod inputs;
+#[cfg(test)]
+mod tests;
 
 use onnxdsl_core::ir::Model;
 use onnxdsl_core::schema::NEWEST_OPSET;

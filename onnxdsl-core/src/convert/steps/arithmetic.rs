@@ -90,6 +90,8 @@ fn floored_float_mod(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Out
 }
 
 /// Shifts the same bits as an unsigned number. A negative amount becomes an oversized one.
+///
+/// Older opsets leave an oversized shift open. onnxruntime gives 0, as the newest one demands.
 fn signed_shift(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
     let Some(signed) = draft.dtype(0).filter(|dtype| dtype.is_integer() && !dtype.is_unsigned())
     else {
