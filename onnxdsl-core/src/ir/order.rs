@@ -1,9 +1,7 @@
 //! Puts a graph's nodes in an order in which they can run.
 
-use rustc_hash::FxHashMap;
-
 use super::Graph;
-use crate::{Name, Result, error};
+use crate::{Result, error};
 
 #[derive(Clone, Copy)]
 enum Visit {
@@ -24,9 +22,7 @@ impl Graph {
 
     /// Each node's position in a depth-first order. The stack is explicit, as chains can be long.
     fn places(&self) -> Result<Vec<usize>> {
-        let makers: FxHashMap<&Name, usize> = (self.nodes.iter().enumerate())
-            .flat_map(|(index, node)| node.outputs.iter().map(move |name| (name, index)))
-            .collect();
+        let makers = self.makers();
         let mut visits = vec![Visit::NotYet; self.nodes.len()];
         let mut pending: Vec<usize> = (0..self.nodes.len()).rev().collect();
         let mut places = vec![0; self.nodes.len()];

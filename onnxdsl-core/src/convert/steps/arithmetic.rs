@@ -31,15 +31,15 @@ fn clip_bounds_to_inputs(builder: &mut dyn Builder, draft: &mut Draft) -> Result
 
 /// The cast back discards the high bits, which is how the narrow operation wraps.
 fn widen_small_integers(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
-    match draft.dtype(0).or(draft.dtype(1)) {
-        Some(narrow @ (I8 | I16 | U8 | U16)) => draft.widened(builder, narrow, I64),
-        _ => Ok(Outcome::Kept),
+    match (0..2).find(|&position| matches!(draft.dtype(position), Some(I8 | I16 | U8 | U16))) {
+        Some(position) => draft.widened(builder, position, I64),
+        None => Ok(Outcome::Kept),
     }
 }
 
 fn widen_bf16(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
     match draft.dtype(1) {
-        Some(BF16) => draft.widened(builder, BF16, F32),
+        Some(BF16) => draft.widened(builder, 1, F32),
         _ => Ok(Outcome::Kept),
     }
 }
@@ -55,12 +55,12 @@ fn widen_bf16_exponent(builder: &mut dyn Builder, draft: &mut Draft) -> Result<O
 fn widen_half_range(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
     let stash = draft.operation().dtype("stash_type");
     draft.attributes.remove("stash_type");
-    let Some(narrow @ (F16 | BF16)) = draft.dtype(0) else {
+    let Some(F16 | BF16) = draft.dtype(0) else {
         return Ok(Outcome::Kept);
     };
     let wide = stash?;
     ensure!(matches!(wide, F32 | DataType::F64), "it cannot count in {wide} there");
-    draft.widened(builder, narrow, wide)
+    draft.widened(builder, 0, wide)
 }
 
 /// Subtracting from a word of ones never borrows, so it flips each bit.
@@ -99,7 +99,7 @@ fn signed_shift(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome>
     };
     let unsigned = if signed == I64 { U64 } else { U32 };
     if draft.operation().choice("direction", &[("LEFT", true), ("RIGHT", false)])? {
-        return draft.widened(builder, signed, unsigned);
+        return draft.widened(builder, 0, unsigned);
     }
     // Ones must come in from the left of a negative number, so it is complemented before and
     // after: `!x` is `(x + 1) * -1`.

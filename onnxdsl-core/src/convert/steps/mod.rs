@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::{Builder, Operand, Route};
 use crate::ir::{AttributeValue, Attributes};
-use crate::schema::Operation;
+use crate::schema::{Operation, Parameter};
 use crate::{DataType, Op, Result, bail, error};
 
 const FAMILIES: &[&[Change]] = &[
@@ -117,21 +117,31 @@ impl Draft {
         Ok(Outcome::Kept)
     }
 
-    /// Applies the operator with its inputs of type `narrow` cast to `wide`, and casts back.
+    /// Applies the operator in type `wide` wherever the schema demands the type of the input at
+    /// `position`, and casts back.
     fn widened(
         &self,
         builder: &mut dyn Builder,
-        narrow: DataType,
+        position: usize,
         wide: DataType,
     ) -> Result<Outcome> {
+        let (schema, narrow) = (self.op.newest(), self.input(position)?.dtype()?);
+        let variable = |parameter: Option<&Parameter>| parameter.map(|it| it.constraint);
+        let widened = variable(schema.input(position));
         let mut inputs = self.inputs.clone();
-        for input in inputs.iter_mut().flatten().filter(|x| x.fact.dtype() == Some(narrow)) {
-            *input = builder.cast(input, wide)?;
+        for (position, input) in inputs.iter_mut().enumerate() {
+            if let Some(input) =
+                input.as_mut().filter(|_| variable(schema.input(position)) == widened)
+            {
+                *input = builder.cast(input, wide)?;
+            }
         }
         let inputs: Vec<_> = inputs.iter().map(Option::as_ref).collect();
         let mut outputs = builder.emit(self.operation(), &inputs)?;
-        for output in outputs.iter_mut().filter(|y| y.fact.dtype() == Some(wide)) {
-            *output = builder.cast(output, narrow)?;
+        for (position, output) in outputs.iter_mut().enumerate() {
+            if variable(schema.output(position)) == widened {
+                *output = builder.cast(output, narrow)?;
+            }
         }
         Ok(Outcome::Replaced(outputs.into_vec()))
     }
