@@ -1,6 +1,15 @@
-//! Groups of element types, for the bounds of generic scripts.
+//! The element types that Rust lacks, and groups of types for the bounds of generic scripts.
+//!
+//! The types of 8 bits or fewer are for storage: [`cast`](crate::Tensor::cast) a tensor of them
+//! to compute with it. Complex types are named by their parts, so [`Complex32`] is ONNX's
+//! `complex64` and [`Complex64`] is its `complex128`.
 
-use crate::{Element, Operand, bf16, f16};
+pub use onnxdsl_core::element::{
+    Complex32, Complex64, F4E2M1, F6E2M3, F6E3M2, F8E4M3FN, F8E4M3FNUZ, F8E5M2, F8E5M2FNUZ, F8E8M0,
+    I2, I4, U2, U4, bf16, f16,
+};
+
+use crate::{Element, Operand};
 
 macro_rules! group {
     ($(#[$attribute:meta])* $name:ident: [$($parent:tt)+] = $($member:ty),+) => {

@@ -28,7 +28,7 @@ extern crate self as onnxdsl;
 #[path = "private/mod.rs"]
 pub mod __private;
 mod apply;
-mod element;
+pub mod element;
 mod export;
 mod failure;
 mod handle;

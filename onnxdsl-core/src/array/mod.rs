@@ -4,6 +4,7 @@ mod bytes;
 mod cast;
 mod layout;
 mod storage;
+mod strings;
 mod view;
 
 use std::borrow::Cow;

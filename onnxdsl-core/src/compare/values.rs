@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::Tolerance;
-use crate::element::{Complex32, Complex64, Real};
+use crate::element::{Complex32, Complex64, Encoding, Real};
 use crate::{Array, DataType, Element, Result, Value, dispatch};
 
 /// How a value differs from the expected one.
@@ -20,8 +20,8 @@ impl fmt::Display for Mismatch {
 /// `None` if the types and shapes are the same and every element is close enough.
 ///
 /// With no `tolerance`, each tensor gets that of its type. A NaN equals a NaN, and an infinity
-/// only itself. Integers are subtracted exactly. Booleans, strings, the keys of a map and floats
-/// of 8 bits or fewer must be the same, whatever the tolerance.
+/// only itself. Integers are subtracted exactly. Booleans, strings and the keys of a map must
+/// be the same, whatever the tolerance.
 pub fn compare_values(
     actual: &Value,
     expected: &Value,
@@ -154,7 +154,6 @@ enum Scalar<'a> {
     Complex(Complex64),
     Bool(bool),
     Text(&'a str),
-    Bits(u8),
 }
 
 impl Scalar<'_> {
@@ -169,7 +168,6 @@ impl Scalar<'_> {
             Self::Complex(value) => format!("({}, {})", float(value.re), float(value.im)),
             Self::Bool(value) => value.to_string(),
             Self::Text(text) => format!("{text:?}"),
-            Self::Bits(bits) => format!("bits {bits:#04x}"),
         }
     }
 }
@@ -183,25 +181,24 @@ enum Elements<'a> {
 impl<'a> Elements<'a> {
     fn of(array: &'a Array) -> Result<Self> {
         let dtype = array.dtype();
-        match (dtype, dtype.bits()) {
-            (_, None) => array.values().map(Self::Texts),
-            (DataType::Bool, _) => Self::read(array, Scalar::Bool),
-            (DataType::Complex128, _) => Self::read(array, Scalar::Complex),
-            (DataType::Complex64, _) => Self::read(array, |value: Complex32| {
+        match dtype {
+            DataType::String => array.values().map(Self::Texts),
+            DataType::Bool => Self::read(array, Scalar::Bool),
+            DataType::Complex128 => Self::read(array, Scalar::Complex),
+            DataType::Complex64 => Self::read(array, |value: Complex32| {
                 Scalar::Complex(Complex64::new(value.re.into(), value.im.into()))
             }),
-            (_, Some(bits @ ..=8)) => {
-                let (bytes, unused) = (array.words::<u8>()?, 8 - bits);
-                Ok(Self::Numbers(Box::new(move |position| match bytes[position] {
-                    byte if dtype.is_float() => Scalar::Bits(byte),
-                    byte if dtype.is_unsigned() => Scalar::Integer(byte.into()),
-                    byte => Scalar::Integer(((byte << unused).cast_signed() >> unused).into()),
+            _ if let Some(encoding) = Encoding::of(dtype) => {
+                let patterns = array.words::<u8>()?;
+                Ok(Self::Numbers(Box::new(move |at| match encoding.decode(patterns[at]) {
+                    value if dtype.is_float() => Scalar::Float(value),
+                    value => Scalar::Integer(value as i128),
                 })))
             }
             _ if dtype.is_float() => dispatch!(dtype, T in [halves, floats] => {
                 Self::read(array, |value: T| Scalar::Float(Real::to_f64(value)))
             }),
-            _ => dispatch!(dtype, T in [i16, i32, i64, u16, u32, u64] => {
+            _ => dispatch!(dtype, T in [integers] => {
                 Self::read(array, |value: T| Scalar::Integer(value.into()))
             }),
         }

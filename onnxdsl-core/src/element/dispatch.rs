@@ -71,7 +71,7 @@ macro_rules! dispatch_word {
     };
 }
 
-/// [`dispatch!`] over every type that is [`Real`](crate::element::Real).
+/// [`dispatch!`] over every [`Real`](crate::element::Real) type but the narrow ones.
 #[macro_export]
 macro_rules! dispatch_real {
     ($dtype:expr, $T:ident => $body:expr) => {

@@ -2,12 +2,20 @@
 
 mod data_type;
 mod dispatch;
+mod encoding;
+mod narrow;
 mod real;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::Debug;
 
 pub use data_type::DataType;
+pub use encoding::{Encoding, RoundMode, Rounding};
 pub use half::{bf16, f16};
+pub use narrow::{
+    F4E2M1, F6E2M3, F6E3M2, F8E4M3FN, F8E4M3FNUZ, F8E5M2, F8E5M2FNUZ, F8E8M0, I2, I4, U2, U4,
+};
 pub use num_complex::{Complex32, Complex64};
 pub use real::Real;
 
@@ -69,6 +77,18 @@ elements! {
     bf16 => BF16 in u16,
     f32 => F32 in u32,
     f64 => F64 in u64,
+    F4E2M1 => F4E2M1 in u8,
+    F6E2M3 => F6E2M3 in u8,
+    F6E3M2 => F6E3M2 in u8,
+    F8E4M3FN => F8E4M3FN in u8,
+    F8E4M3FNUZ => F8E4M3FNUZ in u8,
+    F8E5M2 => F8E5M2 in u8,
+    F8E5M2FNUZ => F8E5M2FNUZ in u8,
+    F8E8M0 => F8E8M0 in u8,
+    I2 => I2 in u8,
+    I4 => I4 in u8,
+    U2 => U2 in u8,
+    U4 => U4 in u8,
     Complex32 => Complex64 in Complex32,
     Complex64 => Complex128 in Complex64,
     String => String in String,

@@ -5,7 +5,8 @@ use super::{Element, bf16, f16};
 /// An element that is one real number. `f64` holds every float exactly, `i128` every integer.
 ///
 /// Conversions to a float round once, to the nearest value, ties to even. Conversions to an
-/// integer drop the fraction and wrap; NaN gives zero.
+/// integer drop the fraction and wrap; NaN gives zero. The narrow types follow their
+/// [`Encoding`](super::Encoding).
 pub trait Real: Element + Copy + PartialOrd {
     fn to_f64(self) -> f64;
     fn from_f64(value: f64) -> Self;
@@ -55,6 +56,14 @@ impl Real for bool {
     fn from_f64(value: f64) -> Self {
         value != 0.0
     }
+    #[inline]
+    fn to_i128(self) -> i128 {
+        self.into()
+    }
+    #[inline]
+    fn from_i128(value: i128) -> Self {
+        value != 0
+    }
 }
 
 macro_rules! halves {
@@ -86,7 +95,7 @@ fn rounded_to_odd(value: f64) -> f32 {
     f32::from_bits((nearest.to_bits() - u32::from(overshot)) | 1)
 }
 
-fn integer_rounded_to_odd(value: i128) -> f64 {
+pub(super) fn integer_rounded_to_odd(value: i128) -> f64 {
     let magnitude = value.unsigned_abs();
     let excess = (u128::BITS - magnitude.leading_zeros()).saturating_sub(f64::MANTISSA_DIGITS);
     let lost = magnitude & ((1 << excess) - 1) != 0;

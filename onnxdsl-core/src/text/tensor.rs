@@ -8,7 +8,7 @@ use super::Detail;
 use super::lexical::{float, joined, string};
 use super::lines::Lines;
 use super::types::TypeText;
-use crate::element::{bf16, f16};
+use crate::element::{Encoding, bf16, f16};
 use crate::ir::SparseInitializer;
 use crate::{Array, DataType};
 
@@ -118,7 +118,7 @@ impl<'a> Literals<'a> {
 
     fn write_row(&self, out: &mut Lines, range: Range<usize>) {
         write!(out, "{}", self.row(range.clone()));
-        let meanings: Vec<f32> = range.filter_map(|position| self.half_at(position)).collect();
+        let meanings: Vec<f32> = range.filter_map(|position| self.float_at(position)).collect();
         if !meanings.is_empty() {
             out.comment(joined(meanings.iter().copied().map(float), ", ").to_string());
         }
@@ -145,13 +145,16 @@ impl<'a> Literals<'a> {
         })
     }
 
-    /// The number that the bits of a 16-bit float stand for.
-    fn half_at(&self, position: usize) -> Option<f32> {
+    /// The number that the bits of a float of 6 to 16 bits stand for.
+    fn float_at(&self, position: usize) -> Option<f32> {
         let Self::Numbers { dtype, width, bytes } = self else { return None };
         let bits = bits_at(bytes, *width, position) as u16;
         match dtype {
             DataType::F16 => Some(f16::from_bits(bits).to_f32()),
             DataType::BF16 => Some(bf16::from_bits(bits).to_f32()),
+            _ if dtype.is_float() && dtype.bits() > Some(4) => {
+                Some(Encoding::of(*dtype)?.decode(bits as u8) as f32)
+            }
             _ => None,
         }
     }

@@ -1,5 +1,6 @@
 //! Conversions between element types.
 
+use onnxdsl_core::element::{RoundMode, Rounding};
 use onnxdsl_core::{Op, Result};
 
 use super::{Kernel, one};
@@ -9,7 +10,10 @@ use crate::call::Call;
 pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::Cast, cast), (Op::CastLike, cast)];
 
 fn cast(call: &mut Call<'_>) -> Result<Outputs> {
-    one(call.take(0)?.cast(call.output_dtype(0)?)?)
+    let modes = [("up", RoundMode::Up), ("down", RoundMode::Down), ("nearest", RoundMode::Nearest)];
+    let rounding =
+        Rounding { saturate: call.flag("saturate"), mode: call.choice("round_mode", &modes)? };
+    one(call.input(0)?.cast_with(call.output_dtype(0)?, rounding)?)
 }
 
 #[cfg(test)]
@@ -24,6 +28,29 @@ mod tests {
             "Cast<to = 9>(float[3] {-0, 0.5, NaN}) = bool[3] {0, 1, 1}",
             "CastLike(int64[2] {2049, 70000}, float16[0] {}) = float16[2] {2048, inf}",
             "Cast<to = 99>(float[]) ! no element type",
+        ]);
+    }
+
+    #[test]
+    fn narrow_floats_saturate_unless_told_not_to() {
+        check(&[
+            "Cast<to = 17>(float[3] {17, 500, -inf}) = float8e4m3fn[3] {16, 448, -448}",
+            "Cast<to = 17, saturate = 0>(float[2] {464, 465}) = float8e4m3fn[2] {448, NaN}",
+            "Cast<to = 24>(float[2] {1.1, 4}) = float8e8m0[2] {2, 4}",
+            "Cast<to = 24, round_mode = down>(float[] {1.9}) = float8e8m0[] {1}",
+            "Cast<to = 24, round_mode = nearest>(float[2] {1.4, 1.5}) = float8e8m0[2] {1, 2}",
+            "CastLike(int4[2] {-8, 5}, float4e2m1[0] {}) = float4e2m1[2] {-6, 4}",
+        ]);
+    }
+
+    #[test]
+    fn strings_are_read_and_written() {
+        check(&[
+            "Cast<to = 1>(string[4] {1E8, +INF, -inf, nan}) = float[4] {1e8, inf, -inf, NaN}",
+            "Cast<to = 7>(string[2] {9007199254740993, 100.5}) = int64[2] {9007199254740993, 100}",
+            "Cast<to = 8>(float[4] {0.1, 2, -inf, NaN}) = string[4] {0.1, 2, -INF, NaN}",
+            "Cast<to = 8>(int8[] {-3}) = string[] {-3}",
+            "Cast<to = 1>(string[] {one}) ! is not a number",
         ]);
     }
 
