@@ -6,7 +6,8 @@ use crate::Tensor;
 
 /// One side of `&&` or `||`.
 #[diagnostic::on_unimplemented(
-    message = "`&&` and `||` take `bool` or `Tensor<bool>`, not `{Self}`"
+    message = "`&&` and `||` take `bool` or `Tensor<bool>`, not `{Self}`",
+    label = "compare it first, as in `x != 0`"
 )]
 pub trait Truth {
     type Owned;

@@ -8,7 +8,7 @@ mod verify;
 
 pub use gate::Gate;
 pub use index::{index, index_item, slice, slice_bound};
-pub use probe::{Pair, Probe, operand};
+pub use probe::{Pair, Probe};
 pub use script::{Call, Size, declare_outputs, export, run, shape, unknown_rank};
 
 pub use crate::index::Item;

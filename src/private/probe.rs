@@ -37,8 +37,7 @@ impl<A: AsTensor> AsTensor for &mut A {
 }
 
 #[diagnostic::on_unimplemented(
-    message = "an operator in a script clones its operands, and `{Self}` is not `Clone`",
-    note = "wrap the expression in `host!(..)` to keep Rust's own meaning"
+    message = "operands in a script are cloned, and `{Self}` is not `Clone`: dereference it with `*`, or wrap the expression in `host!(..)`"
 )]
 pub trait Duplicate {
     fn duplicate(&self) -> Self;
@@ -51,13 +50,19 @@ impl<T: Clone> Duplicate for T {
     }
 }
 
-pub fn operand<T: Duplicate>(place: &T) -> T {
-    place.duplicate()
-}
-
 pub struct Probe<'a, A: ?Sized>(pub &'a A);
 pub struct IsTensor<'a, A>(&'a A);
 pub struct IsHost<'a, A: ?Sized>(&'a A);
+
+// rustc blames an unmet bound on a method's name, which has the user's span; the `&` does not.
+impl<A> Probe<'_, A> {
+    pub fn operand(self) -> A
+    where
+        A: Duplicate,
+    {
+        self.0.duplicate()
+    }
+}
 
 pub trait TensorKind<'a, A> {
     fn __kind(self) -> IsTensor<'a, A>;

@@ -4,7 +4,8 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{
-    Expr, ExprAssign, ExprBinary, ExprIndex, Ident, RangeLimits, parse_quote, parse_quote_spanned,
+    Expr, ExprAssign, ExprBinary, ExprIndex, Ident, RangeLimits, UnOp, parse_quote,
+    parse_quote_spanned,
 };
 
 use super::Rewriter;
@@ -80,20 +81,14 @@ impl Rewriter {
 
     pub(super) fn compound_assign(&mut self, mut binary: ExprBinary) -> Expr {
         let (op, span) = (binary.op, binary.op.span());
-        let mut value = duplicate(self.rewritten(*binary.right));
+        let value = duplicate(self.rewritten(*binary.right));
         if let Expr::Index(target) = bare(&binary.left) {
             let element = Ident::new("__onnxdsl_element", span);
             let update = |value: &Ident| quote_spanned!(span=> |#element| *#element #op #value);
             return self.write(target.clone(), into_bare(value), "__update", update);
         }
-        // A variable can be looked at twice with no effect.
-        if literal(&value) == Some(Literal::LargeInteger)
-            && matches!(bare(&binary.left), Expr::Path(_))
-        {
-            value = Expr::Verbatim(widened(Literal::LargeInteger, value, &binary.left));
-        }
         self.place(&mut binary.left);
-        *binary.right = value;
+        *binary.right = widened_for(&binary.left, value);
         binary.into()
     }
 
@@ -107,6 +102,7 @@ impl Rewriter {
     ) -> Expr {
         let span = target.bracket_token.span.join();
         self.place(&mut target.expr);
+        let value = widened_for(&target.expr, value);
         let (base, subscript) = (target.expr, self.subscript(*target.index));
         let (name, method) = (Ident::new("__onnxdsl_value", span), Ident::new(method, span));
         let argument = argument(&name);
@@ -127,6 +123,21 @@ fn places(target: &mut Expr) -> Vec<&mut Expr> {
         Expr::Infer(_) | Expr::Range(_) => Vec::new(),
         place => vec![place],
     }
+}
+
+/// Widens a large literal that is written to a tensor. Finding that out names the target twice.
+fn widened_for(target: &Expr, value: Expr) -> Expr {
+    fn has_no_effect(place: &Expr) -> bool {
+        match bare(place) {
+            Expr::Field(field) => has_no_effect(&field.base),
+            Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)) && has_no_effect(&unary.expr),
+            other => is_variable(other),
+        }
+    }
+    if literal(&value) == Some(Literal::LargeInteger) && has_no_effect(target) {
+        return Expr::Verbatim(widened(Literal::LargeInteger, value, target));
+    }
+    value
 }
 
 /// A tensor in a variable is shared with the target; a host value moves there as usual.

@@ -39,8 +39,8 @@ impl Rewriter {
         {
             // A failed assertion quotes the user's condition, not its expansion.
             let quoted = (name.ends_with("assert") && arguments.len() == 1).then(|| {
-                let condition = &arguments[0];
-                quote!(, "assertion failed: {}", ::core::stringify!(#condition))
+                let condition = as_written(call);
+                quote!(, "assertion failed: {}", #condition)
             });
             let arguments = arguments.into_iter().map(|argument| self.rewritten(argument));
             call.tokens = quote!(#(#arguments),* #quoted);
@@ -49,6 +49,14 @@ impl Rewriter {
             call.tokens = quote!(#element; #count);
         }
     }
+}
+
+/// The macro's arguments on one line. Tokens alone would lose their spacing.
+fn as_written(call: &Macro) -> String {
+    let source = call.delimiter.span().join().source_text().unwrap_or_default();
+    let inside = source.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    let text = inside.map_or_else(|| call.tokens.to_string(), str::to_owned);
+    text.lines().map(str::trim).collect::<Vec<_>>().join(" ").trim().to_owned()
 }
 
 fn repetition(input: ParseStream<'_>) -> syn::Result<(Expr, Expr)> {

@@ -66,6 +66,7 @@ impl Rewriter {
             Expr::MethodCall(call) => parenthesise(&mut call.receiver),
             Expr::Field(field) => parenthesise(&mut field.base),
             Expr::Call(call) => parenthesise(&mut call.func),
+            Expr::Cast(cast) => parenthesise(&mut cast.expr),
             Expr::Try(attempt) => parenthesise(&mut attempt.expr),
             _ => {}
         }

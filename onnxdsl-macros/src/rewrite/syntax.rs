@@ -61,12 +61,23 @@ pub(super) fn literal(expr: &Expr) -> Option<Literal> {
 }
 
 pub(super) fn borrow(expr: Expr) -> Expr {
-    Expr::Reference(ExprReference {
-        attrs: Vec::new(),
-        and_token: Token![&](generated(expr.span())),
-        mutability: None,
-        expr: Box::new(into_bare(expr)),
-    })
+    let and_token = Token![&](generated(expr.span()));
+    let mut expr = into_bare(expr);
+    // The parentheses that syn would add have the macro's span, which the operation would inherit.
+    if let Expr::Binary(binary) = &expr {
+        let span = binary.op.span();
+        enclose(&mut expr, span);
+    }
+    let expr = Box::new(expr);
+    Expr::Reference(ExprReference { attrs: Vec::new(), and_token, mutability: None, expr })
+}
+
+/// The span of the first token that is the user's. A rewritten index starts with a generated `*`.
+fn users_span(expr: &Expr) -> Span {
+    match expr {
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => users_span(&unary.expr),
+        _ => expr.span(),
+    }
 }
 
 /// A copy of a place, so that an operator leaves the variable usable. Other values pass through.
@@ -74,9 +85,9 @@ pub(super) fn duplicate(expr: Expr) -> Expr {
     if !is_place(&expr) {
         return expr;
     }
-    let span = expr.span();
+    let span = users_span(&expr);
     let (private, place) = (private(span), borrow(expr));
-    parse_quote_spanned!(span=> #private::operand(#place))
+    parse_quote_spanned!(span=> #private::Probe(#place).operand())
 }
 
 /// Wraps a block or `match` in a call, which can stand anywhere with no parentheses.
@@ -86,9 +97,13 @@ pub(super) fn as_call(span: Span, value: proc_macro2::TokenStream) -> Expr {
 
 /// Gives a rewritten index the parentheses that it needs before a `.`, with the user's span.
 pub(super) fn parenthesise(expr: &mut Expr) {
-    if let Expr::Unary(unary) = expr {
-        let paren_token = token::Paren(unary.expr.span());
-        let inner = Box::new(std::mem::replace(expr, Expr::PLACEHOLDER));
-        *expr = Expr::Paren(ExprParen { attrs: Vec::new(), paren_token, expr: inner });
+    if let Expr::Unary(_) = expr {
+        let span = users_span(expr);
+        enclose(expr, span);
     }
+}
+
+fn enclose(expr: &mut Expr, span: Span) {
+    let inner = Box::new(std::mem::replace(expr, Expr::PLACEHOLDER));
+    *expr = ExprParen { attrs: Vec::new(), paren_token: token::Paren(span), expr: inner }.into();
 }

@@ -18,6 +18,9 @@ pub(super) fn generate(
     parameters: &[Parameter],
     options: &Options,
 ) -> TokenStream {
+    if hides_its_result(function) {
+        return TokenStream::new();
+    }
     let (visibility, name) = (&function.vis, &function.sig.ident);
     let doc = format!("Exports and verifies the script `{}`.", name.unraw());
     let (export, verify) = (export(function, parameters, options), verify(function, parameters));
@@ -180,14 +183,28 @@ fn require_clone(ty: &mut Type, generics: &mut Generics) {
         .push(parse_quote!(for<'any> #bounded: ::core::clone::Clone));
 }
 
+/// Whether the result has an `impl Trait` that no graph can return, and that no bound can name.
+fn hides_its_result(function: &ItemFn) -> bool {
+    let ReturnType::Type(_, result) = &function.sig.output else { return false };
+    let is_values = |bound: &TypeParamBound| {
+        matches!(bound, TypeParamBound::Trait(bound)
+            if bound.path.segments.last().is_some_and(|last| last.ident == "Values"))
+    };
+    impl_traits(result).iter().any(|opaque| !opaque.bounds.iter().any(is_values))
+}
+
 fn mentions_impl_trait(ty: &Type) -> bool {
-    struct Finder(bool);
-    impl syn::visit::Visit<'_> for Finder {
-        fn visit_type_impl_trait(&mut self, _: &syn::TypeImplTrait) {
-            self.0 = true;
+    !impl_traits(ty).is_empty()
+}
+
+fn impl_traits(ty: &Type) -> Vec<&syn::TypeImplTrait> {
+    struct Finder<'a>(Vec<&'a syn::TypeImplTrait>);
+    impl<'a> syn::visit::Visit<'a> for Finder<'a> {
+        fn visit_type_impl_trait(&mut self, found: &'a syn::TypeImplTrait) {
+            self.0.push(found);
         }
     }
-    let mut finder = Finder(false);
+    let mut finder = Finder(Vec::new());
     syn::visit::Visit::visit_type(&mut finder, ty);
     finder.0
 }
