@@ -28,6 +28,8 @@ extern crate self as onnxdsl;
 #[path = "private/mod.rs"]
 pub mod __private;
 mod apply;
+#[cfg(doctest)]
+mod docs;
 pub mod element;
 mod export;
 mod failure;

@@ -1,0 +1,13 @@
+//! Compiles and runs the code in the README and under `docs/`.
+
+#[doc = include_str!("../README.md")]
+mod readme {}
+
+#[doc = include_str!("../docs/indexing.md")]
+mod indexing {}
+
+#[doc = include_str!("../docs/language.md")]
+mod language {}
+
+#[doc = include_str!("../docs/testing.md")]
+mod testing {}
