@@ -11,3 +11,6 @@ mod language {}
 
 #[doc = include_str!("../docs/testing.md")]
 mod testing {}
+
+#[doc = include_str!("../docs/weights.md")]
+mod weights {}

@@ -44,6 +44,7 @@ mod tensor;
 pub mod testing;
 mod trace;
 mod values;
+mod weights;
 
 pub use half::{bf16, f16};
 pub use ndarray;
@@ -59,11 +60,12 @@ pub use self::operand::Operand;
 pub use self::shape::Shape;
 pub use self::tensor::Tensor;
 pub use self::values::{FromValues, Values};
+pub use self::weights::Weights;
 
 /// What nearly every script needs: `use onnxdsl::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Bits, Element, Export, Float, Integer, Model, Number, Signed, Tensor, bf16, f16, host, ix,
-        script, shape, tensor,
+        Bits, Element, Export, Float, Integer, Model, Number, Signed, Tensor, Weights, bf16, f16,
+        host, ix, script, shape, tensor,
     };
 }

@@ -3,6 +3,7 @@
 mod indexing;
 mod literal;
 mod named;
+mod npy;
 mod operators;
 
 use std::fmt;

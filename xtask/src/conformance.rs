@@ -9,6 +9,7 @@ use crate::python::Python;
 /// `tests/conformance` and its arguments, and runs in the workspace's root.
 #[rustfmt::skip]
 const CHECKS: &[(&str, &[&str])] = &[
+    ("arrays", &["judge_arrays.py"]),
     ("indexing", &["judge_indexing.py . --seed 1", "judge_indexing.py . --seed 2", "judge_indexing.py . --seed 3"]),
     ("operators", &["judge_operators.py"]),
 ];

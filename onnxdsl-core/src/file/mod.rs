@@ -1,6 +1,9 @@
 //! Reading and writing files. Every error names the file.
 
+mod arrays;
 mod atomic;
+pub mod numpy;
+pub mod safetensors;
 #[cfg(test)]
 mod tests;
 
@@ -8,6 +11,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+pub use arrays::NamedArrays;
+use arrays::{check_has_content, map_file, resolve_beside};
 pub use atomic::write_atomically;
 
 use crate::ir::Model;

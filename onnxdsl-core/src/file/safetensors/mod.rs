@@ -1,0 +1,66 @@
+//! The safetensors format: the length of a JSON header, the header, then the tensors' bytes.
+
+mod json;
+mod read;
+mod shards;
+#[cfg(test)]
+mod tests;
+mod write;
+
+use std::path::{Path, PathBuf};
+
+pub use read::decode;
+pub use shards::decode_index;
+pub use write::write;
+
+use super::{NamedArrays, map_file, write_atomically};
+use crate::{Context, DataType, Result, error};
+
+/// The one key of a header that is not a tensor.
+const METADATA: &str = "__metadata__";
+
+const TYPES: &[(&str, DataType)] = &[
+    ("BOOL", DataType::Bool),
+    ("U8", DataType::U8),
+    ("U16", DataType::U16),
+    ("U32", DataType::U32),
+    ("U64", DataType::U64),
+    ("I8", DataType::I8),
+    ("I16", DataType::I16),
+    ("I32", DataType::I32),
+    ("I64", DataType::I64),
+    ("F8_E4M3", DataType::F8E4M3FN),
+    ("F8_E4M3FNUZ", DataType::F8E4M3FNUZ),
+    ("F8_E5M2", DataType::F8E5M2),
+    ("F8_E5M2FNUZ", DataType::F8E5M2FNUZ),
+    ("F8_E8M0", DataType::F8E8M0),
+    ("F16", DataType::F16),
+    ("BF16", DataType::BF16),
+    ("F32", DataType::F32),
+    ("F64", DataType::F64),
+    ("C64", DataType::Complex64),
+];
+
+/// Maps a safetensors file, the shards that a `.json` index lists, or a folder with either.
+pub fn load(path: &Path) -> Result<NamedArrays> {
+    let naming = |path: &Path| format!("cannot load `{}`", path.display());
+    let file = if path.is_dir() { find_in(path).context(|| naming(path))? } else { path.into() };
+    let is_index = file.extension().is_some_and(|extension| extension == "json");
+    let arrays = if is_index {
+        shards::load(&file)
+    } else {
+        map_file(&file).and_then(|bytes| decode(&bytes))
+    };
+    arrays.context(|| naming(&file))
+}
+
+fn find_in(folder: &Path) -> Result<PathBuf> {
+    let usual @ [whole, index] = ["model.safetensors", "model.safetensors.index.json"];
+    let found = usual.iter().map(|name| folder.join(name)).find(|file| file.exists());
+    found.ok_or_else(|| error!("the folder has neither `{whole}` nor `{index}`"))
+}
+
+/// Streams the arrays from their own memory. If it fails, an older file stays as it was.
+pub fn save(arrays: &NamedArrays, path: &Path) -> Result<()> {
+    write_atomically(path, |out| write(arrays, out))
+}
