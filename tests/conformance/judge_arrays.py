@@ -64,19 +64,17 @@ def holds(path: Path, kind: str, array: np.ndarray) -> bool:
     expected = canonical(array)
     if kind == "safetensors":
         # Compared as the package parses them, since it gives NumPy arrays for only some types.
-        return safetensors.deserialize(path.read_bytes()) == safetensors.deserialize(
-            safetensors.numpy.save({"x": expected})
-        )
+        ours, theirs = map(safetensors.deserialize, (path.read_bytes(), safetensors.numpy.save({"x": expected})))
+        return bool(ours == theirs)
     found = np.load(path) if kind == "npy" else np.load(path)["x"]
     return (found.dtype, found.shape, found.tobytes()) == (expected.dtype, expected.shape, expected.tobytes())
 
 
 def main() -> None:
     conversions = [
-        (f"{number}.{target}", array, source, target)
-        for number, (array, source, target) in enumerate(
-            (array, *pair) for array, formats in cases() for pair in itertools.product(formats, repeat=2)
-        )
+        (f"{number}-{source}.{target}", array, source, target)
+        for number, (array, formats) in enumerate(cases())
+        for source, target in itertools.product(formats, formats)
     ]
     with tempfile.TemporaryDirectory() as theirs, tempfile.TemporaryDirectory() as ours:
         for name, array, source, _ in conversions:
