@@ -178,6 +178,7 @@ struct NewInputs<'a> {
 impl Source for NewInputs<'_> {
     fn next(&mut self, expected: Type) -> Result<Handle> {
         let name = self.builder.unused(&self.path.join("_"))?;
+        ensure!(expected != Type::Unknown, "input `{name}` needs a type, which a `Value` lacks");
         self.builder.interface.inputs.push(name);
         trace::input(expected.map_shapes(&mut |_| self.shape.0.clone()).into())
     }

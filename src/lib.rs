@@ -28,8 +28,10 @@ extern crate self as onnxdsl;
 #[path = "private/mod.rs"]
 pub mod __private;
 mod apply;
+mod display;
 #[cfg(doctest)]
 mod docs;
+mod dynamic;
 pub mod element;
 mod export;
 mod failure;
@@ -40,6 +42,7 @@ mod macros;
 mod model;
 mod operand;
 mod shape;
+mod sizes;
 mod tensor;
 pub mod testing;
 mod trace;
@@ -50,15 +53,17 @@ pub use half::{bf16, f16};
 pub use ndarray;
 pub use onnxdsl_core::{DataType, Element, Error, Result};
 
+pub use self::dynamic::Value;
 pub use self::element::{Bits, Float, Integer, Number, Signed};
 pub use self::export::{Export, GraphBuilder};
 pub use self::failure::attempt;
-pub use self::index::{Index, IntoIndex};
+pub use self::index::{Index, IntoIndex, StridedSlice};
 pub use self::macros::{ix, script, shape};
 pub use self::model::{Graph, Model, Node, Outputs, ValueInfo};
 pub use self::operand::Operand;
 pub use self::shape::Shape;
-pub use self::tensor::Tensor;
+pub use self::sizes::IntoSizes;
+pub use self::tensor::{Layout, Tensor};
 pub use self::values::{FromValues, Values};
 pub use self::weights::Weights;
 

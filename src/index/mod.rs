@@ -4,6 +4,7 @@ mod advanced;
 mod basic;
 mod convert;
 mod slice;
+mod strided;
 mod write;
 
 use std::fmt;
@@ -12,6 +13,7 @@ pub use convert::IntoIndex;
 pub(crate) use convert::{Bound, IntoItem, Span};
 use onnxdsl_core::{DataType, ensure};
 use smallvec::SmallVec;
+pub use strided::StridedSlice;
 pub(crate) use write::write;
 
 use crate::Result;

@@ -3,6 +3,8 @@
 //! What these emit runs on onnxruntime's CPU kernels, and is exact there.
 
 pub(crate) mod arithmetic;
+pub(crate) mod diagonal;
+pub(crate) mod generate;
 pub(crate) mod sizes;
 
 use onnxdsl_core::ir::Attributes;

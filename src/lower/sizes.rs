@@ -2,18 +2,28 @@
 
 use std::ops::Range;
 
-use onnxdsl_core::{Dim, ensure};
+use onnxdsl_core::{DataType, Dim, ensure};
 
 use crate::Result;
 use crate::apply::emit;
 use crate::handle::Handle;
+
+/// Every size, as a vector.
+pub(crate) fn shape(value: &Handle) -> Result<Handle> {
+    // onnxruntime has no Shape for the types that share a byte.
+    let is_packed = matches!(value.dtype()?.bits(), Some(..8));
+    if is_packed && value.constant().is_none() {
+        return emit!(Shape(super::cast(value.clone(), DataType::F16)?));
+    }
+    emit!(Shape(value))
+}
 
 /// The size of one axis, as a scalar.
 pub(crate) fn size(value: &Handle, axis: i64) -> Result<Handle> {
     if let Some(rank) = value.rank() {
         onnxdsl_core::array::resolve_axis(axis, rank)?;
     }
-    emit!(Gather(emit!(Shape(value))?, axis))
+    emit!(Gather(shape(value)?, axis))
 }
 
 /// The sizes of some neighbouring axes, as a vector. The range may reach past the rank.

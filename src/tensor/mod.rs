@@ -1,16 +1,22 @@
 //! The typed handle that scripts compute with.
 
+mod comparison;
+mod data;
+mod diagonals;
 mod indexing;
+mod layout;
 mod literal;
+mod making;
 mod named;
 mod npy;
 mod operators;
+mod shaping;
 
-use std::fmt;
 use std::marker::PhantomData;
 
+pub use layout::Layout;
 pub use literal::{Nested, Row, from_nested};
-use onnxdsl_core::{Array, ensure, error};
+use onnxdsl_core::{Array, Value, ensure, error};
 
 use crate::failure::OrRaise;
 use crate::handle::Handle;
@@ -49,6 +55,18 @@ impl<T> Tensor<T> {
 
     pub(crate) fn array(&self) -> Result<&Array> {
         self.handle.data()?.as_tensor()
+    }
+
+    fn array_mut(&mut self) -> Result<&mut Array> {
+        self.array()?;
+        match &mut self.handle {
+            Handle::Data(Value::Tensor(array)) => Ok(array),
+            _ => unreachable!("it was just read as an array"),
+        }
+    }
+
+    fn into_array(self) -> Result<Array> {
+        self.handle.into_data()?.into_tensor()
     }
 }
 
@@ -120,33 +138,5 @@ impl<T> Clone for Tensor<T> {
 impl<T> From<Tensor<T>> for Handle {
     fn from(tensor: Tensor<T>) -> Self {
         tensor.handle
-    }
-}
-
-/// Whole tensors, by shape and values. Inside a script, `==` compares element by element instead.
-impl<T: Element> PartialEq for Tensor<T> {
-    #[track_caller]
-    fn eq(&self, other: &Self) -> bool {
-        let (a, b) = (self.array().or_raise(), other.array().or_raise());
-        a.dims() == b.dims() && a.values::<T>() == b.values::<T>()
-    }
-}
-
-impl<T: Element> fmt::Debug for Tensor<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.array().and_then(Array::view::<T>) {
-            Ok(view) => write!(f, "{} {:?}", self.handle.ty(), view.iter().collect::<Vec<_>>()),
-            Err(_) => write!(f, "<graph value {}>", self.handle.ty()),
-        }
-    }
-}
-
-/// Nested rows, with the middle of a large tensor left out.
-impl<T: Element + fmt::Display> fmt::Display for Tensor<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.array().and_then(Array::view::<T>) {
-            Ok(view) => fmt::Display::fmt(&view, f),
-            Err(_) => fmt::Debug::fmt(self, f),
-        }
     }
 }

@@ -1,11 +1,15 @@
 //! Scripts as users write them: what they mean, what they export, and how they fail.
 
 mod assertions;
+mod diagonals;
 mod golden;
 mod host_code;
 mod index_graphs;
 mod mistakes;
 mod models;
+mod printing;
 mod signatures;
+mod strided;
 mod support;
+mod tensor_data;
 mod writes;

@@ -3,11 +3,13 @@
 mod arithmetic;
 mod cast;
 mod comparison;
+mod diagonal;
 mod gather;
 mod generate;
 mod layout;
 mod logic;
 mod matmul;
+mod pad;
 mod scatter;
 mod select;
 mod slice;
@@ -28,11 +30,13 @@ const FAMILIES: &[&[(Op, Kernel)]] = &[
     arithmetic::KERNELS,
     cast::KERNELS,
     comparison::KERNELS,
+    diagonal::KERNELS,
     gather::KERNELS,
     generate::KERNELS,
     layout::KERNELS,
     logic::KERNELS,
     matmul::KERNELS,
+    pad::KERNELS,
     scatter::KERNELS,
     select::KERNELS,
     slice::KERNELS,

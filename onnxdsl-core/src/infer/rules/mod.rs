@@ -3,11 +3,13 @@
 mod arithmetic;
 mod cast;
 mod comparison;
+mod diagonal;
 mod gather;
 mod generate;
 mod layout;
 mod logic;
 mod matmul;
+mod pad;
 mod scatter;
 mod select;
 mod slice;
@@ -28,11 +30,13 @@ const FAMILIES: &[&[(Op, Rule)]] = &[
     arithmetic::RULES,
     cast::RULES,
     comparison::RULES,
+    diagonal::RULES,
     gather::RULES,
     generate::RULES,
     layout::RULES,
     logic::RULES,
     matmul::RULES,
+    pad::RULES,
     scatter::RULES,
     select::RULES,
     slice::RULES,
