@@ -2,13 +2,17 @@
 //!
 //! ```text
 //! Mod<fmod = 1>(int8[2] {-7, 7}, int8[] {2}) = int8[2] {-1, 1}    runs the kernel
+//! Exp(float[] {1}) ~ float[] {2.718282}                           allows for rounding
 //! Shape(float[n, 3, ?]) = int64[3] {n, 3, ?}                      runs only the rule
 //! Div(int8[] {1}, int8[] {0}) ! division by zero                  a part of the error
 //! ```
 //!
 //! The kernel runs if every input is given in full. `_` omits an input, `[...]` is an unknown rank,
-//! and `MIN` and `MAX` are the limits of `i64`. Results must match exactly, in the sign of zero too.
+//! and `MIN` and `MAX` are the limits of `i64`. After `=`, results must match exactly, in the sign
+//! of zero too. After `~`, each has the [tolerance](onnxdsl_core::compare::Tolerance::for_type) of
+//! its type.
 
+use onnxdsl_core::compare::compare_values;
 use onnxdsl_core::infer::{Fact, infer};
 use onnxdsl_core::ir::{AttributeKind, AttributeValue, Attributes};
 use onnxdsl_core::schema::Operation;
@@ -28,8 +32,9 @@ pub(crate) fn check(cases: &[impl AsRef<str>]) {
 fn mismatch(case: &str) -> Option<String> {
     let (call, outcome) = case.split_once(')').expect("a case starts with a call");
     let (kind, expected) = outcome.trim().split_at(1);
-    let outputs = if kind == "=" { items(expected) } else { vec![""] };
+    let outputs = if kind == "!" { vec![""] } else { items(expected) };
     match run(call, outputs.len()) {
+        Ok(found) if kind == "~" && found.iter().zip(&outputs).all(is_close) => None,
         Ok(found) => {
             let found: Vec<String> = found.iter().map(show).collect();
             // A constant is compared as parsed, so that any spelling of its numbers will do.
@@ -42,6 +47,11 @@ fn mismatch(case: &str) -> Option<String> {
             (kind != "!" || !error.message().contains(expected.trim())).then(|| error.to_string())
         }
     }
+}
+
+fn is_close((found, expected): (&Fact, &&str)) -> bool {
+    let pair = found.constant().cloned().zip(constant(expected));
+    pair.is_some_and(|(a, b)| compare_values(&a.into(), &b.into(), None).is_none())
 }
 
 fn run(call: &str, output_count: usize) -> Result<Vec<Fact>> {
@@ -167,6 +177,8 @@ fn a_wrong_expectation_is_reported() {
     for case in [
         "Neg(float[] {0}) = float[] {0}",
         "Neg(float[] {1}) = double[] {-1}",
+        "Neg(float[] {1}) ~ float[] {-1.0001}",
+        "Neg(float[] {1}) ~ double[] {-1}",
         "Neg(float[n]) = float[m]",
         "Neg(float[] {1}) ! any error",
         "Neg(bool[] {1}) ! another error",

@@ -9,6 +9,7 @@ mod elementwise;
 mod execute;
 mod kernels;
 mod number;
+pub mod random;
 mod runner;
 
 pub use execute::{Outputs, execute};
