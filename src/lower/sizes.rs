@@ -10,10 +10,11 @@ use crate::handle::Handle;
 
 /// Every size, as a vector.
 pub(crate) fn shape(value: &Handle) -> Result<Handle> {
-    // onnxruntime has no Shape for the types that share a byte.
+    // onnxruntime has no Shape for the types that share a byte, and drops a Cast that comes
+    // right before one.
     let is_packed = matches!(value.dtype()?.bits(), Some(..8));
     if is_packed && value.constant().is_none() {
-        return emit!(Shape(super::cast(value.clone(), DataType::F16)?));
+        return emit!(Shape(emit!(Neg(super::cast(value.clone(), DataType::I8)?))?));
     }
     emit!(Shape(value))
 }
