@@ -9,12 +9,14 @@ mod graph;
 mod rules;
 mod site;
 mod tracking;
+mod window;
 
 pub use fact::Fact;
 pub use graph::Scope;
 pub use rules::{Reduction, Span, constant_value, shape_span, slice_spans, transpose_order};
 pub use site::Site;
 use smallvec::SmallVec;
+pub use window::{Slide, WindowAxis};
 
 use crate::schema::Operation;
 use crate::{Context, Error, Result, ensure};

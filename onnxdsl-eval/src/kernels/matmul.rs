@@ -52,11 +52,11 @@ fn batched<T: Multiply>(a: &Array, b: &Array, batch: &[usize]) -> Result<Vec<T>>
 }
 
 /// A strided matrix that is not empty.
-struct Matrix<'a, T> {
-    buffer: &'a [T],
-    start: usize,
-    dims: [usize; 2],
-    strides: [isize; 2],
+pub(super) struct Matrix<'a, T> {
+    pub(super) buffer: &'a [T],
+    pub(super) start: usize,
+    pub(super) dims: [usize; 2],
+    pub(super) strides: [isize; 2],
 }
 
 impl<'a, T: Number> Matrix<'a, T> {
@@ -86,7 +86,7 @@ impl<'a, T: Number> Matrix<'a, T> {
     }
 }
 
-trait Multiply: Number {
+pub(super) trait Multiply: Number {
     /// Writes the product in row-major order into `out`, which holds zeros.
     fn multiply(a: &Matrix<'_, Self>, b: &Matrix<'_, Self>, out: &mut [Self]) {
         for (row, sums) in out.chunks_exact_mut(b.dims[1]).enumerate() {

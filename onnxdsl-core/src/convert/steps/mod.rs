@@ -3,6 +3,7 @@
 mod arithmetic;
 mod cast;
 mod indexing;
+mod pool;
 mod refused;
 mod shape;
 
@@ -20,6 +21,7 @@ const FAMILIES: &[&[Change]] = &[
     arithmetic::CHANGES,
     cast::CHANGES,
     indexing::CHANGES,
+    pool::CHANGES,
     refused::CHANGES,
     shape::CHANGES,
 ];

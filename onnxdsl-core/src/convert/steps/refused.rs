@@ -14,7 +14,6 @@ pub(super) const CHANGES: &[Change] = &[
     Change::at(19, &[Op::Pad, Op::Resize]).down(refuse),
     Change::at(20, &[Op::DFT, Op::GridSample]).up(refuse).down(refuse),
     Change::at(21, &[Op::GroupNormalization]).up(refuse).down(refuse),
-    Change::at(22, &[Op::AveragePool, Op::LpPool, Op::MaxPool]).up(refuse).down(refuse),
     Change::at(29, &[Op::HammingWindow]).up(refuse).down(refuse),
     Change::at(29, &[Op::Gemm]).down(refuse),
 ];

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod cast;
 mod comparison;
+mod convolution;
 mod diagonal;
 mod gather;
 mod generate;
@@ -10,9 +11,11 @@ mod layout;
 mod logic;
 mod matmul;
 mod pad;
+mod pool;
 mod scatter;
 mod select;
 mod slice;
+mod spatial;
 
 use std::sync::LazyLock;
 
@@ -30,6 +33,7 @@ const FAMILIES: &[&[(Op, Rule)]] = &[
     arithmetic::RULES,
     cast::RULES,
     comparison::RULES,
+    convolution::RULES,
     diagonal::RULES,
     gather::RULES,
     generate::RULES,
@@ -37,6 +41,7 @@ const FAMILIES: &[&[(Op, Rule)]] = &[
     logic::RULES,
     matmul::RULES,
     pad::RULES,
+    pool::RULES,
     scatter::RULES,
     select::RULES,
     slice::RULES,

@@ -1,0 +1,116 @@
+//! Changes to the pooling operators.
+
+use super::{Builder, Change, Draft, Operand, Outcome};
+use crate::infer::Slide;
+use crate::{Array, Op, Result, attributes, error};
+
+pub(super) const CHANGES: &[Change] = &[
+    Change::at(18, &[Op::LpPool]).down(lp_pool_without_options),
+    Change::at(19, &[Op::AveragePool]).down(without_dilations),
+    // Going up needs no step: a window that starts in the padding had no defined value, and
+    // onnxruntime leaves it out at every opset.
+    Change::at(22, &[Op::AveragePool, Op::LpPool, Op::MaxPool]).down(without_dropped_windows),
+];
+
+fn without_dropped_windows(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    let shape = draft.input(0)?.fact.shape();
+    let keeps_all =
+        |(axis, slide): (i64, &Slide)| slide.drops_last_window(&shape.dim(axis)) == Some(false);
+    if !(2..).zip(&Slide::declared(&draft.operation())?).all(keeps_all) {
+        round_down(builder, draft)?;
+    }
+    Ok(Outcome::Kept)
+}
+
+fn lp_pool_without_options(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    round_down(builder, draft)?;
+    without_dilations(builder, draft)
+}
+
+/// Replaces `ceil_mode` by as much padding at the end as gives the same windows at every size.
+fn round_down(builder: &mut dyn Builder, draft: &mut Draft) -> Result<()> {
+    let slides = Slide::declared(&draft.operation())?;
+    draft.attributes.remove("ceil_mode");
+    if !slides.iter().any(|slide| slide.rounds_up) {
+        return Ok(());
+    }
+    let end_pad = |slide: &Slide| {
+        let extent = slide.extent().fixed().filter(|&extent| slide.pads[1] < extent);
+        let extent = extent.ok_or_else(|| error!("its padding is as wide as its window"))?;
+        Ok((slide.pads[1] + slide.stride - 1).min(extent - 1))
+    };
+    let mut ends = slides.iter().map(end_pad).collect::<Result<Vec<_>>>()?;
+    let mut begins: Vec<i64> = slides.iter().map(|slide| slide.pads[0]).collect();
+    if draft.operation().flag("count_include_pad") {
+        // The given padding counts and the added does not, so the given becomes data.
+        let given: Vec<i64> = slides.iter().map(|slide| slide.pads[1]).collect();
+        let pads = builder.ints(&[&[0, 0], &begins[..], &[0, 0], &given].concat())?;
+        let padded = builder.apply(Op::Pad, &[draft.input(0)?, &pads])?;
+        draft.set_input(0, padded);
+        draft.attributes.remove("count_include_pad");
+        begins.fill(0);
+        ends.iter_mut().zip(given).for_each(|(end, given)| *end -= given);
+    }
+    draft.attributes.set("pads", [begins, ends].concat());
+    Ok(())
+}
+
+fn without_dilations(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    let slides = Slide::declared(&draft.operation())?;
+    if slides.iter().all(|slide| slide.dilation == 1) {
+        draft.attributes.remove("dilations");
+        return Ok(Outcome::Kept);
+    }
+    round_down(builder, draft)?;
+    let (operation, x) = (draft.operation(), draft.input(0)?);
+    let result = if draft.op == Op::LpPool {
+        let p = operation.int("p")? as f64;
+        let (exponent, root) = (
+            builder.constant_like(Array::scalar(p), x)?,
+            builder.constant_like(Array::scalar(1.0 / p), x)?,
+        );
+        let magnitudes = builder.apply(Op::Abs, &[x])?;
+        let powers = builder.apply(Op::Pow, &[&magnitudes, &exponent])?;
+        let sums = window_sums(builder, draft, &powers)?;
+        builder.apply(Op::Pow, &[&sums, &root])?
+    } else {
+        let counts = if operation.flag("count_include_pad") {
+            let taps: f64 =
+                operation.ints("kernel_shape")?.iter().map(|&size| size as f64).product();
+            builder.constant_like(Array::scalar(taps), x)?
+        } else {
+            let shape = builder.apply(Op::Shape, &[x])?;
+            let ones = ones(builder, &shape, x)?;
+            window_sums(builder, draft, &ones)?
+        };
+        let sums = window_sums(builder, draft, x)?;
+        builder.apply(Op::Div, &[&sums, &counts])?
+    };
+    Ok(result.into())
+}
+
+fn ones(builder: &mut dyn Builder, shape: &Operand, like: &Operand) -> Result<Operand> {
+    let one = builder.constant_like(Array::scalar(1_f32), like)?;
+    builder.apply(Op::Expand, &[&one, shape])
+}
+
+/// Convolves each channel with ones. The channels become a spatial axis, so that their number
+/// need not be known.
+fn window_sums(builder: &mut dyn Builder, pool: &Draft, x: &Operand) -> Result<Operand> {
+    let operation = pool.operation();
+    let mut attributes = attributes!(auto_pad = operation.string("auto_pad")?);
+    for name in ["strides", "dilations"] {
+        if let Some(values) = operation.optional_ints(name) {
+            attributes.set(name, [&[1], values].concat());
+        }
+    }
+    if let Some(pads) = operation.optional_ints("pads") {
+        let (begins, ends) = pads.split_at(pads.len() / 2);
+        attributes.set("pads", [&[0], begins, &[0], ends].concat());
+    }
+    let shape = builder.ints(&[&[1, 1, 1], operation.ints("kernel_shape")?].concat())?;
+    let (weights, axis) = (ones(builder, &shape, x)?, builder.ints(&[1])?);
+    let volume = builder.apply(Op::Unsqueeze, &[x, &axis])?;
+    let sums = builder.apply_with(Op::Conv, &[&volume, &weights], &attributes)?;
+    builder.apply(Op::Squeeze, &[&sums, &axis])
+}

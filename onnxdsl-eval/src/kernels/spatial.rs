@@ -1,0 +1,60 @@
+//! What the kernels for batches of images have in common.
+
+use onnxdsl_core::array::element_count;
+use onnxdsl_core::infer::{Slide, WindowAxis};
+use onnxdsl_core::{Array, DataType, Result, error};
+
+use super::one;
+use crate::Outputs;
+use crate::call::Call;
+use crate::execute::check_memory;
+
+/// The windows of each spatial axis, from the dims of the batch that they slide over and of the
+/// batch that has an element per window.
+pub(super) fn place(
+    slides: &[Slide],
+    image: &[usize],
+    windows: &[usize],
+) -> Result<Vec<WindowAxis>> {
+    let sizes = image[2..].iter().zip(&windows[2..]);
+    slides.iter().zip(sizes).map(|(slide, (&size, &windows))| slide.place(size, windows)).collect()
+}
+
+/// Working memory, whose size no shape rule has checked.
+pub(super) fn filled<T: Clone>(value: T, dims: &[usize]) -> Result<Vec<T>> {
+    let count = element_count(dims)?;
+    let bytes = count.checked_mul(size_of::<T>()).ok_or_else(|| error!("{dims:?} is too large"))?;
+    check_memory(DataType::U8, &[bytes])?;
+    Ok(vec![value; count])
+}
+
+/// Runs `kernel` unless the outputs are empty, when their other sizes may be too large to walk.
+pub(super) fn unless_empty(
+    call: &mut Call<'_>,
+    kernel: impl FnOnce(&mut Call<'_>) -> Result<Outputs>,
+) -> Result<Outputs> {
+    let dims = call.output_dims(0)?;
+    if !dims.contains(&0) {
+        return kernel(call);
+    }
+    (0..call.output_count)
+        .map(|output| Ok(Array::zeros(call.output_dtype(output)?, &dims)?.into()))
+        .collect()
+}
+
+/// The only output, rounded to its element type.
+pub(super) fn rounded(call: &Call<'_>, values: &[f64]) -> Result<Outputs> {
+    one(Array::from_f64s(call.output_dtype(0)?, &call.output_dims(0)?, values)?)
+}
+
+/// Splits a row-major position into one per axis, from the last axis to the first.
+pub(super) fn unravel(
+    mut flat: usize,
+    sizes: impl DoubleEndedIterator<Item = usize>,
+) -> impl Iterator<Item = usize> {
+    sizes.rev().map(move |size| {
+        let position = flat % size;
+        flat /= size;
+        position
+    })
+}
