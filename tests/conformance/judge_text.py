@@ -61,8 +61,6 @@ def sample_tensors() -> Iterator[TensorProto]:
     random = np.random.default_rng(1)
     for code in helper.get_all_tensor_dtypes():
         dtype = helper.tensor_dtype_to_np_dtype(code)
-        if re.match("u?int[24]$|float[46]_", dtype.name):
-            continue  # Files with packed elements cannot be loaded.
         for shape in [(), (0,), (3,), (9, 11)]:
             values = random.uniform(0, 100, shape) * random.choice([-1, 1], shape)
             if code == TensorProto.STRING:

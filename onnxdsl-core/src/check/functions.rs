@@ -24,12 +24,16 @@ impl<'a> Functions<'a> {
                 report.error(format!("function `{}` is defined twice", function.body.name));
             }
         }
-        let calls: Vec<_> = model.functions.iter().map(|f| functions.callees(f)).collect();
-        if let Some(position) = find_cycle(&calls) {
-            report
-                .error(format!("function `{}` is recursive", model.functions[position].body.name));
+        if let Some(function) = functions.recursive() {
+            report.error(format!("function `{}` is recursive", function.body.name));
         }
         functions
+    }
+
+    /// A function that calls itself, directly or not.
+    pub(super) fn recursive(&self) -> Option<&'a Function> {
+        let calls: Vec<_> = self.all.iter().map(|function| self.callees(function)).collect();
+        find_cycle(&calls).map(|position| &self.all[position])
     }
 
     pub(super) fn called_by(&self, node: &Node) -> Option<&'a Function> {

@@ -12,6 +12,7 @@ mod versions;
 pub use problem::{Problem, Severity};
 
 use crate::ir::Model;
+use crate::{Context, Result, bail};
 use graph::{GraphChecker, Role};
 use problem::Report;
 
@@ -34,6 +35,18 @@ pub fn check(model: &Model) -> Vec<Problem> {
         report.leave();
     }
     report.into_problems()
+}
+
+/// Fails if a value depends on itself or a function calls itself.
+pub fn ensure_acyclic(model: &Model) -> Result<()> {
+    model.graph.ensure_acyclic()?;
+    for body in model.functions.iter().map(|function| &function.body) {
+        body.ensure_acyclic().context(|| format!("function `{}`", body.name))?;
+    }
+    if let Some(function) = functions::Functions::new(model, &mut Report::default()).recursive() {
+        bail!("function `{}` calls itself through a cycle", function.body.name);
+    }
+    Ok(())
 }
 
 /// Each name that has come before, except the empty one.

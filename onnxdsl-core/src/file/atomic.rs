@@ -5,7 +5,11 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::folder_of;
 use crate::{Context, Result, ensure};
+
+/// Waiting for the disk takes longer than making a smaller file again.
+const SYNC_FROM_BYTES: u64 = 16 << 20;
 
 /// Lets `write` fill a new file beside `path`, then renames that to `path`.
 ///
@@ -16,40 +20,66 @@ pub fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
-    let replace = || {
-        let (draft, file) = Draft::beside(path)?;
-        let mut out = BufWriter::new(file);
-        write(&mut out)?;
-        out.flush()?;
-        drop(out);
-        draft.rename_to(path)
-    };
-    replace().context(|| format!("cannot write `{}`", path.display()))
+    Draft::beside(path, write)
+        .and_then(|draft| draft.replace(path))
+        .context(|| format!("cannot write `{}`", path.display()))
 }
 
 /// A temporary file, which is removed unless it gets its final name.
-struct Draft {
+pub(super) struct Draft {
     path: PathBuf,
+    file: File,
     renamed: bool,
 }
 
 impl Draft {
-    fn beside(target: &Path) -> Result<(Self, File)> {
+    /// A complete file with the folder and permissions of `target`.
+    pub(super) fn beside(
+        target: &Path,
+        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<Self> {
         let old = fs::metadata(target).ok();
         ensure!(old.as_ref().is_none_or(fs::Metadata::is_file), "it is not a regular file");
         ensure!(target.file_name().is_some(), "the path names no file");
         let (path, file) = create_unique(target)?;
-        let draft = Self { path, renamed: false };
+        let draft = Self { path, file, renamed: false };
         if let Some(old) = old {
-            file.set_permissions(old.permissions())?;
+            draft.file.set_permissions(old.permissions())?;
         }
-        Ok((draft, file))
+        let mut out = BufWriter::new(&draft.file);
+        write(&mut out)?;
+        out.flush()?;
+        drop(out);
+        Ok(draft)
     }
 
-    fn rename_to(mut self, target: &Path) -> Result<()> {
+    /// Renames, after waiting for the disk if a power cut could otherwise cost a large file.
+    pub(super) fn replace(self, target: &Path) -> Result<()> {
+        if fs::metadata(target).is_ok_and(|old| old.len() >= SYNC_FROM_BYTES) {
+            self.sync()?;
+        }
+        self.rename_to(target)
+    }
+
+    pub(super) fn sync(&self) -> Result<()> {
+        Ok(self.file.sync_all()?)
+    }
+
+    pub(super) fn rename_to(mut self, target: &Path) -> Result<()> {
         fs::rename(&self.path, target)?;
         self.renamed = true;
         Ok(())
+    }
+}
+
+/// Waits until the renames beside `path` are on the disk, where the system can say so.
+pub(super) fn sync_folder_of(path: &Path) -> Result<()> {
+    use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    match File::open(folder_of(path)).and_then(|folder| folder.sync_all()) {
+        Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => {
+            Ok(())
+        }
+        outcome => Ok(outcome?),
     }
 }
 

@@ -2,44 +2,56 @@
 
 mod arrays;
 mod atomic;
+mod contents;
+mod data_names;
+mod location;
+mod message;
 pub mod numpy;
 pub mod safetensors;
+mod save;
 #[cfg(test)]
 mod tests;
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 pub use arrays::NamedArrays;
-use arrays::{check_has_content, map_file, resolve_beside};
+use arrays::{check_has_content, map_file};
 pub use atomic::write_atomically;
+use location::resolve_beside;
+use message::MessageFile;
+pub use save::{ExternalData, save_model, save_model_with};
 
 use crate::ir::Model;
-use crate::proto::{self, MAX_MESSAGE_BYTES};
-use crate::{Context, Result, ensure};
+use crate::proto::{self, TensorMessage};
+use crate::{Name, Result, Type, Value};
 
+/// External data is mapped, not read; the model's own file is not needed afterwards.
 pub fn load_model(path: &Path) -> Result<Model> {
-    read_message(path)
-        .and_then(|bytes| proto::decode_model(&bytes))
-        .context(|| format!("cannot load `{}`", path.display()))
+    MessageFile::load(path, proto::decode_model_from)
 }
 
-/// Streams the weights from the model's own memory. If it fails, an older file stays as it was.
-pub fn save_model(model: &Model, path: &Path) -> Result<()> {
-    write_atomically(path, |out| proto::lay_out_model(model)?.write_to(out))
+/// The `TensorProto` in a `.pb` file.
+pub fn load_tensor(path: &Path) -> Result<TensorMessage> {
+    MessageFile::load(path, proto::decode_tensor)
 }
 
-fn read_message(path: &Path) -> Result<Vec<u8>> {
-    let check = |size: u64| {
-        ensure!(size <= MAX_MESSAGE_BYTES as u64, "it is larger than protobuf's limit of 2 GiB");
-        Ok(())
-    };
-    let file = File::open(path)?;
-    let size = file.metadata()?.len();
-    check(size)?;
-    // A pipe has no size beforehand, and may have no end.
-    let mut bytes = Vec::with_capacity(size as usize);
-    check(file.take(MAX_MESSAGE_BYTES as u64 + 1).read_to_end(&mut bytes)? as u64)?;
-    Ok(bytes)
+pub fn save_tensor(tensor: &TensorMessage, path: &Path) -> Result<()> {
+    write_atomically(path, |out| proto::lay_out_tensor(tensor)?.write_to(out))
+}
+
+/// The value in a `.pb` file, whose kind `ty` gives; see [`proto::decode_value`].
+pub fn load_value(path: &Path, ty: &Type) -> Result<Value> {
+    load_named_value(path, ty).map(|(_, value)| value)
+}
+
+pub fn load_named_value(path: &Path, ty: &Type) -> Result<(Name, Value)> {
+    MessageFile::load(path, |bytes, origin| proto::decode_value(bytes, ty, origin))
+}
+
+pub fn save_value(value: &Value, name: &str, path: &Path) -> Result<()> {
+    write_atomically(path, |out| proto::lay_out_value(value, name)?.write_to(out))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

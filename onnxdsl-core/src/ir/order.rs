@@ -20,6 +20,12 @@ impl Graph {
         self.nodes.iter_mut().flat_map(|node| node.subgraphs_mut()).try_for_each(Self::sort_nodes)
     }
 
+    /// Fails if a value of this graph, or of one inside it, depends on itself.
+    pub fn ensure_acyclic(&self) -> Result<()> {
+        self.places()?;
+        self.nodes.iter().flat_map(|node| node.subgraphs()).try_for_each(Self::ensure_acyclic)
+    }
+
     /// Each node's position in a depth-first order. The stack is explicit, as chains can be long.
     fn places(&self) -> Result<Vec<usize>> {
         let makers = self.makers();

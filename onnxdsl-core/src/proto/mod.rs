@@ -1,4 +1,4 @@
-//! Models in protobuf's wire format.
+//! Models and values in protobuf's wire format.
 //!
 //! Both directions work straight on the IR, by field numbers generated from the standard's
 //! descriptors. With no tree of messages in between, weights are not copied on their way to a
@@ -6,16 +6,22 @@
 
 mod decode;
 mod encode;
+mod external;
 #[allow(dead_code, reason = "every field of the standard is listed")]
 #[rustfmt::skip]
 mod generated;
+mod raw;
 mod reader;
+mod segment;
 #[cfg(test)]
 mod tests;
 mod writer;
 
-pub use decode::decode_model;
-pub use encode::lay_out_model;
+pub use decode::{Memory, Origin, decode_model, decode_model_from, decode_tensor, decode_value};
+pub use encode::{lay_out_external, lay_out_model, lay_out_tensor, lay_out_value};
+pub use external::{DataFile, Place};
+pub use raw::{from_raw, packed_bits, raw_size};
+pub use segment::{Segment, TensorMessage};
 pub use writer::Encoded;
 
 use crate::{Result, ensure, ir};
@@ -28,7 +34,12 @@ pub const MAX_TYPE_DEPTH: usize = 32;
 
 /// The bytes of the model's file. Equal models give equal bytes.
 pub fn encode_model(model: &ir::Model) -> Result<Vec<u8>> {
-    lay_out_model(model)?.into_vec()
+    lay_out_model(model)?.within_limit("the model")?.into_vec()
+}
+
+/// The bytes of a `TensorProto`.
+pub fn encode_tensor(message: &TensorMessage) -> Result<Vec<u8>> {
+    lay_out_tensor(message)?.into_vec()
 }
 
 fn check_graph_depth(depth: usize) -> Result<()> {
@@ -42,10 +53,5 @@ fn check_graph_depth(depth: usize) -> Result<()> {
 
 fn check_type_depth(depth: usize) -> Result<()> {
     ensure!(depth <= MAX_TYPE_DEPTH, "types lie more than {MAX_TYPE_DEPTH} deep inside each other");
-    Ok(())
-}
-
-fn check_whole_bytes(dtype: crate::DataType) -> Result<()> {
-    ensure!(dtype.bits().is_none_or(|bits| bits >= 8), "packed {dtype} data is not supported");
     Ok(())
 }

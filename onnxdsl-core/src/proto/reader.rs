@@ -137,6 +137,11 @@ impl<'a> Merged<'a> {
         Ok(())
     }
 
+    /// The memory that joining took.
+    pub(super) fn copied(&self) -> usize {
+        if let Some(Cow::Owned(joined)) = &self.0 { joined.len() } else { 0 }
+    }
+
     pub(super) fn get(&self) -> Option<&[u8]> {
         self.0.as_deref()
     }

@@ -4,12 +4,12 @@ use std::io::Write;
 
 use prost::encoding::{WireType, encode_key, encode_varint};
 
-use crate::{Array, Result, error};
+use super::raw::{raw_size, write_raw};
+use super::{DataFile, MAX_MESSAGE_BYTES, Place};
+use crate::{Array, Result, ensure};
 
 /// Tensors below this size are cheaper to copy than to write on their own.
 const DEFER_FROM_BYTES: usize = 16 << 10;
-/// The most of a strided tensor that is made dense at a time.
-const CHUNK_BYTES: usize = 4 << 20;
 
 /// A message whose size is known, and which shares its large tensors with the model.
 #[derive(Default)]
@@ -18,6 +18,8 @@ pub struct Encoded {
     /// Each tensor's data belongs before this position of `bytes`.
     deferred: Vec<(usize, Array)>,
     deferred_size: usize,
+    /// Takes the large tensors, if there is one.
+    pub(super) data_file: Option<DataFile>,
 }
 
 impl Encoded {
@@ -30,7 +32,7 @@ impl Encoded {
         let mut written = 0;
         for (position, array) in &self.deferred {
             out.write_all(&self.bytes[written..*position])?;
-            write_elements(array, out)?;
+            write_raw(array, out)?;
             written = *position;
         }
         Ok(out.write_all(&self.bytes[written..])?)
@@ -43,6 +45,12 @@ impl Encoded {
         let mut bytes = Vec::with_capacity(self.size());
         self.write_to(&mut bytes)?;
         Ok(bytes)
+    }
+
+    pub(super) fn within_limit(self, what: &str) -> Result<Self> {
+        let size = self.size();
+        ensure!(size <= MAX_MESSAGE_BYTES, "{what} takes {size} bytes, above protobuf's 2 GiB");
+        Ok(self)
     }
 
     pub(super) fn int(&mut self, number: u32, value: i64) {
@@ -75,16 +83,30 @@ impl Encoded {
         self.bytes.extend_from_slice(fields);
     }
 
-    /// A `bytes` field that holds the elements in row-major order.
-    pub(super) fn elements(&mut self, number: u32, array: &Array) -> Result<()> {
-        let size = size_in_bytes(array);
+    /// A `bytes` field that holds the raw data, or else the place that it has in the data file.
+    pub(super) fn elements(&mut self, number: u32, array: &Array) -> Result<Option<Place>> {
+        if let Some(data_file) = &mut self.data_file
+            && let Some(place) = data_file.offer(array)?
+        {
+            return Ok(Some(place));
+        }
+        let size = raw_size(array.dtype(), array.dims())?;
         self.key_and_length(number, size);
         if size < DEFER_FROM_BYTES {
-            return write_elements(array, &mut self.bytes);
+            write_raw(array, &mut self.bytes)?;
+        } else {
+            self.deferred.push((self.bytes.len(), array.clone()));
+            self.deferred_size = self.deferred_size.saturating_add(size);
         }
-        self.deferred.push((self.bytes.len(), array.clone()));
-        self.deferred_size = self.deferred_size.saturating_add(size);
-        Ok(())
+        Ok(None)
+    }
+
+    /// For the places where ONNX's own loader does not look for external tensors.
+    pub(super) fn inline(&mut self, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let data_file = self.data_file.take();
+        let outcome = fill(self);
+        self.data_file = data_file;
+        outcome
     }
 
     /// A nested message, whose fields `fill` writes.
@@ -131,23 +153,4 @@ impl Encoded {
             *position += width - 1;
         }
     }
-}
-
-fn size_in_bytes(array: &Array) -> usize {
-    array.len() * array.dtype().size_in_memory()
-}
-
-/// Writes the elements in row-major order, with no more than a chunk of extra memory.
-fn write_elements(array: &Array, out: &mut dyn Write) -> Result<()> {
-    let long_axis = array.dims().iter().position(|&dim| dim > 1);
-    if let Some(axis) =
-        long_axis.filter(|_| !array.is_dense() && size_in_bytes(array) > CHUNK_BYTES)
-    {
-        let (size, half) = (array.dims()[axis], array.dims()[axis] / 2);
-        write_elements(&array.clone().sliced(axis, 0, half, 1)?, out)?;
-        return write_elements(&array.clone().sliced(axis, half, size - half, 1)?, out);
-    }
-    let dense = array.to_dense();
-    let bytes = dense.dense_bytes().ok_or_else(|| error!("strings have no raw form"))?;
-    Ok(out.write_all(bytes)?)
 }

@@ -1,9 +1,9 @@
 //! Operators that make a tensor from attributes, bounds or a shape.
 
-use onnxdsl_core::array::{resolve_index, row_major_strides};
+use onnxdsl_core::array::{element_count, resolve_index, row_major_strides};
 use onnxdsl_core::infer::{constant_value, shape_span};
 use onnxdsl_core::ir::{AttributeValue, SparseInitializer};
-use onnxdsl_core::{Array, DataType, Op, Result, bail};
+use onnxdsl_core::{Array, DataType, Op, Result, bail, ensure};
 
 use super::{Kernel, one, scatter};
 use crate::Outputs;
@@ -25,7 +25,14 @@ fn constant(call: &mut Call<'_>) -> Result<Outputs> {
 }
 
 fn densified(sparse: &SparseInitializer) -> Result<Array> {
+    // A few bytes of a file can claim any shape.
+    const MAX_DENSE_BYTES: usize = 1 << 30;
     let (values, indices, dims) = (&sparse.values.array, &sparse.indices.array, &sparse.dims[..]);
+    let size = element_count(dims)? * values.dtype().size_in_memory();
+    ensure!(
+        size <= MAX_DENSE_BYTES,
+        "the sparse tensor {dims:?} would take {size} bytes as a dense one, above the limit of 1 GiB"
+    );
     let indexed = match *indices.dims() {
         [count] if count == values.len() => &[dims.iter().product()],
         [count, rank] if count == values.len() && rank == dims.len() => dims,

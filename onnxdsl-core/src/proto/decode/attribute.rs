@@ -1,6 +1,6 @@
 //! Reads attributes.
 
-use super::{graph, set_doc, tensor, types};
+use super::{Source, graph, set_doc, tensor, types};
 use crate::ir::{Attribute, AttributeKind as Kind, AttributeValue as Value, Notes};
 use crate::proto::generated::attribute_proto::*;
 use crate::proto::reader::{Field, Merged, for_each_field};
@@ -26,7 +26,7 @@ fn value_number(kind: Kind) -> u32 {
     }
 }
 
-pub(super) fn attribute(bytes: &[u8], depth: usize) -> Result<Attribute> {
+pub(super) fn attribute(bytes: &[u8], source: &Source, depth: usize) -> Result<Attribute> {
     let (mut name, mut reference, mut notes) = (Name::default(), Name::default(), Notes::default());
     let (mut code, mut kind_present) = (ATTRIBUTE_TYPE_UNDEFINED, None);
     for_each_field(bytes, |field| {
@@ -49,7 +49,7 @@ pub(super) fn attribute(bytes: &[u8], depth: usize) -> Result<Attribute> {
     };
     let Some(&kind) = kind else { bail!("attribute `{name}` has the unknown type {code}") };
     let value = if reference.is_empty() {
-        value(Stored { name: &name, bytes, number: value_number(kind) }, kind, depth)?
+        value(Stored { name: &name, bytes, number: value_number(kind), source }, kind, depth)?
     } else {
         Value::Reference(reference, kind)
     };
@@ -57,14 +57,16 @@ pub(super) fn attribute(bytes: &[u8], depth: usize) -> Result<Attribute> {
 }
 
 fn value(stored: Stored, kind: Kind, depth: usize) -> Result<Value> {
-    let subgraph = |bytes: &[u8]| graph(bytes, depth + 1);
+    let subgraph = |bytes: &[u8]| graph(bytes, stored.source, depth + 1);
+    let dense = |bytes: &[u8]| tensor::dense(bytes, stored.source);
+    let sparse = |bytes: &[u8]| tensor::sparse(bytes, stored.source);
     Ok(match kind {
         Kind::Float => Value::Float(stored.last(Field::float)?),
         Kind::Int => Value::Int(stored.last(Field::int)?),
         Kind::String => Value::String(stored.last(Field::bytes)?.to_vec()),
-        Kind::Tensor => Value::Tensor(stored.message(tensor::dense)?),
+        Kind::Tensor => Value::Tensor(stored.message(dense)?),
         Kind::Graph => Value::Graph(stored.message(subgraph)?),
-        Kind::SparseTensor => Value::SparseTensor(stored.message(tensor::sparse)?),
+        Kind::SparseTensor => Value::SparseTensor(stored.message(sparse)?),
         Kind::TypeProto => Value::TypeProto(stored.message(types::ty)?),
         Kind::Floats => Value::Floats(stored.fold(|floats: &mut Vec<_>, field| {
             floats.extend(field.floats()?.iter().map(|&bytes| f32::from_le_bytes(bytes)));
@@ -77,9 +79,9 @@ fn value(stored: Stored, kind: Kind, depth: usize) -> Result<Value> {
             })
         })?),
         Kind::Strings => Value::Strings(stored.list(|bytes| Ok(bytes.to_vec()))?),
-        Kind::Tensors => Value::Tensors(stored.list(tensor::dense)?),
+        Kind::Tensors => Value::Tensors(stored.list(dense)?),
         Kind::Graphs => Value::Graphs(stored.list(subgraph)?),
-        Kind::SparseTensors => Value::SparseTensors(stored.list(tensor::sparse)?),
+        Kind::SparseTensors => Value::SparseTensors(stored.list(sparse)?),
         Kind::TypeProtos => Value::TypeProtos(stored.list(types::ty)?),
     })
 }
@@ -90,6 +92,7 @@ struct Stored<'a> {
     name: &'a str,
     bytes: &'a [u8],
     number: u32,
+    source: &'a Source<'a>,
 }
 
 impl<'a> Stored<'a> {
@@ -109,10 +112,14 @@ impl<'a> Stored<'a> {
     fn message<V>(self, read: impl Fn(&[u8]) -> Result<V>) -> Result<Box<V>> {
         let merged = self.fold(Merged::add)?;
         let bytes = merged.get().ok_or_else(|| error!("attribute `{}` has no value", self.name))?;
-        read(bytes).map(Box::new)
+        self.source.spend(merged.copied())?;
+        self.source.keep(read(bytes)?).map(Box::new)
     }
 
     fn list<V>(self, read: impl Fn(&[u8]) -> Result<V>) -> Result<Vec<V>> {
-        self.fold(|items: &mut Vec<V>, field| read(field.bytes()?).map(|item| items.push(item)))
+        self.fold(|items: &mut Vec<V>, field| {
+            items.push(self.source.keep(read(field.bytes()?)?)?);
+            Ok(())
+        })
     }
 }

@@ -1,28 +1,37 @@
 //! From the wire format to the IR. Nothing is allocated for a size that the bytes only claim.
 
 mod attribute;
+mod source;
 mod tensor;
 mod types;
+mod value;
 
+use std::collections::BTreeMap;
+
+use source::Source;
+pub use source::{Memory, Origin};
 pub(super) use types::ty;
+pub use value::{decode_tensor, decode_value};
 
-use super::check_graph_depth;
 use super::generated::{
     function_proto, graph_proto, model_proto, node_proto, operator_set_id_proto,
     string_string_entry_proto,
 };
 use super::reader::{Field, Merged, for_each_field};
+use super::{TensorMessage, check_graph_depth};
 use crate::ir::{Function, Graph, Model, Node, Notes, ValueInfo};
-use crate::{Context, Name, Result, Type, bail, ensure};
+use crate::{Context, Name, Result, Type, bail, check, ensure};
 
 /// The model in the bytes of a `.onnx` file.
 pub fn decode_model(bytes: &[u8]) -> Result<Model> {
+    decode_model_from(bytes, &Memory)
+}
+
+/// Like [`decode_model`], for bytes that may name data files.
+pub fn decode_model_from(bytes: &[u8], origin: &dyn Origin) -> Result<Model> {
     use model_proto::*;
     ensure!(!bytes.is_empty(), "it is empty, so it holds no model");
-    ensure!(
-        !bytes.starts_with(b"version https://git-lfs"),
-        "it is a Git LFS pointer, not the model; fetch that with `git lfs pull`"
-    );
+    let source = &Source::new(bytes, origin)?;
     let (mut model, mut main_graph) = (Model::default(), Merged::default());
     for_each_field(bytes, |field| {
         match field.number {
@@ -32,14 +41,15 @@ pub fn decode_model(bytes: &[u8]) -> Result<Model> {
             DOMAIN => model.domain = field.text()?.into(),
             MODEL_VERSION => model.model_version = field.int()?,
             GRAPH => main_graph.add(field)?,
-            OPSET_IMPORT => model.opsets.0.push(opset(field.bytes()?)?),
-            FUNCTIONS => model.functions.push(function(field.bytes()?)?),
+            OPSET_IMPORT => model.opsets.0.push(source.keep(opset(field.bytes()?)?)?),
+            FUNCTIONS => model.functions.push(source.keep(function(field.bytes()?, source)?)?),
             _ => note(&mut model.notes, field, DOC_STRING, METADATA_PROPS)?,
         }
         Ok(())
     })?;
     let Some(main_graph) = main_graph.get() else { bail!("not an ONNX model: it has no graph") };
-    model.graph = graph(main_graph, 0)?;
+    model.graph = graph(main_graph, source, 0)?;
+    check::ensure_acyclic(&model)?;
     Ok(model)
 }
 
@@ -95,23 +105,27 @@ fn opset(bytes: &[u8]) -> Result<(Name, i64)> {
     Ok((name, version))
 }
 
-fn function(bytes: &[u8]) -> Result<Function> {
+fn function(bytes: &[u8], source: &Source) -> Result<Function> {
     use function_proto::*;
     let mut function = Function::default();
     let body = &mut function.body;
     for_each_field(bytes, |field| {
         match field.number {
             NAME => body.name = field.name()?,
-            INPUT => body.inputs.push(ValueInfo::new(field.name()?, Type::Unknown)),
-            OUTPUT => body.outputs.push(ValueInfo::new(field.name()?, Type::Unknown)),
-            ATTRIBUTE => function.attribute_names.push(field.name()?),
-            NODE => body.nodes.push(node(field.bytes()?, 0)?),
-            OPSET_IMPORT => function.opsets.0.push(opset(field.bytes()?)?),
+            INPUT => body.inputs.push(source.keep(ValueInfo::new(field.name()?, Type::Unknown))?),
+            OUTPUT => body.outputs.push(source.keep(ValueInfo::new(field.name()?, Type::Unknown))?),
+            ATTRIBUTE => function.attribute_names.push(source.keep(field.name()?)?),
+            NODE => body.nodes.push(source.keep(node(field.bytes()?, source, 0)?)?),
+            OPSET_IMPORT => function.opsets.0.push(source.keep(opset(field.bytes()?)?)?),
             DOMAIN => function.domain = domain(field)?,
             ATTRIBUTE_PROTO => {
-                function.attribute_defaults.0.push(attribute::attribute(field.bytes()?, 0)?);
+                function.attribute_defaults.0.push(source.keep(attribute::attribute(
+                    field.bytes()?,
+                    source,
+                    0,
+                )?)?);
             }
-            VALUE_INFO => body.value_info.push(types::value_info(field.bytes()?)?),
+            VALUE_INFO => body.value_info.push(source.keep(types::value_info(field.bytes()?)?)?),
             OVERLOAD => function.overload = field.name()?,
             _ => note(&mut body.notes, field, DOC_STRING, METADATA_PROPS)?,
         }
@@ -121,36 +135,52 @@ fn function(bytes: &[u8]) -> Result<Function> {
     Ok(function)
 }
 
-fn graph(bytes: &[u8], depth: usize) -> Result<Graph> {
+fn graph(bytes: &[u8], source: &Source, depth: usize) -> Result<Graph> {
     use graph_proto::*;
     check_graph_depth(depth)?;
-    let mut graph = Graph::default();
+    let (mut graph, mut segments) = (Graph::default(), BTreeMap::<Name, Vec<_>>::new());
     for_each_field(bytes, |field| {
         match field.number {
-            NODE => graph.nodes.push(node(field.bytes()?, depth)?),
+            NODE => graph.nodes.push(source.keep(node(field.bytes()?, source, depth)?)?),
             NAME => graph.name = field.name()?,
-            INITIALIZER => graph.initializers.push(tensor::dense(field.bytes()?)?),
-            INPUT => graph.inputs.push(types::value_info(field.bytes()?)?),
-            OUTPUT => graph.outputs.push(types::value_info(field.bytes()?)?),
-            VALUE_INFO => graph.value_info.push(types::value_info(field.bytes()?)?),
-            SPARSE_INITIALIZER => graph.sparse_initializers.push(tensor::sparse(field.bytes()?)?),
+            INITIALIZER => match source.keep(tensor::message(field.bytes()?, source)?)? {
+                TensorMessage { tensor, segment: None } => graph.initializers.push(tensor),
+                part => segments.entry(part.tensor.name.clone()).or_default().push(part),
+            },
+            INPUT => graph.inputs.push(source.keep(types::value_info(field.bytes()?)?)?),
+            OUTPUT => graph.outputs.push(source.keep(types::value_info(field.bytes()?)?)?),
+            VALUE_INFO => graph.value_info.push(source.keep(types::value_info(field.bytes()?)?)?),
+            SPARSE_INITIALIZER => graph
+                .sparse_initializers
+                .push(source.keep(tensor::sparse(field.bytes()?, source)?)?),
             _ => note(&mut graph.notes, field, DOC_STRING, METADATA_PROPS)?,
         }
         Ok(())
     })?;
+    for parts in segments.into_values() {
+        // Joining copies, and segments may all name the same external bytes.
+        let arrays = parts.iter().map(|part| &part.tensor.array);
+        let sizes = arrays.map(|array| array.len() * array.dtype().size_in_memory());
+        source.spend(sizes.fold(0, usize::saturating_add))?;
+        graph.initializers.push(TensorMessage::join(parts)?);
+    }
     Ok(graph)
 }
 
-fn node(bytes: &[u8], depth: usize) -> Result<Node> {
+fn node(bytes: &[u8], source: &Source, depth: usize) -> Result<Node> {
     use node_proto::*;
     let mut node = Node::default();
     let outcome = for_each_field(bytes, |field| {
         match field.number {
-            INPUT => node.inputs.push(field.name()?),
-            OUTPUT => node.outputs.push(field.name()?),
+            INPUT => node.inputs.push(source.keep(field.name()?)?),
+            OUTPUT => node.outputs.push(source.keep(field.name()?)?),
             NAME => node.name = field.name()?,
             OP_TYPE => node.op_type = field.name()?,
-            ATTRIBUTE => node.attributes.0.push(attribute::attribute(field.bytes()?, depth)?),
+            ATTRIBUTE => node.attributes.0.push(source.keep(attribute::attribute(
+                field.bytes()?,
+                source,
+                depth,
+            )?)?),
             DOMAIN => node.domain = domain(field)?,
             OVERLOAD => node.overload = field.name()?,
             _ => note(&mut node.notes, field, DOC_STRING, METADATA_PROPS)?,

@@ -13,6 +13,9 @@ use crate::proto::{Encoded, check_type_depth};
 use crate::types::Sizes;
 use crate::{Context, DataType, Dim, Name, Result, Shape, Type, ensure};
 
+/// Each level of a type may have to be copied to merge it.
+const MAX_TYPE_BYTES: usize = 1 << 20;
+
 /// A type that says more than the IR holds, such as a denotation, is also kept as it was.
 pub(super) fn value_info(bytes: &[u8]) -> Result<ValueInfo> {
     use value_info_proto::*;
@@ -49,6 +52,7 @@ impl TypeReader {
     fn ty(&mut self, bytes: &[u8], depth: usize) -> Result<Type> {
         use type_proto::*;
         check_type_depth(depth)?;
+        ensure!(bytes.len() <= MAX_TYPE_BYTES, "a type takes over {MAX_TYPE_BYTES} bytes");
         let (mut variant, mut content) = (None, Merged::default());
         for_each_field(bytes, |field| match field.number {
             TENSOR_TYPE | SPARSE_TENSOR_TYPE | SEQUENCE_TYPE | OPTIONAL_TYPE | MAP_TYPE

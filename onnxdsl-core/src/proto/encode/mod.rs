@@ -2,19 +2,36 @@
 
 mod tensor;
 mod types;
+mod value;
+
+pub use value::{lay_out_tensor, lay_out_value};
 
 use super::generated::{
     attribute_proto, function_proto, graph_proto, model_proto, node_proto, operator_set_id_proto,
     string_string_entry_proto,
 };
-use super::{Encoded, MAX_MESSAGE_BYTES, check_graph_depth};
+use super::{DataFile, Encoded, check_graph_depth};
 use crate::ir::{Attribute, AttributeValue, Function, Graph, Model, Node, Notes, Opsets};
 use crate::{Context, Result, ensure};
 
 /// Encodes all but the large tensors, so that whatever is wrong shows before a byte is written.
+///
+/// The size may be above what a file can hold.
 pub fn lay_out_model(model: &Model) -> Result<Encoded> {
-    use model_proto::*;
+    model_into(Encoded::default(), model)
+}
+
+/// Like [`lay_out_model`], with the large tensors in a file that the model calls `location`.
+pub fn lay_out_external(model: &Model, location: &str) -> Result<(Encoded, DataFile)> {
     let mut out = Encoded::default();
+    out.data_file = Some(DataFile::new(location));
+    let mut out = model_into(out, model)?.within_limit("the model without its large tensors")?;
+    let data_file = out.data_file.take().unwrap_or_default();
+    Ok((out, data_file))
+}
+
+fn model_into(mut out: Encoded, model: &Model) -> Result<Encoded> {
+    use model_proto::*;
     out.int(IR_VERSION, model.ir_version);
     out.text_unless_empty(PRODUCER_NAME, &model.producer_name);
     out.text_unless_empty(PRODUCER_VERSION, &model.producer_version);
@@ -29,8 +46,6 @@ pub fn lay_out_model(model: &Model) -> Result<Encoded> {
     out.messages(FUNCTIONS, &model.functions, |out, item| {
         function(out, item).context(|| format!("function `{}`", item.body.name))
     })?;
-    let size = out.size();
-    ensure!(size <= MAX_MESSAGE_BYTES, "the model takes {size} bytes, above protobuf's 2 GiB");
     Ok(out)
 }
 
@@ -74,7 +89,7 @@ fn function(out: &mut Encoded, function: &Function) -> Result<()> {
     opsets(out, OPSET_IMPORT, &function.opsets)?;
     out.text(DOMAIN, &function.domain);
     out.messages(ATTRIBUTE_PROTO, &function.attribute_defaults, |out, item| {
-        attribute(out, item, 0)
+        out.inline(|out| attribute(out, item, 0))
     })?;
     out.messages(VALUE_INFO, &body.value_info, types::value_info)?;
     out.text_unless_empty(OVERLOAD, &function.overload);

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::ir::MAX_GRAPH_DEPTH;
-use crate::proto::{decode_model, encode_model, lay_out_model};
+use crate::proto::{decode_model, encode_model, lay_out_model, packed_bits};
 
 fn reloaded(model: &Model) -> Model {
     let bytes = encode_model(model).unwrap();
@@ -16,11 +16,12 @@ fn every_field_survives() {
 }
 
 #[test]
-fn every_element_type_of_whole_bytes_survives() {
-    for &dtype in DataType::ALL.iter().filter(|dtype| dtype.bits().is_some_and(|bits| bits >= 8)) {
+fn every_numeric_element_type_survives() {
+    for &dtype in DataType::ALL.iter().filter(|dtype| dtype.bits().is_some()) {
+        let mask = packed_bits(dtype).map_or(u8::MAX, |bits| (1 << bits) - 1);
         for dims in [&[][..], &[0, 2], &[2, 3]] {
             let size = dims.iter().product::<usize>() * dtype.size_in_memory();
-            let bytes: Vec<u8> = (1..=size as u8).collect();
+            let bytes: Vec<u8> = (1..=size as u8).map(|byte| byte & mask).collect();
             let model = model_with_weight(Array::from_bytes(dtype, dims, &bytes).unwrap());
             assert_eq!(reloaded(&model), model);
         }

@@ -1,0 +1,111 @@
+//! Saving a model and its data file so that the pair changes in one step.
+//!
+//! A data file is named after its content. New weights therefore never overwrite old ones, and
+//! renaming the model into place switches both.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use xxhash_rust::xxh64::Xxh64;
+
+use super::atomic::{Draft, sync_folder_of};
+use super::data_names::{data_name, data_named_by, remove_unless_named};
+use crate::ir::Model;
+use crate::proto::{self, DataFile, MAX_MESSAGE_BYTES};
+use crate::{Context, Result};
+
+/// Leaves room for tools that add to a model as they load it, such as shape inference.
+const MAX_INLINE_BYTES: usize = MAX_MESSAGE_BYTES - (32 << 20);
+
+/// When large tensors go to a data file beside the model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ExternalData {
+    /// Only if the model would come near protobuf's limit.
+    #[default]
+    IfNeeded,
+    Always,
+}
+
+/// Streams the weights from the model's own memory. If it fails, an older model stays as it was.
+pub fn save_model(model: &Model, path: &Path) -> Result<()> {
+    save_model_with(model, path, ExternalData::IfNeeded)
+}
+
+pub fn save_model_with(model: &Model, path: &Path, external: ExternalData) -> Result<()> {
+    save(model, path, external).context(|| format!("cannot write `{}`", path.display()))
+}
+
+fn save(model: &Model, path: &Path, external: ExternalData) -> Result<()> {
+    let inline = match external {
+        ExternalData::IfNeeded => Some(proto::lay_out_model(model)?),
+        ExternalData::Always => None,
+    };
+    let (message, data) = match inline.filter(|message| message.size() <= MAX_INLINE_BYTES) {
+        Some(message) => (message, None),
+        None => draft_data(model, path)?,
+    };
+    let draft = Draft::beside(path, |out| message.write_to(out))?;
+    let old_data = data_named_by(path);
+    if data.is_none() && old_data.is_empty() {
+        return draft.replace(path);
+    }
+    // After a power cut, the model on the disk must not name data that is not there.
+    draft.sync()?;
+    match data {
+        Some((data, name)) => commit_both(draft, path, data, &path.with_file_name(name))?,
+        None => draft.rename_to(path)?,
+    }
+    if sync_folder_of(path).is_ok() {
+        remove_unless_named(old_data, path);
+    }
+    Ok(())
+}
+
+/// The model's message and, unless every tensor is small, its data file with the name it gets.
+fn draft_data(model: &Model, path: &Path) -> Result<(proto::Encoded, Option<(Draft, String)>)> {
+    // The name's length does not depend on the digest, so this finds every fault before writing.
+    let (message, data) = proto::lay_out_external(model, &data_name(path, 0)?)?;
+    if data.is_empty() {
+        return Ok((message, None));
+    }
+    drop(message);
+    let (draft, digest) = write_digested(&data, path)?;
+    let name = data_name(path, digest)?;
+    Ok((proto::lay_out_external(model, &name)?.0, Some((draft, name))))
+}
+
+fn commit_both(model: Draft, path: &Path, data: Draft, data_path: &Path) -> Result<()> {
+    let is_new = fs::symlink_metadata(data_path).is_err();
+    data.sync()?;
+    data.rename_to(data_path)?;
+    let outcome = sync_folder_of(path).and_then(|()| model.rename_to(path));
+    if outcome.is_err() && is_new {
+        // The error that led here is the one worth reporting.
+        let _ = fs::remove_file(data_path);
+    }
+    outcome
+}
+
+fn write_digested(data: &DataFile, model_path: &Path) -> Result<(Draft, u64)> {
+    let mut hasher = Xxh64::new(0);
+    let draft = Draft::beside(model_path, |out| {
+        data.write_to(&mut Digesting { out, hasher: &mut hasher })
+    })?;
+    Ok((draft, hasher.digest()))
+}
+
+struct Digesting<'a> {
+    out: &'a mut dyn Write,
+    hasher: &'a mut Xxh64,
+}
+
+impl Write for Digesting<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes).inspect(|&written| self.hasher.update(&bytes[..written]))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
