@@ -12,7 +12,7 @@ use crate::failure::at_caller;
 use crate::handle::Handle;
 use crate::trace::{self, Interface};
 use crate::values::{Flattened, Source};
-use crate::{Element, FromValues, Model, Result, Shape, Tensor, Values};
+use crate::{Element, FromValues, Model, Result, SaveOptions, Shape, Tensor, Values};
 
 const DEFAULT_OPSET: i64 = 21;
 const OLDEST_OPSET: i64 = 13;
@@ -79,6 +79,11 @@ impl<'a> Export<'a> {
     /// Builds the model and [saves](Model::save) it.
     pub fn save(self, path: impl AsRef<Path>) -> Result<()> {
         self.build()?.save(path)
+    }
+
+    /// Builds the model and [saves it with options](Model::save_with).
+    pub fn save_with(self, path: impl AsRef<Path>, options: SaveOptions) -> Result<()> {
+        self.build()?.save_with(path, options)
     }
 
     fn build_ir(self) -> Result<ir::Model> {

@@ -1,6 +1,8 @@
 //! A finished model: loading, saving and running it.
 
 mod graph;
+mod metadata;
+mod save;
 
 use std::fmt;
 use std::path::Path;
@@ -9,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 pub use graph::{Graph, Node, ValueInfo};
 use onnxdsl_core::{Context, Name, ensure, error, file, ir, proto, text};
 use onnxdsl_eval::Plan;
+pub use save::SaveOptions;
 
 use crate::handle::Handle;
 use crate::values::{Flattened, assemble};
@@ -36,13 +39,11 @@ impl Model {
     }
 
     /// Reads a `.onnx` file.
+    ///
+    /// Its data files, if it has any, are mapped into memory. They may be renamed or removed, but
+    /// no program may rewrite them in place while the model or a tensor from it is alive.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         file::load_model(path.as_ref()).map(Self::from_ir)
-    }
-
-    /// Writes a `.onnx` file. If that fails, a file that was there stays as it was.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        file::save_model(self.ir(), path.as_ref())
     }
 
     /// Reads the contents of a `.onnx` file.

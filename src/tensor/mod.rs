@@ -10,6 +10,7 @@ mod making;
 mod named;
 mod npy;
 mod operators;
+mod proto;
 mod shaping;
 
 use std::marker::PhantomData;
@@ -17,6 +18,7 @@ use std::marker::PhantomData;
 pub use layout::Layout;
 pub use literal::{Nested, Row, from_nested};
 use onnxdsl_core::{Array, Value, ensure, error};
+pub use proto::TensorProto;
 
 use crate::failure::OrRaise;
 use crate::handle::Handle;

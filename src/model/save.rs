@@ -1,0 +1,50 @@
+//! Writing a model to files.
+
+use std::path::Path;
+
+use onnxdsl_core::file::{self, ExternalData};
+
+use crate::{Model, Result};
+
+/// How [`Model::save_with`] writes a model.
+///
+/// ```no_run
+/// use onnxdsl::{Model, SaveOptions};
+///
+/// Model::load("in.onnx")?.save_with("out.onnx", SaveOptions::new().external_data(true))?;
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct SaveOptions {
+    external_data: ExternalData,
+}
+
+impl SaveOptions {
+    /// The options of [`Model::save`].
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether tensors of 1 KiB or more go to a data file even if the model would fit in one file.
+    pub fn external_data(mut self, always: bool) -> Self {
+        self.external_data = if always { ExternalData::Always } else { ExternalData::IfNeeded };
+        self
+    }
+}
+
+impl Model {
+    /// Writes a `.onnx` file. Near protobuf's limit of 2 GiB, the large tensors go to a data file
+    /// beside it, named `<file name>.<digest>.data`.
+    ///
+    /// If the save fails or is killed, a model that was there stays as it was, with its data. A
+    /// model may be saved over the files that it was loaded from.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.save_with(path, SaveOptions::new())
+    }
+
+    /// Like [`save`](Self::save), with options.
+    pub fn save_with(&self, path: impl AsRef<Path>, options: SaveOptions) -> Result<()> {
+        file::save_model_with(self.ir(), path.as_ref(), options.external_data)
+    }
+}
