@@ -1,8 +1,6 @@
 """Checks that onnx.parser reads our text back as the same model, and that our checker accepts it.
 
-Usage: judge_text.py NODE_CASES DESCRIBE_MODELS
-
-DESCRIBE_MODELS is the built example of that name in onnxdsl-core.
+Usage: judge_text.py NODE_CASES
 """
 
 import re
@@ -128,7 +126,7 @@ def fault(path: Path) -> str | None:
     return error_line.group() if error_line else None
 
 
-def main(cases: Path, describe: Path) -> int:
+def main(cases: Path) -> int:
     models = sorted(cases.glob("*/model.onnx"))
     assert models, f"{cases} holds no models"
     with tempfile.TemporaryDirectory() as name:
@@ -136,7 +134,8 @@ def main(cases: Path, describe: Path) -> int:
         for model in models:
             (folder / f"{model.parent.name}.onnx").write_bytes(model.read_bytes())
         onnx.save(awkward_model(), folder / "awkward.onnx")
-        subprocess.run([describe, folder], check=True)
+        describe = ["cargo", "run", "-q", "-p", "onnxdsl-core", "--example", "describe_models"]
+        subprocess.run([*describe, "--", folder], check=True)
         faults = {path.stem: fault(path) for path in sorted(folder.glob("*.onnx"))}
     failed = {case: text for case, text in faults.items() if text}
     for case, text in failed.items():
@@ -146,4 +145,4 @@ def main(cases: Path, describe: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]), Path(sys.argv[2])))
+    sys.exit(main(Path(sys.argv[1])))

@@ -107,6 +107,8 @@ mod tests {
                 dims: [2, 2].into_iter().collect(),
             };
             assert_eq!(densified(&sparse)?.into_vec::<i8>()?, [0, 5, 6, 0]);
+            let huge = SparseInitializer { dims: [1 << 20, 1 << 20][..].into(), ..sparse };
+            assert!(densified(&huge).unwrap_err().message().contains("above the limit of 1 GiB"));
         }
         Ok(())
     }

@@ -9,7 +9,14 @@ fn errors_name_the_cause() {
     let deep_graph = (0..1000).fold(vec![], |inner, _| field(1, &field(5, &field(6, &inner))));
     let deep_type = (0..1000).fold(vec![], |inner, _| field(4, &field(1, &inner)));
     let terabyte = [0x08, 0x80, 0x80, 0x80, 0x80, 0x80, 0x20];
+    let own_input = [field(1, b"x"), field(2, b"x")].concat();
+    let recursive = field(25, &[field(1, b"F"), field(7, &field(4, b"F"))].concat());
     let cases = [
+        (file_with(1, &own_input), "`x` depends on itself"),
+        (file_with(1, &field(5, &field(6, &field(1, &own_input)))), "`x` depends on itself"),
+        ([field(7, &[]), recursive].concat(), "function `F` calls itself"),
+        (field(7, &field(1, &[]).repeat(2_000_000)), "too many parts"),
+        (tensor(&[0x10, 1, 0x70, 1]), "load it by path"),
         (vec![], "empty"),
         (b"version https://git-lfs.github.com/spec/v1\n".to_vec(), "Git LFS pointer"),
         (b"<!DOCTYPE html>".to_vec(), "not ONNX"),

@@ -2,8 +2,10 @@
 
 mod bad_input;
 mod independent;
+mod mutation;
 mod oddities;
 mod round_trip;
+mod tensors;
 
 use crate::ir::{
     Attribute, AttributeKind, AttributeValue as Value, Attributes, Function, Graph, Initializer,

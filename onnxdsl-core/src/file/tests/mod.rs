@@ -1,5 +1,7 @@
 //! Tests of loading and saving.
 
+mod external;
+
 use std::fs;
 
 use super::*;
