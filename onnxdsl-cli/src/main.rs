@@ -1,0 +1,29 @@
+//! The `onnxdsl` command.
+
+mod run;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Works with ONNX models.
+#[derive(Parser)]
+#[command(name = "onnxdsl", version)]
+enum Command {
+    Run(run::Run),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Run(run) => run.execute(),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            // With standard error closed, the exit status is all that is left to say.
+            let _ = writeln!(io::stderr(), "error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
