@@ -8,6 +8,7 @@ pub mod compare;
 pub mod convert;
 pub mod element;
 mod error;
+pub mod expand;
 pub mod file;
 #[cfg(test)]
 mod fixtures;

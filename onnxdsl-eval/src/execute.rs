@@ -3,10 +3,11 @@
 use onnxdsl_core::array::element_count;
 use onnxdsl_core::infer::{Fact, describe, infer};
 use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{DataType, Result, Type, Value, ensure, error};
+use onnxdsl_core::{DataType, Result, Type, Value, ensure};
 use smallvec::SmallVec;
 
 use crate::call::Call;
+use crate::expanded::run_expansion;
 use crate::kernels;
 
 /// The results of one operator.
@@ -30,8 +31,7 @@ fn borrowed(facts: &[Option<Fact>]) -> SmallVec<[Option<&Fact>; 5]> {
 }
 
 fn run_kernel(call: &mut Call<'_>) -> Result<Outputs> {
-    let kernel =
-        kernels::find(call.op).ok_or_else(|| error!("the evaluator has no kernel for it"))?;
+    let kernel = kernels::find(call.op).unwrap_or(run_expansion);
     for ty in call.output_types {
         if let (Some(dtype), Some(dims)) = (ty.dtype(), ty.shape().to_fixed()) {
             check_memory(dtype, &dims)?;

@@ -7,6 +7,7 @@ mod call;
 mod cases;
 mod elementwise;
 mod execute;
+mod expanded;
 mod kernels;
 mod number;
 pub mod random;

@@ -2,7 +2,8 @@
 //!
 //! Every conversion goes through the newest opset, which is the only one that inference speaks:
 //! first up to it, then down. Most nodes only have to fit the target's schema (`fit`). Where an
-//! operator's signature or meaning changed, one of the `steps` edits or replaces the node.
+//! operator's signature or meaning changed, one of the `steps` edits or replaces the node. A node
+//! that still does not fit is replaced by its operator's [expansion](crate::expand), if it has one.
 
 mod builder;
 mod emitter;

@@ -9,7 +9,7 @@ use super::{Route, steps};
 use crate::infer::Scope;
 use crate::ir::{Graph, Node};
 use crate::schema::NEWEST_OPSET;
-use crate::{Error, Name, Op, Result, ensure, error};
+use crate::{Error, Name, Op, Result, ensure, error, expand};
 
 /// Versions that were replaced by this opset follow other rules, for broadcasting above all.
 const OLDEST_SOURCE: i64 = 7;
@@ -72,10 +72,15 @@ pub(super) fn convert_node(
         "its version from before opset {OLDEST_SOURCE} is not supported"
     );
     let steps = steps::along(op, route);
-    if steps.is_empty() {
-        return fit(node, op, route.to, scope).map(|()| None);
+    let converted = match steps.is_empty() {
+        true => fit(node, op, route.to, scope).map(|()| None),
+        false => Emitter::new(node, route.to, scope, names).rewrite(op, &steps).map(Some),
+    };
+    if converted.is_err() && route.is_downward() && expand::find(op).is_some() {
+        scope.infer(node)?;
+        return Emitter::new(node, route.to, scope, names).rewrite(op, &[steps::expand]).map(Some);
     }
-    Emitter::new(node, route.to, scope, names).rewrite(op, &steps).map(Some)
+    converted
 }
 
 /// Adds the operator and, found by trying each, the lowest opset that can express the node.

@@ -12,6 +12,7 @@ use std::sync::LazyLock;
 use smallvec::SmallVec;
 
 use super::{Builder, Operand, Route};
+use crate::expand::Original;
 use crate::ir::{AttributeValue, Attributes};
 use crate::schema::{Operation, Parameter};
 use crate::{DataType, Op, Result, bail, error};
@@ -71,6 +72,13 @@ pub(super) fn along(op: Op, route: Route) -> SmallVec<[Step; 2]> {
         true => crossed.rev().filter_map(|change| change.down).collect(),
         false => crossed.filter_map(|change| change.up).collect(),
     }
+}
+
+/// Replaces the node by its operator's expansion.
+pub(super) fn expand(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    let expansion = crate::expand::find(draft.op).ok_or_else(|| error!("it has no expansion"))?;
+    let original = Original { operation: draft.operation(), inputs: &draft.inputs };
+    expansion(builder, &original).map(Outcome::Replaced)
 }
 
 impl Change {

@@ -1,0 +1,52 @@
+//! Operators written in terms of simpler ones, by family.
+//!
+//! An expansion has two uses. The converter takes it when the target opset cannot express the node
+//! in any other way, and the evaluator takes it for an operator that has no kernel.
+
+mod normalization;
+mod term;
+
+use std::sync::LazyLock;
+
+pub use term::{AsTerm, Term};
+
+use crate::convert::{Builder, Operand};
+use crate::schema::{OpTable, Operation};
+use crate::{Op, Result, error};
+
+/// Gives at least the outputs that the node asks for. It must not emit the same node again.
+pub type Expansion = fn(&mut dyn Builder, &Original<'_>) -> Result<Vec<Operand>>;
+
+const FAMILIES: &[&[(Op, Expansion)]] = &[
+    // One per line.
+    normalization::EXPANSIONS,
+];
+
+pub fn find(op: Op) -> Option<Expansion> {
+    static TABLE: LazyLock<OpTable<Expansion>> = LazyLock::new(|| OpTable::new(FAMILIES));
+    TABLE.get(op)
+}
+
+/// The node to expand, which has passed its shape rule. Dereferences to its attributes.
+pub struct Original<'a> {
+    pub operation: Operation<'a>,
+    pub inputs: &'a [Option<Operand>],
+}
+
+impl<'a> std::ops::Deref for Original<'a> {
+    type Target = Operation<'a>;
+
+    fn deref(&self) -> &Operation<'a> {
+        &self.operation
+    }
+}
+
+impl<'a> Original<'a> {
+    pub fn input(&self, position: usize) -> Result<&'a Operand> {
+        self.optional_input(position).ok_or_else(|| error!("input {position} is missing"))
+    }
+
+    pub fn optional_input(&self, position: usize) -> Option<&'a Operand> {
+        self.inputs.get(position)?.as_ref()
+    }
+}
