@@ -1,0 +1,132 @@
+"""Run one-node models through `onnxdsl run` and through an oracle, and compare the results.
+
+A check is a list of generators, each of which draws one `Case` from a seeded random source:
+
+    def relu(rng: Rng) -> Case:
+        return Case("Relu", [rng.normal(size=3).astype(np.float32)])
+
+    sys.exit(judge("activations", [relu], cases_each=50))
+"""
+
+import json
+import subprocess
+import tempfile
+import zlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
+
+Rng = np.random.Generator
+Arrays = list[np.ndarray]
+
+
+def onnxruntime(case: "Case") -> Arrays:
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level, options.intra_op_num_threads = 4, 1
+    session = ort.InferenceSession(case.model().SerializeToString(), options)
+    return list(session.run(None, case.feeds()))
+
+
+def reference(case: "Case") -> Arrays:
+    return list(ReferenceEvaluator(case.model()).run(None, case.feeds()))
+
+
+@dataclass
+class Case:
+    """One node and its inputs, of which `None` is an omitted one."""
+
+    op: str
+    inputs: Sequence[np.ndarray | None]
+    attributes: dict[str, Any] = field(default_factory=dict)
+    outputs: int = 1
+    opset: int = 22
+    """The version of `domain`."""
+    domain: str = ""
+    oracle: Callable[["Case"], Arrays] = onnxruntime
+    """A generator that picks another says where onnxruntime departs from the specification."""
+    tolerance: float = 1e-4
+    """Relative and absolute, for floats. All else must be equal."""
+
+    def feeds(self) -> dict[str, np.ndarray]:
+        return {f"x{k}": array for k, array in enumerate(self.inputs) if array is not None}
+
+    def model(self) -> onnx.ModelProto:
+        inputs = ["" if array is None else f"x{k}" for k, array in enumerate(self.inputs)]
+        outputs = [f"y{k}" for k in range(self.outputs)]
+        node = helper.make_node(self.op, inputs, outputs, domain=self.domain, **self.attributes)
+        declared = [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+            for name, x in self.feeds().items()
+        ]
+        results = [helper.make_empty_tensor_value_info(name) for name in outputs]
+        opsets = [helper.make_opsetid(*pair) for pair in {"": 22, self.domain: self.opset}.items()]
+        graph = helper.make_graph([node], self.op, declared, results)
+        return helper.make_model(graph, opset_imports=opsets, ir_version=10)
+
+    def __str__(self) -> str:
+        def show(x: np.ndarray | None) -> str:
+            if x is None:
+                return "_"
+            return f"{x.dtype}{list(x.shape)}" + (f" {x.ravel()}" if x.size <= 8 else "")
+
+        return f"{self.op}-{self.opset} {self.attributes} ({', '.join(map(show, self.inputs))})"
+
+
+@cache
+def command() -> str:
+    """Builds the `onnxdsl` command, and gives its path."""
+    build = ["cargo", "build", "--quiet", "--package", "onnxdsl-cli", "--message-format=json"]
+    messages = map(json.loads, subprocess.check_output(build, text=True).splitlines())
+    return next(str(message["executable"]) for message in messages if message.get("executable"))
+
+
+def onnxdsl(case: Case) -> Arrays:
+    with tempfile.TemporaryDirectory() as name:
+        model, inputs, outputs = (Path(name, part) for part in ("model.onnx", "in", "out"))
+        onnx.save(case.model(), model)
+        inputs.mkdir()
+        for k, array in enumerate(case.feeds().values()):
+            onnx.save_tensor(numpy_helper.from_array(array), inputs / f"input_{k}.pb")
+        call = [command(), "run", str(model), "--inputs", str(inputs), "--outputs", str(outputs)]
+        done = subprocess.run(call, capture_output=True, text=True, timeout=60, check=False)
+        assert done.returncode == 0, f"exit {done.returncode}: {done.stderr}"
+        paths = (outputs / f"output_{k}.pb" for k in range(case.outputs))
+        return [numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
+
+
+def compare(case: Case) -> None:
+    """Raises if the two sides differ, or if either refuses the case."""
+    for want, got in zip(case.oracle(case), onnxdsl(case), strict=True):
+        assert got.shape == want.shape, f"shape {got.shape}, expected {want.shape}"
+        assert got.dtype == want.dtype, f"type {got.dtype}, expected {want.dtype}"
+        if want.dtype.kind == "f":
+            np.testing.assert_allclose(got, want, case.tolerance, case.tolerance)
+        else:
+            np.testing.assert_array_equal(got, want)
+
+
+def judge(title: str, generators: Sequence[Callable[[Rng], Case]], cases_each: int) -> int:
+    """Prints each failure and a score, and gives the exit status."""
+    score: Counter[str] = Counter()
+    for generate in generators:
+        for number in range(cases_each):
+            case = generate(np.random.default_rng([zlib.crc32(generate.__name__.encode()), number]))
+            try:
+                compare(case)
+                score[f"agree with {case.oracle.__name__}"] += 1
+            except Exception as error:
+                reason = " ".join(str(error).split())[:240]
+                print(f"{generate.__name__} {number}: {case}\n    {case.oracle.__name__}: {reason}")
+                score["fail"] += 1
+    print(f"{title}:", ", ".join(f"{count} {verdict}" for verdict, count in sorted(score.items())))
+    return 1 if score["fail"] or not score else 0
