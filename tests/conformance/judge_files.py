@@ -88,7 +88,7 @@ def write_odd_cases(folder: Path) -> None:
     scalar = helper.make_tensor_type_proto(TensorProto.FLOAT, [])
     by_number = helper.make_map_type_proto(TensorProto.INT64, scalar)
     values: list[tuple[onnx.TypeProto, Message]] = [
-        (by_number, numpy_helper.from_dict({-3: one, 7: one + one}, "a")),
+        (by_number, numpy_helper.from_dict({-3: one, 7: np.array(-one)}, "a")),
         (helper.make_map_type_proto(TensorProto.STRING, scalar), numpy_helper.from_dict({"é": one}, "b")),
         (helper.make_sequence_type_proto(by_number), numpy_helper.from_list([{1: one}, {2: one}], "c")),
         (helper.make_sequence_type_proto(helper.make_sequence_type_proto(scalar)), numpy_helper.from_list([[one], []])),

@@ -64,9 +64,7 @@ def sample_tensors() -> Iterator[TensorProto]:
             if code == TensorProto.STRING:
                 array = np.full(shape, 'é "a"\\\n#', dtype=object)
             else:
-                array = np.asarray(values if "float" in dtype.name else values.astype(int)).astype(
-                    dtype
-                )
+                array = np.asarray(values if "float" in dtype.name else values.astype(int)).astype(dtype)
             yield numpy_helper.from_array(array, f"{dtype.name} {shape}")
     for name in ["float16", "float32", "float64"]:
         limits = np.finfo(name)
@@ -102,12 +100,8 @@ def awkward_model() -> onnx.ModelProto:
     elu = helper.make_node("Elu", ["float"], ["b"])
     elu.attribute.append(helper.make_attribute_ref("alpha", onnx.AttributeProto.FLOAT))
     defaults = [helper.make_attribute("t", half)]
-    function = helper.make_function(
-        "local", "f 1", ["float"], ["b"], [elu], opsets, ["alpha"], defaults
-    )
-    model = helper.make_model(
-        graph, opset_imports=opsets, functions=[function], doc_string="a\n\tb"
-    )
+    function = helper.make_function("local", "f 1", ["float"], ["b"], [elu], opsets, ["alpha"], defaults)
+    model = helper.make_model(graph, opset_imports=opsets, functions=[function], doc_string="a\n\tb")
     helper.set_model_props(model, {"key": '"value"'})
     return model
 
@@ -120,9 +114,7 @@ def fault(path: Path) -> str | None:
         return str(error)
     if essence(parsed) != essence(onnx.load(path)):
         return "the text is read back as another model"
-    error_line = re.search(
-        "^error.*", path.with_suffix(".problems").read_text("utf-8"), re.MULTILINE
-    )
+    error_line = re.search("^error.*", path.with_suffix(".problems").read_text("utf-8"), re.MULTILINE)
     return error_line.group() if error_line else None
 
 
