@@ -3,6 +3,9 @@
 #[doc = include_str!("../README.md")]
 mod readme {}
 
+#[doc = include_str!("../docs/files.md")]
+mod files {}
+
 #[doc = include_str!("../docs/indexing.md")]
 mod indexing {}
 

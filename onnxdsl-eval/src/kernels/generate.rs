@@ -24,7 +24,7 @@ fn constant(call: &mut Call<'_>) -> Result<Outputs> {
     }
 }
 
-fn densified(sparse: &SparseInitializer) -> Result<Array> {
+pub(crate) fn densified(sparse: &SparseInitializer) -> Result<Array> {
     // A few bytes of a file can claim any shape.
     const MAX_DENSE_BYTES: usize = 1 << 30;
     let (values, indices, dims) = (&sparse.values.array, &sparse.indices.array, &sparse.dims[..]);

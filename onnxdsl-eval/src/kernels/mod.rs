@@ -24,6 +24,7 @@ use onnxdsl_core::{Op, Result, Value};
 
 use crate::Outputs;
 use crate::call::Call;
+pub(crate) use generate::densified;
 
 /// Computes the outputs of an operator's newest version.
 pub(crate) type Kernel = fn(&mut Call<'_>) -> Result<Outputs>;

@@ -76,6 +76,19 @@ fn an_initializer_is_a_default_for_its_input() {
 }
 
 #[test]
+fn a_sparse_initializer_is_a_default_or_a_constant() {
+    for inputs in [&["x", "w"][..], &["x"]] {
+        let mut model = on_vectors(inputs, vec![add("x", "w", "y")], &["y"]);
+        model.graph.sparse_initializers.push(onnxdsl_core::ir::SparseInitializer {
+            values: Initializer::new("w", floats(&[10.0])),
+            indices: Initializer::new("", Array::vector([1_i64])),
+            dims: [2][..].into(),
+        });
+        assert_eq!(run(&model, [("x", floats(&[1.0, 2.0]))]).unwrap(), [floats(&[1.0, 12.0])]);
+    }
+}
+
+#[test]
 fn broken_graphs_are_refused() {
     let custom = Node { domain: "my".into(), ..add("x", "x", "y") };
     let cases = [
