@@ -1,9 +1,11 @@
 //! Runs one operator on data. Eager calls, constant folding and the runner all come through here.
 
+use std::cell::Cell;
+
 use onnxdsl_core::array::element_count;
 use onnxdsl_core::infer::{Fact, describe, infer};
 use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{DataType, Result, Type, Value, ensure};
+use onnxdsl_core::{Context, DataType, Result, Type, Value, ensure};
 use smallvec::SmallVec;
 
 use crate::call::Call;
@@ -48,8 +50,14 @@ fn run_kernel(call: &mut Call<'_>) -> Result<Outputs> {
 /// A failed allocation aborts the process, so a large one is tried first. A kernel calls this
 /// itself for a result whose size the rule cannot know.
 pub(crate) fn check_memory(dtype: DataType, dims: &[usize]) -> Result<()> {
+    let bytes = element_count(dims)?.saturating_mul(dtype.size_in_memory());
+    check_bytes(bytes).context(|| format!("there is no memory for {dtype}{dims:?}"))
+}
+
+pub(crate) fn check_bytes(bytes: usize) -> Result<()> {
     const LARGE: usize = 1 << 28;
-    let bytes = element_count(dims)? * dtype.size_in_memory();
+    let limit = LARGEST_ALLOCATION.get();
+    ensure!(bytes <= limit, "it needs {bytes} bytes, but the run's memory limit is {limit}");
     let can_allocate = || {
         let mut trial = Vec::<u8>::new();
         let reserved = trial.try_reserve_exact(bytes).is_ok();
@@ -57,8 +65,29 @@ pub(crate) fn check_memory(dtype: DataType, dims: &[usize]) -> Result<()> {
         std::hint::black_box(&trial);
         reserved
     };
-    ensure!(bytes < LARGE || can_allocate(), "there is no memory for {dtype}{dims:?}");
+    ensure!(bytes < LARGE || can_allocate(), "{bytes} bytes cannot be allocated");
     Ok(())
+}
+
+thread_local! {
+    static LARGEST_ALLOCATION: Cell<usize> = const { Cell::new(usize::MAX) };
+}
+
+/// While this lives, [`check_bytes`] on this thread refuses more than a limit.
+pub(crate) struct AllocationLimit {
+    outer: usize,
+}
+
+impl AllocationLimit {
+    pub(crate) fn set(bytes: usize) -> Self {
+        Self { outer: LARGEST_ALLOCATION.replace(bytes) }
+    }
+}
+
+impl Drop for AllocationLimit {
+    fn drop(&mut self) {
+        LARGEST_ALLOCATION.set(self.outer);
+    }
 }
 
 fn check_against_rule(outputs: &[Value], expected: &[Type]) -> Result<()> {

@@ -14,4 +14,4 @@ pub mod random;
 mod runner;
 
 pub use execute::{Outputs, execute};
-pub use runner::Plan;
+pub use runner::{CustomKernel, CustomRun, Observer, Plan, RunOptions};

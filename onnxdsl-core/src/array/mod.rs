@@ -161,6 +161,16 @@ impl Array {
             && self.is_dense()
     }
 
+    /// The same for all views of one storage, while any of them is alive.
+    pub fn storage_address(&self) -> usize {
+        Arc::as_ptr(&self.storage).addr()
+    }
+
+    /// The size of the whole storage, of which this may show a part.
+    pub fn storage_bytes(&self) -> usize {
+        dispatch_word!(self.dtype, W => size_of_val(self.storage.words::<W>()))
+    }
+
     /// Whether both are the same view of the same memory.
     pub fn is_same_view(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.storage, &other.storage)

@@ -27,6 +27,11 @@ pub trait Builder {
     fn emit(&mut self, operation: Operation<'_>, inputs: &[Option<&Operand>]) -> Result<Operands>;
 
     fn constant(&mut self, array: Array) -> Result<Operand>;
+
+    /// A name that nothing in the model has, for writing a subgraph.
+    fn fresh_name(&mut self) -> Result<Name> {
+        Err(error!("a subgraph cannot be written here"))
+    }
 }
 
 impl Operand {

@@ -115,6 +115,10 @@ impl Builder for Emitter<'_, '_> {
     fn constant(&mut self, array: Array) -> Result<Operand> {
         (self as &mut dyn Builder).apply_with(Op::Constant, &[], &attributes!(value = array))
     }
+
+    fn fresh_name(&mut self) -> Result<Name> {
+        Ok(self.names.derive(self.original.outputs.first().map_or("", Name::as_str)))
+    }
 }
 
 fn name_of(input: Option<&Operand>) -> Name {

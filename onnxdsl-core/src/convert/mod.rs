@@ -18,6 +18,7 @@ mod tests;
 pub use builder::{Builder, Operand, Operands};
 pub use ir_version::lowest_ir_version;
 
+use crate::infer::Scope;
 use crate::ir::{Graph, Model};
 use crate::schema::NEWEST_OPSET;
 use crate::{Context, Result, ensure, error};
@@ -67,7 +68,7 @@ fn convert(
     if source != target {
         for (from, to) in [(source, NEWEST_OPSET), (NEWEST_OPSET, target)] {
             if from != to {
-                pass::convert_graph(graph, None, Route { from, to }, names)?;
+                pass::convert_graph(graph, Scope::new(graph, None), Route { from, to }, names)?;
             }
         }
     }

@@ -9,28 +9,25 @@ use super::{Route, steps};
 use crate::infer::Scope;
 use crate::ir::{Graph, Node};
 use crate::schema::NEWEST_OPSET;
-use crate::{Error, Name, Op, Result, ensure, error, expand};
+use crate::{Error, Name, Op, Result, Type, ensure, error, expand};
 
 /// Versions that were replaced by this opset follow other rules, for broadcasting above all.
 const OLDEST_SOURCE: i64 = 7;
 
 pub(super) fn convert_graph(
     graph: &mut Graph,
-    outer: Option<&Scope<'_>>,
+    mut scope: Scope<'_>,
     route: Route,
     names: &mut FreshNames,
 ) -> Result<()> {
-    let mut scope = Scope::new(graph, outer);
     let mut nodes = Vec::with_capacity(graph.nodes.len());
     let mut released = FxHashSet::default();
     for mut node in std::mem::take(&mut graph.nodes) {
-        for subgraph in node.subgraphs_mut() {
-            convert_graph(subgraph, Some(&scope), route, names)?;
-        }
         // Inference reads the newest form: a node has it before going down, or after going up.
         if route.is_downward() {
             scope.pass(&node);
         }
+        convert_subgraphs(&mut node, &scope, route, names)?;
         let first_new = nodes.len();
         match convert_node(&mut node, route, &mut scope, names) {
             Ok(None) => nodes.push(node),
@@ -46,6 +43,30 @@ pub(super) fn convert_graph(
     }
     graph.nodes = nodes;
     drop_unread_constants(graph, released);
+    Ok(())
+}
+
+fn convert_subgraphs(
+    node: &mut Node,
+    outer: &Scope<'_>,
+    route: Route,
+    names: &mut FreshNames,
+) -> Result<()> {
+    // A body need not declare the types of its inputs.
+    let has_inputs = node.subgraphs().any(|graph| !graph.inputs.is_empty());
+    let body = has_inputs.then(|| outer.infer_body(node)).flatten().unwrap_or_default();
+    for subgraph in node.subgraphs_mut() {
+        let mut scope = Scope::new(subgraph, Some(outer));
+        for input in &subgraph.inputs {
+            // Before going up, the rules have read the body's old nodes as new ones.
+            match body.ty(&input.name) {
+                Type::Unknown => {}
+                ty if route.is_downward() => scope.replace(&input.name, ty.clone()),
+                ty => scope.record(&input.name, ty.without_shapes().into()),
+            }
+        }
+        convert_graph(subgraph, scope, route, names)?;
+    }
     Ok(())
 }
 

@@ -3,14 +3,16 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Fact, Facts, infer};
+use super::inferred::first_output;
+use super::{Conclusions, Fact, Facts, Inferred, infer_in};
 use crate::ir::{Graph, Node};
 use crate::schema::Operation;
-use crate::{DataType, Name, Result, Type};
+use crate::{DataType, Name, Result, Shape, Type, error};
 
 /// What is known of the values of a graph, and of the graphs around it.
 ///
 /// The caller takes it through the nodes in order, so a pass can rewrite them on the way.
+#[derive(Default)]
 pub struct Scope<'a> {
     facts: FxHashMap<Name, Fact>,
     outer: Option<&'a Scope<'a>>,
@@ -27,6 +29,10 @@ impl<'a> Scope<'a> {
         for stored in &graph.initializers {
             facts.insert(stored.name.clone(), stored.array.clone().into());
         }
+        for sparse in &graph.sparse_initializers {
+            let ty = Type::Tensor(sparse.values.array.dtype(), Shape::fixed(&sparse.dims));
+            facts.insert(sparse.values.name.clone(), ty.into());
+        }
         // Last, because an initializer that is also an input is only a default.
         for input in &graph.inputs {
             facts.insert(input.name.clone(), input.ty.clone().into());
@@ -36,23 +42,43 @@ impl<'a> Scope<'a> {
 
     /// Nothing is known of a name that has not been met.
     pub fn fact(&self, name: &str) -> &Fact {
-        let mut scopes = std::iter::successors(Some(self), |scope| scope.outer);
-        scopes.find_map(|scope| scope.facts.get(name)).unwrap_or(&super::site::NOTHING_KNOWN)
+        self.outwards()
+            .find_map(|scope| scope.facts.get(name))
+            .unwrap_or(&super::site::NOTHING_KNOWN)
+    }
+
+    /// How many graphs lie around this one.
+    pub(super) fn depth(&self) -> usize {
+        self.outwards().count() - 1
+    }
+
+    fn outwards(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |scope| scope.outer)
     }
 
     /// Checks a node of the newest opset, and says what is known of its outputs.
     pub fn infer(&self, node: &Node) -> Result<Facts> {
+        self.conclude(node).map(|(outputs, _)| outputs)
+    }
+
+    /// What is known inside the body of a Loop, Scan or SequenceMap, unless it breaks its rule.
+    pub fn infer_body(&self, node: &Node) -> Option<Inferred> {
+        self.conclude(node).ok()?.1.pop().map(|(_, body)| body)
+    }
+
+    fn conclude(&self, node: &Node) -> Result<Conclusions> {
         let output_count = node.outputs.len();
         let Some(op) = node.op() else {
-            return Ok(Facts::from_elem(Fact::default(), output_count));
+            return Ok((Facts::from_elem(Fact::default(), output_count), Vec::new()));
         };
         let inputs: SmallVec<[Option<&Fact>; 4]> =
             node.inputs.iter().map(|name| (!name.is_empty()).then(|| self.fact(name))).collect();
         if node.has_references() {
             let types = inputs.iter().map(|input| input.map(|fact| &fact.ty));
-            return Ok(op.newest().check_types(types, output_count)?.map(Fact::from).collect());
+            let outputs = op.newest().check_types(types, output_count)?;
+            return Ok((outputs.map(Fact::from).collect(), Vec::new()));
         }
-        infer(Operation { op, attributes: &node.attributes, output_count }, &inputs)
+        infer_in(Some(self), Operation { op, attributes: &node.attributes, output_count }, &inputs)
     }
 
     /// Adds `fact` to what is known of `name`. It replaces a declaration that contradicts it.
@@ -62,6 +88,37 @@ impl<'a> Scope<'a> {
             fact.ty = both;
         }
         *known = fact;
+    }
+
+    /// Takes `ty` in place of whatever is declared of `name`.
+    pub fn replace(&mut self, name: &Name, ty: Type) {
+        self.facts.insert(name.clone(), ty.into());
+    }
+
+    /// Takes the scope through all nodes of its graph, which are sorted and of the newest opset.
+    pub fn infer_graph(mut self, graph: &Graph) -> Inferred {
+        let mut inferred = Inferred::default();
+        for node in &graph.nodes {
+            let (facts, subgraphs) = self.conclude(node).unwrap_or_else(|error| {
+                inferred.broken_nodes.push(node.blame(error));
+                Conclusions::default()
+            });
+            if let Some(key) = first_output(node) {
+                let keyed = subgraphs.into_iter().map(|(name, inner)| (key.clone(), name, inner));
+                inferred.subgraphs.extend(keyed);
+            }
+            let facts = facts.into_iter().chain(std::iter::repeat_with(Fact::default));
+            for (name, fact) in node.outputs.iter().zip(facts).filter(|(name, _)| !name.is_empty())
+            {
+                let declared = self.facts.get(name).map(|declared| &declared.ty);
+                if let Some(declared) = declared.filter(|ty| ty.unify(&fact.ty).is_err()) {
+                    let error = error!("`{name}` is declared as {declared}, but is {}", fact.ty);
+                    inferred.wrong_declarations.push(node.blame(error));
+                }
+                self.record(name, fact);
+            }
+        }
+        Inferred { facts: self.facts, ..inferred }
     }
 
     /// Learns what it can of the outputs of a node of the newest opset.

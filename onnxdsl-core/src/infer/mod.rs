@@ -6,6 +6,8 @@
 
 mod fact;
 mod graph;
+mod inferred;
+mod model;
 mod rules;
 mod site;
 mod tracking;
@@ -13,7 +15,10 @@ mod window;
 
 pub use fact::Fact;
 pub use graph::Scope;
+pub use inferred::Inferred;
+pub use model::{infer_model, normalized};
 pub use rules::{Reduction, Span, constant_value, shape_span, slice_spans, transpose_order};
+pub use rules::{ScanAxis, ScanLayout};
 pub use site::Site;
 use smallvec::SmallVec;
 pub use window::{Slide, WindowAxis};
@@ -29,15 +34,31 @@ pub type Rule = fn(&mut Site<'_>) -> Result<()>;
 
 /// Checks one use of an operator and says what is known of its outputs.
 pub fn infer(operation: Operation<'_>, inputs: &[Option<&Fact>]) -> Result<Facts> {
-    apply_rule(operation, inputs).map_err(|error| describe(error, operation, inputs))
+    infer_in(None, operation, inputs).map(|(outputs, _)| outputs)
 }
 
-fn apply_rule(operation: Operation<'_>, inputs: &[Option<&Fact>]) -> Result<Facts> {
+/// What is known of a node's outputs, and inside its subgraphs.
+type Conclusions = (Facts, Vec<(&'static str, Inferred)>);
+
+#[inline]
+fn infer_in(
+    scope: Option<&Scope<'_>>,
+    operation: Operation<'_>,
+    inputs: &[Option<&Fact>],
+) -> Result<Conclusions> {
+    apply_rule(scope, operation, inputs).map_err(|error| describe(error, operation, inputs))
+}
+
+fn apply_rule(
+    scope: Option<&Scope<'_>>,
+    operation: Operation<'_>,
+    inputs: &[Option<&Fact>],
+) -> Result<Conclusions> {
     let schema = operation.op.newest();
     schema.check_attributes(operation.attributes)?;
     let types = inputs.iter().map(|input| input.map(|fact| &fact.ty));
     let outputs = schema.check_types(types, operation.output_count)?.map(Fact::from).collect();
-    let mut site = Site { operation, inputs, outputs };
+    let mut site = Site { operation, inputs, outputs, scope, subgraphs: Vec::new() };
     if let Some(rule) = rules::find(operation.op) {
         rule(&mut site)?;
     }
@@ -46,7 +67,7 @@ fn apply_rule(operation: Operation<'_>, inputs: &[Option<&Fact>]) -> Result<Fact
         ensure!(allowed.is_some_and(|set| set.allows(&fact.ty)), "it cannot give {}", fact.ty);
         check_sizes(fact).context(|| format!("the result would be {}", fact.ty))?;
     }
-    Ok(site.outputs)
+    Ok((site.outputs, site.subgraphs))
 }
 
 fn check_sizes(fact: &Fact) -> Result<()> {

@@ -1,6 +1,6 @@
 //! What a shape rule sees and fills in.
 
-use super::{Fact, Facts};
+use super::{Fact, Facts, Inferred, Scope};
 use crate::schema::Operation;
 use crate::{Array, DataType, Shape, Type};
 
@@ -15,6 +15,10 @@ pub struct Site<'a> {
     pub(super) operation: Operation<'a>,
     pub(super) inputs: &'a [Option<&'a Fact>],
     pub(super) outputs: Facts,
+    /// What the node's subgraphs can capture.
+    pub(super) scope: Option<&'a Scope<'a>>,
+    /// What the rule has learnt inside them, by attribute.
+    pub(super) subgraphs: Vec<(&'static str, Inferred)>,
 }
 
 impl<'a> std::ops::Deref for Site<'a> {

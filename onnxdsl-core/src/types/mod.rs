@@ -64,6 +64,11 @@ impl Type {
         self.map_shapes(&mut |_| Shape::UNKNOWN)
     }
 
+    /// This type with only the sizes that are fixed.
+    pub fn without_names(&self) -> Self {
+        self.map_shapes(&mut |shape| shape.map(|dim| dim.fixed().map_or(Dim::Unknown, Dim::Fixed)))
+    }
+
     /// What is known of a value that has both types. Fails if none can.
     pub fn unify(&self, other: &Self) -> Result<Self> {
         match (self, other) {

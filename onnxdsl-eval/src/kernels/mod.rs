@@ -14,6 +14,7 @@ mod pad;
 mod pool;
 mod scatter;
 mod select;
+mod sequence;
 mod slice;
 mod spatial;
 
@@ -45,6 +46,7 @@ const FAMILIES: &[&[(Op, Kernel)]] = &[
     pool::KERNELS,
     scatter::KERNELS,
     select::KERNELS,
+    sequence::KERNELS,
     slice::KERNELS,
 ];
 

@@ -4,6 +4,9 @@ use onnxdsl_core::ir::Node;
 use onnxdsl_core::schema::Operation;
 use onnxdsl_core::{Op, Result, Value, ensure};
 
+use super::control::Control;
+use super::options::CustomKernel;
+use super::state::Run;
 use crate::{Outputs, execute};
 
 /// A position in the frame that holds the values of one run.
@@ -23,12 +26,19 @@ pub(super) struct Body {
 
 #[derive(Debug)]
 pub(super) struct Step {
-    pub(super) op: Op,
+    pub(super) action: Action,
     pub(super) node: Node,
     /// The node's inputs, `None` where omitted, and then what its subgraphs capture.
     pub(super) reads: Vec<Option<Read>>,
     /// Where each output goes. `None` if nothing reads it.
     pub(super) writes: Vec<Option<Slot>>,
+}
+
+#[derive(Debug)]
+pub(super) enum Action {
+    Kernel(Op),
+    Control(Box<Control>),
+    Custom(CustomKernel),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -38,48 +48,78 @@ pub(super) struct Read {
     pub(super) is_last: bool,
 }
 
-struct Frame(Vec<Option<Value>>);
+/// The part of a run's stack that holds one graph's values, by where it starts.
+#[derive(Clone, Copy)]
+struct Frame(usize);
 
 impl Body {
     /// Takes one argument for each parameter.
-    pub(super) fn run(&self, arguments: Vec<Value>) -> Result<Vec<Value>> {
-        let mut frame = Frame(vec![None; self.slot_count]);
+    pub(super) fn run(&self, arguments: Vec<Value>, run: &mut Run<'_>) -> Result<Vec<Value>> {
+        let frame = Frame(run.stack.len());
+        run.stack.resize(frame.0 + self.slot_count, None);
         for (slot, constant) in &self.constants {
-            frame.0[*slot] = Some(constant.clone());
+            run.stack[frame.0 + slot] = Some(constant.clone());
         }
-        frame.write(&self.parameters, arguments);
+        frame.write(&self.parameters, arguments, run);
         let mut operands = Vec::new();
         for step in &self.steps {
-            operands.extend(step.reads.iter().map(|read| read.map(|read| frame.read(read))));
-            let outputs = step.run(&mut operands).map_err(|error| step.node.blame(error))?;
-            operands.clear();
-            frame.write(&step.writes, outputs);
+            operands.extend(step.reads.iter().map(|read| read.map(|read| frame.read(read, run))));
+            step.run(&mut operands, frame, run).map_err(|error| step.node.blame(error))?;
         }
-        Ok(self.results.iter().map(|&read| frame.read(read)).collect())
+        let results = self.results.iter().map(|&read| frame.read(read, run)).collect();
+        run.stack.truncate(frame.0);
+        Ok(results)
     }
 }
 
 impl Step {
-    fn run(&self, operands: &mut [Option<Value>]) -> Result<Outputs> {
-        let Self { op, node, writes, .. } = self;
-        let output_count = writes.len();
-        let operation = Operation { op: *op, attributes: &node.attributes, output_count };
-        let outputs = execute(operation, &mut operands[..node.inputs.len()])?;
-        ensure!(outputs.len() == output_count, "{op} gave {} outputs", outputs.len());
-        Ok(outputs)
+    /// Leaves `operands` empty.
+    fn run(
+        &self,
+        operands: &mut Vec<Option<Value>>,
+        frame: Frame,
+        run: &mut Run<'_>,
+    ) -> Result<()> {
+        let Self { action, node, writes, .. } = self;
+        let (attributes, output_count) = (&node.attributes, writes.len());
+        let outputs = match action {
+            &Action::Kernel(op) => execute(Operation { op, attributes, output_count }, operands)?,
+            Action::Control(control) => control.run(node, operands, run)?,
+            Action::Custom(kernel) => Outputs::from_vec((kernel.run)(operands, attributes)?),
+        };
+        operands.clear();
+        let given = outputs.len();
+        ensure!(given >= output_count, "{} gave {given} of {output_count} outputs", node.op_type);
+        if let Some(observer) = &mut run.observer {
+            let named = node.outputs.iter().zip(&outputs).filter(|(name, _)| !name.is_empty());
+            named.for_each(|(name, value)| observer(node, name, value));
+        }
+        if let Some(meter) = &mut run.meter {
+            let edits_sequence =
+                matches!(action, Action::Kernel(Op::SequenceInsert | Op::SequenceErase));
+            outputs.iter().for_each(|value| meter.add_value(value, !edits_sequence));
+        }
+        frame.write(writes, outputs, run);
+        run.reserve(0)
     }
 }
 
 impl Frame {
-    fn read(&mut self, Read { slot, is_last }: Read) -> Value {
-        let value = if is_last { self.0[slot].take() } else { self.0[slot].clone() };
+    fn read(self, Read { slot, is_last }: Read, run: &mut Run<'_>) -> Value {
+        let place = &mut run.stack[self.0 + slot];
+        let value = if is_last { place.take() } else { place.clone() };
         value.expect("a slot is written before its first read and kept until its last")
     }
 
-    fn write(&mut self, slots: &[Option<Slot>], values: impl IntoIterator<Item = Value>) {
+    fn write(
+        self,
+        slots: &[Option<Slot>],
+        values: impl IntoIterator<Item = Value>,
+        run: &mut Run<'_>,
+    ) {
         for (slot, value) in slots.iter().zip(values) {
             if let Some(slot) = *slot {
-                self.0[slot] = Some(value);
+                run.stack[self.0 + slot] = Some(value);
             }
         }
     }

@@ -1,24 +1,27 @@
 //! Resolves a graph's names to slots, and finds each value's last use.
 
+use onnxdsl_core::infer::{ScanLayout, Scope};
 use onnxdsl_core::ir::{AttributeValue, Graph, Node, SparseInitializer};
+use onnxdsl_core::schema::Operation;
 use onnxdsl_core::{Context, Name, Op, Result, attributes, ensure, error};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::body::{Body, Read, Slot, Step};
+use super::body::{Action, Body, Read, Slot, Step};
+use super::control::{Control, Subgraph};
+use super::options::CustomKernel;
 
-/// Takes a sorted graph of the newest opset. Its inputs become the parameters.
-pub(super) fn compile(graph: Graph) -> Result<Body> {
+/// Takes a sorted graph of the newest opset, and the values that it is to be given.
+pub(super) fn compile(graph: Graph, given: &[Name], kernels: &[CustomKernel]) -> Result<Body> {
     let mut slots = Slots::default();
-    let parameters =
-        graph.inputs.iter().map(|input| slots.define(&input.name)).collect::<Result<_>>()?;
+    let parameters = given.iter().map(|name| slots.define(name)).collect::<Result<_>>()?;
     // The default of an input arrives as an argument.
-    let inputs: FxHashSet<&Name> = graph.inputs.iter().map(|input| &input.name).collect();
+    let inputs: FxHashSet<&Name> = given.iter().collect();
     let mut constants = Vec::new();
     for stored in graph.initializers.into_iter().filter(|stored| !inputs.contains(&stored.name)) {
         constants.extend(slots.define(&stored.name)?.map(|slot| (slot, stored.array.into())));
     }
     let nodes = graph.sparse_initializers.into_iter().map(sparse_constant).chain(graph.nodes);
-    let steps = nodes.map(|node| slots.step(node)).collect::<Result<_>>()?;
+    let steps = nodes.map(|node| slots.step(node, kernels)).collect::<Result<_>>()?;
     let results = graph.outputs.iter().map(|output| slots.read(&output.name));
     let results = results.collect::<Result<_>>().context(|| "the graph's outputs")?;
     let mut body = Body { slot_count: slots.0.len(), parameters, constants, steps, results };
@@ -51,17 +54,54 @@ impl Slots {
         Ok(Read { slot, is_last: false })
     }
 
-    fn step(&mut self, node: Node) -> Result<Step> {
+    fn step(&mut self, node: Node, kernels: &[CustomKernel]) -> Result<Step> {
         let blame = |error| node.blame(error);
-        let op = node.op().ok_or_else(|| blame(unknown_operator(&node)))?;
-        let captures = node.subgraphs().flat_map(Graph::captures);
+        let action = action(&node, kernels).map_err(blame)?;
+        let control = if let Action::Control(control) = &action { Some(control) } else { None };
+        let captures = control.into_iter().flat_map(|control| control.captures());
         let reads = (node.inputs.iter().chain(captures))
             .map(|name| (!name.is_empty()).then(|| self.read(name)).transpose());
         let reads = reads.collect::<Result<_>>().map_err(blame)?;
         let writes = node.outputs.iter().map(|name| self.define(name));
         let writes = writes.collect::<Result<_>>().map_err(blame)?;
-        Ok(Step { op, node, reads, writes })
+        Ok(Step { action, node, reads, writes })
     }
+}
+
+fn action(node: &Node, kernels: &[CustomKernel]) -> Result<Action> {
+    let Some(op) = node.op() else {
+        let custom =
+            kernels.iter().find(|it| (&it.domain, &it.op_type) == (&node.domain, &node.op_type));
+        return custom.cloned().map(Action::Custom).ok_or_else(|| unknown_operator(node));
+    };
+    if !matches!(op, Op::If | Op::Loop | Op::Scan | Op::SequenceMap) {
+        return Ok(Action::Kernel(op));
+    }
+    ensure!(!node.has_references(), "an attribute refers to a caller, but it is in no function");
+    // The rule checks the numbers of inputs and outputs, the subgraphs' too.
+    Scope::default().infer(node)?;
+    let operation =
+        Operation { op, attributes: &node.attributes, output_count: node.outputs.len() };
+    let subgraph = |name| subgraph(operation.graph(name)?, kernels).context(|| format!("`{name}`"));
+    Ok(Action::Control(Box::new(match op {
+        Op::If => Control::If {
+            then_branch: subgraph("then_branch")?,
+            else_branch: subgraph("else_branch")?,
+        },
+        Op::Loop => Control::Loop(subgraph("body")?),
+        Op::Scan => {
+            Control::Scan(subgraph("body")?, ScanLayout::of(&operation, node.inputs.len())?)
+        }
+        _ => Control::SequenceMap(subgraph("body")?),
+    })))
+}
+
+fn subgraph(graph: &Graph, kernels: &[CustomKernel]) -> Result<Subgraph> {
+    let captures: Vec<Name> = graph.captures().into_iter().cloned().collect();
+    ensure!(captures.iter().all(|name| !name.is_empty()), "one of its outputs has no name");
+    let inputs = graph.required_inputs().map(|input| &input.name);
+    let given: Vec<Name> = inputs.chain(&captures).cloned().collect();
+    Ok(Subgraph { body: compile(graph.clone(), &given, kernels)?, captures })
 }
 
 fn unknown_operator(node: &Node) -> onnxdsl_core::Error {

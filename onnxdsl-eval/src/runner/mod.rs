@@ -2,40 +2,86 @@
 
 mod body;
 mod compile;
+mod control;
 mod inputs;
+mod memory;
+mod options;
+mod rows;
+mod state;
 #[cfg(test)]
 mod tests;
 
-use onnxdsl_core::ir::{Graph, Initializer, Model};
-use onnxdsl_core::schema::NEWEST_OPSET;
-use onnxdsl_core::{Context, Name, Result, Value, convert};
+use onnxdsl_core::ir::{AttributeValue, Graph, Initializer, Model};
+use onnxdsl_core::{Array, Context, Name, Result, Value, infer};
+pub use options::{CustomKernel, CustomRun, Observer, RunOptions};
 use rustc_hash::FxHashSet;
 
+use crate::execute::AllocationLimit;
 use crate::kernels::densified;
+use crate::random::with_seed;
 use body::Body;
 use inputs::Inputs;
+use state::Run;
 
 /// A model prepared once for many runs, from any number of threads.
 #[derive(Debug)]
 pub struct Plan {
     inputs: Inputs,
     body: Body,
+    /// What a memory limit does not count.
+    weights: Vec<Array>,
 }
 
 impl Plan {
     /// Shares the model's weights. Its nodes may come in any order, and from any known opset.
     pub fn new(model: &Model) -> Result<Self> {
-        let mut model = model.clone();
-        model.graph.sort_nodes()?;
-        convert::to_opset(&mut model, NEWEST_OPSET)?;
-        densify_defaults(&mut model.graph)?;
-        Ok(Self { inputs: Inputs::of(&model.graph), body: compile::compile(model.graph)? })
+        Self::with_kernels(model, &[])
+    }
+
+    /// Takes `kernels` for the operators that neither the standard nor the model defines.
+    pub fn with_kernels(model: &Model, kernels: &[CustomKernel]) -> Result<Self> {
+        let mut graph = infer::normalized(model)?.graph;
+        densify_defaults(&mut graph)?;
+        let (inputs, weights) = (Inputs::of(&graph), weights(&graph));
+        let given: Vec<Name> = graph.inputs.iter().map(|input| input.name.clone()).collect();
+        Ok(Self { inputs, weights, body: compile::compile(graph, &given, kernels)? })
     }
 
     /// Gives the graph's outputs in order. An input that has an initializer may be left out.
     pub fn run(&self, inputs: Vec<(Name, Value)>) -> Result<Vec<Value>> {
-        self.body.run(self.inputs.arrange(inputs)?)
+        self.run_with(inputs, RunOptions::default())
     }
+
+    pub fn run_with(
+        &self,
+        inputs: Vec<(Name, Value)>,
+        options: RunOptions<'_>,
+    ) -> Result<Vec<Value>> {
+        let arguments = self.inputs.arrange(inputs)?;
+        let _limit = options.memory_limit.map(AllocationLimit::set);
+        let seed = options.seed;
+        let mut run = Run::new(options, &self.weights);
+        if let Some(meter) = &mut run.meter {
+            arguments.iter().for_each(|argument| meter.add_value(argument, true));
+        }
+        match seed {
+            Some(seed) => with_seed(seed, || self.body.run(arguments, &mut run)),
+            None => self.body.run(arguments, &mut run),
+        }
+    }
+}
+
+fn weights(graph: &Graph) -> Vec<Array> {
+    let mut weights = Vec::new();
+    graph.walk(&mut |graph| {
+        weights.extend(graph.initializers.iter().map(|stored| stored.array.clone()));
+        for attribute in graph.nodes.iter().flat_map(|node| node.attributes.iter()) {
+            if let AttributeValue::Tensor(stored) = &attribute.value {
+                weights.push(stored.array.clone());
+            }
+        }
+    });
+    weights
 }
 
 /// Makes dense each sparse initializer that is the default of an input.

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod cast;
+mod control;
 mod indexing;
 mod pool;
 mod refused;
@@ -21,6 +22,7 @@ const FAMILIES: &[&[Change]] = &[
     // One per line.
     arithmetic::CHANGES,
     cast::CHANGES,
+    control::CHANGES,
     indexing::CHANGES,
     pool::CHANGES,
     refused::CHANGES,

@@ -4,7 +4,6 @@ use super::{Builder, Change, Draft, Outcome};
 use crate::{Op, Result, bail};
 
 pub(super) const CHANGES: &[Change] = &[
-    Change::at(9, &[Op::Scan]).up(refuse),
     Change::at(11, &[Op::OneHot, Op::Resize]).up(refuse),
     Change::at(12, &[Op::Dropout]).up(refuse),
     Change::at(13, &[Op::Softmax, Op::LogSoftmax, Op::Hardmax]).up(refuse),

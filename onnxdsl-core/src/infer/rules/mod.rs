@@ -3,6 +3,7 @@
 mod arithmetic;
 mod cast;
 mod comparison;
+mod control;
 mod convolution;
 mod diagonal;
 mod gather;
@@ -14,11 +15,13 @@ mod pad;
 mod pool;
 mod scatter;
 mod select;
+mod sequence;
 mod slice;
 mod spatial;
 
 use std::sync::LazyLock;
 
+pub use control::{ScanAxis, ScanLayout};
 pub use generate::{constant_value, shape_span};
 pub use layout::transpose_order;
 pub use scatter::Reduction;
@@ -33,6 +36,7 @@ const FAMILIES: &[&[(Op, Rule)]] = &[
     arithmetic::RULES,
     cast::RULES,
     comparison::RULES,
+    control::RULES,
     convolution::RULES,
     diagonal::RULES,
     gather::RULES,
@@ -44,6 +48,7 @@ const FAMILIES: &[&[(Op, Rule)]] = &[
     pool::RULES,
     scatter::RULES,
     select::RULES,
+    sequence::RULES,
     slice::RULES,
 ];
 
