@@ -2,12 +2,14 @@
 
 use onnxdsl_core::array::element_count;
 use onnxdsl_core::infer::{Slide, WindowAxis};
-use onnxdsl_core::{Array, DataType, Result, error};
+use onnxdsl_core::ir::Attributes;
+use onnxdsl_core::schema::Operation;
+use onnxdsl_core::{Array, DataType, Op, Result, error};
 
 use super::one;
 use crate::Outputs;
 use crate::call::Call;
-use crate::execute::check_memory;
+use crate::execute::{check_memory, execute};
 
 /// The windows of each spatial axis, from the dims of the batch that they slide over and of the
 /// batch that has an element per window.
@@ -57,4 +59,10 @@ pub(super) fn unravel(
         flat /= size;
         position
     })
+}
+
+/// Applies another operator, to move elements of any type.
+pub(super) fn apply<const N: usize>(op: Op, attributes: &Attributes, inputs: [Array; N]) -> Result<Array> {
+    let operation = Operation { op, attributes, output_count: 1 };
+    execute(operation, &mut inputs.map(|array| Some(array.into())))?.remove(0).into_tensor()
 }

@@ -5,14 +5,13 @@ mod dense;
 mod unfold;
 
 use onnxdsl_core::infer::Slide;
-use onnxdsl_core::schema::Operation;
 use onnxdsl_core::{Array, DataType, Dim, Op, Result, attributes, dispatch};
 
-use super::spatial::{filled, rounded, unless_empty};
+use super::spatial::{apply, filled, rounded, unless_empty};
 use super::{Kernel, one};
 use crate::call::Call;
 use crate::elementwise::widened;
-use crate::{Outputs, execute};
+use crate::Outputs;
 use unfold::Unfolding;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
@@ -93,15 +92,12 @@ fn col2im(call: &mut Call<'_>) -> Result<Outputs> {
         }
     }
     let rows = [dims[0] * dims[1], taps * windows];
-    let mut inputs = [
+    let inputs = [
         Array::zeros(input.dtype(), &[rows[0], plane + 1])?,
         Array::vector(targets).broadcast_to(&rows)?,
         input.reshaped(&rows)?,
-    ]
-    .map(|array| Some(array.into()));
-    let attributes = attributes!(axis = 1_i64, reduction = "add");
-    let scatter = Operation { op: Op::ScatterElements, attributes: &attributes, output_count: 1 };
-    let sums = execute(scatter, &mut inputs)?.remove(0).into_tensor()?;
+    ];
+    let sums = apply(Op::ScatterElements, &attributes!(axis = 1_i64, reduction = "add"), inputs)?;
     one(sums.sliced(1, 0, plane, 1)?.reshaped(&dims)?)
 }
 

@@ -1,0 +1,137 @@
+//! Changes to Resize, and its forerunner Upsample.
+
+use super::{Builder, Change, Draft, Operand, Outcome};
+use crate::array::resolve_axes;
+use crate::ir::AttributeValue;
+use crate::schema::Operation;
+use crate::{Array, Op, Result, attributes, bail, ensure};
+
+pub(super) const CHANGES: &[Change] = &[
+    Change::at(9, &[Op::Upsample]).up(scales_to_input),
+    Change::at(10, &[Op::Upsample]).up(upsample),
+    Change::at(11, &[Op::Resize]).up(first_resize),
+    Change::at(13, &[Op::Resize]).up(without_tf_half_pixel),
+    Change::at(18, &[Op::Resize]).down(without_axes),
+    Change::at(19, &[Op::Resize]).down(without_symmetric),
+];
+
+const COORDINATES: &str = "coordinate_transformation_mode";
+
+fn scales_to_input(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    let Some(AttributeValue::Floats(scales)) = draft.attributes.remove("scales") else {
+        bail!("attribute `scales` is missing or malformed");
+    };
+    draft.set_input(1, builder.constant(Array::vector(scales))?);
+    Ok(Outcome::Kept)
+}
+
+fn asymmetric(builder: &mut dyn Builder, x: &Operand, scales: &Operand, mode: &str, rounding: &str) -> Result<Operand> {
+    let attributes = &attributes!(mode = mode, coordinate_transformation_mode = "asymmetric", nearest_mode = rounding);
+    let operation = Operation { op: Op::Resize, attributes, output_count: 1 };
+    Ok(builder.emit(operation, &[Some(x), None, Some(scales)])?.remove(0))
+}
+
+fn upsample(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    let mode = draft.operation().string("mode")?;
+    asymmetric(builder, draft.input(0)?, draft.input(1)?, mode, "floor").map(Outcome::from)
+}
+
+/// The first version rounds down on axes that grow, and up on those that shrink.
+fn first_resize(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    let (x, scales) = (draft.input(0)?, draft.input(1)?);
+    let known = scales.fact.constant().map(Array::to_f64s).transpose()?;
+    let all = |holds: fn(&f64) -> bool| known.as_ref().is_some_and(|scales| scales.iter().all(holds));
+    if draft.operation().string("mode")? != "nearest" || all(|&scale| scale >= 1.0) {
+        return upsample(builder, draft);
+    }
+    if all(|&scale| scale <= 1.0) {
+        return asymmetric(builder, x, scales, "nearest", "ceil").map(Outcome::from);
+    }
+    let one = builder.constant(Array::scalar(1_f32))?;
+    let shrinking = builder.apply(Op::Min, &[scales, &one])?;
+    let growing = builder.apply(Op::Max, &[scales, &one])?;
+    let shrunk = asymmetric(builder, x, &shrinking, "nearest", "ceil")?;
+    asymmetric(builder, &shrunk, &growing, "nearest", "floor").map(Outcome::from)
+}
+
+/// Its coordinates are those of `half_pixel` plus a half, which the rounding can make up for.
+fn without_tf_half_pixel(_: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    let operation = draft.operation();
+    if operation.string(COORDINATES)? == "tf_half_pixel_for_nn" {
+        let rounding = match (operation.string("mode")?, operation.string("nearest_mode")?) {
+            ("nearest", "floor") => "round_prefer_ceil",
+            ("nearest", "round_prefer_floor") => "ceil",
+            _ => bail!("tf_half_pixel_for_nn has no successor in this mode"),
+        };
+        draft.attributes.set(COORDINATES, "half_pixel");
+        draft.attributes.set("nearest_mode", rounding);
+    }
+    Ok(Outcome::Kept)
+}
+
+/// It differs from `half_pixel` only where a scaled size has to be rounded.
+fn without_symmetric(_: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    let operation = draft.operation();
+    if operation.string(COORDINATES)? == "half_pixel_symmetric" {
+        let is_exact = match listed(draft, 2) {
+            Some(scales) => (scales.fact.constant().map(Array::to_f64s).transpose()?)
+                .is_some_and(|scales| scales.iter().all(|scale| scale.fract() == 0.0)),
+            None => operation.string("keep_aspect_ratio_policy")? == "stretch",
+        };
+        ensure!(is_exact, "half_pixel_symmetric does not exist there");
+        draft.attributes.set(COORDINATES, "half_pixel");
+    }
+    Ok(Outcome::Kept)
+}
+
+/// An input that is neither omitted nor empty.
+fn listed(draft: &Draft, position: usize) -> Option<&Operand> {
+    draft.inputs.get(position)?.as_ref().filter(|list| list.fact.shape().element_count().fixed() != Some(0))
+}
+
+/// Also drops the other attributes of that version where they have no effect.
+fn without_axes(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    if draft.operation().string("mode")? == "nearest" {
+        draft.attributes.remove("antialias");
+    }
+    if listed(draft, 3).is_none() {
+        draft.attributes.remove("keep_aspect_ratio_policy");
+    }
+    let Some(AttributeValue::Ints(axes)) = draft.attributes.remove("axes") else {
+        return Ok(Outcome::Kept);
+    };
+    let Some(rank) = draft.input(0)?.fact.rank() else {
+        bail!("`axes` needs an input of known rank there");
+    };
+    let axes = resolve_axes(&axes, rank)?;
+    let crops = draft.operation().string(COORDINATES)? == "tf_crop_and_resize";
+    if let Some(roi) = listed(draft, 1).filter(|_| crops) {
+        let whole = builder.constant_like(Array::vector([vec![0_f32; rank], vec![1.0; rank]].concat()), roi)?;
+        let places: Vec<usize> = axes.iter().copied().chain(axes.iter().map(|axis| rank + axis)).collect();
+        draft.set_input(1, overwritten(builder, &whole, 2 * rank, &places, roi)?);
+    }
+    if let Some(scales) = listed(draft, 2) {
+        let ones = builder.constant(Array::vector(vec![1_f32; rank]))?;
+        draft.set_input(2, overwritten(builder, &ones, rank, &axes, scales)?);
+    }
+    if let Some(sizes) = listed(draft, 3) {
+        let shape = builder.apply(Op::Shape, &[draft.input(0)?])?;
+        draft.set_input(3, overwritten(builder, &shape, rank, &axes, sizes)?);
+    }
+    Ok(Outcome::Kept)
+}
+
+/// The list `base` of `len` elements, with `values` at `places`. A constant where both are, since
+/// the result's shape depends on it.
+fn overwritten(builder: &mut dyn Builder, base: &Operand, len: usize, places: &[usize], values: &Operand) -> Result<Operand> {
+    let source = |place| places.iter().position(|&it| it == place).map_or(place, |k| len + k);
+    if let (Some(base), Some(values)) = (base.fact.constant(), values.fact.constant()) {
+        ensure!(values.len() == places.len(), "an input does not match `axes` in length");
+        let both = [base.to_f64s()?, values.to_f64s()?].concat();
+        let merged: Vec<f64> = (0..len).map(|place| both[source(place)]).collect();
+        return builder.constant(Array::from_f64s(values.dtype(), &[len], &merged)?);
+    }
+    let both = builder.apply_with(Op::Concat, &[base, values], &attributes!(axis = 0_i64))?;
+    let sources = builder.ints(&(0..len).map(|place| source(place) as i64).collect::<Vec<_>>())?;
+    builder.apply(Op::Gather, &[&both, &sources])
+}
