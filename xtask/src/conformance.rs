@@ -13,6 +13,7 @@ const CHECKS: &[(&str, &[&str])] = &[
     ("files", &["write_node_cases.py target/node-cases", "judge_files.py target/node-cases", "judge_text.py target/node-cases"]),
     ("indexing", &["judge_indexing.py . --seed 1", "judge_indexing.py . --seed 2", "judge_indexing.py . --seed 3"]),
     ("operators", &["judge_operators.py"]),
+    ("vision", &["judge_vision.py"]),
 ];
 
 /// Runs the named checks, or all if none is named. A failure does not stop the later ones.

@@ -3,7 +3,9 @@
 //! An expansion has two uses. The converter takes it when the target opset cannot express the node
 //! in any other way, and the evaluator takes it for an operator that has no kernel.
 
+mod convolution;
 mod normalization;
+mod sample;
 mod term;
 
 use std::sync::LazyLock;
@@ -19,7 +21,9 @@ pub type Expansion = fn(&mut dyn Builder, &Original<'_>) -> Result<Vec<Operand>>
 
 const FAMILIES: &[&[(Op, Expansion)]] = &[
     // One per line.
+    convolution::EXPANSIONS,
     normalization::EXPANSIONS,
+    sample::EXPANSIONS,
 ];
 
 pub fn find(op: Op) -> Option<Expansion> {

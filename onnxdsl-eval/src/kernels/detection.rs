@@ -33,7 +33,8 @@ impl Images {
 
     fn channels(&self, image: i64) -> Result<impl Iterator<Item = &[f64]>> {
         let index = usize::try_from(image).ok().filter(|&index| index < self.count);
-        let index = index.ok_or_else(|| error!("a region is in image {image} of a batch of {}", self.count))?;
+        let index = index
+            .ok_or_else(|| error!("a region is in image {image} of a batch of {}", self.count))?;
         let plane = self.height * self.width;
         let channels = index * self.channels..(index + 1) * self.channels;
         Ok(channels.map(move |channel| &self.elements[channel * plane..][..plane]))
@@ -44,9 +45,13 @@ fn max_roi_pool(call: &mut Call<'_>) -> Result<Outputs> {
     let (images, dims) = (Images::of(call.input(0)?)?, call.output_dims(0)?);
     let (scale, bins) = (call.float("spatial_scale")?, dims[2] * dims[3]);
     let mut output = filled(0.0, &dims)?;
-    for (roi, output) in call.input(1)?.to_f64s()?.chunks_exact(5).zip(output.chunks_exact_mut(dims[1] * bins)) {
-        let [left, top, right, bottom] = [1, 2, 3, 4].map(|k| f64::from((roi[k] as f32 * scale).round()));
-        for (channel, maxima) in images.channels(roi[0] as i64)?.zip(output.chunks_exact_mut(bins)) {
+    for (roi, output) in
+        call.input(1)?.to_f64s()?.chunks_exact(5).zip(output.chunks_exact_mut(dims[1] * bins))
+    {
+        let [left, top, right, bottom] =
+            [1, 2, 3, 4].map(|k| f64::from((roi[k] as f32 * scale).round()));
+        for (channel, maxima) in images.channels(roi[0] as i64)?.zip(output.chunks_exact_mut(bins))
+        {
             for (bin, maximum) in maxima.iter_mut().enumerate() {
                 let rows = bin_pixels([top, bottom], bin / dims[3], dims[2], images.height);
                 let columns = bin_pixels([left, right], bin % dims[3], dims[3], images.width);
@@ -87,12 +92,22 @@ impl Samples {
             samples.count = count;
             let first = start + bin as f64 * bin_length + step / 2.0;
             // A region may be far larger than the image; its samples are then over half a pixel apart.
-            let (skipped, most) = if ratio > 0 { (0.0, ratio as usize) } else { (((-1.0 - first) / step).floor().max(0.0), 2 * size + 5) };
-            let numbers = (0..most).map(|k| skipped + k as f64).take_while(|&number| size > 0 && number < count);
-            for at in numbers.map(|number| first + number * step).filter(|at| (-1.0..=end).contains(at)) {
+            let (skipped, most) = if ratio > 0 {
+                (0.0, ratio as usize)
+            } else {
+                (((-1.0 - first) / step).floor().max(0.0), 2 * size + 5)
+            };
+            let numbers = (0..most)
+                .map(|k| skipped + k as f64)
+                .take_while(|&number| size > 0 && number < count);
+            for at in
+                numbers.map(|number| first + number * step).filter(|at| (-1.0..=end).contains(at))
+            {
                 let at = at.clamp(0.0, end - 1.0);
                 let below = at as usize;
-                samples.taps.extend([(below, 1.0 - at.fract()), ((below + 1).min(size - 1), at.fract())]);
+                samples
+                    .taps
+                    .extend([(below, 1.0 - at.fract()), ((below + 1).min(size - 1), at.fract())]);
             }
         }
         Ok(all)
@@ -112,9 +127,17 @@ fn roi_align(call: &mut Call<'_>) -> Result<Outputs> {
     let (shift, shortest) = if is_centred { (0.5, f64::NEG_INFINITY) } else { (0.0, 1.0) };
     let (rois, owners, bins) = (call.input(1)?.to_f64s()?, call.input_ints(2)?, dims[2] * dims[3]);
     let mut output = filled(0.0, &dims)?;
-    for ((roi, &owner), output) in rois.chunks_exact(4).zip(&*owners).zip(output.chunks_exact_mut(dims[1] * bins)) {
+    for ((roi, &owner), output) in
+        rois.chunks_exact(4).zip(&*owners).zip(output.chunks_exact_mut(dims[1] * bins))
+    {
         let along = |start: f64, end: f64, bins, size| {
-            Samples::by_bin(start * scale - shift, ((end - start) * scale).max(shortest), bins, ratio, size)
+            Samples::by_bin(
+                start * scale - shift,
+                ((end - start) * scale).max(shortest),
+                bins,
+                ratio,
+                size,
+            )
         };
         let down = along(roi[1], roi[3], dims[2], images.height)?;
         let across = along(roi[0], roi[2], dims[3], images.width)?;
@@ -150,7 +173,11 @@ impl Rectangle {
     }
 
     fn shared_area(&self, other: &Self) -> f32 {
-        self.0.iter().zip(&other.0).map(|(a, b)| (a[1].min(b[1]) - a[0].max(b[0])).max(0.0)).product()
+        self.0
+            .iter()
+            .zip(&other.0)
+            .map(|(a, b)| (a[1].min(b[1]) - a[0].max(b[0])).max(0.0))
+            .product()
     }
 
     /// NaN, which is above no threshold, if both are empty.
@@ -167,12 +194,14 @@ fn non_max_suppression(call: &mut Call<'_>) -> Result<Outputs> {
     let (most_overlap, least_score) = (threshold(3)?.unwrap_or(0.0), threshold(4)?);
     let limit = call.optional_input_ints(2)?.map_or(0, |limit| limit[0].max(0) as usize);
     let is_centre_and_size = call.flag("center_point_box");
-    let boxes: Vec<_> = boxes.chunks_exact(4).map(|it| Rectangle::new(it, is_centre_and_size)).collect();
+    let boxes: Vec<_> =
+        boxes.chunks_exact(4).map(|it| Rectangle::new(it, is_centre_and_size)).collect();
     let mut selected = Vec::new();
     for (row, scores) in scores.chunks_exact(count.max(1)).enumerate() {
         let (image, class) = (row / classes, row % classes);
         let boxes = &boxes[image * count..];
-        let mut candidates: Vec<usize> = (0..count).filter(|&k| least_score.is_none_or(|least| scores[k] > least)).collect();
+        let mut candidates: Vec<usize> =
+            (0..count).filter(|&k| least_score.is_none_or(|least| scores[k] > least)).collect();
         // Adding zero makes the two zeros equal.
         candidates.sort_by(|&a, &b| (scores[b] + 0.0).total_cmp(&(scores[a] + 0.0)));
         let mut kept: Vec<&Rectangle> = Vec::new();
@@ -180,7 +209,10 @@ fn non_max_suppression(call: &mut Call<'_>) -> Result<Outputs> {
             if kept.len() == limit {
                 break;
             }
-            if !kept.iter().any(|kept| kept.intersection_over_union(&boxes[candidate]) > most_overlap) {
+            if !kept
+                .iter()
+                .any(|kept| kept.intersection_over_union(&boxes[candidate]) > most_overlap)
+            {
                 kept.push(&boxes[candidate]);
                 selected.extend([image, class, candidate].map(|index| index as i64));
             }
@@ -206,7 +238,8 @@ mod tests {
 
     #[test]
     fn suppression() {
-        let call = "NonMaxSuppression(float[1, 2, 4] {0, 0, 1, 2, 1, 1, 0, 0}, float[1, 1, 2] {1, 2}";
+        let call =
+            "NonMaxSuppression(float[1, 2, 4] {0, 0, 1, 2, 1, 1, 0, 0}, float[1, 1, 2] {1, 2}";
         check(&[
             format!("{call}, int64[] {{9}}, float[] {{0.5}}) = int64[2, 3] {{0, 0, 1, 0, 0, 0}}"),
             format!("{call}, int64[] {{9}}, float[] {{0.4}}) = int64[1, 3] {{0, 0, 1}}"),

@@ -32,7 +32,9 @@ mod codecs {
         let channels = if format == "Grayscale" { 1 } else { 3 };
         let image = match decode(&call.input(0)?.values()?) {
             Ok(Some(image)) => image,
-            Err(ImageError::Limits(_)) => bail!("the image is too large; the limit is {MOST_PIXELS} pixels"),
+            Err(ImageError::Limits(_)) => {
+                bail!("the image is too large; the limit is {MOST_PIXELS} pixels")
+            }
             Err(ImageError::Unsupported(cause)) => bail!("the image cannot be decoded: {cause}"),
             // The standard asks for an empty result where the stream is no image, or is corrupt.
             Ok(None) | Err(_) => return one(Array::zeros(DataType::U8, &[0, 0, channels])?),
@@ -49,13 +51,14 @@ mod codecs {
     /// `None` if the stream starts like no known format.
     fn decode(stream: &[u8]) -> ImageResult<Option<RgbImage>> {
         const JPEG_2000_STARTS: [&[u8]; 2] = [b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51"];
-        let decoder: Box<dyn ImageDecoder> = if JPEG_2000_STARTS.iter().any(|start| stream.starts_with(start)) {
-            Box::new(hayro_jpeg2000::Image::new(stream, &Default::default())?)
-        } else if let Ok(format) = image::guess_format(stream) {
-            Box::new(ImageReader::with_format(Cursor::new(stream), format).into_decoder()?)
-        } else {
-            return Ok(None);
-        };
+        let decoder: Box<dyn ImageDecoder> =
+            if JPEG_2000_STARTS.iter().any(|start| stream.starts_with(start)) {
+                Box::new(hayro_jpeg2000::Image::new(stream, &Default::default())?)
+            } else if let Ok(format) = image::guess_format(stream) {
+                Box::new(ImageReader::with_format(Cursor::new(stream), format).into_decoder()?)
+            } else {
+                return Ok(None);
+            };
         let (width, height) = decoder.dimensions();
         if u64::from(width) * u64::from(height) > MOST_PIXELS {
             return Err(ImageError::Limits(LimitError::from_kind(LimitErrorKind::DimensionError)));

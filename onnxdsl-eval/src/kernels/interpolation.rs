@@ -45,13 +45,23 @@ pub(super) fn to_lanes(array: &Array) -> Result<Vec<f64>> {
 }
 
 /// Undoes [`to_lanes`]. Integers are made whole by `round`, and saturate.
-pub(super) fn from_lanes(dtype: DataType, dims: &[usize], mut values: Vec<f64>, round: fn(f64) -> f64) -> Result<Array> {
+pub(super) fn from_lanes(
+    dtype: DataType,
+    dims: &[usize],
+    mut values: Vec<f64>,
+    round: fn(f64) -> f64,
+) -> Result<Array> {
     if dtype.is_complex() {
-        return retyped(&Array::from_f64s(lane_type(dtype), &[values.len()], &values)?, dtype, dims);
+        return retyped(
+            &Array::from_f64s(lane_type(dtype), &[values.len()], &values)?,
+            dtype,
+            dims,
+        );
     }
     if let Some(bits) = dtype.bits().filter(|_| dtype.is_integer()) {
         let count = (1_u128 << bits) as f64;
-        let (lowest, end) = if dtype.is_unsigned() { (0.0, count) } else { (-count / 2.0, count / 2.0) };
+        let (lowest, end) =
+            if dtype.is_unsigned() { (0.0, count) } else { (-count / 2.0, count / 2.0) };
         values.iter_mut().for_each(|value| *value = round(*value).clamp(lowest, end.next_down()));
     }
     Array::from_f64s(dtype, dims, &values)

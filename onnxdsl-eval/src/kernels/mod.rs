@@ -4,14 +4,19 @@ mod arithmetic;
 mod cast;
 mod comparison;
 mod convolution;
+mod detection;
 mod diagonal;
 mod gather;
 mod generate;
+mod image;
+mod interpolation;
 mod layout;
 mod logic;
 mod matmul;
 mod pad;
 mod pool;
+mod resize;
+mod sample;
 mod scatter;
 mod select;
 mod sequence;
@@ -36,14 +41,18 @@ const FAMILIES: &[&[(Op, Kernel)]] = &[
     cast::KERNELS,
     comparison::KERNELS,
     convolution::KERNELS,
+    detection::KERNELS,
     diagonal::KERNELS,
     gather::KERNELS,
     generate::KERNELS,
+    image::KERNELS,
     layout::KERNELS,
     logic::KERNELS,
     matmul::KERNELS,
     pad::KERNELS,
     pool::KERNELS,
+    resize::KERNELS,
+    sample::KERNELS,
     scatter::KERNELS,
     select::KERNELS,
     sequence::KERNELS,

@@ -10,7 +10,8 @@ use super::{Kernel, one};
 use crate::Outputs;
 use crate::call::Call;
 
-pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::GridSample, |call| unless_empty(call, grid_sample))];
+pub(super) const KERNELS: &[(Op, Kernel)] =
+    &[(Op::GridSample, |call| unless_empty(call, grid_sample))];
 
 struct Sampler<'a> {
     interpolation: Interpolation,
@@ -27,34 +28,34 @@ impl Sampler<'_> {
         taps.push((0, 1.0));
         // A point lists its coordinates from the last axis to the first.
         for (&coordinate, &size) in point.iter().rev().zip(self.sizes) {
-let known = taps.len();
- for (at, share) in self.taps_along(coordinate, size as f64) {
-   (0..known).for_each(|k| taps.push((taps[k].0 * size + at, taps[k].1 * share)));
- }
- taps.drain(..known);
- }
-}
-
-/// Taps that meet on the border are merged, so a point never has more than the image has elements.
-fn taps_along(&self, coordinate: f64, size: f64) -> SmallVec<[(usize, f64); 4]> {
- let centre = self.centre(coordinate, size);
- let (first, count, weight): (_, _, fn(f64) -> f64) = match self.interpolation {
-    Interpolation::Nearest => (centre.round_ties_even(), 1, |_| 1.0),
-    Interpolation::Linear => (centre.floor(), 2, triangle),
-    Interpolation::Cubic => (centre.floor() - 1.0, 4, |distance| cubic(distance, -0.75)),
- };
- let mut taps = SmallVec::<[(usize, f64); 4]>::new();
- for at in (0..count).map(|step| first + f64::from(step)) {
-    let (share, at) = (weight(at - centre), self.brought_inside(at, size));
-    if share != 0.0 && (0.0..size).contains(&at) {
-        match taps.iter_mut().find(|(other, _)| *other == at as usize) {
-            Some((_, total)) => *total += share,
-            None => taps.push((at as usize, share)),
+            let known = taps.len();
+            for (at, share) in self.taps_along(coordinate, size as f64) {
+                (0..known).for_each(|k| taps.push((taps[k].0 * size + at, taps[k].1 * share)));
+            }
+            taps.drain(..known);
         }
     }
- }
- taps
-}
+
+    /// Taps that meet on the border are merged, so a point never has more than the image has elements.
+    fn taps_along(&self, coordinate: f64, size: f64) -> SmallVec<[(usize, f64); 4]> {
+        let centre = self.centre(coordinate, size);
+        let (first, count, weight): (_, _, fn(f64) -> f64) = match self.interpolation {
+            Interpolation::Nearest => (centre.round_ties_even(), 1, |_| 1.0),
+            Interpolation::Linear => (centre.floor(), 2, triangle),
+            Interpolation::Cubic => (centre.floor() - 1.0, 4, |distance| cubic(distance, -0.75)),
+        };
+        let mut taps = SmallVec::<[(usize, f64); 4]>::new();
+        for at in (0..count).map(|step| first + f64::from(step)) {
+            let (share, at) = (weight(at - centre), self.brought_inside(at, size));
+            if share != 0.0 && (0.0..size).contains(&at) {
+                match taps.iter_mut().find(|(other, _)| *other == at as usize) {
+                    Some((_, total)) => *total += share,
+                    None => taps.push((at as usize, share)),
+                }
+            }
+        }
+        taps
+    }
 
     /// Turns a coordinate, for which the image spans -1 to 1, into a position.
     fn centre(&self, coordinate: f64, size: f64) -> f64 {
@@ -63,7 +64,11 @@ fn taps_along(&self, coordinate: f64, size: f64) -> SmallVec<[(usize, f64); 4]> 
         // Farther out, neighbouring positions are the same `f64`.
         let centre = centre.clamp(-1e15, 1e15);
         // As in PyTorch, the cubic filter keeps its centre and only its taps are moved.
-        if self.interpolation == Interpolation::Cubic { centre } else { self.brought_inside(centre, size) }
+        if self.interpolation == Interpolation::Cubic {
+            centre
+        } else {
+            self.brought_inside(centre, size)
+        }
     }
 
     fn brought_inside(&self, at: f64, size: f64) -> f64 {
@@ -106,9 +111,11 @@ fn picked(x: &Array, grid: &[f64], sampler: &Sampler<'_>, dims: &[usize]) -> Res
         inside.push(!taps.is_empty());
     }
     let planes = x.reshaped(&[batch, channels, sampler.sizes.iter().product()])?;
-    let sources = Array::from_vec(&[batch, 1, points], sources)?.broadcast_to(&[batch, channels, points])?;
+    let sources =
+        Array::from_vec(&[batch, 1, points], sources)?.broadcast_to(&[batch, channels, points])?;
     let picked = apply(Op::GatherElements, &attributes!(axis = 2_i64), [planes, sources])?;
-    let (inside, zero) = (Array::from_vec(&[batch, 1, points], inside)?, Array::zeros(x.dtype(), &[])?);
+    let (inside, zero) =
+        (Array::from_vec(&[batch, 1, points], inside)?, Array::zeros(x.dtype(), &[])?);
     apply(Op::Where, &attributes!(), [inside, picked, zero])?.reshaped(dims)
 }
 

@@ -62,7 +62,11 @@ pub(super) fn unravel(
 }
 
 /// Applies another operator, to move elements of any type.
-pub(super) fn apply<const N: usize>(op: Op, attributes: &Attributes, inputs: [Array; N]) -> Result<Array> {
+pub(super) fn apply<const N: usize>(
+    op: Op,
+    attributes: &Attributes,
+    inputs: [Array; N],
+) -> Result<Array> {
     let operation = Operation { op, attributes, output_count: 1 };
     execute(operation, &mut inputs.map(|array| Some(array.into())))?.remove(0).into_tensor()
 }

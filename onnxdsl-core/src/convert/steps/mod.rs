@@ -6,6 +6,8 @@ mod control;
 mod indexing;
 mod pool;
 mod refused;
+mod resize;
+mod sample;
 mod shape;
 
 use std::sync::LazyLock;
@@ -26,6 +28,8 @@ const FAMILIES: &[&[Change]] = &[
     indexing::CHANGES,
     pool::CHANGES,
     refused::CHANGES,
+    resize::CHANGES,
+    sample::CHANGES,
     shape::CHANGES,
 ];
 

@@ -4,14 +4,13 @@ use super::{Builder, Change, Draft, Outcome};
 use crate::{Op, Result, bail};
 
 pub(super) const CHANGES: &[Change] = &[
-    Change::at(11, &[Op::OneHot, Op::Resize]).up(refuse),
+    Change::at(11, &[Op::OneHot]).up(refuse),
     Change::at(12, &[Op::Dropout]).up(refuse),
     Change::at(13, &[Op::Softmax, Op::LogSoftmax, Op::Hardmax]).up(refuse),
     Change::at(14, &[Op::BatchNormalization]).up(refuse).down(refuse),
-    Change::at(16, &[Op::RoiAlign]).up(refuse).down(refuse),
     Change::at(18, &[Op::Split]).up(refuse).down(refuse),
-    Change::at(19, &[Op::Pad, Op::Resize]).down(refuse),
-    Change::at(20, &[Op::DFT, Op::GridSample]).up(refuse).down(refuse),
+    Change::at(19, &[Op::Pad]).down(refuse),
+    Change::at(20, &[Op::DFT]).up(refuse).down(refuse),
     Change::at(21, &[Op::GroupNormalization]).up(refuse).down(refuse),
     Change::at(29, &[Op::HammingWindow]).up(refuse).down(refuse),
     Change::at(29, &[Op::Gemm]).down(refuse),

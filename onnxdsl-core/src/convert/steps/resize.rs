@@ -25,8 +25,18 @@ fn scales_to_input(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outco
     Ok(Outcome::Kept)
 }
 
-fn asymmetric(builder: &mut dyn Builder, x: &Operand, scales: &Operand, mode: &str, rounding: &str) -> Result<Operand> {
-    let attributes = &attributes!(mode = mode, coordinate_transformation_mode = "asymmetric", nearest_mode = rounding);
+fn asymmetric(
+    builder: &mut dyn Builder,
+    x: &Operand,
+    scales: &Operand,
+    mode: &str,
+    rounding: &str,
+) -> Result<Operand> {
+    let attributes = &attributes!(
+        mode = mode,
+        coordinate_transformation_mode = "asymmetric",
+        nearest_mode = rounding
+    );
     let operation = Operation { op: Op::Resize, attributes, output_count: 1 };
     Ok(builder.emit(operation, &[Some(x), None, Some(scales)])?.remove(0))
 }
@@ -40,7 +50,8 @@ fn upsample(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
 fn first_resize(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
     let (x, scales) = (draft.input(0)?, draft.input(1)?);
     let known = scales.fact.constant().map(Array::to_f64s).transpose()?;
-    let all = |holds: fn(&f64) -> bool| known.as_ref().is_some_and(|scales| scales.iter().all(holds));
+    let all =
+        |holds: fn(&f64) -> bool| known.as_ref().is_some_and(|scales| scales.iter().all(holds));
     if draft.operation().string("mode")? != "nearest" || all(|&scale| scale >= 1.0) {
         return upsample(builder, draft);
     }
@@ -86,7 +97,11 @@ fn without_symmetric(_: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> 
 
 /// An input that is neither omitted nor empty.
 fn listed(draft: &Draft, position: usize) -> Option<&Operand> {
-    draft.inputs.get(position)?.as_ref().filter(|list| list.fact.shape().element_count().fixed() != Some(0))
+    draft
+        .inputs
+        .get(position)?
+        .as_ref()
+        .filter(|list| list.fact.shape().element_count().fixed() != Some(0))
 }
 
 /// Also drops the other attributes of that version where they have no effect.
@@ -106,8 +121,10 @@ fn without_axes(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome>
     let axes = resolve_axes(&axes, rank)?;
     let crops = draft.operation().string(COORDINATES)? == "tf_crop_and_resize";
     if let Some(roi) = listed(draft, 1).filter(|_| crops) {
-        let whole = builder.constant_like(Array::vector([vec![0_f32; rank], vec![1.0; rank]].concat()), roi)?;
-        let places: Vec<usize> = axes.iter().copied().chain(axes.iter().map(|axis| rank + axis)).collect();
+        let whole = builder
+            .constant_like(Array::vector([vec![0_f32; rank], vec![1.0; rank]].concat()), roi)?;
+        let places: Vec<usize> =
+            axes.iter().copied().chain(axes.iter().map(|axis| rank + axis)).collect();
         draft.set_input(1, overwritten(builder, &whole, 2 * rank, &places, roi)?);
     }
     if let Some(scales) = listed(draft, 2) {
@@ -123,7 +140,13 @@ fn without_axes(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome>
 
 /// The list `base` of `len` elements, with `values` at `places`. A constant where both are, since
 /// the result's shape depends on it.
-fn overwritten(builder: &mut dyn Builder, base: &Operand, len: usize, places: &[usize], values: &Operand) -> Result<Operand> {
+fn overwritten(
+    builder: &mut dyn Builder,
+    base: &Operand,
+    len: usize,
+    places: &[usize],
+    values: &Operand,
+) -> Result<Operand> {
     let source = |place| places.iter().position(|&it| it == place).map_or(place, |k| len + k);
     if let (Some(base), Some(values)) = (base.fact.constant(), values.fact.constant()) {
         ensure!(values.len() == places.len(), "an input does not match `axes` in length");

@@ -11,7 +11,10 @@ pub(super) const RULES: &[(Op, Rule)] = &[
 ];
 
 fn set_pooled_shape(site: &mut Site<'_>, regions: Dim, height: i64, width: i64) -> Result<()> {
-    ensure!(height > 0 && width > 0, "the output's sizes must be positive, not {height} and {width}");
+    ensure!(
+        height > 0 && width > 0,
+        "the output's sizes must be positive, not {height} and {width}"
+    );
     let channels = of_rank("the input", site.shape(0), 4)?.remove(1);
     site.set_shape(0, [regions, channels, height.into(), width.into()]);
     Ok(())
@@ -27,7 +30,10 @@ fn max_roi_pool(site: &mut Site<'_>) -> Result<()> {
 
 fn roi_align(site: &mut Site<'_>) -> Result<()> {
     site.choice("mode", &[("avg", ()), ("max", ())])?;
-    site.choice("coordinate_transformation_mode", &[("half_pixel", ()), ("output_half_pixel", ())])?;
+    site.choice(
+        "coordinate_transformation_mode",
+        &[("half_pixel", ()), ("output_half_pixel", ())],
+    )?;
     ensure!(site.int("sampling_ratio")? >= 0, "`sampling_ratio` must not be negative");
     let regions = expect_shape("`rois`", site.shape(1), [Dim::Unknown, 4.into()])?.dim(0);
     let regions = expect_shape("`batch_indices`", site.shape(2), [regions])?.dim(0);
@@ -39,12 +45,17 @@ fn non_max_suppression(site: &mut Site<'_>) -> Result<()> {
     ensure!(matches!(format, 0 | 1), "`center_point_box` must be 0 or 1, not {format}");
     let boxes = expect_shape("`boxes`", site.shape(0), [Dim::Unknown, Dim::Unknown, 4.into()])?;
     expect_shape("`scores`", site.shape(1), [boxes.dim(0), Dim::Unknown, boxes.dim(1)])?;
-    for (position, name) in (2..).zip(["`max_output_boxes_per_class`", "`iou_threshold`", "`score_threshold`"]) {
+    for (position, name) in
+        (2..).zip(["`max_output_boxes_per_class`", "`iou_threshold`", "`score_threshold`"])
+    {
         expect_single(name, site.shape(position))?;
     }
     if let Some(threshold) = site.constant(3) {
         let threshold = threshold.item::<f32>()?;
-        ensure!((0.0..=1.0).contains(&threshold), "`iou_threshold` must be from 0 to 1, not {threshold}");
+        ensure!(
+            (0.0..=1.0).contains(&threshold),
+            "`iou_threshold` must be from 0 to 1, not {threshold}"
+        );
     }
     site.set_shape(0, [Dim::Unknown, 3.into()]);
     Ok(())

@@ -5,14 +5,18 @@ mod cast;
 mod comparison;
 mod control;
 mod convolution;
+mod detection;
 mod diagonal;
 mod gather;
 mod generate;
+mod image;
 mod layout;
 mod logic;
 mod matmul;
 mod pad;
 mod pool;
+mod resize;
+mod sample;
 mod scatter;
 mod select;
 mod sequence;
@@ -24,6 +28,8 @@ use std::sync::LazyLock;
 pub use control::{ScanAxis, ScanLayout};
 pub use generate::{constant_value, shape_span};
 pub use layout::transpose_order;
+pub use resize::{Coordinates, Interpolation, ResizeModes, resized_axes};
+pub use sample::Outside;
 pub use scatter::Reduction;
 pub use slice::{Span, slice_spans};
 
@@ -38,14 +44,18 @@ const FAMILIES: &[&[(Op, Rule)]] = &[
     comparison::RULES,
     control::RULES,
     convolution::RULES,
+    detection::RULES,
     diagonal::RULES,
     gather::RULES,
     generate::RULES,
+    image::RULES,
     layout::RULES,
     logic::RULES,
     matmul::RULES,
     pad::RULES,
     pool::RULES,
+    resize::RULES,
+    sample::RULES,
     scatter::RULES,
     select::RULES,
     sequence::RULES,

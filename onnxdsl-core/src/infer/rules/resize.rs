@@ -17,7 +17,10 @@ pub enum Interpolation {
 
 impl Interpolation {
     pub fn of(operation: &Operation<'_>) -> Result<Self> {
-        operation.choice("mode", &[("nearest", Self::Nearest), ("linear", Self::Linear), ("cubic", Self::Cubic)])
+        operation.choice(
+            "mode",
+            &[("nearest", Self::Nearest), ("linear", Self::Linear), ("cubic", Self::Cubic)],
+        )
     }
 }
 
@@ -46,23 +49,33 @@ impl ResizeModes {
     pub fn of(operation: &Operation<'_>) -> Result<Self> {
         Ok(Self {
             interpolation: Interpolation::of(operation)?,
-            coordinates: operation.choice("coordinate_transformation_mode", &[
-                ("half_pixel", Coordinates::HalfPixel),
-                ("half_pixel_symmetric", Coordinates::HalfPixelSymmetric),
-                ("pytorch_half_pixel", Coordinates::PytorchHalfPixel),
-                ("align_corners", Coordinates::AlignCorners),
-                ("asymmetric", Coordinates::Asymmetric),
-                ("tf_crop_and_resize", Coordinates::Crop),
-            ])?,
-            round: operation.choice::<fn(f64) -> f64>("nearest_mode", &[
-                ("round_prefer_floor", |x| (x - 0.5).ceil()),
-                ("round_prefer_ceil", |x| (x + 0.5).floor()),
-                ("floor", f64::floor),
-                ("ceil", f64::ceil),
-            ])?,
+            coordinates: operation.choice(
+                "coordinate_transformation_mode",
+                &[
+                    ("half_pixel", Coordinates::HalfPixel),
+                    ("half_pixel_symmetric", Coordinates::HalfPixelSymmetric),
+                    ("pytorch_half_pixel", Coordinates::PytorchHalfPixel),
+                    ("align_corners", Coordinates::AlignCorners),
+                    ("asymmetric", Coordinates::Asymmetric),
+                    ("tf_crop_and_resize", Coordinates::Crop),
+                ],
+            )?,
+            round: operation.choice::<fn(f64) -> f64>(
+                "nearest_mode",
+                &[
+                    ("round_prefer_floor", |x| (x - 0.5).ceil()),
+                    ("round_prefer_ceil", |x| (x + 0.5).floor()),
+                    ("floor", f64::floor),
+                    ("ceil", f64::ceil),
+                ],
+            )?,
             common_scale: operation.choice::<Option<fn(f64, f64) -> f64>>(
                 "keep_aspect_ratio_policy",
-                &[("stretch", None), ("not_larger", Some(f64::min)), ("not_smaller", Some(f64::max))],
+                &[
+                    ("stretch", None),
+                    ("not_larger", Some(f64::min)),
+                    ("not_smaller", Some(f64::max)),
+                ],
             )?,
         })
     }
@@ -82,7 +95,9 @@ pub fn resized_axes(operation: &Operation<'_>, rank: usize) -> Result<Dims> {
 fn resize(site: &mut Site<'_>) -> Result<()> {
     let modes = ResizeModes::of(site)?;
     // Until opset 13, an empty tensor stood for an omitted one.
-    let given = |position| site.optional_input(position).filter(|fact| fact.shape().element_count() != Dim::Fixed(0));
+    let given = |position| {
+        site.optional_input(position).filter(|fact| fact.shape().element_count() != Dim::Fixed(0))
+    };
     let is_filled = |fact: &Fact| fact.shape().element_count().is_at_least(1);
     let (scales, sizes) = match (given(2), given(3)) {
         (None, None) => bail!("it needs either `scales` or `sizes`"),
@@ -113,7 +128,10 @@ fn resize(site: &mut Site<'_>) -> Result<()> {
     let mut dims: Vec<Dim> = (0..rank as i64).map(|axis| site.shape(0).dim(axis)).collect();
     for (k, &axis) in axes.iter().enumerate() {
         let size = new.as_ref().map_or(Dim::Unknown, |new| new[k].clone());
-        ensure!(old[k] != Dim::Fixed(0) || !size.is_at_least(1), "the empty axis {axis} cannot grow");
+        ensure!(
+            old[k] != Dim::Fixed(0) || !size.is_at_least(1),
+            "the empty axis {axis} cannot grow"
+        );
         dims[axis] = size;
     }
     site.set_shape(0, dims);
@@ -126,7 +144,10 @@ fn scaled(old: &[Dim], scales: &Fact) -> Result<Option<Vec<Dim>>> {
     expect_shape("`scales`", scales.shape(), Shape::fixed(&[old.len()]))?;
     let Some(scales) = scales.constant() else { return Ok(None) };
     let size = |(old, &scale): (&Dim, &f32)| {
-        ensure!(scale > 0.0 && scale.is_finite(), "a scale must be positive and finite, not {scale}");
+        ensure!(
+            scale > 0.0 && scale.is_finite(),
+            "a scale must be positive and finite, not {scale}"
+        );
         let scale = f64::from(scale);
         Ok(match old.fixed() {
             _ if scale.fract() == 0.0 => old * scale as i64,
@@ -145,9 +166,12 @@ fn requested(old: &[Dim], sizes: &Fact, modes: &ResizeModes) -> Result<Option<Ve
     if modes.common_scale.is_none() {
         return Ok(Some(sizes.into_vec()));
     }
-    let pairs: Option<Vec<_>> = old.iter().zip(&sizes).map(|(old, new)| old.fixed().zip(new.fixed())).collect();
+    let pairs: Option<Vec<_>> =
+        old.iter().zip(&sizes).map(|(old, new)| old.fixed().zip(new.fixed())).collect();
     Ok(pairs.and_then(|pairs| {
         let scale = modes.common_scale(pairs.iter().copied())?;
-        Some(pairs.iter().map(|&(old, _)| Dim::Fixed((scale * old as f64).round() as i64)).collect())
+        Some(
+            pairs.iter().map(|&(old, _)| Dim::Fixed((scale * old as f64).round() as i64)).collect(),
+        )
     }))
 }

@@ -6,7 +6,8 @@ use crate::infer::{Rule, Site};
 use crate::schema::Operation;
 use crate::{Dim, Op, Result, Shape, ensure};
 
-pub(super) const RULES: &[(Op, Rule)] = &[(Op::AffineGrid, affine_grid), (Op::GridSample, grid_sample)];
+pub(super) const RULES: &[(Op, Rule)] =
+    &[(Op::AffineGrid, affine_grid), (Op::GridSample, grid_sample)];
 
 /// What GridSample finds outside the image.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,7 +19,10 @@ pub enum Outside {
 
 impl Outside {
     pub fn of(operation: &Operation<'_>) -> Result<Self> {
-        operation.choice("padding_mode", &[("zeros", Self::Zeros), ("border", Self::Border), ("reflection", Self::Reflection)])
+        operation.choice(
+            "padding_mode",
+            &[("zeros", Self::Zeros), ("border", Self::Border), ("reflection", Self::Reflection)],
+        )
     }
 }
 
@@ -43,8 +47,12 @@ fn affine_grid(site: &mut Site<'_>) -> Result<()> {
     let Some(axes) = hints.iter().find_map(Dim::fixed) else { return Ok(()) };
     ensure!(matches!(axes, 2 | 3), "the grid must have 2 or 3 axes, not {axes}");
     let size = site.input(1).sizes().map_or(Shape::UNKNOWN, Shape::from);
-    let theta = expect_shape("`theta`", site.shape(0), [size.dim(0), axes.into(), (axes + 1).into()])?;
+    let theta =
+        expect_shape("`theta`", site.shape(0), [size.dim(0), axes.into(), (axes + 1).into()])?;
     let points = (2..axes + 2).map(|axis| size.dim(axis));
-    site.set_shape(0, [theta.dim(0)].into_iter().chain(points).chain([axes.into()]).collect::<Shape>());
+    site.set_shape(
+        0,
+        [theta.dim(0)].into_iter().chain(points).chain([axes.into()]).collect::<Shape>(),
+    );
     Ok(())
 }

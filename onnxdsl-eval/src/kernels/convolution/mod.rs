@@ -9,9 +9,9 @@ use onnxdsl_core::{Array, DataType, Dim, Op, Result, attributes, dispatch};
 
 use super::spatial::{apply, filled, rounded, unless_empty};
 use super::{Kernel, one};
+use crate::Outputs;
 use crate::call::Call;
 use crate::elementwise::widened;
-use crate::Outputs;
 use unfold::Unfolding;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[

@@ -19,7 +19,8 @@ impl ResizedAxis {
     /// The axes that change. Those that shrink come first, so no step is larger than both ends.
     pub(super) fn all(call: &Call<'_>, modes: &ResizeModes) -> Result<Vec<Self>> {
         let (input, output) = (call.input(0)?.dims(), call.output_dims(0)?);
-        let floats = |position| call.optional_input(position)?.map_or(Ok(Vec::new()), |list| list.to_f64s());
+        let floats =
+            |position| call.optional_input(position)?.map_or(Ok(Vec::new()), |list| list.to_f64s());
         let (roi, scales, axes) = (floats(1)?, floats(2)?, resized_axes(call, input.len())?);
         let sizes = call.optional_input_ints(3)?.unwrap_or_default();
         let pairs = || axes.iter().map(|&axis| input[axis] as i64).zip(sizes.iter().copied());
@@ -29,11 +30,20 @@ impl ResizedAxis {
         let coordinates = modes.coordinates;
         let resized = axes.iter().enumerate().map(|(k, &axis)| {
             let (old, new) = (input[axis], output[axis]);
-            let scale = scales.get(k).map(|&scale| (scale, 1.0)).or(common).unwrap_or((new as f64, old as f64));
-            let roi = if coordinates == Coordinates::Crop { [roi[k], roi[axes.len() + k]] } else { [0.0, 1.0] };
+            let scale = scales
+                .get(k)
+                .map(|&scale| (scale, 1.0))
+                .or(common)
+                .unwrap_or((new as f64, old as f64));
+            let roi = if coordinates == Coordinates::Crop {
+                [roi[k], roi[axes.len() + k]]
+            } else {
+                [0.0, 1.0]
+            };
             Self { axis, old, new, scale, coordinates, roi }
         });
-        let mut resized: Vec<Self> = resized.filter(|axis| axis.scale() != 1.0 || axis.roi != [0.0, 1.0]).collect();
+        let mut resized: Vec<Self> =
+            resized.filter(|axis| axis.scale() != 1.0 || axis.roi != [0.0, 1.0]).collect();
         resized.sort_by_key(|axis| axis.new > axis.old);
         Ok(resized)
     }
@@ -54,12 +64,12 @@ impl ResizedAxis {
             Coordinates::Asymmetric => unscaled(x),
             Coordinates::Crop => {
                 let [start, end] = self.roi.map(|bound| bound * (old - 1.0));
-let source = match position + 1 == self.new {
- true if self.new == 1 => (start + end) / 2.0,
- // Rounding must not push the last position outside.
- true => end,
- false => start + x * (end - start) / (new - 1.0),
-};
+                let source = match position + 1 == self.new {
+                    true if self.new == 1 => (start + end) / 2.0,
+                    // Rounding must not push the last position outside.
+                    true => end,
+                    false => start + x * (end - start) / (new - 1.0),
+                };
                 return (0.0..=old - 1.0).contains(&source).then_some(source);
             }
         })

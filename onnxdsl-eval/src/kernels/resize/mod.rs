@@ -18,7 +18,9 @@ fn resize(call: &mut Call<'_>) -> Result<Outputs> {
     let modes = ResizeModes::of(call)?;
     let (x, axes) = (call.input(0)?, ResizedAxis::all(call, &modes)?);
     let mut result = match modes.interpolation {
-        Interpolation::Nearest => axes.iter().try_fold(x.clone(), |x, axis| nearest(x, axis, modes.round))?,
+        Interpolation::Nearest => {
+            axes.iter().try_fold(x.clone(), |x, axis| nearest(x, axis, modes.round))?
+        }
         interpolation => interpolated(x, &axes, &Filter::of(call, interpolation)?)?,
     };
     for axis in &axes {
@@ -30,7 +32,8 @@ fn resize(call: &mut Call<'_>) -> Result<Outputs> {
 fn nearest(x: Array, axis: &ResizedAxis, round: fn(f64) -> f64) -> Result<Array> {
     let mut sources = filled(0_i64, &[axis.new])?;
     for (position, source) in sources.iter_mut().enumerate() {
-        *source = (round(axis.source(position).unwrap_or(0.0)) as i64).clamp(0, axis.old as i64 - 1);
+        *source =
+            (round(axis.source(position).unwrap_or(0.0)) as i64).clamp(0, axis.old as i64 - 1);
     }
     apply(Op::Gather, &attributes!(axis = axis.axis as i64), [x, Array::vector(sources)])
 }
@@ -73,11 +76,15 @@ impl Filter {
         let squeeze = if self.antialias { axis.scale().min(1.0) } else { 1.0 };
         let reach = if self.cubic_coefficient.is_some() { 2.0 } else { 1.0 } / squeeze;
         let tap = |at: i64| {
-            let (distance, inside) = ((at as f64 - centre) * squeeze, at.clamp(0, axis.old as i64 - 1));
-            let weight = self.cubic_coefficient.map_or_else(|| triangle(distance), |a| cubic(distance, a));
-            (weight != 0.0 && (at == inside || !self.excludes_outside)).then_some((inside as usize, weight))
+            let (distance, inside) =
+                ((at as f64 - centre) * squeeze, at.clamp(0, axis.old as i64 - 1));
+            let weight =
+                self.cubic_coefficient.map_or_else(|| triangle(distance), |a| cubic(distance, a));
+            (weight != 0.0 && (at == inside || !self.excludes_outside))
+                .then_some((inside as usize, weight))
         };
-        let mut taps: Vec<_> = ((centre - reach).ceil() as i64..=(centre + reach) as i64).filter_map(tap).collect();
+        let mut taps: Vec<_> =
+            ((centre - reach).ceil() as i64..=(centre + reach) as i64).filter_map(tap).collect();
         let total: f64 = taps.iter().map(|(_, weight)| weight).sum();
         taps.iter_mut().for_each(|(_, weight)| *weight /= total);
         taps
@@ -90,11 +97,17 @@ fn interpolated(x: &Array, axes: &[ResizedAxis], filter: &Filter) -> Result<Arra
         let inner = dims[axis.axis + 1..].iter().product::<usize>() * lanes(x.dtype());
         let mut resized = filled(0.0, &[values.len() / (axis.old * inner), axis.new, inner])?;
         let mut taps = filled(Vec::new(), &[axis.new])?;
-        taps.iter_mut().enumerate().for_each(|(position, taps)| *taps = filter.taps(axis, position));
-        for (old, new) in values.chunks_exact(axis.old * inner).zip(resized.chunks_exact_mut(axis.new * inner)) {
+        taps.iter_mut()
+            .enumerate()
+            .for_each(|(position, taps)| *taps = filter.taps(axis, position));
+        for (old, new) in
+            values.chunks_exact(axis.old * inner).zip(resized.chunks_exact_mut(axis.new * inner))
+        {
             for (sums, taps) in new.chunks_exact_mut(inner).zip(&taps) {
                 for &(at, weight) in taps {
-                    sums.iter_mut().zip(&old[at * inner..]).for_each(|(sum, value)| *sum += weight * value);
+                    sums.iter_mut()
+                        .zip(&old[at * inner..])
+                        .for_each(|(sum, value)| *sum += weight * value);
                 }
             }
         }
