@@ -10,7 +10,8 @@ import sys
 from typing import Any
 
 import numpy as np
-from differential import Case, Rng, judge, reference
+import onnxruntime as ort
+from differential import Case, Rng, judge, onnxruntime, reference
 
 AUTO_PADS = ["SAME_UPPER", "SAME_LOWER", "VALID"]
 
@@ -27,14 +28,22 @@ def floats(rng: Rng, *shape: int) -> np.ndarray:
     return rng.normal(size=shape).astype(np.float32)
 
 
-def window(rng: Rng, rank: int, auto_pad: bool = True) -> tuple[dict[str, Any], list[int]]:
-    """A window's attributes, and spatial sizes that it fits."""
+def window(
+    rng: Rng, rank: int, auto_pad: bool = True, gaps: bool = True
+) -> tuple[dict[str, Any], list[int]]:
+    """A window's attributes, and spatial sizes that it fits.
+
+    Strides that leave `gaps` between windows can make the padding of SAME_* negative. The
+    specification does not say what that means, and onnxruntime's operators differ in it.
+    """
     kernel, dilations = ints(rng, 1, 3, rank), ints(rng, 1, pick(rng, 1, 2), rank)
     strides = ints(rng, 1, pick(rng, 1, 3), rank)
     attributes: dict[str, Any] = {"kernel_shape": kernel, "strides": strides}
     if auto_pad and rng.random() < 0.3:
         # onnxruntime refuses or ignores dilations when it works out the padding.
         attributes["auto_pad"] = pick(rng, *AUTO_PADS)
+        if attributes["auto_pad"] != "VALID" and not gaps:
+            attributes["strides"] = list(map(min, strides, kernel))
     else:
         attributes["pads"] = [int(rng.integers(size)) for size in kernel * 2]
         attributes["dilations"] = dilations
@@ -55,7 +64,7 @@ def conv(rng: Rng) -> Case:
 
 
 def conv_transpose(rng: Rng) -> Case:
-    attributes, sizes = window(rng, pick(rng, 1, 2, 3))
+    attributes, sizes = window(rng, pick(rng, 1, 2, 3), gaps=False)
     kernel, strides = attributes["kernel_shape"], attributes["strides"]
     batch, group, channels, filters = ints(rng, 1, 3, 4)
     x = floats(rng, batch, group * channels, *sizes)
@@ -105,14 +114,25 @@ def quantised_conv(rng: Rng) -> Case:
 
 def col2im(rng: Rng) -> Case:
     attributes, sizes = window(rng, pick(rng, 1, 2, 3), auto_pad=False)
-    blocks, block = int(np.prod(window_counts(attributes, sizes))), attributes.pop("kernel_shape")
-    x = floats(rng, 2, 2 * int(np.prod(block)), blocks)
-    return Case("Col2Im", [x, np.array(sizes), np.array(block)], attributes)
+    count, block = int(np.prod(window_counts(attributes, sizes))), attributes.pop("kernel_shape")
+    x = floats(rng, 2, 2 * int(np.prod(block)), count)
+    # Except on two axes, onnxruntime reads the wrong rows of a dilated block.
+    oracle = reference if len(sizes) != 2 and max(attributes["dilations"]) > 1 else onnxruntime
+    return Case("Col2Im", [x, np.array(sizes), np.array(block)], attributes, oracle=oracle)
+
+
+def blocks(rng: Rng) -> Case:
+    op, side = pick(rng, "DepthToSpace", "SpaceToDepth"), pick(rng, 1, 2, 3)
+    scale = [1, side * side, 1, 1] if op == "DepthToSpace" else [1, 1, side, side]
+    x, opset = floats(rng, *np.multiply(ints(rng, 1, 3, 4), scale)), pick(rng, 7, 13, 28)
+    mode = {"mode": pick(rng, "DCR", "CRD")} if opset == 28 else {}
+    return Case(op, [x], {"blocksize": side} | mode, opset=opset)
 
 
 def pool(rng: Rng) -> Case:
-    attributes, sizes = window(rng, pick(rng, 1, 2, 3))
-    x, op = floats(rng, 2, 2, *sizes), pick(rng, "MaxPool", "AveragePool", "LpPool")
+    op = pick(rng, "MaxPool", "AveragePool", "LpPool")
+    attributes, sizes = window(rng, pick(rng, 1, 2, 3), gaps=op != "LpPool")
+    x = floats(rng, 2, 2, *sizes)
     if "pads" in attributes:
         attributes["ceil_mode"] = pick(rng, 0, 1)
     option = {"MaxPool": "storage_order", "AveragePool": "count_include_pad", "LpPool": "p"}[op]
@@ -155,7 +175,10 @@ def resize(rng: Rng) -> Case:
     else:
         sizes = np.array(ints(rng, 3, 12, len(axes)))
         attributes["keep_aspect_ratio_policy"] = pick(rng, "stretch", "not_larger", "not_smaller")
-    return Case("Resize", [x, roi, scales, sizes], attributes)
+    # onnxruntime does not crop an axis that keeps its size.
+    keeps_size = sizes is not None and any(sizes == np.take(x.shape, axes))
+    oracle = reference if roi is not None and keeps_size else onnxruntime
+    return Case("Resize", [x, roi, scales, sizes], attributes, oracle=oracle)
 
 
 def old_resize(rng: Rng) -> Case:
@@ -218,4 +241,5 @@ CONVOLUTIONS = [conv, conv_transpose, deform_conv, quantised_conv, col2im]
 SAMPLING = [resize, old_resize, grid_sample, affine_grid, regions, non_max_suppression]
 
 if __name__ == "__main__":
-    sys.exit(judge("vision", [*CONVOLUTIONS, pool, channel_pool, *SAMPLING], cases_each=120))
+    ort.set_default_logger_severity(3)
+    sys.exit(judge("vision", [*CONVOLUTIONS, pool, channel_pool, blocks, *SAMPLING], cases_each=120))

@@ -1,6 +1,7 @@
 //! The kernels, by family. The shape rules of a family are in the core's file of the same name.
 
 mod arithmetic;
+mod blocks;
 mod cast;
 mod comparison;
 mod convolution;
@@ -38,6 +39,7 @@ pub(crate) type Kernel = fn(&mut Call<'_>) -> Result<Outputs>;
 const FAMILIES: &[&[(Op, Kernel)]] = &[
     // One per line.
     arithmetic::KERNELS,
+    blocks::KERNELS,
     cast::KERNELS,
     comparison::KERNELS,
     convolution::KERNELS,

@@ -1,6 +1,7 @@
 //! What changed in which operator at which opset, and how to cross each change.
 
 mod arithmetic;
+mod blocks;
 mod cast;
 mod control;
 mod indexing;
@@ -23,6 +24,7 @@ use crate::{DataType, Op, Result, bail, error};
 const FAMILIES: &[&[Change]] = &[
     // One per line.
     arithmetic::CHANGES,
+    blocks::CHANGES,
     cast::CHANGES,
     control::CHANGES,
     indexing::CHANGES,

@@ -1,6 +1,7 @@
 //! The shape rules, by family. The kernels of a family are in the evaluator's file of the same name.
 
 mod arithmetic;
+mod blocks;
 mod cast;
 mod comparison;
 mod control;
@@ -40,6 +41,7 @@ use crate::schema::OpTable;
 const FAMILIES: &[&[(Op, Rule)]] = &[
     // One per line.
     arithmetic::RULES,
+    blocks::RULES,
     cast::RULES,
     comparison::RULES,
     control::RULES,
