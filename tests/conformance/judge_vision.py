@@ -28,9 +28,7 @@ def floats(rng: Rng, *shape: int) -> np.ndarray:
     return rng.normal(size=shape).astype(np.float32)
 
 
-def window(
-    rng: Rng, rank: int, auto_pad: bool = True, gaps: bool = True
-) -> tuple[dict[str, Any], list[int]]:
+def window(rng: Rng, rank: int, auto_pad: bool = True, gaps: bool = True) -> tuple[dict[str, Any], list[int]]:
     """A window's attributes, and spatial sizes that it fits.
 
     Strides that leave `gaps` between windows can make the padding of SAME_* negative. The

@@ -16,11 +16,13 @@ fn col2im(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>
     let both: Vec<i64> = slides.iter().map(|slide| slide.pads[0] + slide.pads[1]).collect();
     let padded = emit!(builder, Add(image, both))?;
 
+    let (batch, mut channels) = (builder.size(input, 0)?, builder.size(input, 1)?);
     // `targets` gets an axis per axis of a block, and then one per axis of the blocks' grid.
     let (mut targets, rank) = (builder.constant(Array::scalar(0_i64))?, rank as i64);
     for (axis, slide) in (0_i64..).zip(&slides) {
         let size = emit!(builder, Gather(padded, axis))?;
         let taps = emit!(builder, Gather(block, axis))?;
+        channels = emit!(builder, Div(channels, taps))?;
         let reach = emit!(builder, Mul(Sub(taps, 1_i64), slide.dilation))?;
         let offsets = emit!(builder, Range(0_i64, Add(reach, 1_i64), slide.dilation))?;
         let starts = emit!(builder, Range(0_i64, Sub(size, reach), slide.stride))?;
@@ -30,8 +32,6 @@ fn col2im(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>
         targets = emit!(builder, Add(Mul(targets, size), positions))?;
     }
 
-    let (batch, rows) = (builder.size(input, 0)?, builder.size(input, 1)?);
-    let channels = emit!(builder, Div(rows, ReduceProd(block)))?;
     let shape = emit!(builder, Concat(batch, channels, padded, axis = 0_i64))?;
     let updates = emit!(builder, Reshape(input, Concat(batch, channels, [-1], axis = 0_i64)))?;
     let targets = emit!(builder, Expand(Reshape(targets, [-1]), Shape(updates)))?;

@@ -9,7 +9,13 @@ use super::{model, run};
 
 /// Converts a node of opset `source` to each target. The sizes of its first input stay unknown.
 #[track_caller]
-fn assert_gives(source: i64, op: Op, attributes: Attributes, inputs: &[Array], expected: Array) {
+pub(super) fn assert_gives(
+    source: i64,
+    op: Op,
+    attributes: Attributes,
+    inputs: &[Array],
+    expected: Array,
+) {
     let names = &["a", "b", "c"][..inputs.len()];
     let mut declared: Vec<_> =
         names.iter().zip(inputs).map(|(&name, array)| ValueInfo::new(name, array.ty())).collect();

@@ -2,6 +2,7 @@
 
 mod converted;
 mod plan;
+mod vision;
 
 use onnxdsl_core::ir::{Graph, Model, Node, Opsets, ValueInfo};
 use onnxdsl_core::{Array, Result, Type, Value};
