@@ -12,20 +12,9 @@ from typing import Any
 import numpy as np
 import onnxruntime as ort
 from differential import Case, Rng, judge, onnxruntime, reference
+from draws import floats, ints, pick
 
 AUTO_PADS = ["SAME_UPPER", "SAME_LOWER", "VALID"]
-
-
-def pick(rng: Rng, *choices: Any) -> Any:
-    return choices[rng.integers(len(choices))]
-
-
-def ints(rng: Rng, low: int, high: int, count: int) -> list[int]:
-    return [int(value) for value in rng.integers(low, high + 1, count)]
-
-
-def floats(rng: Rng, *shape: int) -> np.ndarray:
-    return rng.normal(size=shape).astype(np.float32)
 
 
 def window(rng: Rng, rank: int, auto_pad: bool = True, gaps: bool = True) -> tuple[dict[str, Any], list[int]]:
