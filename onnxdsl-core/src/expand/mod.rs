@@ -3,6 +3,7 @@
 //! An expansion has two uses. The converter takes it when the target opset cannot express the node
 //! in any other way, and the evaluator takes it for an operator that has no kernel.
 
+mod arrange;
 mod convolution;
 mod normalization;
 mod sample;
@@ -21,6 +22,7 @@ pub type Expansion = fn(&mut dyn Builder, &Original<'_>) -> Result<Vec<Operand>>
 
 const FAMILIES: &[&[(Op, Expansion)]] = &[
     // One per line.
+    arrange::EXPANSIONS,
     convolution::EXPANSIONS,
     normalization::EXPANSIONS,
     sample::EXPANSIONS,

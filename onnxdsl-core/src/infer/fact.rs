@@ -68,6 +68,11 @@ impl Fact {
         self.constant().filter(|array| array.dtype().is_integer())?.to_i64s().ok()
     }
 
+    /// The element of an integer tensor that holds one, as far as it is known.
+    pub fn only_size(&self) -> Dim {
+        self.sizes().and_then(|mut one| one.pop()).unwrap_or_default()
+    }
+
     /// The elements of a small integer tensor, each as far as it is known. `None` if not even
     /// their number is.
     pub fn sizes(&self) -> Option<Sizes> {

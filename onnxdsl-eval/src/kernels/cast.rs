@@ -1,13 +1,14 @@
 //! Conversions between element types.
 
 use onnxdsl_core::element::{RoundMode, Rounding};
-use onnxdsl_core::{Op, Result};
+use onnxdsl_core::{Array, Op, Result};
 
 use super::{Kernel, one};
 use crate::Outputs;
 use crate::call::Call;
 
-pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::Cast, cast), (Op::CastLike, cast)];
+pub(super) const KERNELS: &[(Op, Kernel)] =
+    &[(Op::BitCast, bit_cast), (Op::Cast, cast), (Op::CastLike, cast)];
 
 fn cast(call: &mut Call<'_>) -> Result<Outputs> {
     let modes = [("up", RoundMode::Up), ("down", RoundMode::Down), ("nearest", RoundMode::Nearest)];
@@ -16,9 +17,27 @@ fn cast(call: &mut Call<'_>) -> Result<Outputs> {
     one(call.input(0)?.cast_with(call.output_dtype(0)?, rounding)?)
 }
 
+fn bit_cast(call: &mut Call<'_>) -> Result<Outputs> {
+    let (input, to) = (call.take(0)?, call.output_dtype(0)?);
+    if input.dtype().word() == to.word() {
+        return one(input.reinterpreted(to)?);
+    }
+    // Complex numbers are aligned otherwise than the real types of their width.
+    one(Array::from_bytes(to, input.dims(), input.to_dense().dense_bytes().unwrap_or_default())?)
+}
+
 #[cfg(test)]
 mod tests {
     use crate::cases::check;
+
+    #[test]
+    fn bit_casts_keep_the_pattern() {
+        check(&[
+            "BitCast<to = 6>(float[2] {1, -0}) = int32[2] {1065353216, -2147483648}",
+            "BitCast<to = 21>(int4[] {-1}) = uint4[] {15}",
+            "BitCast<to = 2>(int4[n]) ! int4 and uint8 differ in width",
+        ]);
+    }
 
     #[test]
     fn casts_truncate_wrap_and_round() {

@@ -14,7 +14,9 @@ mod interpolation;
 mod layout;
 mod logic;
 mod matmul;
+mod order;
 mod pad;
+mod place;
 mod pool;
 mod resize;
 mod sample;
@@ -23,6 +25,7 @@ mod select;
 mod sequence;
 mod slice;
 mod spatial;
+mod split;
 
 use std::sync::LazyLock;
 
@@ -51,7 +54,9 @@ const FAMILIES: &[&[(Op, Kernel)]] = &[
     layout::KERNELS,
     logic::KERNELS,
     matmul::KERNELS,
+    order::KERNELS,
     pad::KERNELS,
+    place::KERNELS,
     pool::KERNELS,
     resize::KERNELS,
     sample::KERNELS,
@@ -59,6 +64,7 @@ const FAMILIES: &[&[(Op, Kernel)]] = &[
     select::KERNELS,
     sequence::KERNELS,
     slice::KERNELS,
+    split::KERNELS,
 ];
 
 pub(crate) fn find(op: Op) -> Option<Kernel> {

@@ -119,6 +119,16 @@ mod tests {
     }
 
     #[test]
+    fn centring_leaves_the_odd_element_at_the_end() {
+        check(&[
+            "CenterCropPad(int8[5] {1, 2, 3, 4, 5}, int64[1] {2}) = int8[2] {2, 3}",
+            "CenterCropPad(int8[1] {1}, int32[1] {4}) = int8[4] {0, 1, 0, 0}",
+            "CenterCropPad<axes = [-1]>(float[n, 3], int64[1] {m}) = float[n, m]",
+            "CenterCropPad(float[n, 3], int64[1] {2}) ! a size for each of the axes [0, 1]",
+        ]);
+    }
+
+    #[test]
     fn sizes_and_mistakes() {
         check(&[
             "Pad(float[n, 3], int64[4] {0, 1, 0, 2}) = float[n, 6]",

@@ -1,15 +1,18 @@
 //! What changed in which operator at which opset, and how to cross each change.
 
 mod arithmetic;
+mod arrange;
 mod blocks;
 mod cast;
 mod control;
 mod indexing;
+mod pad;
 mod pool;
 mod refused;
 mod resize;
 mod sample;
 mod shape;
+mod split;
 
 use std::sync::LazyLock;
 
@@ -24,15 +27,18 @@ use crate::{DataType, Op, Result, bail, error};
 const FAMILIES: &[&[Change]] = &[
     // One per line.
     arithmetic::CHANGES,
+    arrange::CHANGES,
     blocks::CHANGES,
     cast::CHANGES,
     control::CHANGES,
     indexing::CHANGES,
+    pad::CHANGES,
     pool::CHANGES,
     refused::CHANGES,
     resize::CHANGES,
     sample::CHANGES,
     shape::CHANGES,
+    split::CHANGES,
 ];
 
 /// Takes a node across one change. What it gives the builder is in the newest opset, and is

@@ -14,7 +14,9 @@ mod image;
 mod layout;
 mod logic;
 mod matmul;
+mod order;
 mod pad;
+mod place;
 mod pool;
 mod resize;
 mod sample;
@@ -23,6 +25,7 @@ mod select;
 mod sequence;
 mod slice;
 mod spatial;
+mod split;
 
 use std::sync::LazyLock;
 
@@ -54,7 +57,9 @@ const FAMILIES: &[&[(Op, Rule)]] = &[
     layout::RULES,
     logic::RULES,
     matmul::RULES,
+    order::RULES,
     pad::RULES,
+    place::RULES,
     pool::RULES,
     resize::RULES,
     sample::RULES,
@@ -62,6 +67,7 @@ const FAMILIES: &[&[(Op, Rule)]] = &[
     select::RULES,
     sequence::RULES,
     slice::RULES,
+    split::RULES,
 ];
 
 pub(super) fn find(op: Op) -> Option<Rule> {

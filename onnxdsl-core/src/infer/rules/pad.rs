@@ -1,13 +1,13 @@
 //! Adding and removing elements at the ends of axes.
 
 use super::arithmetic::expect_scalar;
-use super::layout::{all_fixed, list};
+use super::layout::{all_fixed, list, requested_shape};
 use crate::array::resolve_axes;
 use crate::infer::{Rule, Site};
 use crate::types::Sizes;
 use crate::{Dim, Op, Result, Shape, ensure};
 
-pub(super) const RULES: &[(Op, Rule)] = &[(Op::Pad, pad)];
+pub(super) const RULES: &[(Op, Rule)] = &[(Op::CenterCropPad, center_crop_pad), (Op::Pad, pad)];
 
 fn pad(site: &mut Site<'_>) -> Result<()> {
     site.choice("mode", &[("constant", ()), ("reflect", ()), ("edge", ()), ("wrap", ())])?;
@@ -42,6 +42,24 @@ fn pad(site: &mut Site<'_>) -> Result<()> {
             dims[axis]
         );
         dims[axis] = size;
+    }
+    site.set_shape(0, dims);
+    Ok(())
+}
+
+fn center_crop_pad(site: &mut Site<'_>) -> Result<()> {
+    let (input, wanted) = (site.shape(0), requested_shape(site.input(1))?);
+    let Some(mut dims) = input.dims().map(Sizes::from) else { return Ok(()) };
+    let axes = match site.optional_ints("axes") {
+        Some(axes) => resolve_axes(axes, dims.len())?,
+        None => (0..dims.len()).collect(),
+    };
+    ensure!(
+        wanted.rank().is_none_or(|count| count == axes.len()),
+        "`shape` is {wanted}, but needs a size for each of the axes {axes:?} of {input}"
+    );
+    for (k, axis) in (0..).zip(axes) {
+        dims[axis] = wanted.dim(k);
     }
     site.set_shape(0, dims);
     Ok(())

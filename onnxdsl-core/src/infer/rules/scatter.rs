@@ -7,6 +7,7 @@ use crate::schema::Operation;
 use crate::{DataType, Op, Result, Shape, ensure};
 
 pub(super) const RULES: &[(Op, Rule)] = &[
+    (Op::Scatter, scatter_elements),
     (Op::ScatterElements, scatter_elements),
     (Op::ScatterND, |site| scatter(site, &addressed_shape(site, 0)?)),
 ];
@@ -25,6 +26,9 @@ pub enum Reduction {
 impl Reduction {
     pub fn of(operation: &Operation<'_>) -> Result<Self> {
         use Reduction::{Add, Max, Mean, Min, Mul, Replace};
+        if operation.op == Op::Scatter {
+            return Ok(Replace);
+        }
         let choices = [
             ("none", Replace),
             ("add", Add),
@@ -53,8 +57,7 @@ fn scatter_elements(site: &mut Site<'_>) -> Result<()> {
 
 fn scatter(site: &mut Site<'_>, addressed: &Shape) -> Result<()> {
     let (reduction, updates) = (Reduction::of(site)?, site.shape(2));
-    if let Some(dtype) = site.input(0).dtype() {
-        let name = site.string("reduction")?;
+    if let (Some(dtype), Some(name)) = (site.input(0).dtype(), site.optional_string("reduction")) {
         ensure!(reduction.applies_to(dtype), "the reduction {name:?} does not apply to {dtype}");
     }
     ensure!(

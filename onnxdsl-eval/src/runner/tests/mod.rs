@@ -1,5 +1,6 @@
 //! Tests that run whole models.
 
+mod arranged;
 mod converted;
 mod plan;
 mod vision;
