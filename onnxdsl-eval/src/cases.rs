@@ -15,7 +15,7 @@
 use onnxdsl_core::compare::compare_values;
 use onnxdsl_core::infer::{Fact, infer};
 use onnxdsl_core::ir::{AttributeKind, AttributeValue, Attributes};
-use onnxdsl_core::schema::Operation;
+use onnxdsl_core::schema::{Arity, Operation};
 use onnxdsl_core::{Array, DataType, Dim, Op, Result, Shape, Type, Value};
 
 use crate::execute;
@@ -64,6 +64,8 @@ fn run(call: &str, output_count: usize) -> Result<Vec<Fact>> {
         let kind = op.newest().attribute(name).expect("the attribute exists").kind;
         attributes.set(name, attribute(kind, text));
     }
+    let required = op.newest().outputs.iter().filter(|output| output.arity == Arity::Single);
+    let output_count = output_count.max(required.count());
     let operation = Operation { op, attributes: &attributes, output_count };
     let facts: Vec<_> =
         items(inputs).into_iter().map(|text| (text != "_").then(|| fact(text))).collect();
