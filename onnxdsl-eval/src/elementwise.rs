@@ -97,7 +97,8 @@ pub(crate) fn map<T: Real>(call: &mut Call<'_>, f: impl Fn(T) -> T) -> Result<Ou
     })
 }
 
-fn map_slices<T: Real>(call: &mut Call<'_>, body: &dyn Fn(&mut [T])) -> Result<Outputs> {
+/// Lets `body` overwrite the elements of the first input.
+pub(crate) fn map_slices<T: Real>(call: &mut Call<'_>, body: &dyn Fn(&mut [T])) -> Result<Outputs> {
     let mut array = call.take(0)?;
     body(array.values_mut()?);
     one(array)

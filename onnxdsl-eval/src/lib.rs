@@ -11,7 +11,9 @@ mod expanded;
 mod kernels;
 mod number;
 pub mod random;
+mod rows;
 mod runner;
+mod vector;
 
 pub use execute::{Outputs, execute};
 pub use runner::{CustomKernel, CustomRun, Observer, Plan, RunOptions};

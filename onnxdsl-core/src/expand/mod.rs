@@ -3,8 +3,10 @@
 //! An expansion has two uses. The converter takes it when the target opset cannot express the node
 //! in any other way, and the evaluator takes it for an operator that has no kernel.
 
+mod activation;
 mod arrange;
 mod convolution;
+mod cumulative;
 mod normalization;
 mod sample;
 mod term;
@@ -22,8 +24,10 @@ pub type Expansion = fn(&mut dyn Builder, &Original<'_>) -> Result<Vec<Operand>>
 
 const FAMILIES: &[&[(Op, Expansion)]] = &[
     // One per line.
+    activation::EXPANSIONS,
     arrange::EXPANSIONS,
     convolution::EXPANSIONS,
+    cumulative::EXPANSIONS,
     normalization::EXPANSIONS,
     sample::EXPANSIONS,
 ];

@@ -19,6 +19,7 @@ pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::Div, |call| numeric!(call, T => divide(call, T::over))),
     (Op::Floor, |call| widened(call, floor)),
     (Op::Max, |call| numeric!(call, T => fold(call, T::larger))),
+    (Op::Mean, |call| widened(call, mean)),
     (Op::Min, |call| numeric!(call, T => fold(call, T::smaller))),
     (Op::Mod, modulo),
     (Op::Mul, |call| numeric!(call, T => fold(call, T::times))),
@@ -26,6 +27,7 @@ pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::Pow, |call| widened(call, pow)),
     (Op::Sign, |call| numeric!(call, T => map(call, T::sign))),
     (Op::Sub, |call| numeric!(call, T => fold(call, T::minus))),
+    (Op::Sum, |call| widened(call, sum)),
 ];
 
 fn ceil(call: &mut Call<'_>) -> Result<Outputs> {
@@ -34,6 +36,16 @@ fn ceil(call: &mut Call<'_>) -> Result<Outputs> {
 
 fn floor(call: &mut Call<'_>) -> Result<Outputs> {
     dispatch!(call.input_dtype(0)?, T in [floats] => map(call, T::floor))
+}
+
+fn sum(call: &mut Call<'_>) -> Result<Outputs> {
+    dispatch!(call.input_dtype(0)?, T in [floats] => fold(call, T::plus))
+}
+
+fn mean(call: &mut Call<'_>) -> Result<Outputs> {
+    let count = call.inputs.len();
+    call.inputs[0] = sum(call)?.pop();
+    dispatch!(call.input_dtype(0)?, T in [floats] => map(call, |total: T| total / count as T))
 }
 
 fn clip<T: Number>(call: &mut Call<'_>) -> Result<Outputs> {
@@ -137,6 +149,8 @@ mod tests {
             "Mod<fmod = 1>(float[2] {-7, 1}, float[2] {2, 0}) = float[2] {-1, NaN}",
             "Max(float[2] {NaN, 1}, float[2] {1, NaN}) = float[2] {NaN, NaN}",
             "Min(float[] {2}, float[] {3}, float[2] {1, 4}) = float[2] {1, 2}",
+            "Sum(float16[] {2048}, float16[] {1}, float16[2] {1, 3}) = float16[2] {2050, 2052}",
+            "Mean(float[] {1}, float[2] {2, 5}, float[1] {3}) = float[2] {2, 3}",
             "Sign(bfloat16[3] {-2, -0, NaN}) = bfloat16[3] {-1, 0, NaN}",
             "Floor(float[2] {-1.5, 1.5}) = float[2] {-2, 1}",
             "Ceil(float16[2] {-0.5, 1.5}) = float16[2] {-0, 2}",

@@ -1,31 +1,38 @@
 //! The kernels, by family. The shape rules of a family are in the core's file of the same name.
 
+mod activation;
 mod arithmetic;
 mod blocks;
 mod cast;
 mod comparison;
 mod convolution;
+mod cumulative;
 mod detection;
 mod diagonal;
+mod einsum;
 mod gather;
 mod generate;
 mod image;
 mod interpolation;
 mod layout;
+mod linear;
 mod logic;
 mod matmul;
 mod order;
 mod pad;
 mod place;
 mod pool;
+mod reduce;
 mod resize;
 mod sample;
 mod scatter;
 mod select;
 mod sequence;
 mod slice;
+mod softmax;
 mod spatial;
 mod split;
+mod unary;
 
 use std::sync::LazyLock;
 
@@ -41,30 +48,37 @@ pub(crate) type Kernel = fn(&mut Call<'_>) -> Result<Outputs>;
 
 const FAMILIES: &[&[(Op, Kernel)]] = &[
     // One per line.
+    activation::KERNELS,
     arithmetic::KERNELS,
     blocks::KERNELS,
     cast::KERNELS,
     comparison::KERNELS,
     convolution::KERNELS,
+    cumulative::KERNELS,
     detection::KERNELS,
     diagonal::KERNELS,
+    einsum::KERNELS,
     gather::KERNELS,
     generate::KERNELS,
     image::KERNELS,
     layout::KERNELS,
+    linear::KERNELS,
     logic::KERNELS,
     matmul::KERNELS,
     order::KERNELS,
     pad::KERNELS,
     place::KERNELS,
     pool::KERNELS,
+    reduce::KERNELS,
     resize::KERNELS,
     sample::KERNELS,
     scatter::KERNELS,
     select::KERNELS,
     sequence::KERNELS,
     slice::KERNELS,
+    softmax::KERNELS,
     split::KERNELS,
+    unary::KERNELS,
 ];
 
 pub(crate) fn find(op: Op) -> Option<Kernel> {

@@ -1,13 +1,16 @@
 //! What changed in which operator at which opset, and how to cross each change.
 
+mod activation;
 mod arithmetic;
 mod arrange;
 mod blocks;
 mod cast;
 mod control;
 mod indexing;
+mod linear;
 mod pad;
 mod pool;
+mod reduce;
 mod refused;
 mod resize;
 mod sample;
@@ -26,14 +29,17 @@ use crate::{DataType, Op, Result, bail, error};
 
 const FAMILIES: &[&[Change]] = &[
     // One per line.
+    activation::CHANGES,
     arithmetic::CHANGES,
     arrange::CHANGES,
     blocks::CHANGES,
     cast::CHANGES,
     control::CHANGES,
     indexing::CHANGES,
+    linear::CHANGES,
     pad::CHANGES,
     pool::CHANGES,
+    reduce::CHANGES,
     refused::CHANGES,
     resize::CHANGES,
     sample::CHANGES,

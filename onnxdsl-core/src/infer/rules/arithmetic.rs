@@ -11,6 +11,7 @@ pub(super) const RULES: &[(Op, Rule)] = &[
     (Op::Div, |site| on_sizes(site, quotient)),
     (Op::Floor, same_shape),
     (Op::Max, |site| on_pair_of_sizes(site, |a, b| ordered(a, b).1)),
+    (Op::Mean, broadcast),
     (Op::Min, |site| on_pair_of_sizes(site, |a, b| ordered(a, b).0)),
     (Op::Mod, modulo),
     (Op::Mul, |site| on_sizes(site, |a, b| a * b)),
@@ -18,6 +19,7 @@ pub(super) const RULES: &[(Op, Rule)] = &[
     (Op::Pow, broadcast),
     (Op::Sign, same_shape),
     (Op::Sub, |site| on_sizes(site, |a, b| a - b)),
+    (Op::Sum, broadcast),
 ];
 
 /// The output has the shape of the first input.
@@ -59,7 +61,7 @@ fn on_pair_of_sizes(site: &mut Site<'_>, f: fn(&Dim, &Dim) -> Dim) -> Result<()>
 }
 
 /// The smaller and the larger, if their order is proven.
-fn ordered(a: &Dim, b: &Dim) -> (Dim, Dim) {
+pub(super) fn ordered(a: &Dim, b: &Dim) -> (Dim, Dim) {
     let order = [(a, b), (b, a)].into_iter().find(|&(low, high)| (high - low).is_at_least(0));
     order.map(|(low, high)| (low.clone(), high.clone())).unwrap_or_default()
 }

@@ -1,37 +1,46 @@
 //! The shape rules, by family. The kernels of a family are in the evaluator's file of the same name.
 
+mod activation;
 mod arithmetic;
 mod blocks;
 mod cast;
 mod comparison;
 mod control;
 mod convolution;
+mod cumulative;
 mod detection;
 mod diagonal;
+mod einsum;
 mod gather;
 mod generate;
 mod image;
 mod layout;
+mod linear;
 mod logic;
 mod matmul;
 mod order;
 mod pad;
 mod place;
 mod pool;
+mod reduce;
 mod resize;
 mod sample;
 mod scatter;
 mod select;
 mod sequence;
 mod slice;
+mod softmax;
 mod spatial;
 mod split;
+mod unary;
 
 use std::sync::LazyLock;
 
 pub use control::{ScanAxis, ScanLayout};
+pub use einsum::{Equation, Label};
 pub use generate::{constant_value, shape_span};
 pub use layout::transpose_order;
+pub use reduce::reduced_axes;
 pub use resize::{Coordinates, Interpolation, ResizeModes, resized_axes};
 pub use sample::Outside;
 pub use scatter::Reduction;
@@ -43,31 +52,38 @@ use crate::schema::OpTable;
 
 const FAMILIES: &[&[(Op, Rule)]] = &[
     // One per line.
+    activation::RULES,
     arithmetic::RULES,
     blocks::RULES,
     cast::RULES,
     comparison::RULES,
     control::RULES,
     convolution::RULES,
+    cumulative::RULES,
     detection::RULES,
     diagonal::RULES,
+    einsum::RULES,
     gather::RULES,
     generate::RULES,
     image::RULES,
     layout::RULES,
+    linear::RULES,
     logic::RULES,
     matmul::RULES,
     order::RULES,
     pad::RULES,
     place::RULES,
     pool::RULES,
+    reduce::RULES,
     resize::RULES,
     sample::RULES,
     scatter::RULES,
     select::RULES,
     sequence::RULES,
     slice::RULES,
+    softmax::RULES,
     split::RULES,
+    unary::RULES,
 ];
 
 pub(super) fn find(op: Op) -> Option<Rule> {

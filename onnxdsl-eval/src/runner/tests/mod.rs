@@ -2,6 +2,7 @@
 
 mod arranged;
 mod converted;
+mod converted_math;
 mod plan;
 mod vision;
 

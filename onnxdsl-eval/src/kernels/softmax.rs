@@ -1,0 +1,71 @@
+//! Softmax and its kin.
+
+use onnxdsl_core::array::resolve_axis;
+use onnxdsl_core::{DataType, Op, Result};
+
+use super::reduce::{Reduce, position_of};
+use super::{Kernel, one};
+use crate::call::Call;
+use crate::rows::edit_rows;
+use crate::{Outputs, vector};
+
+pub(super) const KERNELS: &[(Op, Kernel)] = &[
+    (Op::Hardmax, |call| along_axis(call, hardmax, hardmax)),
+    (Op::LogSoftmax, |call| along_axis(call, vector::log_softmax, log_softmax)),
+    (Op::Softmax, |call| along_axis(call, vector::softmax, softmax)),
+];
+
+/// Edits the rows along the attribute `axis`. The half types are computed in `f32`.
+pub(super) fn along_axis(
+    call: &mut Call<'_>,
+    single: fn(&mut [f32]),
+    double: fn(&mut [f64]),
+) -> Result<Outputs> {
+    let x = call.take(0)?;
+    let axis = resolve_axis(call.int("axis")?, x.rank())?;
+    one(match x.dtype() {
+        DataType::F64 => edit_rows(x, axis, &double)?,
+        DataType::F32 => edit_rows(x, axis, &single)?,
+        half => edit_rows(x.cast(DataType::F32)?, axis, &single)?.cast(half)?,
+    })
+}
+
+fn softmax(row: &mut [f64]) {
+    let largest = f64::largest(row);
+    row.iter_mut().for_each(|x| *x = libm::exp(*x - largest));
+    let total = f64::total(row);
+    row.iter_mut().for_each(|x| *x /= total);
+}
+
+fn log_softmax(row: &mut [f64]) {
+    let largest = f64::largest(row);
+    let log_total = libm::log(row.iter().map(|x| libm::exp(x - largest)).sum());
+    row.iter_mut().for_each(|x| *x = *x - largest - log_total);
+}
+
+fn hardmax<T: Reduce>(row: &mut [T]) {
+    let winner = position_of(T::largest(row), row, false);
+    row.fill(T::default());
+    row[winner] = T::from_f64(1.0);
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::cases::check;
+
+    #[test]
+    fn along_one_axis() {
+        check(&[
+            "Softmax(float[2, 2] {1000, 1000, 0, -inf}) = float[2, 2] {0.5, 0.5, 1, 0}",
+            "Softmax<axis = 0>(float16[2, 1, 2] {3, 0, 3, -inf}) = float16[2, 1, 2] {0.5, 1, 0.5, 0}",
+            "Softmax(double[2] {0, 1}) ~ double[2] {0.2689414213699951, 0.7310585786300049}",
+            "Softmax(float[2, 2] {-inf, -inf, 1, NaN}) = float[2, 2] {NaN, NaN, NaN, NaN}",
+            "Softmax(float[2, 0] {}) = float[2, 0] {}",
+            "LogSoftmax(float[2] {0, -1000}) = float[2] {0, -1000}",
+            "LogSoftmax(double[2] {5, 5}) ~ double[2] {-0.6931471805599453, -0.6931471805599453}",
+            "Hardmax<axis = 0>(float[2, 2] {1, 2, 1, 3}) = float[2, 2] {1, 0, 0, 1}",
+            "Softmax(float[n, m]) = float[n, m]",
+            "Softmax<axis = 2>(float[n, m]) ! axis 2 is out of range for rank 2",
+        ]);
+    }
+}

@@ -1,0 +1,87 @@
+//! Shows an array to a kernel as dense rows, so that results do not depend on the memory layout.
+
+use onnxdsl_core::{Array, Dims, Element, Result};
+
+/// Lets `edit` overwrite each row along `axis`: in place, if the rows are dense and nothing else
+/// holds them.
+pub(crate) fn edit_rows<T: Element>(
+    array: Array,
+    axis: usize,
+    edit: &dyn Fn(&mut [T]),
+) -> Result<Array> {
+    if array.is_empty() {
+        return Ok(array);
+    }
+    let len = array.dims()[axis];
+    let mut swap: Dims = (0..array.rank()).collect();
+    swap.swap(axis, array.rank() - 1);
+    let mut rows = array.permuted(&swap)?;
+    drop(array);
+    rows.values_mut::<T>()?.chunks_exact_mut(len).for_each(edit);
+    rows.permuted(&swap)
+}
+
+/// Turns the elements along `axes` into one, for each position on the other axes. The result has
+/// the sizes `dims`.
+pub(crate) fn reduce_rows<T: Element, O: Element>(
+    array: &Array,
+    axes: &[usize],
+    dims: &[usize],
+    reduce: &dyn Fn(&[T]) -> O,
+) -> Result<Array> {
+    let mut order: Dims = (0..array.rank()).collect();
+    order.sort_by_key(|axis| axes.contains(axis));
+    let len: usize = axes.iter().map(|&axis| array.dims()[axis]).product();
+    let rows = array.permuted(&order)?;
+    let values = rows.values::<T>()?;
+    let results = (0..dims.iter().product()).map(|row| reduce(&values[row * len..][..len]));
+    Array::from_vec(dims, results.collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use onnxdsl_core::ir::Attributes;
+    use onnxdsl_core::schema::Operation;
+    use onnxdsl_core::{Array, Op, attributes};
+
+    fn run(op: Op, attributes: &Attributes, x: Array) -> Array {
+        let operation = Operation { op, attributes, output_count: 1 };
+        crate::execute(operation, &mut [Some(x.into())]).unwrap().remove(0).into_tensor().unwrap()
+    }
+
+    fn noise(dims: &[usize]) -> Array {
+        let mut random = fastrand::Rng::with_seed(1);
+        Array::from_vec(dims, (0..dims.iter().product()).map(|_| random.f32()).collect()).unwrap()
+    }
+
+    #[test]
+    fn the_layout_changes_no_bit() {
+        let views = [
+            noise(&[40, 30]).permuted(&[1, 0]).unwrap(),
+            noise(&[30, 80]).sliced(1, 79, 40, -2).unwrap(),
+            noise(&[40]).broadcast_to(&[30, 40]).unwrap(),
+        ];
+        let operations = [
+            (Op::ReduceSum, attributes!()),
+            (Op::Softmax, attributes!()),
+            (Op::LogSoftmax, attributes!(axis = 0_i64)),
+            (Op::LogCumSumExp, attributes!()),
+            (Op::ArgMax, attributes!(axis = 1_i64)),
+            (Op::Gelu, attributes!()),
+        ];
+        for (view, (op, attributes)) in
+            views.iter().flat_map(|v| operations.iter().map(move |o| (v, o)))
+        {
+            assert_eq!(run(*op, attributes, view.clone()), run(*op, attributes, view.to_dense()));
+        }
+    }
+
+    #[test]
+    fn an_operand_that_nothing_else_holds_is_reused() {
+        for op in [Op::Softmax, Op::Gelu, Op::Relu, Op::Exp] {
+            let x = noise(&[3, 5]);
+            let address = x.buffer::<f32>().unwrap().as_ptr();
+            assert_eq!(run(op, &attributes!(), x).buffer::<f32>().unwrap().as_ptr(), address);
+        }
+    }
+}
