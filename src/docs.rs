@@ -12,6 +12,9 @@ mod indexing {}
 #[doc = include_str!("../docs/language.md")]
 mod language {}
 
+#[doc = include_str!("../docs/running.md")]
+mod running {}
+
 #[doc = include_str!("../docs/testing.md")]
 mod testing {}
 

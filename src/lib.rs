@@ -59,7 +59,7 @@ pub use self::export::{Export, GraphBuilder};
 pub use self::failure::attempt;
 pub use self::index::{Index, IntoIndex, StridedSlice};
 pub use self::macros::{ix, script, shape};
-pub use self::model::{Graph, Model, Node, Outputs, SaveOptions, ValueInfo};
+pub use self::model::{Graph, Model, Node, Outputs, RunOptions, SaveOptions, ValueInfo};
 pub use self::operand::Operand;
 pub use self::shape::Shape;
 pub use self::sizes::IntoSizes;

@@ -12,7 +12,7 @@ pub struct Graph<'a>(pub(crate) &'a ir::Graph);
 
 /// One use of an operator in a [`Graph`].
 #[derive(Clone, Copy)]
-pub struct Node<'a>(&'a ir::Node);
+pub struct Node<'a>(pub(crate) &'a ir::Node);
 
 /// An input or output of a [`Graph`].
 #[derive(Clone, Copy)]

@@ -2,6 +2,7 @@
 
 mod graph;
 mod metadata;
+mod options;
 mod save;
 
 use std::fmt;
@@ -11,6 +12,7 @@ use std::sync::{Arc, OnceLock};
 pub use graph::{Graph, Node, ValueInfo};
 use onnxdsl_core::{Context, Name, ensure, error, file, ir, proto, text};
 use onnxdsl_eval::Plan;
+pub use options::RunOptions;
 pub use save::SaveOptions;
 
 use crate::handle::Handle;
@@ -80,8 +82,17 @@ impl Model {
     ///
     /// If the number, types or shapes of the inputs or outputs are wrong, or an operator fails.
     pub fn run<O: FromValues>(&self, inputs: impl Values) -> Result<O> {
-        let outputs = self.run_by_position(Flattened::of(&inputs)?.into_handles().collect())?;
-        assemble(outputs).context(|| "the model's outputs")
+        self.run_with(inputs, &RunOptions::new())
+    }
+
+    /// Like [`run`](Self::run), with a seed, limits or an observer.
+    pub fn run_with<O: FromValues>(
+        &self,
+        inputs: impl Values,
+        options: &RunOptions<'_>,
+    ) -> Result<O> {
+        let inputs = self.name_inputs(Flattened::of(&inputs)?.into_handles().collect())?;
+        assemble(self.run_handles(inputs, options)?).context(|| "the model's outputs")
     }
 
     /// Runs the model on inputs given by name, which may also override the model's defaults.
@@ -100,16 +111,29 @@ impl Model {
     /// # Ok::<(), onnxdsl::Error>(())
     /// ```
     pub fn run_named(&self, inputs: &[(&str, &dyn Values)]) -> Result<Outputs> {
+        self.run_named_with(inputs, &RunOptions::new())
+    }
+
+    /// Like [`run_named`](Self::run_named), with a seed, limits or an observer.
+    pub fn run_named_with(
+        &self,
+        inputs: &[(&str, &dyn Values)],
+        options: &RunOptions<'_>,
+    ) -> Result<Outputs> {
         let mut named = Vec::new();
         for (name, values) in inputs {
             let leaves = Flattened::of(values)?.leaves.into_iter();
             named.extend(leaves.map(|(path, handle)| (format!("{name}{path}").into(), handle)));
         }
         let names = self.ir().graph.outputs.iter().map(|output| output.name.clone());
-        Ok(Outputs(names.zip(self.run_handles(named)?).collect()))
+        Ok(Outputs(names.zip(self.run_handles(named, options)?).collect()))
     }
 
     pub(crate) fn run_by_position(&self, inputs: Vec<Handle>) -> Result<Vec<Handle>> {
+        self.run_handles(self.name_inputs(inputs)?, &RunOptions::new())
+    }
+
+    fn name_inputs(&self, inputs: Vec<Handle>) -> Result<Vec<(Name, Handle)>> {
         let names: Vec<Name> =
             self.ir().graph.required_inputs().map(|input| input.name.clone()).collect();
         ensure!(
@@ -117,17 +141,21 @@ impl Model {
             "the model takes the inputs {names:?}, but {} were given",
             inputs.len()
         );
-        self.run_handles(names.into_iter().zip(inputs).collect())
+        Ok(names.into_iter().zip(inputs).collect())
     }
 
-    fn run_handles(&self, inputs: Vec<(Name, Handle)>) -> Result<Vec<Handle>> {
+    fn run_handles(
+        &self,
+        inputs: Vec<(Name, Handle)>,
+        options: &RunOptions<'_>,
+    ) -> Result<Vec<Handle>> {
         let data = inputs
             .into_iter()
             .map(|(name, handle)| Ok((name, handle.into_data()?)))
             .collect::<Result<_>>()?;
         let plan =
             self.0.plan.get_or_init(|| Plan::new(self.ir())).as_ref().map_err(Clone::clone)?;
-        Ok(plan.run(data)?.into_iter().map(Handle::Data).collect())
+        Ok(options.run(plan, data)?.into_iter().map(Handle::Data).collect())
     }
 }
 

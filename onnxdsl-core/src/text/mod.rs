@@ -16,9 +16,11 @@ mod tensor;
 #[cfg(test)]
 mod tests;
 mod types;
+mod value;
 
 pub use lexical::Escaped;
 pub(crate) use tensor::{fits_in_summary, summary};
+pub use value::{write_inline, write_value};
 
 use crate::ir::Model;
 use printer::Printer;

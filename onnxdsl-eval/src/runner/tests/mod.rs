@@ -1,8 +1,13 @@
 //! Tests that run whole models.
 
 mod arranged;
+mod build;
+mod control;
 mod converted;
 mod converted_math;
+mod functions;
+mod inference;
+mod options;
 mod plan;
 mod vision;
 

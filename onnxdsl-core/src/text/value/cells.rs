@@ -2,10 +2,8 @@
 
 use std::fmt;
 
-use onnxdsl_core::element::{Complex32, Complex64, Real, bf16, f16};
-use onnxdsl_core::{Array, DataType};
-
-use crate::Result;
+use crate::element::{Complex32, Complex64, Real, bf16, f16};
+use crate::{Array, DataType, Result};
 
 const DEFAULT_PRECISION: usize = 8;
 

@@ -1,67 +1,31 @@
-//! Tensors as text for people.
+//! Values as text for people.
 
 mod cells;
 
 use std::fmt::{self, Write};
 
-use onnxdsl_core::{Array, Value};
-
 use self::cells::Cell;
-use crate::handle::Handle;
-use crate::{Result, Tensor};
+use crate::{Array, Result, Value};
 
 /// A tensor with more elements than this shows only the ends of its long axes.
 const MOST_ELEMENTS: usize = 1000;
 const ITEMS_AT_EACH_END: usize = 3;
 const LINE_WIDTH: usize = 75;
 
-/// Aligned rows as NumPy prints them, with the middle of a large tensor left out. `{:#}` gives one
-/// line, and a precision such as `{:.3}` limits the digits of floats.
-///
-/// ```
-/// use onnxdsl::prelude::*;
-///
-/// let x = tensor![[1.0, 2.5], [-30.0, 4.0]];
-/// assert_eq!(format!("{x}"), "[[  1.    2.5]\n [-30.    4. ]]");
-/// assert_eq!(format!("{x:#}"), "[[1.0, 2.5], [-30.0, 4.0]]");
-/// ```
-impl<T> fmt::Display for Tensor<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        display(self.handle(), f)
-    }
-}
-
-/// The type and shape, then the elements on one line.
-impl<T> fmt::Debug for Tensor<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        debug(self.handle(), f)
-    }
-}
-
-pub(crate) fn display(handle: &Handle, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    match handle {
-        Handle::Data(Value::Tensor(array)) if !f.alternate() && array.rank() > 0 => {
+/// A tensor in aligned rows, as NumPy prints it. Any other value, and any with `{:#}`, takes one line.
+pub fn write_value(value: &Value, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    match value {
+        Value::Tensor(array) if !f.alternate() && array.rank() > 0 => {
             let (rows, cells) = Rows::of(array)?;
-            rows.write_aligned(
-                &cells::aligned(&cells, array.dtype(), f.precision()),
-                array.rank(),
-                1,
-                f,
-            )
+            let texts = cells::aligned(&cells, array.dtype(), f.precision());
+            rows.write_aligned(&texts, array.rank(), 1, f)
         }
-        Handle::Data(value) => write_inline(value, f),
-        Handle::Graph(_) => debug(handle, f),
+        _ => write_inline(value, f),
     }
 }
 
-pub(crate) fn debug(handle: &Handle, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    match handle {
-        Handle::Data(value) => write!(f, "{} ", value.ty()).and_then(|()| write_inline(value, f)),
-        Handle::Graph(_) => write!(f, "<graph value {}>", handle.ty()),
-    }
-}
-
-fn write_inline(value: &Value, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+/// The elements on one line.
+pub fn write_inline(value: &Value, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     match value {
         Value::Tensor(array) => {
             let (rows, cells) = Rows::of(array)?;

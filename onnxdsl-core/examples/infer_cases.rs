@@ -1,0 +1,30 @@
+//! For `judge_inference.py`: infers the outputs of each `CASES/*/model.onnx`, with nothing declared
+//! of them. A line has the case's name and then each output's type, or `!` and an error, between tabs.
+
+use std::path::Path;
+use std::{env, fs};
+
+use onnxdsl_core::infer::infer_model;
+use onnxdsl_core::{Result, Type, error, file};
+
+fn main() -> Result<()> {
+    let cases = env::args_os().nth(1).ok_or_else(|| error!("usage: infer_cases CASES"))?;
+    for entry in fs::read_dir(cases)? {
+        let case = entry?;
+        let outcome = output_types(&case.path().join("model.onnx"));
+        let fields = outcome.unwrap_or_else(|error| vec!["!".into(), error.to_string()]);
+        println!("{}\t{}", case.file_name().display(), fields.join("\t"));
+    }
+    Ok(())
+}
+
+fn output_types(path: &Path) -> Result<Vec<String>> {
+    let mut model = file::load_model(path)?;
+    model.graph.value_info.clear();
+    model.graph.outputs.iter_mut().for_each(|output| output.ty = Type::Unknown);
+    let inferred = infer_model(&model)?;
+    if let Some(error) = inferred.broken_nodes.first() {
+        return Err(error.clone());
+    }
+    Ok(model.graph.outputs.iter().map(|output| inferred.ty(&output.name).to_string()).collect())
+}

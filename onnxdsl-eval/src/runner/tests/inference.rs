@@ -1,0 +1,73 @@
+//! Inference over whole models.
+
+use onnxdsl_core::infer::infer_model;
+use onnxdsl_core::ir::Model;
+use onnxdsl_core::{Array, Op, attributes};
+
+use super::build::{branch, constant, graph, int, ints_of, model, node, node_with, repeat};
+use super::functions::{call, function};
+
+/// Its first input is `int64[n, 2]`.
+fn on_matrix(mut model: Model) -> Model {
+    model.graph.inputs[0].ty = ints_of("n 2");
+    model
+}
+
+#[test]
+fn a_loop_keeps_only_the_sizes_that_hold_on_every_trip() {
+    let grow = node_with(Op::Concat, "s x -> t", attributes!(axis = 1_i64));
+    let mut body = graph("i c s -> c t x", [grow]);
+    body.inputs[2].ty = ints_of("n 2");
+    let nodes = [
+        constant("three", int(3)),
+        constant("go", Array::scalar(true)),
+        repeat("three go x -> y rows", body),
+    ];
+    let model = on_matrix(model(21, "x -> y rows", nodes));
+    let inferred = infer_model(&model).unwrap();
+    assert_eq!(inferred.ty("y").to_string(), "int64[n, ?]");
+    assert_eq!(*inferred.ty("rows"), ints_of("3 n 2"));
+    let body = inferred.subgraph(&model.graph.nodes[2], "body").unwrap();
+    assert_eq!(body.ty("s").to_string(), "int64[n, ?]");
+}
+
+#[test]
+fn sibling_branches_may_give_one_name_two_types() {
+    let arm = |op| graph("-> t", [node(op, "x -> t")]);
+    let model =
+        on_matrix(model(21, "x c -> y", [branch("c -> y", arm(Op::Neg), arm(Op::Transpose))]));
+    let inferred = infer_model(&model).unwrap();
+    let inside = |name| inferred.subgraph(&model.graph.nodes[0], name).unwrap().ty("t").clone();
+    assert_eq!([inside("then_branch"), inside("else_branch")], [ints_of("n 2"), ints_of("2 n")]);
+    assert_eq!(inferred.ty("y").to_string(), "int64[?, ?]");
+}
+
+#[test]
+fn sizes_pass_through_functions_of_older_opsets() {
+    let lift = node_with(Op::Unsqueeze, "a -> b", attributes!(axes = vec![0_i64]));
+    let functions = vec![function("lift", 11, "a -> b", [lift])];
+    let model = Model { functions, ..model(12, "x -> y", [call("lift", "x -> y", attributes!())]) };
+    assert_eq!(*infer_model(&on_matrix(model)).unwrap().ty("y"), ints_of("1 n 2"));
+}
+
+#[test]
+fn mistakes_are_reported_and_inference_goes_on() {
+    let wrong =
+        graph("-> t", [constant("k", Array::vector([0_i64; 3])), node(Op::Add, "x k -> t")]);
+    let nodes = [branch("c -> y", wrong, graph("-> x", [])), node(Op::Neg, "x -> z")];
+    let mut model = on_matrix(model(21, "x c -> y z", nodes));
+    model.graph.outputs[1].ty = ints_of("n 5");
+    let inferred = infer_model(&model).unwrap();
+    assert_eq!(*inferred.ty("z"), ints_of("n 2"));
+    let mut messages = Vec::new();
+    inferred.walk(&mut |graph| {
+        messages.extend(
+            graph.broken_nodes.iter().chain(&graph.wrong_declarations).map(|it| it.message()),
+        );
+    });
+    let expected = [
+        "the node that makes `z`: `z` is declared as int64[n, 5], but is int64[n, 2]",
+        "the node that makes `t`: Add(int64[n, 2], int64[3]): the shapes [n, 2] and [3] do not broadcast",
+    ];
+    assert_eq!(messages, expected);
+}
