@@ -9,6 +9,7 @@ use crate::python::Python;
 /// `tests/conformance` and its arguments, and runs in the workspace's root.
 #[rustfmt::skip]
 const CHECKS: &[(&str, &[&str])] = &[
+    ("arranging", &["judge_arranging.py"]),
     ("arrays", &["judge_arrays.py"]),
     ("files", &["write_node_cases.py target/node-cases", "judge_files.py target/node-cases", "judge_text.py target/node-cases"]),
     ("indexing", &["judge_indexing.py . --seed 1", "judge_indexing.py . --seed 2", "judge_indexing.py . --seed 3"]),

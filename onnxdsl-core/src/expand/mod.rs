@@ -8,7 +8,10 @@ mod arrange;
 mod convolution;
 mod cumulative;
 mod normalization;
+mod pack;
+mod random;
 mod sample;
+mod signal;
 mod term;
 
 use std::sync::LazyLock;
@@ -29,7 +32,10 @@ const FAMILIES: &[&[(Op, Expansion)]] = &[
     convolution::EXPANSIONS,
     cumulative::EXPANSIONS,
     normalization::EXPANSIONS,
+    pack::EXPANSIONS,
+    random::EXPANSIONS,
     sample::EXPANSIONS,
+    signal::EXPANSIONS,
 ];
 
 pub fn find(op: Op) -> Option<Expansion> {

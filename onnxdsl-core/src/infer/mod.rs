@@ -17,7 +17,9 @@ pub use fact::Fact;
 pub use graph::Scope;
 pub use inferred::Inferred;
 pub use model::{infer_model, normalized};
-pub use rules::{Coordinates, Interpolation, Outside, ResizeModes, resized_axes};
+pub use rules::{
+    Coordinates, Interpolation, Outside, Packing, ResizeModes, block_sizes, resized_axes,
+};
 pub use rules::{Equation, Label, reduced_axes};
 pub use rules::{Reduction, Span, constant_value, shape_span, slice_spans, transpose_order};
 pub use rules::{ScanAxis, ScanLayout};

@@ -19,19 +19,24 @@ mod linear;
 mod logic;
 mod matmul;
 mod order;
+mod pack;
 mod pad;
 mod place;
 mod pool;
+mod quantize;
+mod random;
 mod reduce;
 mod resize;
 mod sample;
 mod scatter;
 mod select;
 mod sequence;
+mod signal;
 mod slice;
 mod softmax;
 mod spatial;
 mod split;
+mod strings;
 mod unary;
 
 use std::sync::LazyLock;
@@ -66,18 +71,23 @@ const FAMILIES: &[&[(Op, Kernel)]] = &[
     logic::KERNELS,
     matmul::KERNELS,
     order::KERNELS,
+    pack::KERNELS,
     pad::KERNELS,
     place::KERNELS,
     pool::KERNELS,
+    quantize::KERNELS,
+    random::KERNELS,
     reduce::KERNELS,
     resize::KERNELS,
     sample::KERNELS,
     scatter::KERNELS,
     select::KERNELS,
     sequence::KERNELS,
+    signal::KERNELS,
     slice::KERNELS,
     softmax::KERNELS,
     split::KERNELS,
+    strings::KERNELS,
     unary::KERNELS,
 ];
 

@@ -10,11 +10,14 @@ mod indexing;
 mod linear;
 mod pad;
 mod pool;
+mod quantize;
+mod random;
 mod reduce;
 mod refused;
 mod resize;
 mod sample;
 mod shape;
+mod signal;
 mod split;
 
 use std::sync::LazyLock;
@@ -39,11 +42,14 @@ const FAMILIES: &[&[Change]] = &[
     linear::CHANGES,
     pad::CHANGES,
     pool::CHANGES,
+    quantize::CHANGES,
+    random::CHANGES,
     reduce::CHANGES,
     refused::CHANGES,
     resize::CHANGES,
     sample::CHANGES,
     shape::CHANGES,
+    signal::CHANGES,
     split::CHANGES,
 ];
 

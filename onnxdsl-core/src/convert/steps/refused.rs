@@ -4,11 +4,8 @@ use super::{Builder, Change, Draft, Outcome};
 use crate::{Op, Result, bail};
 
 pub(super) const CHANGES: &[Change] = &[
-    Change::at(12, &[Op::Dropout]).up(refuse),
     Change::at(14, &[Op::BatchNormalization]).up(refuse).down(refuse),
-    Change::at(20, &[Op::DFT]).up(refuse).down(refuse),
     Change::at(21, &[Op::GroupNormalization]).up(refuse).down(refuse),
-    Change::at(29, &[Op::HammingWindow]).up(refuse).down(refuse),
 ];
 
 fn refuse(_: &mut dyn Builder, _: &mut Draft) -> Result<Outcome> {

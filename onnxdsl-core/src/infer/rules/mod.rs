@@ -19,19 +19,24 @@ mod linear;
 mod logic;
 mod matmul;
 mod order;
+mod pack;
 mod pad;
 mod place;
 mod pool;
+mod quantize;
+mod random;
 mod reduce;
 mod resize;
 mod sample;
 mod scatter;
 mod select;
 mod sequence;
+mod signal;
 mod slice;
 mod softmax;
 mod spatial;
 mod split;
+mod strings;
 mod unary;
 
 use std::sync::LazyLock;
@@ -40,6 +45,7 @@ pub use control::{ScanAxis, ScanLayout};
 pub use einsum::{Equation, Label};
 pub use generate::{constant_value, shape_span};
 pub use layout::transpose_order;
+pub use pack::{Packing, block_sizes};
 pub use reduce::reduced_axes;
 pub use resize::{Coordinates, Interpolation, ResizeModes, resized_axes};
 pub use sample::Outside;
@@ -71,18 +77,23 @@ const FAMILIES: &[&[(Op, Rule)]] = &[
     logic::RULES,
     matmul::RULES,
     order::RULES,
+    pack::RULES,
     pad::RULES,
     place::RULES,
     pool::RULES,
+    quantize::RULES,
+    random::RULES,
     reduce::RULES,
     resize::RULES,
     sample::RULES,
     scatter::RULES,
     select::RULES,
     sequence::RULES,
+    signal::RULES,
     slice::RULES,
     softmax::RULES,
     split::RULES,
+    strings::RULES,
     unary::RULES,
 ];
 

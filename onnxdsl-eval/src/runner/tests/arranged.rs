@@ -1,9 +1,9 @@
-//! Data movement gives the same values at every opset that it is converted to.
+//! Data movement, quantisation and windows give the same values at every opset that it is converted to.
 
 use half::bf16;
 use onnxdsl_core::convert::to_opset;
 use onnxdsl_core::ir::{Attributes, Node, ValueInfo};
-use onnxdsl_core::{Array, Op, Shape, Type, attributes};
+use onnxdsl_core::{Array, DataType, Op, Shape, Type, attributes};
 
 use super::{model, run};
 
@@ -87,4 +87,48 @@ fn old_forms_keep_their_meaning() {
 fn bf16_goes_through_f32() {
     let (x, top) = (Array::vector([bf16::ZERO, bf16::ONE]), Array::vector([bf16::ONE]));
     assert_gives(29, Op::TopK, attributes!(), &[x, ints(&[1])], &[top, ints(&[1])]);
+}
+
+#[test]
+fn old_dropout_keeps_everything() {
+    let (x, ratio) = (row(&[3, 4]), || attributes!(ratio = 0.9_f32));
+    let inputs = [x.clone()];
+    assert_gives(7, Op::Dropout, ratio(), &inputs, &[x.clone(), row(&[1, 1])]);
+    assert_gives(10, Op::Dropout, ratio(), &inputs, &[x, Array::vector([true, true])]);
+}
+
+#[test]
+fn quantisation_keeps_its_types() {
+    let (codes, two) = (Array::vector([-3_i8, 4]), floats(&[], &[2]));
+    let signed = || attributes!(output_dtype = DataType::I8, axis = 0);
+    let (x, outputs) = (row(&[-6, 8]), [codes.clone()]);
+    assert_gives(29, Op::QuantizeLinear, signed(), &[x.clone(), two.clone()], &outputs);
+    assert_gives(29, Op::QuantizeLinear, signed(), &[x.clone(), row(&[2, 2])], &outputs);
+    let half = attributes!(output_dtype = DataType::F16);
+    assert_gives(29, Op::DequantizeLinear, half, &[codes, two], &[x.cast(DataType::F16).unwrap()]);
+}
+
+#[test]
+fn packing_is_expanded() {
+    let codes = Array::from_vec(&[3, 2], vec![1_u8, 31, 2, 0, 3, 16]).unwrap();
+    let packed = Array::from_vec(&[2, 2], vec![65_u8, 31, 12, 64]).unwrap();
+    // Each group of 39 ternary digits takes 62 bits, and 3^39 - 1 is 0x383d_9170_b85f_f80a.
+    let (digits, words) = (Array::vector([2_u8; 40]), [0xb85f_f80a_u32, 0xb83d_9170, 0, 0]);
+    for (mut packing, codes, packed) in [
+        (attributes!(bits = 5, axis = 0), codes, packed),
+        (attributes!(radix = 3, group_size = 39), digits, Array::vector(words)),
+    ] {
+        let (inputs, codes) = ([packed.clone(), Array::scalar(codes.dims()[0] as i64)], [codes]);
+        assert_gives(29, Op::Unpack, packing.clone(), &inputs, &codes);
+        packing.set("output_type", packed.dtype());
+        assert_gives(29, Op::Pack, packing, &codes, &[packed]);
+    }
+}
+
+#[test]
+fn hamming_windows_keep_their_weights() {
+    let size = [Array::scalar(1_i64)];
+    let first = |alpha: f32, beta: f32| [Array::vector([alpha - beta])];
+    assert_gives(17, Op::HammingWindow, attributes!(), &size, &first(25.0 / 46.0, 21.0 / 46.0));
+    assert_gives(29, Op::HammingWindow, attributes!(), &size, &first(0.54, 0.46));
 }

@@ -1,0 +1,27 @@
+//! Changes to Dropout.
+
+use super::{Builder, Change, Draft, Outcome};
+use crate::ir::Attributes;
+use crate::schema::Operation;
+use crate::{Op, Result};
+
+pub(super) const CHANGES: &[Change] =
+    &[Change::at(10, &[Op::Dropout]).up(cast_mask), Change::at(12, &[Op::Dropout]).up(drop_ratio)];
+
+/// The mask had the type of the data.
+fn cast_mask(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    if draft.output_count < 2 {
+        return Ok(Outcome::Kept);
+    }
+    let data = draft.input(0)?;
+    let dropout = Operation { op: Op::Dropout, attributes: &Attributes::NONE, output_count: 2 };
+    let mut outputs = builder.emit(dropout, &[Some(data)])?.into_vec();
+    outputs[1] = builder.cast_like(&outputs[1], data)?;
+    Ok(Outcome::Replaced(outputs))
+}
+
+/// There was no way to ask for training, and otherwise the ratio has no effect.
+fn drop_ratio(_: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+    draft.attributes.remove("ratio");
+    Ok(Outcome::Kept)
+}
