@@ -37,10 +37,14 @@ fn softmax(row: &mut [f64]) {
     row.iter_mut().for_each(|x| *x /= total);
 }
 
+/// As [`vector::log_softmax`].
 fn log_softmax(row: &mut [f64]) {
     let largest = f64::largest(row);
-    let log_total = libm::log(row.iter().map(|x| libm::exp(x - largest)).sum());
-    row.iter_mut().for_each(|x| *x = *x - largest - log_total);
+    row.iter_mut().for_each(|x| *x -= largest);
+    let ties = row.iter().filter(|&&x| x == 0.0).count().saturating_sub(1);
+    let lesser: f64 = row.iter().filter(|&&x| x != 0.0).map(|&x| libm::exp(x)).sum();
+    let log_total = libm::log1p(lesser + ties as f64);
+    row.iter_mut().for_each(|x| *x -= log_total);
 }
 
 fn hardmax<T: Reduce>(row: &mut [T]) {
@@ -63,9 +67,20 @@ mod tests {
             "Softmax(float[2, 0] {}) = float[2, 0] {}",
             "LogSoftmax(float[2] {0, -1000}) = float[2] {0, -1000}",
             "LogSoftmax(double[2] {5, 5}) ~ double[2] {-0.6931471805599453, -0.6931471805599453}",
+            "LogSoftmax(float[2] {1, NaN}) = float[2] {NaN, NaN}",
             "Hardmax<axis = 0>(float[2, 2] {1, 2, 1, 3}) = float[2, 2] {1, 0, 0, 1}",
             "Softmax(float[n, m]) = float[n, m]",
             "Softmax<axis = 2>(float[n, m]) ! axis 2 is out of range for rank 2",
         ]);
+    }
+
+    #[test]
+    fn a_log_probability_near_zero_is_not_lost() {
+        let (mut single, mut double) = ([0_f32, -50.0], [0.0, -50.0]);
+        crate::vector::log_softmax(&mut single);
+        super::log_softmax(&mut double);
+        for found in [single[0].into(), double[0]] {
+            assert!((found / -1.9287498479639178e-22 - 1.0).abs() < 1e-6, "{found:e}");
+        }
     }
 }

@@ -54,10 +54,12 @@ pub(crate) fn softmax(row: &mut [f32]) {
     map(row, |x| x * scale);
 }
 
+/// The term of the largest element is 1. It is left to `log1p`, or it would swallow tiny ones.
 pub(crate) fn log_softmax(row: &mut [f32]) {
     let largest = max(row);
     map(row, |x| x - largest);
-    let log_total = libm::logf(sum_in_blocks(row, sum_of_exps));
+    let ties = row.iter().filter(|&&x| x == 0.0).count().saturating_sub(1);
+    let log_total = libm::log1pf(sum_in_blocks(row, sum_of_lesser_exps) + ties as f32);
     map(row, |x| x - log_total);
 }
 
@@ -75,10 +77,11 @@ pub(crate) fn min(values: &[f32]) -> f32 {
     fold(values, f32::INFINITY, |a, b| if (b < a) | b.is_nan() { b } else { a })
 }
 
-fn sum_of_exps(block: &[f32]) -> f32 {
+/// The sum of `e^x` over the elements that are not zero.
+fn sum_of_lesser_exps(block: &[f32]) -> f32 {
     let terms = &mut [0.0; SUM_BLOCK][..block.len()];
     terms.copy_from_slice(block);
-    exp(terms);
+    map(terms, |x| scalar::exp(if x == 0.0 { f32::NEG_INFINITY } else { x }));
     sum(terms)
 }
 
