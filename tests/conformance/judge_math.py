@@ -17,7 +17,7 @@ def flags(rng: Rng, *names: str) -> dict[str, Any]:
     return {name: int(rng.integers(2)) for name in names}
 
 
-def tensor(rng: Rng, shape: Sequence[int], dtype: Any = np.float32) -> np.ndarray:
+def tensor(rng: Rng, shape: Sequence[int], dtype: str = "float32") -> np.ndarray:
     """Integers are small, so that they tie often and their products stay exact."""
     values = rng.normal(size=shape) if np.dtype(dtype).kind == "f" else rng.integers(-1, 3, size=shape)
     return np.asarray(values, dtype)
@@ -48,7 +48,7 @@ def along_an_axis(rng: Rng) -> Case:
     shape, axis = sizes(rng, rank), any_axis(rng, rank)
     op = pick(rng, "ArgMax", "ArgMin", "CumSum", "Softmax", "LogSoftmax", "Hardmax")
     if op.startswith("Arg"):
-        return Case(op, [tensor(rng, shape, np.int32)], {"axis": axis} | flags(rng, "keepdims", "select_last_index"))
+        return Case(op, [tensor(rng, shape, "int32")], {"axis": axis} | flags(rng, "keepdims", "select_last_index"))
     if op == "CumSum":
         return Case(op, [tensor(rng, shape), np.array(axis)], flags(rng, "exclusive", "reverse"))
     return Case(op, [tensor(rng, shape)], {"axis": axis}, opset=pick(rng, 11, 13))
