@@ -24,7 +24,7 @@ impl<'a> Scope<'a> {
         let declared = graph.value_info.iter().chain(&graph.outputs);
         let mut facts: FxHashMap<Name, Fact> = declared
             .filter(|info| info.ty != Type::Unknown)
-            .map(|info| (info.name.clone(), info.ty.clone().into()))
+            .map(|info| (info.name.clone(), believed(&info.ty).into()))
             .collect();
         for stored in &graph.initializers {
             facts.insert(stored.name.clone(), stored.array.clone().into());
@@ -134,6 +134,15 @@ impl<'a> Scope<'a> {
         for name in node.outputs.iter().filter(|name| !name.is_empty()) {
             self.record(name, facts.next().unwrap_or_default());
         }
+    }
+}
+
+/// No runtime checks the shapes declared for the items of a sequence, and files get them wrong.
+fn believed(declared: &Type) -> Type {
+    match declared {
+        Type::Sequence(_) => declared.without_shapes(),
+        Type::Optional(item) => Type::Optional(believed(item).into()),
+        _ => declared.clone(),
     }
 }
 

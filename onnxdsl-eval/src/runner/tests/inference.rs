@@ -2,7 +2,7 @@
 
 use onnxdsl_core::infer::infer_model;
 use onnxdsl_core::ir::Model;
-use onnxdsl_core::{Array, Op, attributes};
+use onnxdsl_core::{Array, Op, Type, attributes};
 
 use super::build::{branch, constant, graph, int, ints_of, model, node, node_with, repeat};
 use super::functions::{call, function};
@@ -29,6 +29,13 @@ fn a_loop_keeps_only_the_sizes_that_hold_on_every_trip() {
     assert_eq!(*inferred.ty("rows"), ints_of("3 n 2"));
     let body = inferred.subgraph(&model.graph.nodes[2], "body").unwrap();
     assert_eq!(body.ty("s").to_string(), "int64[n, ?]");
+}
+
+#[test]
+fn the_declared_shape_of_a_sequences_items_is_not_believed() {
+    let mut ragged = on_matrix(model(21, "x k -> y", [node(Op::SplitToSequence, "x k -> y")]));
+    ragged.graph.outputs[0].ty = Type::Sequence(ints_of("1 2").into());
+    assert_eq!(infer_model(&ragged).unwrap().ty("y").to_string(), "seq(int64[?, 2])");
 }
 
 #[test]
