@@ -55,7 +55,7 @@ def check(program: str, cases: Path, opset: int) -> tuple[list[str], str]:
 
 
 def main(cases: Path) -> int:
-    program = build("--package", "onnxdsl-eval", "--example", "convert_cases")
+    program = build("--package", "onnxdsl-cli", "--example", "convert_cases")
     with ProcessPoolExecutor() as pool:
         reports = list(pool.map(partial(check, program, cases), LEAST_CONVERTED))
     for problems, summary in reports:

@@ -50,7 +50,7 @@ def known_to_onnx(model: onnx.ModelProto) -> list[bool]:
 
 
 def main(cases: Path) -> int:
-    inferred = table(build("--package", "onnxdsl-core", "--example", "infer_cases"), cases)
+    inferred = table(build("--package", "onnxdsl-cli", "--example", "infer_cases"), cases)
     problems = []
     ours = theirs = total = 0
     for name, types in inferred.items():
