@@ -7,6 +7,7 @@ use onnxdsl_core::{Op, Result, Value, ensure};
 use super::control::Control;
 use super::options::CustomKernel;
 use super::state::Run;
+use super::views::detach_views;
 use crate::{Outputs, execute};
 
 /// A position in the frame that holds the values of one run.
@@ -82,6 +83,9 @@ impl Step {
     ) -> Result<()> {
         let Self { action, node, writes, .. } = self;
         let (attributes, output_count) = (&node.attributes, writes.len());
+        if let Action::Kernel(Op::ScatterElements | Op::ScatterND | Op::TensorScatter) = action {
+            detach_views(operands, &mut run.stack)?;
+        }
         let outputs = match action {
             &Action::Kernel(op) => execute(Operation { op, attributes, output_count }, operands)?,
             Action::Control(control) => control.run(node, operands, run)?,

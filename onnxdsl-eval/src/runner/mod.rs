@@ -10,6 +10,7 @@ mod rows;
 mod state;
 #[cfg(test)]
 mod tests;
+mod views;
 
 use onnxdsl_core::ir::{AttributeValue, Graph, Initializer, Model};
 use onnxdsl_core::{Array, Context, Name, Result, Value, infer};

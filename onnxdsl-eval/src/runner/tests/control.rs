@@ -121,6 +121,27 @@ fn a_loop_writes_its_rows_in_place_even_under_a_branch() {
 }
 
 #[test]
+fn a_loop_swaps_elements_in_place() {
+    let body = [
+        constant("one", int(1)),
+        constant("list", ints(&[1], &[1])),
+        node(Op::Add, "i one -> j"),
+        node(Op::Reshape, "i list -> at_i"),
+        node(Op::Reshape, "j list -> at_j"),
+        node(Op::Gather, "s i -> a"),
+        node(Op::Gather, "s j -> b"),
+        node(Op::ScatterND, "s at_i b -> half"),
+        node(Op::ScatterND, "half at_j a -> t"),
+    ];
+    let model = model(21, "n x -> y", [repeat("n _ x -> y", graph("i c s -> c t", body))]);
+    let x = Array::vector(Vec::from_iter(0..100_i64));
+    let address = x.storage_address();
+    let (seen, outputs) = addresses(&model, vec![("n", int(99).into()), ("x", x.into())], "half");
+    let rotated = Array::vector(Vec::from_iter((1..100_i64).chain([0])));
+    assert_eq!((seen, outputs), (vec![address; 99], vec![rotated.into()]));
+}
+
+#[test]
 fn a_loop_pushes_onto_its_sequence_in_place() {
     let body = graph("i c s -> c t", [node(Op::SequenceInsert, "s i -> t")]);
     let model = model(21, "n x -> y", [repeat("n _ x -> y", body)]);
