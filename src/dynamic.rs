@@ -182,7 +182,7 @@ impl<T: Element> TryFrom<Value> for Tensor<T> {
 }
 
 impl Values for Value {
-    fn flatten(&self, into: &mut Flattened) -> Result<()> {
+    fn __flatten(&self, into: &mut Flattened) -> Result<()> {
         into.leaf(&self.0)
     }
 }
@@ -190,6 +190,12 @@ impl Values for Value {
 impl FromValues for Value {
     fn assemble(source: &mut dyn Source) -> Result<Self> {
         source.next(Type::Unknown).map(Self)
+    }
+}
+
+impl crate::flow::Carried for Value {
+    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Handle)) {
+        visitor(&mut self.0);
     }
 }
 

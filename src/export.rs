@@ -6,11 +6,11 @@ use std::path::Path;
 
 use onnxdsl_core::ir::{self, Opsets};
 use onnxdsl_core::schema::NEWEST_OPSET;
-use onnxdsl_core::{Context, Name, SourceLocation, Type, bail, convert, ensure};
+use onnxdsl_core::{Context, Name, SourceLocation, Type, convert, ensure, error};
 
 use crate::failure::at_caller;
 use crate::handle::Handle;
-use crate::trace::{self, Interface};
+use crate::trace::{self, Interface, Settings};
 use crate::values::{Flattened, Source};
 use crate::{Element, FromValues, Model, Result, SaveOptions, Shape, Tensor, Values};
 
@@ -24,7 +24,7 @@ const OLDEST_OPSET: i64 = 13;
 pub struct Export<'a> {
     name: Name,
     doc: String,
-    opset: i64,
+    settings: Settings,
     origin: SourceLocation,
     define: Box<dyn FnOnce(&mut GraphBuilder) + 'a>,
 }
@@ -48,7 +48,7 @@ impl<'a> Export<'a> {
         Self {
             name: name.into(),
             doc: String::new(),
-            opset: DEFAULT_OPSET,
+            settings: Settings { opset: DEFAULT_OPSET, inlines_functions: false },
             origin: Location::caller(),
             define: Box::new(define),
         }
@@ -56,7 +56,14 @@ impl<'a> Export<'a> {
 
     /// Chooses the version of the standard's operators, from 13 to 29. The default is 21.
     pub fn opset(mut self, version: i64) -> Self {
-        self.opset = version;
+        self.settings.opset = version;
+        self
+    }
+
+    /// Puts the nodes of each `#[script(function)]` in place of its calls, for runtimes that lack
+    /// functions.
+    pub fn inline_functions(mut self, inline: bool) -> Self {
+        self.settings.inlines_functions = inline;
         self
     }
 
@@ -73,7 +80,7 @@ impl<'a> Export<'a> {
     /// On the script's first mistake, with its line.
     pub fn build(self) -> Result<Model> {
         let origin = self.origin;
-        self.build_ir().map(Model::from_ir).map_err(|error| error.at(origin))
+        self.trace().map_err(|error| error.at(origin))
     }
 
     /// Builds the model and [saves](Model::save) it.
@@ -86,14 +93,14 @@ impl<'a> Export<'a> {
         self.build()?.save_with(path, options)
     }
 
-    fn build_ir(self) -> Result<ir::Model> {
-        let opset = self.opset;
+    fn trace(self) -> Result<Model> {
+        let opset = self.settings.opset;
         ensure!(
             (OLDEST_OPSET..=NEWEST_OPSET).contains(&opset),
             "opset {opset} is not supported; choose one from {OLDEST_OPSET} to {NEWEST_OPSET}"
         );
         ensure!(!self.name.is_empty(), "a model needs a name");
-        let graph = trace::capture(|| {
+        let (graph, mut imports) = trace::capture(self.settings, || {
             let mut builder = GraphBuilder { interface: Interface::default() };
             (self.define)(&mut builder);
             builder.interface
@@ -106,10 +113,11 @@ impl<'a> Export<'a> {
             notes: ir::NoteFields { doc: self.doc, ..Default::default() }.into(),
             ..ir::Model::default()
         };
+        imports.add_to(&mut model);
         convert::to_opset(&mut model, opset)?;
         // Runtimes infer these again, and a golden file reads better without them.
         model.graph.walk_mut(&mut |graph| graph.value_info = Vec::new());
-        Ok(model)
+        Ok(Model::with_kernels(model, imports.kernels))
     }
 }
 
@@ -128,7 +136,20 @@ impl GraphBuilder {
     /// Adds an input for each tensor in `V`, all with this shape. Parts are named `name_0`, ...
     #[track_caller]
     pub fn input_of<V: FromValues>(&mut self, name: &str, shape: Shape) -> V {
-        at_caller(|| V::assemble(&mut NewInputs { builder: self, path: vec![name.into()], shape }))
+        self.inputs(name, shape, None)
+    }
+
+    /// `length` is that of each `Vec` in `V`.
+    #[track_caller]
+    pub(crate) fn inputs<V: FromValues>(
+        &mut self,
+        name: &str,
+        shape: Shape,
+        length: Option<usize>,
+    ) -> V {
+        at_caller(|| {
+            V::assemble(&mut NewInputs { builder: self, path: vec![name.into()], shape, length })
+        })
     }
 
     /// Adds an output for each tensor in `values`. Parts are named `name_0`, ...
@@ -178,6 +199,7 @@ struct NewInputs<'a> {
     builder: &'a mut GraphBuilder,
     path: Vec<String>,
     shape: Shape,
+    length: Option<usize>,
 }
 
 impl Source for NewInputs<'_> {
@@ -188,11 +210,17 @@ impl Source for NewInputs<'_> {
         trace::input(expected.map_shapes(&mut |_| self.shape.0.clone()).into())
     }
 
-    fn has_more(&mut self) -> Result<bool> {
-        bail!(
-            "input `{}` is a `Vec`, whose length an export cannot know; use an array",
-            self.path.join("_")
-        )
+    fn has_more(&mut self, taken: usize) -> Result<bool> {
+        self.length.map(|length| taken < length).ok_or_else(|| {
+            error!(
+                "input `{}` is a `Vec`; give its length with `#[input(len = ..)]`, or use an array",
+                self.path.join("_")
+            )
+        })
+    }
+
+    fn declare(&mut self, shape: Shape) -> Shape {
+        std::mem::replace(&mut self.shape, shape)
     }
 
     fn step(&mut self, part: Option<&dyn Display>) {

@@ -47,6 +47,11 @@ pub(crate) fn current_line() -> Option<SourceLocation> {
     CURRENT_LINE.get()
 }
 
+/// Goes on with the operation of an earlier line, after the user's code has run inside it.
+pub(crate) fn return_to(line: Option<SourceLocation>) {
+    CURRENT_LINE.set(line);
+}
+
 #[cold]
 #[track_caller]
 pub(crate) fn raise(error: Error) -> ! {

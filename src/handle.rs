@@ -30,14 +30,15 @@ pub struct GraphValue {
 impl Handle {
     pub(crate) fn fact(&self) -> Cow<'_, Fact> {
         match self {
-            Self::Data(value) => Cow::Owned(value.into()),
+            Self::Data(Value::Tensor(array)) => Cow::Owned(array.clone().into()),
+            Self::Data(container) => Cow::Owned(type_of(container).into()),
             Self::Graph(value) => Cow::Borrowed(&value.fact),
         }
     }
 
     pub(crate) fn ty(&self) -> Cow<'_, Type> {
         match self {
-            Self::Data(value) => Cow::Owned(value.ty()),
+            Self::Data(value) => Cow::Owned(type_of(value)),
             Self::Graph(value) => Cow::Borrowed(&value.fact.ty),
         }
     }
@@ -81,6 +82,28 @@ impl Handle {
         }
     }
 
+    /// Whether both are certain to hold the same value.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        const WORTH_COMPARING: usize = 16;
+        match (self, other) {
+            (Self::Graph(a), Self::Graph(b)) => Arc::ptr_eq(a, b),
+            (Self::Data(Value::Tensor(a)), Self::Data(Value::Tensor(b))) => {
+                a.is_same_view(b) || a.len() <= WORTH_COMPARING && a == b
+            }
+            (Self::Data(a), Self::Data(b)) => a == b,
+            _ => false,
+        }
+    }
+
+    pub(crate) fn is_empty_sequence(&self) -> bool {
+        matches!(self, Self::Data(Value::Sequence { items, .. }) if items.is_empty())
+    }
+
+    /// Whether this is a container that is known to be empty.
+    pub(crate) fn holds_nothing(&self) -> bool {
+        self.is_empty_sequence() || matches!(self, Self::Data(Value::Optional { item: None, .. }))
+    }
+
     pub(crate) fn data(&self) -> Result<&Value> {
         match self {
             Self::Data(value) => Ok(value),
@@ -94,6 +117,19 @@ impl Handle {
             Self::Graph(value) => Err(value.has_no_data()),
         }
     }
+}
+
+/// The type of some data, with the sizes that all the items of a container share.
+fn type_of(data: &Value) -> Type {
+    let shared = |a: Type, b: Type| a.join(&b).unwrap_or_default();
+    let precise = match data {
+        Value::Sequence { items, .. } => {
+            items.iter().map(type_of).reduce(shared).map(|item| Type::Sequence(item.into()))
+        }
+        Value::Optional { item: Some(item), .. } => Some(Type::Optional(type_of(item).into())),
+        _ => None,
+    };
+    precise.unwrap_or_else(|| data.ty())
 }
 
 impl GraphValue {

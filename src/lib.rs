@@ -28,6 +28,8 @@ extern crate self as onnxdsl;
 #[path = "private/mod.rs"]
 pub mod __private;
 mod apply;
+mod attr;
+mod axes;
 mod display;
 #[cfg(doctest)]
 mod docs;
@@ -35,12 +37,18 @@ mod dynamic;
 pub mod element;
 mod export;
 mod failure;
+#[allow(missing_docs, reason = "only expansions reach it")]
+mod flow;
+#[allow(missing_docs, reason = "only expansions reach it")]
 mod handle;
 mod index;
 mod lower;
 mod macros;
 mod model;
+pub mod op;
 mod operand;
+mod optional;
+mod sequence;
 mod shape;
 mod sizes;
 mod tensor;
@@ -53,14 +61,18 @@ pub use half::{bf16, f16};
 pub use ndarray;
 pub use onnxdsl_core::{DataType, Element, Error, Result};
 
+pub use self::attr::Attr;
+pub use self::axes::{Axes, KeepDims};
 pub use self::dynamic::Value;
 pub use self::element::{Bits, Float, Integer, Number, Signed};
 pub use self::export::{Export, GraphBuilder};
 pub use self::failure::attempt;
 pub use self::index::{Index, IntoIndex, StridedSlice};
-pub use self::macros::{ix, script, shape};
-pub use self::model::{Graph, Model, Node, Outputs, RunOptions, SaveOptions, ValueInfo};
+pub use self::macros::{Values, ix, script, shape};
+pub use self::model::{Function, Graph, Model, Node, Outputs, RunOptions, SaveOptions, ValueInfo};
 pub use self::operand::Operand;
+pub use self::optional::{Optional, OptionalItem};
+pub use self::sequence::Sequence;
 pub use self::shape::Shape;
 pub use self::sizes::IntoSizes;
 pub use self::tensor::{Layout, Tensor, TensorProto};
@@ -70,7 +82,7 @@ pub use self::weights::Weights;
 /// What nearly every script needs: `use onnxdsl::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Bits, Element, Export, Float, Integer, Model, Number, Signed, Tensor, Weights, bf16, f16,
-        host, ix, script, shape, tensor,
+        Attr, Bits, Element, Export, Float, Integer, KeepDims, Model, Number, Optional, Sequence,
+        Signed, Tensor, Values, Weights, bf16, f16, host, ix, op, script, shape, tensor,
     };
 }

@@ -81,3 +81,32 @@ macro_rules! host {
         $code
     };
 }
+
+/// Lets a struct of tensors be one value: a variable that branches and loops change, a script's
+/// result, or with `#[input]` its parameter.
+///
+/// Inputs and outputs take their names from the fields. A field's `#[shape(..)]` holds where the
+/// struct is an input.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[derive(Clone, Values)]
+/// struct Cache {
+///     #[shape(past, 2)]
+///     keys: Tensor<f32>,
+///     #[shape()]
+///     steps: Tensor<i64>,
+/// }
+///
+/// #[script]
+/// fn remember(#[input] past: &Cache, #[shape(1, 2)] key: &Tensor<f32>) -> Cache {
+///     Cache { keys: op::concat([past.keys, key], axis = 0), steps: past.steps + 1 }
+/// }
+///
+/// let model = remember::export().build()?;
+/// assert!(model.graph().inputs().map(|input| input.name()).eq(["past_keys", "past_steps", "key"]));
+/// assert!(model.graph().outputs().map(|output| output.name()).eq(["keys", "steps"]));
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
+pub use onnxdsl_macros::Values;

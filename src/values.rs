@@ -1,22 +1,25 @@
 //! Structures of tensors, flattened to the inputs and outputs of a graph.
 
 use std::fmt::Display;
+use std::ops::Range;
 
-use onnxdsl_core::{Shape, Type, ensure, error};
+use onnxdsl_core::{Type, ensure, error};
 
+use crate::flow::Carried;
 use crate::handle::Handle;
-use crate::{Element, Result, Tensor};
+use crate::{Element, Optional, OptionalItem, Result, Sequence, Tensor};
 
-/// Something made of tensors: a tensor, or a tuple, array or `Vec` of such things.
+/// Something made of tensors: a tensor, sequence or optional; a tuple, array or `Vec` of such
+/// things; or a struct of them with [`#[derive(Values)]`](macro@crate::Values).
 ///
 /// A model takes these as its inputs, and a script returns one as its outputs.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not made of tensors",
-    note = "a graph's inputs and outputs are tensors, or tuples, arrays and `Vec`s of them"
+    note = "a graph's inputs and outputs are tensors, tuples, arrays and `Vec`s of them, or structs with `#[derive(Values)]`"
 )]
 pub trait Values {
     #[doc(hidden)]
-    fn flatten(&self, into: &mut Flattened) -> Result<()>;
+    fn __flatten(&self, into: &mut Flattened) -> Result<()>;
 }
 
 /// [`Values`] that can be put together from a model's outputs. A `Vec` takes all that remain.
@@ -24,7 +27,7 @@ pub trait Values {
     message = "`{Self}` cannot hold a model's values",
     note = "use a `Tensor`, or a tuple, array or `Vec` of them"
 )]
-pub trait FromValues: Values + Sized {
+pub trait FromValues: Carried + Sized {
     #[doc(hidden)]
     fn assemble(source: &mut dyn Source) -> Result<Self>;
 }
@@ -34,17 +37,27 @@ pub trait FromValues: Values + Sized {
 pub struct Flattened {
     path: String,
     pub(crate) leaves: Vec<(String, Handle)>,
+    /// The outermost parts: the length of each one's own path, and its leaves.
+    pub(crate) parts: Vec<(usize, Range<usize>)>,
+    /// The leaves of fields that declare their shape.
+    declared: Vec<(Range<usize>, crate::Shape)>,
 }
 
+#[doc(hidden)]
 impl Flattened {
     pub(crate) fn of(values: &(impl Values + ?Sized)) -> Result<Self> {
         let mut flattened = Self::default();
-        values.flatten(&mut flattened)?;
+        values.__flatten(&mut flattened)?;
         Ok(flattened)
     }
 
     pub(crate) fn into_handles(self) -> impl ExactSizeIterator<Item = Handle> {
         self.leaves.into_iter().map(|(_, handle)| handle)
+    }
+
+    /// The shape that the innermost field round a leaf declares.
+    pub(crate) fn declared_shape(&self, leaf: usize) -> Option<&crate::Shape> {
+        self.declared.iter().find(|(leaves, _)| leaves.contains(&leaf)).map(|(_, shape)| shape)
     }
 
     pub(crate) fn leaf(&mut self, handle: &Handle) -> Result<()> {
@@ -53,30 +66,62 @@ impl Flattened {
     }
 
     pub fn part(&mut self, name: impl Display, part: &(impl Values + ?Sized)) -> Result<()> {
-        let outer = self.path.len();
+        let (outer, first) = (self.path.len(), self.leaves.len());
         self.path += &format!("_{name}");
-        part.flatten(self)?;
+        part.__flatten(self)?;
+        if outer == 0 {
+            self.parts.push((self.path.len(), first..self.leaves.len()));
+        }
         self.path.truncate(outer);
+        Ok(())
+    }
+
+    pub fn shaped_part(
+        &mut self,
+        name: impl Display,
+        shape: crate::Shape,
+        part: &impl Values,
+    ) -> Result<()> {
+        let first = self.leaves.len();
+        self.part(name, part)?;
+        self.declared.push((first..self.leaves.len(), shape));
         Ok(())
     }
 }
 
 /// Where [`FromValues`] gets its handles.
+#[doc(hidden)]
 pub trait Source {
     /// The next handle, which the caller expects to have this type.
     fn next(&mut self, expected: Type) -> Result<Handle>;
-    /// Whether a `Vec` has another item.
-    fn has_more(&mut self) -> Result<bool>;
+    /// Whether a `Vec` has more items than the `taken` ones.
+    fn has_more(&mut self, taken: usize) -> Result<bool>;
+    /// Declares the shape of the tensors that follow, and gives back the one it replaces.
+    fn declare(&mut self, shape: crate::Shape) -> crate::Shape {
+        shape
+    }
     /// Called on the way into each part of a structure, and with `None` on the way out.
     fn step(&mut self, _part: Option<&dyn Display>) {}
 }
 
+#[doc(hidden)]
 impl dyn Source + '_ {
     pub fn part<V: FromValues>(&mut self, name: impl Display) -> Result<V> {
         self.step(Some(&name));
         let part = V::assemble(self)?;
         self.step(None);
         Ok(part)
+    }
+
+    pub fn shaped_part<V: FromValues>(
+        &mut self,
+        name: impl Display,
+        shape: crate::Shape,
+    ) -> Result<V> {
+        let outer = self.declare(shape);
+        let part = self.part(name);
+        self.declare(outer);
+        part
     }
 }
 
@@ -88,7 +133,7 @@ impl Source for std::vec::IntoIter<Handle> {
         Ok(handle)
     }
 
-    fn has_more(&mut self) -> Result<bool> {
+    fn has_more(&mut self, _: usize) -> Result<bool> {
         Ok(self.len() > 0)
     }
 }
@@ -106,53 +151,99 @@ pub(crate) fn assemble<V: FromValues>(handles: Vec<Handle>) -> Result<V> {
     Ok(values)
 }
 
-impl<T: Element> Values for Tensor<T> {
-    fn flatten(&self, into: &mut Flattened) -> Result<()> {
-        into.leaf(self.handle())
-    }
+/// Gives a structure other handles, in the order in which it is flattened.
+pub(crate) fn replace_handles(
+    structure: &mut dyn Carried,
+    handles: impl IntoIterator<Item = Handle>,
+) {
+    let mut handles = handles.into_iter();
+    structure.visit(&mut |slot| *slot = handles.next().expect("there is a handle for each leaf"));
 }
 
-impl<T: Element> FromValues for Tensor<T> {
-    fn assemble(source: &mut dyn Source) -> Result<Self> {
-        Self::checked(source.next(Type::Tensor(T::TYPE, Shape::UNKNOWN))?)
-    }
+macro_rules! leaves {
+    ($($leaf:ident<$item:ident: $bound:ident> = $ty:expr;)*) => {$(
+        impl<$item: $bound> Values for $leaf<$item> {
+            fn __flatten(&self, into: &mut Flattened) -> Result<()> {
+                into.leaf(self.handle())
+            }
+        }
+
+        impl<$item: $bound> FromValues for $leaf<$item> {
+            fn assemble(source: &mut dyn Source) -> Result<Self> {
+                source.next($ty).map(Self::wrap)
+            }
+        }
+
+        impl<$item: $bound> Carried for $leaf<$item> {
+            fn visit(&mut self, visitor: &mut dyn FnMut(&mut Handle)) {
+                visitor(self.handle_mut());
+            }
+        }
+    )*};
+}
+
+leaves! {
+    Tensor<T: Element> = Self::ty();
+    Sequence<T: Element> = Self::ty();
+    Optional<V: OptionalItem> = Type::Optional(V::ty().into());
 }
 
 impl<V: Values + ?Sized> Values for &V {
-    fn flatten(&self, into: &mut Flattened) -> Result<()> {
-        V::flatten(self, into)
+    fn __flatten(&self, into: &mut Flattened) -> Result<()> {
+        V::__flatten(self, into)
     }
 }
 
 impl<V: Values + ?Sized> Values for &mut V {
-    fn flatten(&self, into: &mut Flattened) -> Result<()> {
-        V::flatten(self, into)
+    fn __flatten(&self, into: &mut Flattened) -> Result<()> {
+        V::__flatten(self, into)
     }
 }
 
 /// A script that returns an error fails its export with it.
 impl<V: Values, E: Display> Values for Result<V, E> {
-    fn flatten(&self, into: &mut Flattened) -> Result<()> {
-        self.as_ref().map_err(|cause| error!("the script failed: {cause}"))?.flatten(into)
+    fn __flatten(&self, into: &mut Flattened) -> Result<()> {
+        self.as_ref().map_err(|cause| error!("the script failed: {cause}"))?.__flatten(into)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<V: Carried, E: Display> Carried for Result<V, E> {
+    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Handle)) {
+        self.iter_mut().for_each(|value| value.visit(visitor));
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<V: Carried> Carried for Vec<V> {
+    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Handle)) {
+        self.iter_mut().for_each(|item| item.visit(visitor));
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<V: Carried, const N: usize> Carried for [V; N] {
+    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Handle)) {
+        self.iter_mut().for_each(|item| item.visit(visitor));
     }
 }
 
 impl<V: Values> Values for [V] {
-    fn flatten(&self, into: &mut Flattened) -> Result<()> {
+    fn __flatten(&self, into: &mut Flattened) -> Result<()> {
         self.iter().enumerate().try_for_each(|(position, item)| into.part(position, item))
     }
 }
 
 impl<V: Values> Values for Vec<V> {
-    fn flatten(&self, into: &mut Flattened) -> Result<()> {
-        self[..].flatten(into)
+    fn __flatten(&self, into: &mut Flattened) -> Result<()> {
+        self[..].__flatten(into)
     }
 }
 
 impl<V: FromValues> FromValues for Vec<V> {
     fn assemble(source: &mut dyn Source) -> Result<Self> {
         let mut items = Vec::new();
-        while source.has_more()? {
+        while source.has_more(items.len())? {
             items.push(source.part(items.len())?);
         }
         Ok(items)
@@ -160,8 +251,8 @@ impl<V: FromValues> FromValues for Vec<V> {
 }
 
 impl<V: Values, const N: usize> Values for [V; N] {
-    fn flatten(&self, into: &mut Flattened) -> Result<()> {
-        self[..].flatten(into)
+    fn __flatten(&self, into: &mut Flattened) -> Result<()> {
+        self[..].__flatten(into)
     }
 }
 
@@ -175,7 +266,7 @@ impl<V: FromValues, const N: usize> FromValues for [V; N] {
 macro_rules! tuples {
     ($($done:ident $at:tt)*; $($next:ident $position:tt $($rest:tt)*)?) => {
         impl<$($done: Values),*> Values for ($($done,)*) {
-            fn flatten(&self, _into: &mut Flattened) -> Result<()> {
+            fn __flatten(&self, _into: &mut Flattened) -> Result<()> {
                 $(_into.part($at, &self.$at)?;)*
                 Ok(())
             }
@@ -184,6 +275,13 @@ macro_rules! tuples {
         impl<$($done: FromValues),*> FromValues for ($($done,)*) {
             fn assemble(_source: &mut dyn Source) -> Result<Self> {
                 Ok(($(_source.part::<$done>($at)?,)*))
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<$($done: Carried),*> Carried for ($($done,)*) {
+            fn visit(&mut self, _visitor: &mut dyn FnMut(&mut Handle)) {
+                $(self.$at.visit(_visitor);)*
             }
         }
 

@@ -1,5 +1,7 @@
 //! The procedural macros of `onnxdsl`, which re-exports and documents them.
 
+mod derive;
+mod flow;
 mod index;
 mod rewrite;
 mod script;
@@ -13,6 +15,11 @@ use syn::parse_macro_input;
 #[proc_macro_attribute]
 pub fn script(options: TokenStream, item: TokenStream) -> TokenStream {
     script::expand(options.into(), parse_macro_input!(item)).into()
+}
+
+#[proc_macro_derive(Values, attributes(shape))]
+pub fn values(item: TokenStream) -> TokenStream {
+    derive::expand(parse_macro_input!(item)).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 #[proc_macro]

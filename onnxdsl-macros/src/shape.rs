@@ -91,3 +91,24 @@ impl ToTokens for Size {
         });
     }
 }
+
+impl Shape {
+    /// The `#[shape(..)]` among these attributes, if there is one.
+    pub(crate) fn among(attributes: &[syn::Attribute]) -> Result<Option<Self>> {
+        let mut shapes = attributes.iter().filter(|attribute| attribute.path().is_ident("shape"));
+        let Some(first) = shapes.next() else { return Ok(None) };
+        if let Some(second) = shapes.next() {
+            return Err(syn::Error::new_spanned(
+                second,
+                "a value has one `#[shape]`; remove this one",
+            ));
+        }
+        match &first.meta {
+            syn::Meta::List(sizes) => sizes.parse_args().map(Some),
+            other => Err(syn::Error::new_spanned(
+                other,
+                "write `#[shape(batch, 3)]`, or `#[shape()]` for a scalar",
+            )),
+        }
+    }
+}

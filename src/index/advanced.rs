@@ -67,7 +67,7 @@ pub(super) fn gather(value: Handle, arrays: Vec<ArrayItem>, adjacent: bool) -> R
     {
         return match only.is_mask() {
             true => emit!(Compress(value, &only.tensor), axis = only.axis),
-            false => emit!(Gather(value, gather_indices(&only.tensor)?), axis = only.axis),
+            false => crate::lower::gather(value, gather_indices(&only.tensor)?, only.axis),
         };
     }
 

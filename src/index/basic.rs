@@ -7,9 +7,8 @@ use super::convert::to_i64;
 use super::slice::Cuts;
 use super::{Item, first_axes};
 use crate::Result;
-use crate::apply::emit;
 use crate::handle::Handle;
-use crate::lower::{squeeze, unsqueeze};
+use crate::lower::{gather, squeeze, unsqueeze};
 
 /// Applies every item but the arrays, and says which axes of the result those take.
 /// The result is `None` if nothing changes.
@@ -43,7 +42,7 @@ pub(super) fn select(value: &Handle, items: &[Item]) -> Result<(Option<Handle>, 
     let mut selected = squeeze(cuts.apply(value.clone())?, dropped.clone())?;
     // A computed index gets a Gather: fewer nodes than a slice's bounds would take.
     for (axis, index) in computed {
-        selected = emit!(Gather(selected, index), axis = after_dropping(axis, &dropped))?;
+        selected = gather(selected, index, after_dropping(axis, &dropped))?;
         dropped.push(axis);
     }
     Ok((Some(unsqueeze(selected, new_axes)?), arrays))

@@ -40,10 +40,11 @@ pub trait Bound {
 
 /// A range with a tensor at one end or both.
 #[derive(Clone, Debug)]
-pub struct Span {
+pub struct Span<T> {
     pub(crate) start: Scalar,
     pub(crate) end: Scalar,
     pub(crate) inclusive: bool,
+    pub(crate) element: std::marker::PhantomData<T>,
 }
 
 impl IntoIndex for Index {
@@ -107,7 +108,7 @@ items! {
     [B: Bound] RangeTo<B>: |range| range_item(None, Some(range.end.to_scalar()));
     [B: Bound] RangeInclusive<B>: |range| range_item(Some(range.start().to_scalar()), after(range.end().to_scalar())?);
     [B: Bound] RangeToInclusive<B>: |range| range_item(None, after(range.end.to_scalar())?);
-    [] Span: |Span { start, end, inclusive }| {
+    [T] Span<T>: |Span { start, end, inclusive, .. }| {
         range_item(Some(start.clone()), if *inclusive { after(end.clone())? } else { Some(end.clone()) })
     };
 }

@@ -10,7 +10,7 @@ mod write;
 use std::fmt;
 
 pub use convert::IntoIndex;
-pub(crate) use convert::{Bound, IntoItem, Span};
+pub(crate) use convert::{Bound, HostInteger, IntoItem, Span};
 use onnxdsl_core::{DataType, ensure};
 use smallvec::SmallVec;
 pub use strided::StridedSlice;

@@ -5,7 +5,7 @@ use onnxdsl_core::{Array, DataType};
 
 use super::generate::{full, movable, ones, restore, zeros};
 use super::sizes::{as_vector, reshape, size, sizes};
-use super::{cast, concat, transpose, unsqueeze};
+use super::{cast, concat, gather, transpose, unsqueeze};
 use crate::Result;
 use crate::apply::emit;
 use crate::handle::Handle;
@@ -49,18 +49,6 @@ fn sizes_with(value: &Handle, position: usize, count: usize, size: Handle) -> Re
     concat(parts.into_iter().flatten().collect::<Result<_>>()?, 0)
 }
 
-/// onnxruntime's Gather copies only the first string of each block, so strings go along the last
-/// axis, where a block is one element.
-fn gather(value: Handle, picks: Handle, axis: usize) -> Result<Handle> {
-    if value.dtype()? != DataType::String {
-        return emit!(Gather(value, picks), axis = axis as i64);
-    }
-    let (last, added) = (value.known_rank("the tensor")? - 1, picks.known_rank("the index")?);
-    let value = transpose(value, (0..axis).chain(axis + 1..=last).chain([axis]))?;
-    let gathered = emit!(Gather(value, picks), axis = -1)?;
-    transpose(gathered, (0..axis).chain(last..last + added).chain(axis..last))
-}
-
 /// Emits nothing for zero.
 fn plus(value: Handle, number: i64) -> Result<Handle> {
     if number == 0 { Ok(value) } else { emit!(Add(value, number)) }
@@ -82,7 +70,7 @@ pub(crate) fn diagonal(value: Handle, axes: [i64; 2], offset: i64) -> Result<Han
         _ => emit!(Add(picks, emit!(Mul(&columns, -offset))?))?,
     };
     let flat_sizes = sizes_with(&value, position, 2, emit!(Mul(rows, columns))?)?;
-    restore(gather(reshape(value, flat_sizes)?, picks, position)?, dtype)
+    restore(gather(reshape(value, flat_sizes)?, picks, axis)?, dtype)
 }
 
 /// `axes` are those of the result.
@@ -99,7 +87,7 @@ pub(crate) fn to_diagonal(value: Handle, axes: [i64; 2], offset: i64) -> Result<
     let element = plus(if offset < 0 { columns } else { rows }, 1)?;
     let picks = emit!(Where(is_on_diagonal, element, 0))?;
     let zero = zeros(value.dtype()?, sizes_with(&value, position, 1, 1.into())?)?;
-    let matrices = gather(concat(vec![zero, value], axis)?, picks, position)?;
+    let matrices = gather(concat(vec![zero, value], axis)?, picks, axis)?;
     restore(transpose_back(matrices, &order)?, dtype)
 }
 

@@ -5,10 +5,11 @@
 pub(crate) mod arithmetic;
 pub(crate) mod diagonal;
 pub(crate) mod generate;
+pub(crate) mod reduce;
 pub(crate) mod sizes;
 
 use onnxdsl_core::ir::Attributes;
-use onnxdsl_core::{DataType, Op, attributes};
+use onnxdsl_core::{Array, DataType, Op, attributes};
 
 use crate::Result;
 use crate::apply::{apply_one, emit};
@@ -29,6 +30,34 @@ pub(crate) fn concat(mut parts: Vec<Handle>, axis: i64) -> Result<Handle> {
         return Ok(parts.swap_remove(0));
     }
     apply_one(Op::Concat, parts.into_iter().map(Some).collect(), attributes![axis = axis])
+}
+
+/// Joins values of one shape along a new axis.
+pub(crate) fn stack(items: Vec<Handle>, axis: i64) -> Result<Handle> {
+    let raised = items.into_iter().map(|item| unsqueeze(item, vec![axis]));
+    concat(raised.collect::<Result<_>>()?, axis)
+}
+
+/// The tensor that a host list stands for.
+pub(crate) fn list(items: Vec<Handle>, dtype: DataType) -> Result<Handle> {
+    if items.is_empty() { Ok(Array::zeros(dtype, &[0])?.into()) } else { stack(items, 0) }
+}
+
+pub(crate) fn sequence(items: Vec<Handle>) -> Result<Handle> {
+    apply_one(Op::SequenceConstruct, items.into_iter().map(Some).collect(), Attributes::NONE)
+}
+
+/// onnxruntime's Gather copies only the first string of each block, so strings go along the last
+/// axis, where a block is one element.
+pub(crate) fn gather(value: Handle, picks: Handle, axis: i64) -> Result<Handle> {
+    if value.dtype()? != DataType::String || axis == -1 {
+        return emit!(Gather(value, picks), axis = axis);
+    }
+    let (rank, added) = (value.known_rank("a tensor of strings")?, picks.known_rank("the index")?);
+    let (axis, last) = (onnxdsl_core::array::resolve_axis(axis, rank)?, rank - 1);
+    let value = transpose(value, (0..axis).chain(axis + 1..=last).chain([axis]))?;
+    let gathered = emit!(Gather(value, picks), axis = last as i64)?;
+    transpose(gathered, (0..axis).chain(last..last + added).chain(axis..last))
 }
 
 /// Emits nothing if the order is unchanged.

@@ -54,7 +54,15 @@ pub(crate) fn expand(value: Handle, sizes: &Handle) -> Result<Handle> {
     let matches = shape.dims().zip(wanted).is_some_and(|(dims, wanted)| {
         dims.len() == wanted.len() && dims.iter().zip(&wanted).all(|(dim, wanted)| dim.is(wanted))
     });
-    if matches { Ok(value) } else { emit!(Expand(value, sizes)) }
+    if matches {
+        return Ok(value);
+    }
+    let expanded = emit!(Expand(&value, sizes))?;
+    // onnxruntime's optimiser takes an Expand from 1 to a constant 0 for one that does nothing.
+    match expanded.shape().to_fixed().filter(|dims| dims.contains(&0)) {
+        Some(dims) => Ok(onnxdsl_core::Array::zeros(value.dtype()?, &dims)?.into()),
+        None => Ok(expanded),
+    }
 }
 
 /// A scalar as a vector of one element.

@@ -1,5 +1,7 @@
 //! A finished model: loading, saving and running it.
 
+mod call;
+mod function;
 mod graph;
 mod metadata;
 mod options;
@@ -9,9 +11,10 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+pub use function::Function;
 pub use graph::{Graph, Node, ValueInfo};
 use onnxdsl_core::{Context, Name, ensure, error, file, ir, proto, text};
-use onnxdsl_eval::Plan;
+use onnxdsl_eval::{CustomKernel, Plan};
 pub use options::RunOptions;
 pub use save::SaveOptions;
 
@@ -27,13 +30,25 @@ pub struct Model(Arc<Prepared>);
 
 struct Prepared {
     ir: ir::Model,
+    /// For the operators outside the standard. They are no part of the file.
+    kernels: Vec<CustomKernel>,
+    /// Made by the first call in an export.
+    normalized: OnceLock<Result<ir::Model>>,
     /// Made by the first run.
     plan: OnceLock<Result<Plan>>,
 }
 
 impl Model {
     pub(crate) fn from_ir(ir: ir::Model) -> Self {
-        Self(Arc::new(Prepared { ir, plan: OnceLock::new() }))
+        Self::with_kernels(ir, Vec::new())
+    }
+
+    pub(crate) fn with_kernels(ir: ir::Model, kernels: Vec<CustomKernel>) -> Self {
+        Self(Arc::new(Prepared { ir, kernels, normalized: OnceLock::new(), plan: OnceLock::new() }))
+    }
+
+    pub(crate) fn kernels(&self) -> &[CustomKernel] {
+        &self.0.kernels
     }
 
     pub(crate) fn ir(&self) -> &ir::Model {
@@ -153,8 +168,12 @@ impl Model {
             .into_iter()
             .map(|(name, handle)| Ok((name, handle.into_data()?)))
             .collect::<Result<_>>()?;
-        let plan =
-            self.0.plan.get_or_init(|| Plan::new(self.ir())).as_ref().map_err(Clone::clone)?;
+        let plan = self
+            .0
+            .plan
+            .get_or_init(|| Plan::with_kernels(self.ir(), self.kernels()))
+            .as_ref()
+            .map_err(Clone::clone)?;
         Ok(options.run(plan, data)?.into_iter().map(Handle::Data).collect())
     }
 }

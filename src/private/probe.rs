@@ -4,6 +4,7 @@
 //! that matches the receiver exactly wins over one for all types that needs such a step.
 
 use std::convert::Infallible;
+use std::marker::PhantomData;
 use std::ops::{Range, RangeInclusive};
 
 use crate::index::{Bound, Span};
@@ -195,11 +196,11 @@ comparisons! {
 macro_rules! tensor_ranges {
     ($($side:ty, $start:ty, $end:ty;)*) => {$(
         impl<T, H> $side {
-            pub fn range(self) -> Span where $start: Bound, $end: Bound {
-                Span { start: self.0.to_scalar(), end: self.1.to_scalar(), inclusive: false }
+            pub fn range(self) -> Span<T> where $start: Bound, $end: Bound {
+                Span { start: self.0.to_scalar(), end: self.1.to_scalar(), inclusive: false, element: PhantomData }
             }
 
-            pub fn inclusive_range(self) -> Span where $start: Bound, $end: Bound {
+            pub fn inclusive_range(self) -> Span<T> where $start: Bound, $end: Bound {
                 Span { inclusive: true, ..self.range() }
             }
         }

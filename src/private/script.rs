@@ -3,12 +3,12 @@
 use std::fmt::Display;
 
 use onnxdsl_core::types::SizeBindings;
-use onnxdsl_core::{Context, Dim, Name, ensure, error};
+use onnxdsl_core::{Context, Dim, Name, bail, error};
 
 use crate::failure::{OrRaise, at_caller};
 use crate::handle::Handle;
 use crate::values::Flattened;
-use crate::{Export, GraphBuilder, Result, Shape, Values, trace};
+use crate::{Export, FromValues, GraphBuilder, Result, Shape, Values, trace};
 
 /// One size in a declared shape.
 pub struct Size(Dim);
@@ -51,16 +51,19 @@ impl Call {
 
     #[track_caller]
     pub fn check_input(&mut self, name: &str, value: &dyn Values, declared: Shape) {
-        let check = |handle: Handle| self.check(format_args!("input `{name}`"), &handle, &declared);
-        Flattened::of(value).and_then(|value| value.into_handles().try_for_each(check)).or_raise();
+        let flattened = Flattened::of(value).or_raise();
+        for (position, (path, handle)) in flattened.leaves.iter().enumerate() {
+            let declared = flattened.declared_shape(position).unwrap_or(&declared);
+            self.check(format_args!("input `{name}{path}`"), handle, declared).or_raise();
+        }
     }
 
     #[track_caller]
     pub fn check_outputs(&mut self, result: &dyn Values, declared: &[(&str, Shape)]) {
         // A script that returns an error has no outputs to check.
         let Ok(result) = Flattened::of(result) else { return };
-        for (handle, (name, shape)) in result.into_handles().zip(declared) {
-            self.check(format_args!("output `{name}`"), &handle, shape).or_raise();
+        for (name, handle, shape) in named_outputs(result, declared).or_raise() {
+            self.check(format_args!("output `{name}`"), &handle, &shape).or_raise();
         }
     }
 
@@ -90,25 +93,67 @@ pub fn export<'a>(
     doc_comment: &[&str],
     define: impl FnOnce(&mut GraphBuilder) + 'a,
 ) -> Export<'a> {
+    Export::new(name, define).doc(doc_string(doc_comment))
+}
+
+pub(super) fn doc_string(doc_comment: &[&str]) -> String {
     let lines: Vec<_> =
         doc_comment.iter().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
-    Export::new(name, define).doc(lines.join("\n").trim())
+    lines.join("\n").trim().to_owned()
 }
 
 #[track_caller]
 pub fn declare_outputs(graph: &mut GraphBuilder, declared: &[(&str, Shape)], result: &dyn Values) {
-    if declared.is_empty() {
-        return graph.output("output", result);
-    }
     at_caller(|| {
-        let handles = Flattened::of(result)?.into_handles();
-        let (named, returned) = (declared.len(), handles.len());
-        ensure!(
-            named == returned,
-            "`outputs(..)` names {named} outputs, but the script returns {returned}"
-        );
-        handles
-            .zip(declared)
-            .try_for_each(|(handle, (name, shape))| graph.add_output(name, handle, &shape.0))
+        let outputs = named_outputs(Flattened::of(result)?, declared)?;
+        outputs
+            .into_iter()
+            .try_for_each(|(name, handle, shape)| graph.add_output(&name, handle, &shape.0))
     });
+}
+
+/// The declared names go to the result's tensors, or else to its outermost parts, or to all of it.
+pub(super) fn named_outputs(
+    result: Flattened,
+    declared: &[(&str, Shape)],
+) -> Result<Vec<(String, Handle, Shape)>> {
+    let (named, returned) = (declared.len(), result.leaves.len());
+    let name = |position: usize, path: &str| -> Result<(String, Shape)> {
+        let suffixed = |(name, shape): &(&str, Shape), suffix: &str| {
+            Ok((format!("{name}{suffix}"), shape.clone()))
+        };
+        let part = result.parts.iter().position(|(_, leaves)| leaves.contains(&position));
+        match (declared, part) {
+            ([], _) => {
+                match path.strip_prefix('_').filter(|field| !field.starts_with(char::is_numeric)) {
+                    Some(field) => Ok((field.to_owned(), unknown_rank())),
+                    None => Ok((format!("output{path}"), unknown_rank())),
+                }
+            }
+            _ if named == returned => suffixed(&declared[position], ""),
+            (_, Some(part)) if named == result.parts.len() => {
+                suffixed(&declared[part], &path[result.parts[part].0..])
+            }
+            ([only], _) if !path.trim_start_matches('_').starts_with(char::is_numeric) => {
+                suffixed(only, path)
+            }
+            _ => bail!("`outputs(..)` names {named} outputs, but the script returns {returned}"),
+        }
+    };
+    let outputs = result.leaves.iter().enumerate();
+    outputs
+        .map(|(position, (path, handle))| {
+            name(position, path).map(|(name, shape)| (name, handle.clone(), shape))
+        })
+        .collect()
+}
+
+#[track_caller]
+pub fn declare_input<V: FromValues>(
+    graph: &mut GraphBuilder,
+    name: &str,
+    shape: Shape,
+    length: Option<usize>,
+) -> V {
+    graph.inputs(name, shape, length)
 }

@@ -18,18 +18,24 @@ impl Snapshot {
     }
 }
 
+/// Lets random operators draw the same numbers eagerly and in the graph.
+pub fn seeded<R>(code: impl FnOnce() -> R) -> R {
+    onnxdsl_eval::random::with_seed(0, code)
+}
+
 #[track_caller]
 pub fn verify(export: Export<'_>, inputs: Snapshot, eager: &dyn Values) {
     compare(export, inputs, eager).or_raise();
 }
 
 fn compare(export: Export<'_>, inputs: Snapshot, eager: &dyn Values) -> Result<()> {
-    let model = Model::from_bytes(&export.build()?.to_bytes()?)?;
+    let built = export.build()?;
+    let reloaded = onnxdsl_core::proto::decode_model(&built.to_bytes()?)?;
+    let model = Model::with_kernels(reloaded, built.kernels().to_vec());
     if let Some(problem) = check(model.ir()).iter().find(|problem| problem.is_error()) {
         return Err(error!("the exported model is invalid: {problem}"));
     }
-    let exported = model
-        .run_by_position(inputs.0?)
+    let exported = seeded(|| model.run_by_position(inputs.0?))
         .context(|| "the script ran eagerly, but its graph failed")?;
     let eager = Flattened::of(eager)?.into_handles();
     ensure!(

@@ -1,5 +1,6 @@
 //! The typed handle that scripts compute with.
 
+mod arranging;
 mod comparison;
 mod data;
 mod diagonals;
@@ -7,10 +8,12 @@ mod indexing;
 mod layout;
 mod literal;
 mod making;
+mod math;
 mod named;
 mod npy;
 mod operators;
 mod proto;
+mod reductions;
 mod shaping;
 
 use std::marker::PhantomData;

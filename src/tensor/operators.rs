@@ -12,7 +12,7 @@ use crate::lower::arithmetic::{
     truncated_remainder,
 };
 use crate::lower::binary;
-use crate::{Bits, Element, Integer, Number, Operand, Result, Signed, Tensor, bf16, f16};
+use crate::{Attr, Bits, Element, Integer, Number, Operand, Result, Signed, Tensor, bf16, f16};
 
 type Lowering = fn(Handle, Handle) -> Result<Handle>;
 
@@ -70,7 +70,7 @@ macro_rules! binary_operators {
 }
 
 binary_operators! {
-    Number, [u8, u16, u32, u64, usize, i8, i16, i32, i64, i128, isize, f16, bf16, f32, f64]:
+    Number, [u8, u16, u32, u64, usize, i8, i16, i32, i64, i128, isize, f16, bf16, f32, f64, Attr<f32>, Attr<i64>]:
     Add::add, AddAssign::add_assign => |a, b| binary(Op::Add, a, b);
     Sub::sub, SubAssign::sub_assign => |a, b| binary(Op::Sub, a, b);
     Mul::mul, MulAssign::mul_assign => |a, b| binary(Op::Mul, a, b);

@@ -1,11 +1,11 @@
 //! From a trace to a graph: outputs, dead code and readable names.
 
-use onnxdsl_core::ir::{Attributes, Graph, Node, Ports, ValueInfo};
+use onnxdsl_core::ir::{Attributes, Graph, ValueInfo};
 use onnxdsl_core::{Name, Op, Type, ensure, passes};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::format_smolstr;
 
-use super::Trace;
+use super::{Imports, Trace};
 use crate::Result;
 use crate::handle::Handle;
 
@@ -17,11 +17,12 @@ pub(crate) struct Interface {
 }
 
 impl Trace {
-    pub(super) fn finish(mut self, interface: Interface) -> Result<Graph> {
+    pub(super) fn finish(mut self, interface: Interface) -> Result<(Graph, Imports)> {
         ensure!(!interface.outputs.is_empty(), "a model needs at least one output");
         self.set_outputs(interface.outputs.iter().map(|(_, handle, ty)| (handle, ty.clone())))?;
         let mut graph = self.scopes.swap_remove(0).graph;
         passes::remove_dead_code(&mut graph);
+        super::scan_outputs::introduce(&mut graph);
 
         let mut names =
             Names { by_number: vec![Name::default(); self.value_count], ..Names::default() };
@@ -36,7 +37,7 @@ impl Trace {
         names.keep_for_weights(&graph, &self.weight_names);
         graph.walk_mut(&mut |graph| names.invent_for(graph));
         graph.rename_values(&mut |name| *name = names.by_number[number(name)].clone());
-        Ok(graph)
+        Ok((graph, self.imports))
     }
 
     /// Every output gets a node of its own in its own graph. Runtimes mishandle the other forms.
@@ -48,10 +49,12 @@ impl Trace {
             let mut name = self.name_of(handle)?;
             let scope = self.scope();
             let mut interface = scope.graph.inputs.iter().chain(&scope.graph.outputs);
-            let is_own = matches!(handle, Handle::Graph(value) if value.scope == scope.id);
+            let is_own = match handle {
+                Handle::Graph(value) => value.scope == scope.id,
+                Handle::Data(data) => data.as_tensor().is_err(),
+            };
             if !is_own || interface.any(|info| info.name == name) {
-                let identity =
-                    Node::new(Op::Identity, Ports::new(), Ports::new(), Attributes::NONE);
+                let identity = super::node(Op::Identity, Attributes::NONE);
                 let copy = self.add_node(
                     identity,
                     &[Some(handle.clone())],

@@ -34,7 +34,13 @@ pub(super) fn fold(
     }
     let mut data: Vec<Option<Value>> =
         inputs.iter().map(|input| input.clone()?.into_data().ok()).collect();
-    let values = onnxdsl_eval::execute(operation, &mut data)?;
+    let values = match onnxdsl_eval::execute(operation, &mut data) {
+        // A loop's first pass sees a container as it starts; later trips may find items in it.
+        Err(_) if inputs.iter().flatten().any(Handle::holds_nothing) && super::is_in_subgraph() => {
+            return Ok(None);
+        }
+        outcome => outcome?,
+    };
     // Some sizes are known only now.
     let fits = values.iter().map(|value| bytes(&value.ty())).sum::<usize>() <= budget;
     Ok(fits.then(|| values.into_iter().map(Handle::Data).collect()))

@@ -1,33 +1,41 @@
 //! The graph that an export is building on this thread.
 
+mod embed;
 mod finish;
 mod fold;
+mod functions;
+mod imports;
+mod scan_outputs;
+mod scopes;
 
 use std::cell::RefCell;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
+pub(crate) use embed::embed;
 pub(crate) use finish::Interface;
+pub(crate) use functions::{Definition, abandon_function, call_function, enter_function};
+pub(crate) use imports::Imports;
 use onnxdsl_core::infer::{Fact, infer};
-use onnxdsl_core::ir::{Attributes, Graph, Initializer, Node, Ports, ValueInfo};
+use onnxdsl_core::ir::{AttributeValue, Attributes, Graph, Initializer, Node, Ports, ValueInfo};
 use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{Array, Name, Op, Value, bail, error};
+use onnxdsl_core::{Array, Name, Op, Value, attributes, bail, error};
 use rustc_hash::FxHashMap;
+pub(crate) use scopes::{
+    Depth, Scope, ScopeId, add_node, close_scope, fresh_name, open_region, open_scope, unwind_to,
+    visible, with_region,
+};
 use smallvec::SmallVec;
 use smol_str::format_smolstr;
 
 use crate::apply::Outputs;
 use crate::failure::{attempt, current_line};
+use crate::flow::Region;
 use crate::handle::{GraphValue, Handle};
 use crate::{Error, Result};
 
 thread_local! {
     static TRACE: RefCell<Option<Trace>> = const { RefCell::new(None) };
 }
-
-/// Names one graph of one export, across all threads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct ScopeId(u64);
 
 /// Values are known by number here, and get their readable names when the trace is finished.
 #[derive(Default)]
@@ -40,22 +48,26 @@ pub(crate) struct Trace {
     value_count: usize,
     /// For each script that is running, the prefix of its nodes' names.
     call_paths: Vec<Name>,
+    /// The arms and bodies that are being traced, outermost first.
+    regions: Vec<Region>,
+    settings: Settings,
+    imports: Imports,
+    /// The caller's trace, if this is a function's.
+    outer: Option<Box<Trace>>,
 }
 
-struct Scope {
-    id: ScopeId,
-    graph: Graph,
-}
-
-impl Scope {
-    fn new() -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self { id: ScopeId(NEXT.fetch_add(1, Ordering::Relaxed)), graph: Graph::default() }
-    }
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Settings {
+    pub(crate) opset: i64,
+    pub(crate) inlines_functions: bool,
 }
 
 pub(crate) fn is_active() -> bool {
     TRACE.with_borrow(Option::is_some)
+}
+
+fn is_in_subgraph() -> bool {
+    TRACE.with_borrow(|trace| trace.as_ref().is_some_and(|trace| trace.scopes.len() > 1))
 }
 
 /// Makes `trace` this thread's while `code` runs, and gives it back.
@@ -71,10 +83,21 @@ fn with_trace<R>(trace: Option<Trace>, code: impl FnOnce() -> R) -> (R, Option<T
 }
 
 /// Runs `code` with its operations recorded, and returns the graph between the values it names.
-pub(crate) fn capture(code: impl FnOnce() -> Interface) -> Result<Graph> {
-    let trace = Trace { scopes: vec![Scope::new()], ..Trace::default() };
-    let (interface, trace) = with_trace(Some(trace), || attempt(code));
+pub(crate) fn capture(
+    settings: Settings,
+    code: impl FnOnce() -> Interface,
+) -> Result<(Graph, Imports)> {
+    let (interface, trace) = with_trace(Some(Trace::new(settings)), || attempt(code));
     trace.expect("traces nest").finish(interface?)
+}
+
+/// Runs `code` eagerly, even during an export.
+pub(crate) fn suspended<R>(code: impl FnOnce() -> R) -> R {
+    with_trace(None, code).0
+}
+
+pub(crate) fn with_imports<R>(action: impl FnOnce(&mut Imports) -> Result<R>) -> Result<R> {
+    with(|trace| action(&mut trace.imports))
 }
 
 fn with<R>(action: impl FnOnce(&mut Trace) -> Result<R>) -> Result<R> {
@@ -104,14 +127,26 @@ pub(crate) fn record(
     let facts: SmallVec<[_; 2]> =
         inputs.iter().map(|input| input.as_ref().map(Handle::fact)).collect();
     let known: SmallVec<[_; 4]> = facts.iter().map(Option::as_deref).collect();
-    let results = infer(operation, &known)?;
+    let depends_on_caller =
+        attributes.iter().any(|given| matches!(given.value, AttributeValue::Reference(..)));
+    let results = if depends_on_caller {
+        functions::infer_for_any_caller(operation, &known)?
+    } else {
+        infer(operation, &known)?
+    };
     with(|trace| inputs.iter().flatten().try_for_each(|input| trace.check_visible(input)))?;
-    if let Some(constants) = fold::fold(operation, inputs, &results)? {
+    if !depends_on_caller && let Some(constants) = fold::fold(operation, inputs, &results)? {
         return Ok(constants);
     }
     with(|trace| {
-        trace.add_node(Node::new(op, Ports::new(), Ports::new(), attributes), inputs, results)
+        trace.imports.require_operator(op, op.newest().since)?;
+        trace.add_node(node(op, attributes), inputs, results)
     })
+}
+
+/// A node that has yet to get its inputs and outputs.
+pub(crate) fn node(op: Op, attributes: Attributes) -> Node {
+    Node::new(op, Ports::new(), Ports::new(), attributes)
 }
 
 /// Groups the nodes that follow under the script's name, until [`leave_script`].
@@ -136,6 +171,10 @@ pub(crate) fn escaped(value: &GraphValue) -> Error {
 }
 
 impl Trace {
+    fn new(settings: Settings) -> Self {
+        Self { scopes: vec![Scope::new()], settings, ..Self::default() }
+    }
+
     fn scope(&mut self) -> &mut Scope {
         self.scopes.last_mut().expect("the main graph stays open")
     }
@@ -190,8 +229,30 @@ impl Trace {
         match handle {
             Handle::Graph(value) => Ok(value.name.clone()),
             Handle::Data(Value::Tensor(array)) => Ok(self.constant(array)),
-            Handle::Data(other) => bail!("a constant {} cannot be stored in a model", other.ty()),
+            Handle::Data(container) => self.container(container),
         }
+    }
+
+    /// A file stores only tensors, so a constant container is put together where it is used.
+    fn container(&mut self, container: &Value) -> Result<Name> {
+        let (op, items, attributes) = match container {
+            Value::Sequence { items, item_type } if items.is_empty() => {
+                let dtype = item_type.dtype().ok_or_else(|| error!("a sequence holds tensors"))?;
+                (Op::SequenceEmpty, &[][..], attributes![dtype = dtype])
+            }
+            Value::Sequence { items, .. } => (Op::SequenceConstruct, &items[..], Attributes::NONE),
+            Value::Optional { item: Some(item), .. } => {
+                (Op::Optional, std::slice::from_ref(&**item), Attributes::NONE)
+            }
+            Value::Optional { item_type, .. } => {
+                (Op::Optional, &[][..], attributes![type = (**item_type).clone()])
+            }
+            _ => bail!("a constant {} cannot be stored in a model", container.ty()),
+        };
+        let inputs: Vec<_> = items.iter().map(|item| Some(item.clone().into())).collect();
+        let fact = Handle::from(container.clone()).fact().into_owned();
+        let made = self.add_node(node(op, attributes), &inputs, [fact])?;
+        self.name_of(&made[0])
     }
 
     /// Equal constants share one initializer of the main graph.

@@ -1,10 +1,12 @@
 //! Scripts as users write them: what they mean, what they export, and how they fail.
 
 mod assertions;
+mod branches;
 mod diagonals;
 mod golden;
 mod host_code;
 mod index_graphs;
+mod loops;
 mod mistakes;
 mod models;
 mod printing;

@@ -71,3 +71,19 @@ pub(crate) fn rerun_in_child(path: &Path, environment: &[(&str, &str)]) {
 pub(crate) fn child_path() -> Option<PathBuf> {
     std::env::var_os(CHILD_PATH).map(PathBuf::from)
 }
+
+pub(crate) fn int(value: i64) -> Tensor<i64> {
+    Tensor::scalar(value)
+}
+
+/// How often the operator occurs, in subgraphs too.
+pub(crate) fn count(model: &Model, op_type: &str) -> usize {
+    fn within(graph: onnxdsl::Graph<'_>, op_type: &str) -> usize {
+        let count = |node: onnxdsl::Node<'_>| {
+            let inside: usize = node.subgraphs().map(|graph| within(graph, op_type)).sum();
+            inside + usize::from(node.op_type() == op_type)
+        };
+        graph.nodes().map(count).sum()
+    }
+    within(model.graph(), op_type)
+}

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 import messages
+import operators
 import schemas
 
 ROOT = Path(__file__).resolve().parents[2]
 GENERATED: dict[str, Callable[[], str]] = {
     "onnxdsl-core/src/proto/generated.rs": messages.render,
     "onnxdsl-core/src/schema/generated.rs": schemas.render,
+    "src/op/generated.rs": operators.render,
 }
 
 

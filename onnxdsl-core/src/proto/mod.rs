@@ -37,6 +37,13 @@ pub fn encode_model(model: &ir::Model) -> Result<Vec<u8>> {
     lay_out_model(model)?.within_limit("the model")?.into_vec()
 }
 
+/// The bytes of a `FunctionProto`.
+pub fn encode_function(function: &ir::Function) -> Result<Vec<u8>> {
+    let mut out = Encoded::default();
+    encode::function(&mut out, function)?;
+    out.within_limit("the function")?.into_vec()
+}
+
 /// The bytes of a `TensorProto`.
 pub fn encode_tensor(message: &TensorMessage) -> Result<Vec<u8>> {
     lay_out_tensor(message)?.into_vec()

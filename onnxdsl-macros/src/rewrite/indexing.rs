@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{
-    Expr, ExprAssign, ExprBinary, ExprIndex, Ident, RangeLimits, UnOp, parse_quote,
+    Expr, ExprAssign, ExprBinary, ExprIndex, ExprRange, Ident, RangeLimits, UnOp, parse_quote,
     parse_quote_spanned,
 };
 
@@ -23,27 +23,16 @@ impl Rewriter {
         parse_quote_spanned!(generated(span)=> *#element)
     }
 
-    /// A range's ends may differ in type if one is a tensor, which Rust's own ranges forbid.
     pub(super) fn subscript(&mut self, expr: Expr) -> Expr {
-        let Expr::Range(mut range) = into_bare(expr.clone()) else {
-            return duplicate(into_bare(self.rewritten(expr)));
-        };
-        let span = range.limits.span();
-        let [start, end] =
-            [range.start.take(), range.end.take()].map(|end| end.map(|end| self.rewritten(*end)));
-        match (start, end) {
-            (Some(start), Some(end)) => {
-                let method = match range.limits {
-                    RangeLimits::HalfOpen(_) => Ident::new("range", span),
-                    RangeLimits::Closed(_) => Ident::new("inclusive_range", span),
-                };
-                let ends = pair(span, start, end);
-                parse_quote_spanned!(span=> #ends.#method())
-            }
-            (start, end) => {
-                [range.start, range.end] = [start, end].map(|end| end.map(duplicate).map(Box::new));
+        match into_bare(self.rewritten(expr)) {
+            Expr::Range(mut range) if range.start.is_none() || range.end.is_none() => {
+                for end in [&mut range.start, &mut range.end] {
+                    *end = end.take().map(|end| duplicate(*end).into());
+                }
                 range.into()
             }
+            range @ Expr::Range(_) => mixed_range(range),
+            other => duplicate(other),
         }
     }
 
@@ -111,8 +100,22 @@ impl Rewriter {
     }
 }
 
+/// A range's ends may differ in type if one is a tensor, which Rust's own ranges forbid.
+pub(crate) fn mixed_range(expr: Expr) -> Expr {
+    let Expr::Range(ExprRange { start: Some(start), limits, end: Some(end), .. }) = expr else {
+        return expr;
+    };
+    let span = limits.span();
+    let method = match limits {
+        RangeLimits::HalfOpen(_) => Ident::new("range", span),
+        RangeLimits::Closed(_) => Ident::new("inclusive_range", span),
+    };
+    let ends = pair(span, *start, *end);
+    parse_quote_spanned!(span=> #ends.#method())
+}
+
 /// The places that the left side of an assignment writes to.
-fn places(target: &mut Expr) -> Vec<&mut Expr> {
+pub(crate) fn places(target: &mut Expr) -> Vec<&mut Expr> {
     match target {
         Expr::Tuple(tuple) => tuple.elems.iter_mut().flat_map(places).collect(),
         Expr::Array(array) => array.elems.iter_mut().flat_map(places).collect(),

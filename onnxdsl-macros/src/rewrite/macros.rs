@@ -5,8 +5,6 @@ use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::{Expr, Macro, Token};
 
-use super::Rewriter;
-
 const TAKE_EXPRESSIONS: &[&str] = &[
     "assert",
     "assert_eq",
@@ -28,26 +26,26 @@ const TAKE_EXPRESSIONS: &[&str] = &[
     "writeln",
 ];
 
-impl Rewriter {
-    /// Arguments that do not parse are left for the macro itself to report.
-    pub(super) fn macro_arguments(&mut self, call: &mut Macro) {
-        let name = call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
-        if !TAKE_EXPRESSIONS.contains(&name.as_str()) {
-            return;
-        }
-        if let Ok(arguments) = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)
-        {
-            // A failed assertion quotes the user's condition, not its expansion.
-            let quoted = (name.ends_with("assert") && arguments.len() == 1).then(|| {
-                let condition = as_written(call);
-                quote!(, "assertion failed: {}", #condition)
-            });
-            let arguments = arguments.into_iter().map(|argument| self.rewritten(argument));
-            call.tokens = quote!(#(#arguments),* #quoted);
-        } else if let Ok((element, count)) = call.parse_body_with(repetition) {
-            let (element, count) = (self.rewritten(element), self.rewritten(count));
-            call.tokens = quote!(#element; #count);
-        }
+/// Arguments that do not parse are left for the macro itself to report.
+pub(crate) fn for_macro_arguments(call: &mut Macro, rewrite: &mut dyn FnMut(&mut Expr)) {
+    let name = call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
+    if !TAKE_EXPRESSIONS.contains(&name.as_str()) {
+        return;
+    }
+    if let Ok(mut arguments) = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)
+    {
+        // A failed assertion quotes the user's condition, not its expansion.
+        let quoted = (name.ends_with("assert") && arguments.len() == 1).then(|| {
+            let condition = as_written(call);
+            quote!(, "assertion failed: {}", #condition)
+        });
+        arguments.iter_mut().for_each(rewrite);
+        let arguments = arguments.iter();
+        call.tokens = quote!(#(#arguments),* #quoted);
+    } else if let Ok((mut element, mut count)) = call.parse_body_with(repetition) {
+        rewrite(&mut element);
+        rewrite(&mut count);
+        call.tokens = quote!(#element; #count);
     }
 }
 

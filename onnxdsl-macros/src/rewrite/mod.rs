@@ -4,6 +4,7 @@
 //! which must not move the span of an expression that starts or ends with one; their names are
 //! reserved instead.
 
+mod calls;
 mod indexing;
 mod macros;
 mod operators;
@@ -13,7 +14,12 @@ use quote::quote;
 use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Block, Expr, parse_quote};
 
-use self::syntax::{borrow, parenthesise};
+pub(crate) use self::calls::is_operator_call;
+pub(crate) use self::indexing::{mixed_range, places};
+pub(crate) use self::macros::for_macro_arguments;
+pub(crate) use self::operators::is_assigning;
+pub(crate) use self::syntax::{bare, borrow, into_bare};
+use self::syntax::{enclose, parenthesise};
 
 /// Rewrites a function's body.
 pub(crate) fn body(block: &mut Block) {
@@ -45,6 +51,9 @@ impl Rewriter {
             Expr::Unary(unary) => self.unary(unary),
             Expr::Index(index) => self.read(index),
             Expr::Assign(assign) => self.assign(assign),
+            Expr::Call(call) if is_operator_call(&call) => self
+                .operator_call(call)
+                .unwrap_or_else(|error| Expr::Verbatim(error.into_compile_error())),
             mut other => {
                 self.descend(&mut other);
                 other
@@ -68,6 +77,10 @@ impl Rewriter {
             Expr::Call(call) => parenthesise(&mut call.func),
             Expr::Cast(cast) => parenthesise(&mut cast.expr),
             Expr::Try(attempt) => parenthesise(&mut attempt.expr),
+            // syn takes a label before a leading `::` for the start of a loop.
+            Expr::Break(syn::ExprBreak { label: Some(label), expr: Some(value), .. }) => {
+                enclose(value, crate::generated(label.span()))
+            }
             _ => {}
         }
     }
@@ -91,7 +104,7 @@ impl Rewriter {
 }
 
 /// Whether this is a `let`, or a chain of `&&` with one in it. Rust alone can evaluate those.
-fn binds(condition: &Expr) -> bool {
+pub(crate) fn binds(condition: &Expr) -> bool {
     match condition {
         Expr::Let(_) => true,
         Expr::Binary(chain) => {
@@ -101,19 +114,27 @@ fn binds(condition: &Expr) -> bool {
     }
 }
 
+/// Expressions in these are constants, or belong to another function.
+macro_rules! skip_constants {
+    () => {
+        fn visit_attribute_mut(&mut self, _: &mut syn::Attribute) {}
+        fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
+        fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+        fn visit_pat_mut(&mut self, _: &mut syn::Pat) {}
+        fn visit_type_mut(&mut self, _: &mut syn::Type) {}
+    };
+}
+
+pub(crate) use skip_constants;
+
 impl VisitMut for Rewriter {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         *expr = self.rewrite(std::mem::replace(expr, Expr::PLACEHOLDER));
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        self.macro_arguments(call);
+        for_macro_arguments(call, &mut |argument| self.visit_expr_mut(argument));
     }
 
-    // Expressions in these are constants, or belong to another function.
-    fn visit_attribute_mut(&mut self, _: &mut syn::Attribute) {}
-    fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
-    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
-    fn visit_pat_mut(&mut self, _: &mut syn::Pat) {}
-    fn visit_type_mut(&mut self, _: &mut syn::Type) {}
+    skip_constants!();
 }

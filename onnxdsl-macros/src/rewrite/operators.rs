@@ -38,6 +38,10 @@ pub(super) fn is_arithmetic(op: BinOp) -> bool {
     matches!(kind(op), Kind::Arithmetic)
 }
 
+pub(crate) fn is_assigning(op: BinOp) -> bool {
+    matches!(kind(op), Kind::Assigning)
+}
+
 impl Rewriter {
     pub(super) fn unary(&mut self, mut unary: ExprUnary) -> Expr {
         self.visit_expr_mut(&mut unary.expr);
@@ -74,6 +78,9 @@ impl Rewriter {
 fn diverges(expr: &Expr) -> bool {
     match bare(expr) {
         Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) => true,
+        Expr::Block(inner) if inner.label.is_none() => {
+            matches!(inner.block.stmts.last(), Some(syn::Stmt::Expr(last, _)) if diverges(last))
+        }
         Expr::Macro(call) => {
             ["panic", "unreachable"].iter().any(|name| call.mac.path.is_ident(name))
         }

@@ -7,7 +7,7 @@ use syn::{Expr, ExprParen, ExprReference, Lit, Token, UnOp, parse_quote_spanned,
 use crate::{generated, private};
 
 /// The expression inside any parentheses.
-pub(super) fn bare(expr: &Expr) -> &Expr {
+pub(crate) fn bare(expr: &Expr) -> &Expr {
     match expr {
         Expr::Paren(inner) => bare(&inner.expr),
         Expr::Group(inner) => bare(&inner.expr),
@@ -15,7 +15,7 @@ pub(super) fn bare(expr: &Expr) -> &Expr {
     }
 }
 
-pub(super) fn into_bare(expr: Expr) -> Expr {
+pub(crate) fn into_bare(expr: Expr) -> Expr {
     match expr {
         Expr::Paren(inner) => into_bare(*inner.expr),
         Expr::Group(inner) => into_bare(*inner.expr),
@@ -60,7 +60,7 @@ pub(super) fn literal(expr: &Expr) -> Option<Literal> {
     }
 }
 
-pub(super) fn borrow(expr: Expr) -> Expr {
+pub(crate) fn borrow(expr: Expr) -> Expr {
     let and_token = Token![&](generated(expr.span()));
     let mut expr = into_bare(expr);
     // The parentheses that syn would add have the macro's span, which the operation would inherit.
@@ -103,7 +103,7 @@ pub(super) fn parenthesise(expr: &mut Expr) {
     }
 }
 
-fn enclose(expr: &mut Expr, span: Span) {
+pub(super) fn enclose(expr: &mut Expr, span: Span) {
     let inner = Box::new(std::mem::replace(expr, Expr::PLACEHOLDER));
     *expr = ExprParen { attrs: Vec::new(), paren_token: token::Paren(span), expr: inner }.into();
 }

@@ -56,6 +56,15 @@ pub(super) fn declared_outputs(options: &Options) -> TokenStream {
     quote!([#(#outputs),*])
 }
 
+/// The lines of the doc comment, as a slice.
+pub(super) fn doc_comment(function: &ItemFn) -> TokenStream {
+    let lines = function.attrs.iter().filter_map(|attribute| match &attribute.meta {
+        Meta::NameValue(pair) if pair.path.is_ident("doc") => Some(&pair.value),
+        _ => None,
+    });
+    quote!(&[#(#lines),*])
+}
+
 fn export(function: &ItemFn, parameters: &[Parameter], options: &Options) -> TokenStream {
     let private = private(Span::call_site());
     let (name, span) = (&function.sig.ident, function.sig.ident.span());
@@ -80,11 +89,12 @@ fn export(function: &ItemFn, parameters: &[Parameter], options: &Options) -> Tok
         quote!(#name: #ty)
     });
     let inputs = parameters.iter().filter_map(|parameter| {
-        let Role::Input { shape } = &parameter.role else { return None };
+        let Role::Input { shape, length } = &parameter.role else { return None };
         let (name, text, ty) = (&parameter.name, parameter.input_name(), parameter.owned_type());
         let shape =
             shape.as_ref().map_or(quote!(#private::unknown_rank()), ToTokens::to_token_stream);
-        let input = quote_spanned!(name.span()=> #graph.input_of::<#ty>(#text, #shape));
+        let length = length.as_ref().map_or(quote!(None), |length| quote!(Some(#length)));
+        let input = quote_spanned!(name.span()=> ::onnxdsl::__private::declare_input::<#ty>(#graph, #text, #shape, ::core::option::Option::#length));
         Some(quote!(#[allow(unused_mut)] let mut #name = #input;))
     });
     let arguments = parameters.iter().map(|parameter| {
@@ -94,16 +104,13 @@ fn export(function: &ItemFn, parameters: &[Parameter], options: &Options) -> Tok
             None => quote!(#name),
         }
     });
-    let docs = function.attrs.iter().filter_map(|attribute| match &attribute.meta {
-        Meta::NameValue(pair) if pair.path.is_ident("doc") => Some(&pair.value),
-        _ => None,
-    });
+    let docs = doc_comment(function);
     let (text, declared, types) =
         (name.unraw().to_string(), declared_outputs(options), turbofish(function));
     let finish = quote_spanned!(span=> ::onnxdsl::__private::declare_outputs(#graph, #outputs, &#name #types(#(#arguments),*)));
     quote! {
         fn export #generics(#(#host),*) -> ::onnxdsl::Export<#lifetime> #where_clause {
-            #private::export(#text, &[#(#docs),*], move |#graph| {
+            #private::export(#text, #docs, move |#graph| {
                 #(#inputs)*
                 let #outputs = &#declared;
                 #finish;
@@ -139,7 +146,7 @@ fn verify(function: &ItemFn, parameters: &[Parameter]) -> TokenStream {
     quote! {
         fn verify #generics(#(#declarations),*) #returns #where_clause {
             let #inputs = #private::Snapshot::of(&[#(&#graph),*]);
-            let #eager = #name #types(#(#copies),*);
+            let #eager = #private::seeded(|| #name #types(#(#copies),*));
             #private::verify(Self::export #types(#(#host),*), #inputs, &#eager);
             #eager
         }

@@ -1,6 +1,7 @@
 //! `#[script]` on a function or an `impl` block.
 
 mod companion;
+mod function;
 mod options;
 mod parameters;
 
@@ -11,7 +12,7 @@ use syn::{Block, Error, Ident, ImplItem, Item, ItemFn, ItemImpl, Result, Signatu
 
 use self::options::Options;
 use self::parameters::{Parameter, Role};
-use crate::{private, rewrite};
+use crate::{flow, private, rewrite};
 
 /// Emits the rewritten item even when it reports a mistake, so that its callers stay quiet.
 pub(crate) fn expand(options: TokenStream, mut item: Item) -> TokenStream {
@@ -30,6 +31,7 @@ pub(crate) fn expand(options: TokenStream, mut item: Item) -> TokenStream {
 fn expand_function(options: TokenStream, function: &mut ItemFn) -> Result<TokenStream> {
     let parameters = prepare(&mut function.sig, &mut function.block)?;
     let options: Options = syn::parse2(options)?;
+    self::function::wrap(function, &parameters, &options)?;
     add_checks(&function.sig, &parameters, &options, &mut function.block);
     if function.sig.receiver().is_some() {
         return Ok(TokenStream::new());
@@ -66,6 +68,7 @@ fn expand_impl(options: &TokenStream, block: &mut ItemImpl) -> Result<()> {
 }
 
 fn prepare(signature: &mut Signature, body: &mut Block) -> Result<Vec<Parameter>> {
+    flow::body(signature, body);
     rewrite::body(body);
     let parameters = parameters::take(signature)?;
     let qualifiers = [
@@ -92,7 +95,7 @@ fn add_checks(
     let call = Ident::new("call", Span::mixed_site());
     let script = signature.ident.unraw().to_string();
     let inputs = parameters.iter().filter_map(|parameter| {
-        let Role::Input { shape: Some(shape) } = &parameter.role else { return None };
+        let Role::Input { shape: Some(shape), .. } = &parameter.role else { return None };
         let (name, text) = (&parameter.name, parameter.input_name());
         let value = quote!(&#name);
         Some(quote_spanned!(name.span()=> #call.check_input(#text, #value, #shape);))

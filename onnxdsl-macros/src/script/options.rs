@@ -9,6 +9,8 @@ use crate::shape::Shape;
 #[derive(Default)]
 pub(super) struct Options {
     pub(super) outputs: Vec<Output>,
+    /// Set if the script becomes a function of the model.
+    pub(super) function_domain: Option<LitStr>,
 }
 
 pub(super) struct Output {
@@ -18,7 +20,7 @@ pub(super) struct Output {
 
 impl Parse for Options {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
-        let mut options = Self::default();
+        let (mut options, mut function) = (Self::default(), None);
         while !input.is_empty() {
             let key: Ident = input.parse()?;
             match key.to_string().as_str() {
@@ -29,8 +31,12 @@ impl Parse for Options {
                         "write `outputs(name, other = [batch, 10])`",
                     ));
                 }
+                "function" => function = Some(key),
+                "domain" => options.function_domain = Some(parse_domain(input)?),
                 _ => {
-                    let message = format!("unknown option `{key}`; the options are `outputs(..)`");
+                    let message = format!(
+                        "unknown option `{key}`; the options are `outputs(..)`, `function` and `domain = \"..\"`"
+                    );
                     return Err(Error::new(key.span(), message));
                 }
             }
@@ -38,8 +44,29 @@ impl Parse for Options {
                 input.parse::<Token![,]>()?;
             }
         }
-        Ok(options)
+        match (function, &options.function_domain) {
+            (Some(key), None) => Err(Error::new(
+                key.span(),
+                "a function needs a domain; add `domain = \"my.domain\"`",
+            )),
+            (None, Some(domain)) => {
+                Err(Error::new(domain.span(), "only a function has a domain; add `function`"))
+            }
+            _ => Ok(options),
+        }
     }
+}
+
+fn parse_domain(input: ParseStream<'_>) -> Result<LitStr> {
+    input.parse::<Token![=]>()?;
+    let domain: LitStr = input.parse()?;
+    if domain.value().is_empty() || domain.value().starts_with("ai.onnx") {
+        return Err(Error::new(
+            domain.span(),
+            "this domain is the standard's; choose one of your own",
+        ));
+    }
+    Ok(domain)
 }
 
 impl Options {

@@ -3,7 +3,10 @@
 use quote::format_ident;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Error, FnArg, Ident, Meta, Pat, PatType, Result, Signature, Type, TypeReference};
+use syn::{
+    Attribute, Error, Expr, FnArg, Ident, Meta, MetaNameValue, Pat, PatType, Result, Signature,
+    Type, TypeReference, parse_quote,
+};
 
 use crate::generated;
 use crate::shape::Shape;
@@ -18,7 +21,15 @@ pub(super) struct Parameter {
 }
 
 pub(super) enum Role {
-    Input { shape: Option<Shape> },
+    /// `length` is that of each `Vec` in it.
+    Input {
+        shape: Option<Shape>,
+        length: Option<Box<Expr>>,
+    },
+    /// An `Attr<T>`.
+    Attribute {
+        default: Option<Box<Expr>>,
+    },
     Host,
 }
 
@@ -44,7 +55,7 @@ impl Parameter {
     }
 }
 
-/// Reads the parameters, and removes their `#[shape]` attributes even if one is wrong.
+/// Reads the parameters, and removes the attributes that are ours even if one is wrong.
 pub(super) fn take(signature: &mut Signature) -> Result<Vec<Parameter>> {
     let typed = signature.inputs.iter_mut().filter_map(|input| match input {
         FnArg::Typed(typed) => Some(typed),
@@ -56,40 +67,56 @@ pub(super) fn take(signature: &mut Signature) -> Result<Vec<Parameter>> {
 }
 
 fn parameter(position: usize, typed: &mut PatType) -> Result<Parameter> {
-    let shapes: Vec<_> =
-        typed.attrs.extract_if(.., |attribute| attribute.path().is_ident("shape")).collect();
+    let is_ours = |attribute: &mut Attribute| {
+        ["shape", "input", "default"].iter().any(|name| attribute.path().is_ident(name))
+    };
+    let attributes: Vec<_> = typed.attrs.extract_if(.., is_ours).collect();
+    let find = |name: &str| attributes.iter().find(|attribute| attribute.path().is_ident(name));
     let name = match &*typed.pat {
         Pat::Ident(binding) => binding.ident.clone(),
-        _ if !shapes.is_empty() => {
+        _ if !attributes.is_empty() => {
             return Err(Error::new_spanned(
                 &typed.pat,
-                "a parameter with a `#[shape]` needs a plain name",
+                "a parameter with an attribute needs a plain name",
             ));
         }
         pattern => format_ident!("input_{position}", span = generated(pattern.span())),
     };
-    let shape = match &shapes[..] {
-        [] => None,
-        [only] => match &only.meta {
-            Meta::List(sizes) => Some(sizes.parse_args()?),
-            other => {
-                let message = "write `#[shape(batch, 3)]`, or `#[shape()]` for a scalar";
-                return Err(Error::new_spanned(other, message));
-            }
-        },
-        [_, second, ..] => {
-            return Err(Error::new_spanned(
-                second,
-                "a parameter has one `#[shape]`; remove this one",
-            ));
-        }
-    };
+    let mut shape = Shape::among(&attributes)?;
+    let length = find("input").map(length).transpose()?;
+    if length.is_some() {
+        // Its fields may declare shapes, which are checked along with this one.
+        shape.get_or_insert_with(|| parse_quote!(..));
+    }
     let mut parameter = Parameter { name, ty: (*typed.ty).clone(), role: Role::Host };
+    let is_attribute = is_named(&parameter.ty, &["Attr"]);
+    if let (Some(default), false) = (find("default"), is_attribute) {
+        return Err(Error::new_spanned(
+            default,
+            "only a parameter of the type `Attr<T>` has a default",
+        ));
+    }
     // An alias hides its type from a macro, so a declared shape also marks an input.
-    if shape.is_some() || is_graph_type(parameter.owned_type()) {
-        parameter.role = Role::Input { shape };
+    if shape.is_some() || is_named(parameter.owned_type(), &GRAPH_TYPES) {
+        parameter.role = Role::Input { shape, length: length.flatten() };
+    } else if is_attribute {
+        parameter.role =
+            Role::Attribute { default: find("default").map(Attribute::parse_args).transpose()? };
     }
     Ok(parameter)
+}
+
+fn length(input: &Attribute) -> Result<Option<Box<Expr>>> {
+    if let Meta::Path(_) = input.meta {
+        return Ok(None);
+    }
+    match input.parse_args::<MetaNameValue>() {
+        Ok(pair) if pair.path.is_ident("len") => Ok(Some(pair.value.into())),
+        _ => Err(Error::new_spanned(
+            input,
+            "write `#[input]`, or `#[input(len = 6)]` if it holds a `Vec`",
+        )),
+    }
 }
 
 fn bare(ty: &Type) -> &Type {
@@ -100,7 +127,7 @@ fn bare(ty: &Type) -> &Type {
     }
 }
 
-fn is_graph_type(ty: &Type) -> bool {
+fn is_named(ty: &Type, names: &[&str]) -> bool {
     let Type::Path(path) = bare(ty) else { return false };
-    path.path.segments.last().is_some_and(|last| GRAPH_TYPES.iter().any(|name| last.ident == name))
+    path.path.segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
 }

@@ -73,7 +73,7 @@ fn remaining_notes(out: &mut Encoded, metadata_number: u32, notes: &Notes) -> Re
 }
 
 /// A file only names a function's inputs and outputs; their types belong in its `value_info`.
-fn function(out: &mut Encoded, function: &Function) -> Result<()> {
+pub(super) fn function(out: &mut Encoded, function: &Function) -> Result<()> {
     use function_proto::*;
     let body = &function.body;
     ensure!(

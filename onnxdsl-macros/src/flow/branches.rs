@@ -1,0 +1,119 @@
+//! `if`.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
+use syn::{Block, Expr, ExprIf, Ident, Stmt, parse_quote, parse_quote_spanned};
+
+use super::scopes::Lexical;
+use super::{Construct, Flow, Kind, Names, label};
+use crate::rewrite::{bare, binds, borrow};
+use crate::{generated, private};
+
+/// A reference is no value for a graph, and only Rust's own `if` keeps its temporary alive.
+pub(super) fn can_be_traced(branch: &ExprIf) -> bool {
+    let gives_reference = |block: &Block| matches!(block.stmts.last(), Some(Stmt::Expr(tail, None)) if matches!(bare(tail), Expr::Reference(_)));
+    let otherwise = branch.else_branch.as_ref().map(|(_, otherwise)| &**otherwise);
+    !binds(&branch.cond)
+        && !gives_reference(&branch.then_branch)
+        && !matches!(otherwise, Some(Expr::Block(otherwise)) if gives_reference(&otherwise.block))
+}
+
+impl Flow {
+    pub(super) fn branch(&mut self, expr: Expr) -> Expr {
+        let Expr::If(ExprIf { attrs, if_token, mut cond, mut then_branch, else_branch }) = expr
+        else {
+            unreachable!("only an `if` gets here")
+        };
+        let span = if_token.span;
+        let mut otherwise: Block = match else_branch.map(|(_, otherwise)| *otherwise) {
+            Some(Expr::Block(otherwise)) => otherwise.block,
+            chained => parse_quote_spanned!(generated(span)=> { #chained }),
+        };
+        self.visit_expr_mut(&mut cond);
+        let id = self.next_id();
+        let construct =
+            self.inside(id, Kind::Branch, &parse_quote!((#then_branch, #otherwise)), |this| {
+                this.arm_of_branch(&mut then_branch);
+                this.arm_of_branch(&mut otherwise);
+            });
+        let code = self.expand_branch(&construct, span, *cond, [then_branch, otherwise]);
+        parse_quote_spanned!(generated(span)=> #(#attrs)* { #code })
+    }
+
+    fn arm_of_branch(&mut self, arm: &mut Block) {
+        self.scoped(|this| {
+            arm.stmts.iter_mut().for_each(|statement| this.visit_stmt_mut(statement));
+            if let Some(Stmt::Expr(tail, None)) = arm.stmts.last_mut() {
+                this.share(tail, true);
+            }
+        });
+    }
+
+    fn expand_branch(
+        &self,
+        construct: &Construct,
+        span: Span,
+        condition: Expr,
+        arms: [Block; 2],
+    ) -> TokenStream {
+        let (names, whole, private) =
+            (Names::new(construct.id), label("branch", construct.id), private(span));
+        let Names { object, region, proof } = &names;
+        let [kept, held, jumps] =
+            ["kept", "held", "jumps"].map(|name| Ident::new(name, Span::mixed_site()));
+        let (slots, holds) =
+            (construct.variables.slots(proof), construct.variables.holds(proof, condition.span()));
+
+        // These calls report the line of the `if`.
+        let condition = borrow(condition);
+        let new = quote_spanned!(span=> #private::Branch::new(#condition));
+        let begin = quote_spanned!(span=> #object.begin(#slots););
+        let switch = quote_spanned!(span=> #object.switch(#slots););
+        let finish = quote_spanned!(span=> #object.finish(#proof.value_of(&mut #kept), #slots));
+
+        let begin =
+            names.if_traced(span, quote!(#begin #held = ::core::option::Option::Some(#holds);));
+        let [then, otherwise] = arms.map(|arm| {
+            let value = Ident::new("value", generated(arm.span()));
+            let keep = quote_spanned!(arm.span()=> #object.proof().value(#value));
+            quote_spanned!(generated(span)=> #region: {
+                #[allow(clippy::diverging_sub_expression, unused_variables)]
+                let #value = #arm;
+                #[allow(unreachable_code)]
+                match #object.traced() {
+                    ::core::option::Option::None => break #whole #value,
+                    ::core::option::Option::Some(_) => #kept = ::core::option::Option::Some(#keep),
+                }
+            })
+        });
+        let (guard, all_jumped) =
+            (self.guard_after(construct, span, &jumps), self.after_all_paths_jumped(construct));
+        quote_spanned!(generated(span)=> #whole: {
+            let mut #object = #new;
+            let (mut #kept, mut #held) = (::core::option::Option::None, ::core::option::Option::None);
+            #begin
+            if #object.takes_then() {
+                #then
+                #[allow(unreachable_code, unused_variables)]
+                {
+                    let #proof = #object.proof();
+                    #switch
+                }
+            }
+            #otherwise
+            #[allow(unreachable_code)]
+            {
+                let #proof = #object.proof();
+                #private::holds(&#held);
+                let #jumps = #finish;
+                #guard
+                match #proof.result(#kept) {
+                    ::core::option::Option::Some(value) => value,
+                    ::core::option::Option::None => { #all_jumped }
+                }
+            }
+        })
+    }
+}

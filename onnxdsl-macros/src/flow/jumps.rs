@@ -1,0 +1,242 @@
+//! `break`, `continue` and `return`, and the bodies that `return` leaves.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
+use syn::visit_mut::VisitMut;
+use syn::{
+    Block, Expr, ExprClosure, Ident, Lifetime, ReturnType, Type, parse_quote, parse_quote_spanned,
+};
+
+use super::scopes::Lexical;
+use super::variables::Variables;
+use super::{Construct, Flow, Kind, Names, label};
+use crate::{generated, private};
+
+/// The function or closure that is being rewritten.
+#[derive(Default)]
+pub(super) struct Function {
+    /// Outermost first.
+    pub(super) constructs: Vec<Construct>,
+    /// Bindings below this one belong to the function round a closure.
+    pub(super) first_own: u32,
+    /// What its caller can see it change.
+    pub(super) variables: Variables,
+    /// Set if a `return` could be traced.
+    exit: Option<Exit>,
+}
+
+struct Exit {
+    body: Lifetime,
+    /// `: Type`, where the result's type can be written.
+    annotation: TokenStream,
+}
+
+impl Function {
+    pub(super) fn innermost_traceable(&self) -> Option<&Construct> {
+        self.constructs.iter().rfind(|construct| !matches!(construct.kind, Kind::HostLoop(_)))
+    }
+}
+
+fn returned() -> Ident {
+    Ident::new("returned", Span::mixed_site())
+}
+
+impl Flow {
+    pub(super) fn closure_body(&mut self, first_own: u32, closure: &mut ExprClosure) {
+        let (body, span) = (&closure.body, closure.or1_token.span);
+        if closure.asyncness.is_some() {
+            return;
+        }
+        if !returns_conditionally(body) {
+            let outer = std::mem::replace(
+                &mut self.function,
+                Function { first_own, ..Function::default() },
+            );
+            self.visit_expr_mut(&mut closure.body);
+            self.function = outer;
+            return;
+        }
+        let returns = match &closure.output {
+            ReturnType::Type(_, ty) => Some(&**ty),
+            ReturnType::Default => None,
+        };
+        let mut block = match &**body {
+            Expr::Block(block) if block.label.is_none() => block.block.clone(),
+            _ => parse_quote_spanned!(generated(span)=> { #body }),
+        };
+        self.function(span, first_own, returns, &mut block);
+        *closure.body = parse_quote!(#block);
+    }
+
+    pub(super) fn function(
+        &mut self,
+        span: Span,
+        first_own: u32,
+        returns: Option<&Type>,
+        body: &mut Block,
+    ) {
+        let mut function = Function { first_own, ..Function::default() };
+        let code: Expr = parse_quote!(#body);
+        if returns_conditionally(&code) {
+            let text = returns.map(|ty| ty.to_token_stream().to_string()).unwrap_or_default();
+            let can_be_written = !text.split(' ').any(|word| matches!(word, "impl" | "!" | ""));
+            // A result that borrows from the variables could not be traced, and would clash.
+            if returns.is_some() && !text.contains(['&', '\'']) && can_be_written {
+                function.variables =
+                    Variables::of(&code, &self.scopes, first_own).behind_references(&self.scopes);
+            }
+            let annotation = if can_be_written { quote!(: #returns) } else { quote!() };
+            function.exit = Some(Exit { body: label("body", self.next_id()), annotation });
+        }
+        let outer = std::mem::replace(&mut self.function, function);
+        self.block(body);
+        let Function { exit, variables, .. } = std::mem::replace(&mut self.function, outer);
+        let Some(Exit { body: name, annotation }) = exit else { return };
+
+        let (private, returned) = (private(span), returned());
+        let [object, result, proof] =
+            ["body", "result", "proof"].map(|name| Ident::new(name, Span::mixed_site()));
+        let slots = variables.slots(&proof);
+        let enter = quote_spanned!(span=> #private::Body::enter());
+        let finish = quote_spanned!(span=> #object.finish(&mut #result, #returned, #slots));
+        *body = parse_quote_spanned!(generated(span)=> {
+            #[allow(unused_mut, unused_variables)]
+            let (#object, mut #returned, #proof) = (#enter, #private::Returned::none(), #private::Traced);
+            let mut #result #annotation = #name: #body;
+            #finish;
+            #result
+        });
+    }
+
+    pub(super) fn jump(&mut self, expr: &mut Expr) {
+        syn::visit_mut::visit_expr_mut(self, expr);
+        let (span, private) = (expr.span(), private(Span::call_site()));
+        let (written, variant) = match expr {
+            Expr::Break(jump) => (&mut jump.label, quote!(Break)),
+            Expr::Continue(jump) => (&mut jump.label, quote!(Continue)),
+            _ => return self.early_return(expr),
+        };
+        let mut loops =
+            self.function.constructs.iter().enumerate().rev().filter_map(|(depth, construct)| {
+                match &construct.kind {
+                    Kind::Loop(name) | Kind::HostLoop(name) => Some((depth, construct.id, name)),
+                    Kind::Branch => None,
+                }
+            });
+        let Some((depth, id, name)) =
+            loops.find(|(.., name)| written.as_ref().is_none_or(|label| label == *name))
+        else {
+            return;
+        };
+        written.get_or_insert_with(|| name.clone());
+        self.function.constructs[depth + 1..]
+            .iter_mut()
+            .for_each(|construct| construct.is_left = true);
+        let traced =
+            self.traced_jump(depth, span, &quote!(#private::Jump::#variant(#id)), &quote!());
+        *expr = parse_quote_spanned!(generated(span)=> { #traced #expr });
+    }
+
+    fn early_return(&mut self, expr: &mut Expr) {
+        let (Expr::Return(jump), true) = (&mut *expr, self.function.exit.is_some()) else { return };
+        let (span, private, returned) =
+            (jump.return_token.span, private(Span::call_site()), returned());
+        let mut given = jump.expr.take().map_or_else(|| parse_quote!(()), |given| *given);
+        self.share(&mut given, false);
+        self.function.constructs.iter_mut().for_each(|construct| construct.is_left = true);
+
+        let (value, proof) = (Ident::new("value", generated(span)), Names::new(0).proof);
+        let keep = quote_spanned!(span=> #proof.returns(&mut #returned, #value););
+        let traced = self.traced_jump(0, span, &quote!(#private::Jump::Return), &keep);
+        let Exit { body, annotation } = self.function.exit.as_ref().expect("it was checked above");
+        *expr = parse_quote_spanned!(generated(span)=> {
+            let #value #annotation = #given;
+            #traced
+            break #body #value
+        });
+    }
+
+    /// Ends the innermost traced region from `depth` on, if there is one, with the jump's flag set.
+    fn traced_jump(
+        &self,
+        depth: usize,
+        span: Span,
+        jump: &TokenStream,
+        keep: &TokenStream,
+    ) -> TokenStream {
+        let left = &self.function.constructs[depth..];
+        let traceable = left
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, construct)| !matches!(construct.kind, Kind::HostLoop(_)));
+        let exits = traceable.map(|(position, construct)| {
+            let names = Names::new(construct.id);
+            let Names { region, proof, .. } = &names;
+            let loops = left[..position].iter().filter_map(|outer| {
+                let object = Names::new(outer.id).object;
+                match outer.kind {
+                    Kind::Branch => None,
+                    Kind::Loop(_) => Some(quote!(#object.is_traced())),
+                    Kind::HostLoop(_) => Some(quote!(false)),
+                }
+            });
+            let flag = quote_spanned!(span=> #proof.jump(#jump, &[#(#loops),*]););
+            names.if_traced(span, quote!(#flag #keep break #region;))
+        });
+        exits.collect()
+    }
+
+    /// An `if` whose arms both jumped has no value, and ends the traced region round it too.
+    pub(super) fn after_all_paths_jumped(&self, branch: &Construct) -> TokenStream {
+        if !branch.is_left {
+            return quote!(::core::unreachable!());
+        }
+        let around = self
+            .function
+            .constructs
+            .iter()
+            .rev()
+            .filter(|outer| !matches!(outer.kind, Kind::HostLoop(_)));
+        let exits = around.map(|outer| {
+            let names = Names::new(outer.id);
+            let region = &names.region;
+            names.if_traced(Span::call_site(), quote!(break #region;))
+        });
+        let last = match (&self.function.exit, returned()) {
+            (Some(Exit { body, .. }), returned) => quote!(break #body #returned.take()),
+            (None, _) => quote!(::core::unreachable!()),
+        };
+        quote!(#(#exits)* #last)
+    }
+}
+
+/// Whether a `return` of this body lies in a branch or loop.
+fn returns_conditionally(body: &Expr) -> bool {
+    #[derive(Default)]
+    struct Finder {
+        depth: usize,
+        found: bool,
+    }
+
+    impl Visit<'_> for Finder {
+        fn visit_expr(&mut self, expr: &Expr) {
+            let nests =
+                usize::from(matches!(expr, Expr::If(_) | Expr::While(_) | Expr::ForLoop(_)));
+            self.found |= self.depth > 0 && matches!(expr, Expr::Return(_));
+            self.depth += nests;
+            if !matches!(expr, Expr::Closure(_) | Expr::Async(_)) {
+                visit::visit_expr(self, expr);
+            }
+            self.depth -= nests;
+        }
+
+        fn visit_item(&mut self, _: &syn::Item) {}
+    }
+
+    let mut finder = Finder::default();
+    finder.visit_expr(body);
+    finder.found
+}

@@ -1,0 +1,147 @@
+//! `while`, `for` and `loop`.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
+use syn::{
+    Block, Expr, ExprForLoop, ExprWhile, Ident, Label, Lifetime, parse_quote, parse_quote_spanned,
+};
+
+use super::scopes::Lexical;
+use super::{Construct, Flow, Kind, Names, label};
+use crate::rewrite::{borrow, into_bare, mixed_range};
+use crate::{generated, private};
+
+/// The parts of a loop's expansion that `while` and `for` fill differently.
+struct Head {
+    span: Span,
+    /// The condition or the iterable.
+    reason: Span,
+    /// What comes before the tracer's step at the start of each trip, and what comes after.
+    before: TokenStream,
+    after: TokenStream,
+}
+
+/// Every loop has a label, as a jump inside a labelled block must name one.
+fn label_of(own: Option<&Label>, id: u32) -> Lifetime {
+    own.map_or_else(|| label("repeat", id), |own| own.name.clone())
+}
+
+impl Flow {
+    pub(super) fn host_loop(&mut self, expr: &mut Expr) {
+        let id = self.next_id();
+        let (own, condition, body) = match expr {
+            Expr::Loop(repeat) => (&mut repeat.label, None, &mut repeat.body),
+            Expr::While(repeat) => (&mut repeat.label, Some(&mut *repeat.cond), &mut repeat.body),
+            _ => unreachable!("only `loop` and `while let` get here"),
+        };
+        let name = label_of(own.as_ref(), id);
+        self.inside(id, Kind::HostLoop(name.clone()), &Expr::PLACEHOLDER, |this| {
+            condition.into_iter().for_each(|condition| this.visit_expr_mut(condition));
+            this.block(body);
+        });
+        own.get_or_insert_with(|| parse_quote!(#name:));
+    }
+
+    pub(super) fn while_loop(&mut self, repeat: ExprWhile) -> Expr {
+        let code = Expr::While(repeat.clone());
+        let ExprWhile { attrs, label, while_token, mut cond, mut body } = repeat;
+        let (id, span, reason) = (self.next_id(), while_token.span, cond.span());
+        let name = label_of(label.as_ref(), id);
+        // The loop's kind is inferred from the condition, so nothing in there can ask for it.
+        self.inside(id, Kind::HostLoop(name.clone()), &code, |this| this.visit_expr_mut(&mut cond));
+        let construct =
+            self.inside(id, Kind::Loop(name.clone()), &code, |this| this.block(&mut body));
+
+        let (object, private, condition) = (Names::new(id).object, private(span), borrow(*cond));
+        let test = quote_spanned!(span=> #object.test(#condition));
+        let before = quote_spanned!(generated(span)=> if #test {} else { break #name; });
+        let trips = self.expand_loop(
+            &construct,
+            &name,
+            Head { span, reason, before, after: quote!() },
+            &body,
+        );
+        parse_quote_spanned!(generated(span)=> #(#attrs)* {
+            let mut #object = #private::Looping::for_while(#id);
+            #trips
+        })
+    }
+
+    pub(super) fn for_loop(&mut self, each: ExprForLoop) -> Expr {
+        let ExprForLoop { attrs, label, for_token, pat, mut expr, mut body, .. } = each;
+        let (id, span, reason) = (self.next_id(), for_token.span, expr.span());
+        let name = label_of(label.as_ref(), id);
+        self.visit_expr_mut(&mut expr);
+        let construct =
+            self.inside(id, Kind::Loop(name.clone()), &parse_quote!(|#pat| #body), |this| {
+                this.scopes.bind_pattern(&pat);
+                this.block(&mut body);
+            });
+
+        let (object, private) = (Names::new(id).object, private(span));
+        let (iterable, items) =
+            (mixed_range(into_bare(*expr)), Ident::new("items", generated(reason)));
+        let start =
+            quote_spanned!(span=> #private::Probe(&#items).__iteration().start(#id, #items));
+        let next = quote_spanned!(span=> #object.next_item());
+        let after = quote_spanned!(generated(span)=> let #pat = match #next {
+            ::core::option::Option::Some(item) => item,
+            ::core::option::Option::None => break #name,
+        };);
+        let trips = self.expand_loop(
+            &construct,
+            &name,
+            Head { span, reason, before: quote!(), after },
+            &body,
+        );
+        parse_quote_spanned!(generated(span)=> #(#attrs)* match (#iterable,) {
+            (#items,) => {
+                let mut #object = #start;
+                #trips
+            }
+        })
+    }
+
+    fn expand_loop(
+        &self,
+        construct: &Construct,
+        name: &Lifetime,
+        head: Head,
+        body: &Block,
+    ) -> TokenStream {
+        let Head { span, reason, before, after } = head;
+        let (names, private) = (Names::new(construct.id), private(span));
+        let Names { object, region, proof } = &names;
+        let [held, jumps] = ["held", "jumps"].map(|name| Ident::new(name, Span::mixed_site()));
+        let (slots, holds) =
+            (construct.variables.slots(proof), construct.variables.holds(proof, reason));
+        let advance = quote_spanned!(span=> #object.advance(#slots));
+        let guard = self.guard_after(construct, span, &jumps);
+        let advance = names.if_traced(
+            span,
+            quote_spanned!(generated(span)=>
+                #private::holds(&#held);
+                if let ::core::option::Option::Some(#jumps) = #advance {
+                    #guard
+                    break #name;
+                }
+                #held = ::core::option::Option::Some(#holds);
+            ),
+        );
+        let end_body = names.if_traced(span, quote_spanned!(span=> #object.end_body(#slots);));
+        quote_spanned!(generated(span)=>
+            let mut #held = ::core::option::Option::None;
+            #name: loop {
+                #before
+                #advance
+                #region: {
+                    #after
+                    #body
+                }
+                #end_body
+            }
+        )
+    }
+}

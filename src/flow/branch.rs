@@ -1,0 +1,112 @@
+//! `if`.
+
+use std::marker::PhantomData;
+
+use super::kind::{Carried, Condition, Decision, Jumps, Kind, Probe, Witness};
+use super::merge::{Path, merge};
+use super::region::{Opened, end_with, settle};
+use super::state::{Role, Slot, State};
+use crate::failure::at_caller;
+use crate::handle::Handle;
+use crate::{Result, trace};
+
+/// One `if`. With a known condition it runs one arm, and otherwise it traces both.
+pub struct Branch<K> {
+    takes_then: bool,
+    tracing: Option<Box<Tracing>>,
+    kind: PhantomData<K>,
+}
+
+struct Tracing {
+    condition: Handle,
+    before: State,
+    then: Option<Path>,
+    opened: Option<Opened>,
+}
+
+#[doc(hidden)]
+impl<K: Kind> Branch<K> {
+    #[track_caller]
+    pub fn new(condition: &impl Condition<Kind = K>) -> Self {
+        let (takes_then, tracing) = match condition.decision() {
+            Decision::Known(holds) => (holds, None),
+            Decision::AtRunTime(condition) => (
+                true,
+                Some(Box::new(Tracing {
+                    condition,
+                    before: State::default(),
+                    then: None,
+                    opened: Opened::new(),
+                })),
+            ),
+        };
+        Self { takes_then, tracing, kind: PhantomData }
+    }
+
+    pub fn takes_then(&self) -> bool {
+        self.takes_then
+    }
+
+    pub fn traced(&self) -> Option<Witness<K::Proof>> {
+        Witness::when::<K>(self.tracing.is_some())
+    }
+
+    /// For code that runs only while tracing.
+    pub fn proof(&self) -> K::Proof {
+        self.traced().expect("the branch is traced").get()
+    }
+
+    pub fn probe<'a, X: ?Sized>(&self, place: &'a X) -> Probe<'a, K, X> {
+        Probe::new(place)
+    }
+
+    fn tracing(&mut self) -> &mut Tracing {
+        self.tracing.as_mut().expect("the branch is traced")
+    }
+
+    #[track_caller]
+    pub fn begin(&mut self, slots: &mut [Slot<'_>]) {
+        at_caller(|| self.tracing().begin(slots));
+    }
+
+    #[track_caller]
+    pub fn switch(&mut self, slots: &mut [Slot<'_>]) {
+        at_caller(|| self.tracing().switch(slots));
+    }
+
+    /// `value` is that of either arm, unless both jumped.
+    #[track_caller]
+    pub fn finish(&mut self, value: Option<&mut dyn Carried>, slots: &mut [Slot<'_>]) -> Jumps {
+        at_caller(|| self.tracing().finish(value, slots))
+    }
+}
+
+impl Tracing {
+    fn begin(&mut self, slots: &[Slot<'_>]) -> Result<()> {
+        self.before = State::of(slots)?;
+        trace::open_scope()
+    }
+
+    fn switch(&mut self, slots: &mut [Slot<'_>]) -> Result<()> {
+        self.then = Some(end_arm(slots)?);
+        self.before.restore(slots)?;
+        trace::open_scope()
+    }
+
+    fn finish(&mut self, value: Option<&mut dyn Carried>, slots: &mut [Slot<'_>]) -> Result<Jumps> {
+        let (then, otherwise) =
+            (self.then.take().expect("the first arm has ended"), end_arm(slots)?);
+        self.opened = None;
+        let merged = merge(&self.condition, then, otherwise)?;
+        merged.restore(slots)?;
+        match value {
+            Some(value) => merged.write(Role::Value, value).map(|()| Jumps(merged.into_jumps())),
+            None => end_with(merged.into_jumps()).map(|()| Jumps(State::default())),
+        }
+    }
+}
+
+fn end_arm(slots: &[Slot<'_>]) -> Result<Path> {
+    let state = settle(State::of(slots)?)?;
+    Ok(Path { scope: trace::close_scope()?, state })
+}

@@ -1,0 +1,282 @@
+//! Whether a condition is a host value or a tensor, as a type.
+//!
+//! Code that only tracing needs stands after a call that returns [`Never`] for host conditions.
+//! The borrow checker skips it then, so host code moves, borrows and initialises as usual.
+
+use std::marker::PhantomData;
+
+use onnxdsl_core::{Dim, ensure};
+
+use super::body::Returned;
+use super::region::{self, end_with};
+use super::state::{Jump, Role, Slot, State, Variable, View, truth};
+use crate::apply::emit;
+use crate::failure::at_caller;
+use crate::handle::Handle;
+use crate::{Result, Tensor, Values};
+
+/// Something made of tensors that traced code can replace one by one.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is a host value, which cannot depend on a tensor condition",
+    label = "this would be decided once, at export, whatever the condition is at run time",
+    note = "make it a `Tensor`, such as `Tensor::scalar(0)`, or derive `Values` for a struct of tensors",
+    note = "a reference to a tensor is a host value too: `clone` the tensor, which is cheap"
+)]
+#[doc(hidden)]
+pub trait Carried: Values {
+    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Handle));
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Host;
+
+/// The kind of a tensor condition, and the proof that it is being traced.
+#[derive(Clone, Copy, Default)]
+pub struct Traced;
+
+/// The proof that a host condition is being traced.
+#[derive(Clone, Copy)]
+pub enum Never {}
+
+pub trait Kind: Copy + Default {
+    type Proof;
+    fn proof() -> Option<Self::Proof>;
+}
+
+impl Kind for Host {
+    type Proof = Never;
+    fn proof() -> Option<Never> {
+        None
+    }
+}
+
+impl Kind for Traced {
+    type Proof = Self;
+    fn proof() -> Option<Self> {
+        Some(Self)
+    }
+}
+
+/// Hides whether the proof can exist until `get` is called.
+pub struct Witness<Proof>(Proof);
+
+impl<Proof> Witness<Proof> {
+    pub(super) fn when<K: Kind<Proof = Proof>>(is_traced: bool) -> Option<Self> {
+        K::proof().filter(|_| is_traced).map(Self)
+    }
+
+    pub fn get(self) -> Proof {
+        self.0
+    }
+}
+
+pub enum Decision {
+    Known(bool),
+    /// A scalar of the graph.
+    AtRunTime(Handle),
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a condition is a `bool` or a `Tensor<bool>`, not `{Self}`"
+)]
+pub trait Condition {
+    type Kind: Kind;
+    #[track_caller]
+    fn decision(&self) -> Decision;
+}
+
+impl Condition for bool {
+    type Kind = Host;
+    fn decision(&self) -> Decision {
+        Decision::Known(*self)
+    }
+}
+
+impl Condition for Tensor<bool> {
+    type Kind = Traced;
+    fn decision(&self) -> Decision {
+        at_caller(|| decide(self.handle()))
+    }
+}
+
+impl Condition for &Tensor<bool> {
+    type Kind = Traced;
+    fn decision(&self) -> Decision {
+        Tensor::decision(self)
+    }
+}
+
+fn decide(condition: &Handle) -> Result<Decision> {
+    let shape = condition.shape();
+    ensure!(
+        shape.dims().unwrap_or_default().iter().all(|size| size.unify(&Dim::Fixed(1)).is_ok()),
+        "a condition has one element, but this has the shape {shape}; use `any`, `all` or `op::where_`"
+    );
+    Ok(match condition.constant() {
+        Some(array) => Decision::Known(array.item()?),
+        None if shape.rank() == Some(0) => Decision::AtRunTime(crate::trace::visible(condition)?),
+        None => Decision::AtRunTime(emit!(Reshape(condition, Vec::new()))?),
+    })
+}
+
+impl Traced {
+    /// Makes `value` the value of the arm that is being traced.
+    #[track_caller]
+    pub fn value<V: Carried>(self, value: V) -> V {
+        end_with_role(Role::Value, &value);
+        value
+    }
+
+    #[track_caller]
+    pub fn returns<R: Carried>(self, returned: &mut Returned<R>, value: R) {
+        end_with_role(Role::Returned, &value);
+        returned.keep(value);
+    }
+
+    /// `loops` says, for each loop that the jump leaves from here, whether it is traced.
+    #[track_caller]
+    pub fn jump(self, jump: Jump, loops: &[bool]) {
+        at_caller(|| {
+            ensure!(
+                loops.iter().all(|&is_traced| is_traced),
+                "this {jump} depends on a tensor, but its loop runs on the host and is unrolled; give the \
+                 loop a tensor bound or condition, or write `while Tensor::scalar(true)` for `loop`"
+            );
+            let mut ending = State::default();
+            ending.set(Role::Flag(jump), truth(true));
+            end_with(ending)
+        });
+    }
+
+    /// The value of an `if`, which is `None` if both arms jumped.
+    pub fn result<V>(self, kept: Option<V>) -> Option<V> {
+        kept
+    }
+
+    pub fn value_of<V: Carried>(self, kept: &mut Option<V>) -> Option<&mut dyn Carried> {
+        kept.as_mut().map(|value| value as _)
+    }
+
+    pub fn assigned<X: Carried>(self, variable: Variable, place: &mut X) -> Slot<'_> {
+        Some((variable, place))
+    }
+
+    pub fn view<X: Carried>(self, variable: Variable, place: &X) -> View<'_> {
+        Some((variable, place))
+    }
+
+    /// Guards what follows an `if` or loop that may have jumped. `around` are the variables of
+    /// the regions that it lies in.
+    #[track_caller]
+    pub fn guard<const N: usize>(self, jumps: Jumps, around: [View<'_>; N]) {
+        at_caller(|| {
+            let mut skipped = State::of_views(around)?;
+            skipped.0.extend(jumps.0.0);
+            region::guard(skipped)
+        });
+    }
+}
+
+/// The jumps that may have come out of an `if` or a loop.
+pub struct Jumps(pub(super) State);
+
+#[track_caller]
+fn end_with_role(role: Role, value: &dyn Carried) {
+    at_caller(|| {
+        let mut ending = State::default();
+        ending.read(role, value)?;
+        end_with(ending)
+    });
+}
+
+/// The methods of [`Traced`], with no bounds: they only have to type-check.
+impl Never {
+    pub fn value<V>(self, _: V) {}
+
+    pub fn returns<R, V>(self, _: &mut Returned<R>, _: V) {}
+
+    pub fn jump(self, _: Jump, _: &[bool]) {}
+
+    pub fn result<V>(self, _: Option<()>) -> Option<V> {
+        None
+    }
+
+    pub fn value_of(self, _: &mut Option<()>) -> Option<&mut dyn Carried> {
+        None
+    }
+
+    pub fn assigned<X: ?Sized>(self, _: Variable, _: &mut X) -> Slot<'static> {
+        None
+    }
+
+    pub fn view<X: ?Sized>(self, _: Variable, _: &X) -> View<'static> {
+        None
+    }
+
+    pub fn guard<const N: usize>(self, _: Jumps, _: [View<'_>; N]) {}
+
+    pub fn probe<X: ?Sized>(self, place: &X) -> Probe<'_, Host, X> {
+        Probe(place, PhantomData)
+    }
+}
+
+/// A variable under a condition of the kind `K`. Under a host condition its type is not asked
+/// about, as it may not be inferred yet.
+pub struct Probe<'a, K, X: ?Sized>(&'a X, PhantomData<K>);
+
+impl<'a, K, X: ?Sized> Probe<'a, K, X> {
+    pub(super) fn new(place: &'a X) -> Self {
+        Self(place, PhantomData)
+    }
+}
+
+impl Traced {
+    pub fn probe<X: ?Sized>(self, place: &X) -> Probe<'_, Self, X> {
+        Probe::new(place)
+    }
+}
+
+pub trait CarriedProbe: Sized {
+    fn __carried(self) -> Option<Witness<Traced>> {
+        Some(Witness(Traced))
+    }
+
+    fn __hold(self) {}
+}
+
+impl<X: Carried> CarriedProbe for Probe<'_, Traced, X> {}
+
+pub trait HostProbe<'a> {
+    fn __carried(&self) -> Option<Witness<Never>> {
+        None
+    }
+
+    /// Keeps the variable borrowed, so that traced code cannot change it.
+    fn __hold(&self) -> PhantomData<&'a ()> {
+        PhantomData
+    }
+}
+
+impl<'a, K, X: ?Sized> HostProbe<'a> for Probe<'a, K, X> {}
+
+/// Ends the borrows that `__hold` began.
+pub fn holds<H>(_: &H) {}
+
+pub trait SharedProbe<X> {
+    /// Both arms of a traced `if` run, so a tensor is cloned where Rust would move it.
+    fn __share(self) -> Result<X, Witness<Never>>;
+}
+
+impl<X: Carried + Clone> SharedProbe<X> for Probe<'_, Traced, X> {
+    fn __share(self) -> Result<X, Witness<Never>> {
+        Ok(self.0.clone())
+    }
+}
+
+pub trait UnsharedProbe {
+    fn __share<Moved>(&self) -> Result<Moved, Witness<()>> {
+        Err(Witness(()))
+    }
+}
+
+impl<K, X: ?Sized> UnsharedProbe for Probe<'_, K, X> {}

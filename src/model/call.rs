@@ -1,0 +1,65 @@
+//! A model as part of a script.
+
+use onnxdsl_core::{Context, ensure, infer};
+
+use super::Model;
+use crate::failure::at_caller;
+use crate::handle::Handle;
+use crate::values::{Flattened, assemble};
+use crate::{FromValues, Result, Values, trace};
+
+impl Model {
+    /// Calls the model as an operator: eagerly it runs, and an export takes in its graph.
+    ///
+    /// The inputs go by position, as for [`run`](Self::run). The export converts the graph to its
+    /// own opset, inlines its functions, and stores its weights once however often it is called.
+    ///
+    /// ```
+    /// use onnxdsl::prelude::*;
+    ///
+    /// #[script]
+    /// fn square(#[shape(n)] x: &Tensor<f32>) -> Tensor<f32> {
+    ///     x * x
+    /// }
+    ///
+    /// #[script]
+    /// fn from_bytes(#[shape(n)] bytes: &Tensor<u8>, inner: &Model) -> Tensor<f32> {
+    ///     inner.call(bytes.cast::<f32>() / 2)
+    /// }
+    ///
+    /// let inner = square::export().build()?;
+    /// assert_eq!(from_bytes::verify(&tensor![6], &inner), tensor![9.0]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn call<O: FromValues>(&self, inputs: impl Values) -> O {
+        at_caller(|| {
+            let arguments = Flattened::of(&inputs)?.into_handles().collect();
+            let outputs = if trace::is_active() {
+                self.embed(arguments)
+            } else {
+                self.run_by_position(arguments)
+            };
+            outputs.and_then(|outputs| assemble(outputs).context(|| "its outputs")).map_err(
+                |cause| {
+                    onnxdsl_core::error!("the model `{}`: {}", self.graph().name(), cause.message())
+                },
+            )
+        })
+    }
+
+    fn embed(&self, arguments: Vec<Handle>) -> Result<Vec<Handle>> {
+        let names: Vec<_> = self.graph().inputs().map(|input| input.name()).collect();
+        ensure!(
+            names.len() == arguments.len(),
+            "it takes the inputs {names:?}, but {} were given",
+            arguments.len()
+        );
+        trace::with_imports(|imports| {
+            self.kernels().iter().for_each(|kernel| imports.add_kernel(kernel));
+            Ok(())
+        })?;
+        let normalized = self.0.normalized.get_or_init(|| infer::normalized(self.ir()));
+        trace::embed(normalized.as_ref().map_err(Clone::clone)?, &arguments)
+    }
+}

@@ -1,0 +1,221 @@
+//! What operators take besides an [`Operand`].
+
+use onnxdsl_core::ir::AttributeValue;
+use onnxdsl_core::{Array, error};
+
+use crate::handle::Handle;
+use crate::{Attr, DataType, Element, Operand, Result, Tensor, Value};
+
+/// An input whose element type no other argument decides, such as indices or an exponent.
+///
+/// It is a tensor, a host number or a list of them. Host integers become `i64`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tensor, a host number or a list of them"
+)]
+pub trait Input {
+    /// The element type that the operator sees.
+    type Element: Element;
+
+    #[doc(hidden)]
+    fn to_input(&self) -> Result<Handle>;
+}
+
+macro_rules! inputs {
+    ($([$($generics:tt)*] $ty:ty => $element:ty,)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> Input for $ty {
+            type Element = $element;
+
+            fn to_input(&self) -> Result<Handle> {
+                Operand::<$element>::to_handle(self)
+            }
+        }
+    )*};
+}
+
+inputs! {
+    [T: Element] Tensor<T> => T,
+    [] bool => bool,
+    [] i32 => i64,
+    [] i64 => i64,
+    [] usize => i64,
+    [] f32 => f32,
+    [] f64 => f64,
+    [] Attr<f32> => f32,
+    [] Attr<i64> => i64,
+    [] Attr<Vec<f32>> => f32,
+    [] Attr<Vec<i64>> => i64,
+    [I: Input + Operand<I::Element>] [I] => I::Element,
+    [I: Input + Operand<I::Element>, const N: usize] [I; N] => I::Element,
+    [I: Input + Operand<I::Element>] Vec<I> => I::Element,
+}
+
+impl<I: Input + ?Sized> Input for &I {
+    type Element = I::Element;
+
+    fn to_input(&self) -> Result<Handle> {
+        I::to_input(self)
+    }
+}
+
+/// Any number of [`Operand`]s of one element type: an array, slice, `Vec` or tuple of them.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a list of tensors of `{T}`")]
+pub trait Operands<T> {
+    #[doc(hidden)]
+    fn to_handles(&self) -> Result<Vec<Handle>>;
+}
+
+impl<T, O: Operand<T>> Operands<T> for [O] {
+    fn to_handles(&self) -> Result<Vec<Handle>> {
+        self.iter().map(O::to_handle).collect()
+    }
+}
+
+impl<T, O: Operand<T>, const N: usize> Operands<T> for [O; N] {
+    fn to_handles(&self) -> Result<Vec<Handle>> {
+        self[..].to_handles()
+    }
+}
+
+impl<T, O: Operand<T>> Operands<T> for Vec<O> {
+    fn to_handles(&self) -> Result<Vec<Handle>> {
+        self[..].to_handles()
+    }
+}
+
+impl<T, L: Operands<T> + ?Sized> Operands<T> for &L {
+    fn to_handles(&self) -> Result<Vec<Handle>> {
+        L::to_handles(self)
+    }
+}
+
+/// A list is also one operand: its items, stacked.
+macro_rules! lists {
+    ($([$($generics:tt)*] $ty:ty,)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T: Element, $($generics)*> Operand<T> for $ty {
+            fn to_handle(&self) -> Result<Handle> {
+                crate::lower::list(Operands::<T>::to_handles(self)?, T::TYPE)
+            }
+        }
+    )*};
+}
+
+lists! {
+    [O: Operand<T>] [O],
+    [O: Operand<T>, const N: usize] [O; N],
+    [O: Operand<T>] Vec<O>,
+}
+
+macro_rules! tuples {
+    () => {};
+    ($first:ident $($rest:ident)*) => {
+        #[doc(hidden)]
+        impl<T, $first: Operand<T>, $($rest: Operand<T>),*> Operands<T> for ($first, $($rest,)*) {
+            #[allow(non_snake_case)]
+            fn to_handles(&self) -> Result<Vec<Handle>> {
+                let ($first, $($rest,)*) = self;
+                Ok(vec![$first.to_handle()?, $($rest.to_handle()?),*])
+            }
+        }
+
+        lists!([$first: Operand<T>, $($rest: Operand<T>),*] ($first, $($rest,)*),);
+        inputs! {
+            [$first: Input + Operand<$first::Element>, $($rest: Operand<$first::Element>),*]
+            ($first, $($rest,)*) => $first::Element,
+        }
+        tuples!($($rest)*);
+    };
+}
+
+tuples!(A B C D E F G H I J K L);
+
+/// What can be given for an attribute of the kind `K`.
+///
+/// | `K` | Takes |
+/// |---|---|
+/// | `i64` | any integer, `bool`, or a [`DataType`] |
+/// | `f32` | `f32`, `f64` or `i32` |
+/// | `String` | `&str` or `String` |
+/// | `Vec<K>` | an array, slice or `Vec` of those |
+/// | [`Value`] | a tensor that has data |
+#[diagnostic::on_unimplemented(message = "this attribute takes `{K}`, not `{Self}`")]
+pub trait Attribute<K> {
+    #[doc(hidden)]
+    fn to_attribute(&self) -> Result<AttributeValue>;
+}
+
+macro_rules! attributes {
+    ($($kind:ty: $($ty:ty),+ => |$value:ident| $convert:expr;)*) => {$($(
+        #[diagnostic::do_not_recommend]
+        impl Attribute<$kind> for $ty {
+            fn to_attribute(&self) -> Result<AttributeValue> {
+                let $value = self;
+                Ok($convert)
+            }
+        }
+    )+)*};
+}
+
+attributes! {
+    i64: u8, u16, u32, u64, usize, i8, i16, i32, i64, isize => |value| {
+        AttributeValue::Int(i64::try_from(*value as i128).map_err(|_| error!("{value} is too large"))?)
+    };
+    i64: bool, DataType => |value| (*value).into();
+    f32: f32 => |value| (*value).into();
+    f32: f64, i32 => |value| AttributeValue::Float(*value as f32);
+    String: str, String => |text| text[..].into();
+    Value: Value => |value| constant(&value.0)?.into();
+}
+
+impl<T: Element> Attribute<Value> for Tensor<T> {
+    fn to_attribute(&self) -> Result<AttributeValue> {
+        Ok(constant(self.handle())?.into())
+    }
+}
+
+fn constant(handle: &Handle) -> Result<Array> {
+    handle.data()?.as_tensor().cloned()
+}
+
+#[diagnostic::do_not_recommend]
+impl<K, A: Attribute<K> + ?Sized> Attribute<K> for &A {
+    fn to_attribute(&self) -> Result<AttributeValue> {
+        A::to_attribute(self)
+    }
+}
+
+macro_rules! attribute_lists {
+    ($($kind:ty: $item:ident => $list:ident;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<A: Attribute<$kind>> Attribute<Vec<$kind>> for [A] {
+            fn to_attribute(&self) -> Result<AttributeValue> {
+                let items = self.iter().map(|item| match item.to_attribute()? {
+                    AttributeValue::$item(item) => Ok(item),
+                    _ => Err(error!("a function's attribute cannot be an item of a list")),
+                });
+                items.collect::<Result<_>>().map(AttributeValue::$list)
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<A: Attribute<$kind>, const N: usize> Attribute<Vec<$kind>> for [A; N] {
+            fn to_attribute(&self) -> Result<AttributeValue> {
+                Attribute::<Vec<$kind>>::to_attribute(&self[..])
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<A: Attribute<$kind>> Attribute<Vec<$kind>> for Vec<A> {
+            fn to_attribute(&self) -> Result<AttributeValue> {
+                Attribute::<Vec<$kind>>::to_attribute(&self[..])
+            }
+        }
+    )*};
+}
+
+attribute_lists! {
+    i64: Int => Ints;
+    f32: Float => Floats;
+    String: String => Strings;
+}

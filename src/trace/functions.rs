@@ -1,0 +1,180 @@
+//! Scripts that become functions of the model: a trace of their own, and one node for each call.
+
+use onnxdsl_core::infer::{self, Fact, Facts};
+use onnxdsl_core::ir::{
+    AttributeKind, AttributeValue, Attributes, Function, Graph, Model, Node, Opsets, ValueInfo,
+};
+use onnxdsl_core::schema::{NEWEST_OPSET, Operation};
+use onnxdsl_core::{Name, Op, Type, attributes, convert};
+use smol_str::format_smolstr;
+
+use super::{Imports, Interface, TRACE, Trace, with};
+use crate::Result;
+use crate::apply::Outputs;
+use crate::handle::Handle;
+
+/// A function whose body is being traced, and the call that led to it.
+#[derive(Default)]
+pub(crate) struct Definition {
+    /// Everything but the nodes, inputs and outputs.
+    pub(crate) function: Function,
+    pub(crate) interface: Interface,
+    pub(crate) arguments: Vec<Option<Handle>>,
+    pub(crate) attributes: Attributes,
+    /// What the body proves of its results, in the caller's sizes.
+    pub(crate) results: Vec<Type>,
+}
+
+/// Starts a function's own trace, if there is an export and it keeps functions.
+pub(crate) fn enter_function() -> bool {
+    TRACE.with_borrow_mut(|current| {
+        let Some(mut outer) = current.take_if(|trace| !trace.settings.inlines_functions) else {
+            return false;
+        };
+        let (settings, imports) = (outer.settings, std::mem::take(&mut outer.imports));
+        *current = Some(Trace {
+            imports,
+            call_paths: vec![Name::default()],
+            outer: Some(outer.into()),
+            ..Trace::new(settings)
+        });
+        true
+    })
+}
+
+/// Goes back to the caller's trace, and gives the function's.
+fn leave_function() -> Result<Trace> {
+    with(|trace| {
+        let outer = trace.outer.take().expect("a function is being traced");
+        let mut inner = std::mem::replace(trace, *outer);
+        trace.imports = std::mem::take(&mut inner.imports);
+        Ok(inner)
+    })
+}
+
+pub(crate) fn abandon_function() {
+    let _ = leave_function();
+}
+
+/// Ends the function's trace, and adds the node that calls it.
+pub(crate) fn call_function(definition: Definition) -> Result<Outputs> {
+    let Definition { mut function, interface, arguments, attributes, results } = definition;
+    let (graph, _) = leave_function()?.finish(interface)?;
+    function.body =
+        Graph { name: function.body.name, notes: function.body.notes, ..as_body(graph) };
+    function.opsets.set("", NEWEST_OPSET);
+    with(|trace| {
+        let domain = function.domain.clone();
+        trace.imports.require(&domain, 1..=i64::MAX)?;
+        let op_type = trace.imports.define(function, trace.settings.opset)?;
+        let call = Node { domain, op_type, attributes, ..Node::default() };
+        let results = trace.imports.results_of(&call, &arguments, results)?;
+        trace.add_node(call, &arguments, results.into_iter().map(Into::into))
+    })
+}
+
+/// A function has no initializers, and the names of its sizes must not meet its callers'.
+fn as_body(mut graph: Graph) -> Graph {
+    let constants = std::mem::take(&mut graph.initializers).into_iter();
+    let constants = constants.map(|stored| {
+        Node::new(Op::Constant, [""; 0], [stored.name], attributes![value = stored.array])
+    });
+    graph.nodes.splice(..0, constants);
+    super::embed::forget_size_names(&mut graph);
+    graph
+}
+
+fn forget_types(function: &mut Function) {
+    let body = &mut function.body;
+    body.inputs.iter_mut().chain(&mut body.outputs).for_each(|info| info.ty = Type::Unknown);
+    body.walk_mut(&mut |graph| graph.value_info = Vec::new());
+}
+
+fn model_of(graph: Graph, functions: Vec<Function>) -> Model {
+    Model {
+        opsets: Opsets(vec![(Name::default(), NEWEST_OPSET)]),
+        graph,
+        functions,
+        ..Model::default()
+    }
+}
+
+impl Imports {
+    /// Stores equal bodies once. One that differs, in its weights say, gets a name with a suffix.
+    fn define(&mut self, mut newest: Function, opset: i64) -> Result<Name> {
+        let mut holder = model_of(Graph::default(), vec![newest.clone()]);
+        convert::to_opset(&mut holder, opset)?;
+        let (mut function, stem) = (holder.functions.swap_remove(0), newest.body.name.clone());
+        forget_types(&mut function);
+        for suffix in 1.. {
+            let is_namesake = |other: &&Function| {
+                (&other.domain, &other.body.name) == (&function.domain, &function.body.name)
+            };
+            match self.functions.iter().find(is_namesake) {
+                Some(same) if *same == function => return Ok(function.body.name),
+                Some(_) => function.body.name = format_smolstr!("{stem}_{suffix}"),
+                None => break,
+            }
+        }
+        let name = function.body.name.clone();
+        newest.body.name = name.clone();
+        forget_types(&mut newest);
+        self.functions.push(function);
+        self.newest_functions.push(newest);
+        Ok(name)
+    }
+
+    /// The body saw only its declared shapes, so this call's are taken through it as well.
+    fn results_of(
+        &self,
+        call: &Node,
+        arguments: &[Option<Handle>],
+        proven: Vec<Type>,
+    ) -> Result<Vec<Type>> {
+        let named =
+            |(position, ty): (usize, Type)| ValueInfo::new(format_smolstr!("value_{position}"), ty);
+        let types = arguments.iter().flatten().map(|argument| argument.ty().into_owned());
+        let mut inputs: Vec<_> =
+            types.chain(proven.iter().cloned()).enumerate().map(named).collect();
+        let outputs = inputs.split_off(arguments.len());
+        let names = |infos: &[ValueInfo]| infos.iter().map(|info| info.name.clone()).collect();
+        let call = Node { inputs: names(&inputs), outputs: names(&outputs), ..call.clone() };
+        if call.has_references() {
+            return Ok(proven);
+        }
+        let graph = Graph { inputs, outputs, nodes: vec![call], ..Graph::default() };
+        let model = model_of(graph, self.newest_functions.clone());
+        let mut inferred = infer::infer_model(&model)?;
+        if let Some(mistake) = inferred.broken_nodes.drain(..).next() {
+            return Err(mistake);
+        }
+        Ok(model.graph.outputs.iter().map(|output| inferred.ty(&output.name).clone()).collect())
+    }
+}
+
+/// What holds of a node's results whatever its function's caller gives for its attributes.
+pub(super) fn infer_for_any_caller(
+    operation: Operation<'_>,
+    inputs: &[Option<&Fact>],
+) -> Result<Facts> {
+    // No shape depends on a single float, so any will do.
+    let mut attributes = operation.attributes.clone();
+    for attribute in attributes.iter_mut() {
+        match attribute.value {
+            AttributeValue::Reference(_, AttributeKind::Float) => attribute.value = 1.0_f32.into(),
+            AttributeValue::Reference(..) => {
+                let types = inputs.iter().map(|input| input.map(|fact| &fact.ty));
+                return Ok(operation
+                    .op
+                    .newest()
+                    .check_types(types, operation.output_count)?
+                    .map(Fact::from)
+                    .collect());
+            }
+            _ => {}
+        }
+    }
+    let mut results = infer::infer(Operation { attributes: &attributes, ..operation }, inputs)?;
+    results.iter_mut().for_each(Fact::forget_elements);
+    Ok(results)
+}

@@ -1,0 +1,93 @@
+//! What a graph needs besides the standard's main operators.
+
+use std::ops::RangeInclusive;
+
+use onnxdsl_core::ir::{Function, Graph, Model, Opsets};
+use onnxdsl_core::{Name, Op, ensure};
+use onnxdsl_eval::CustomKernel;
+use rustc_hash::FxHashSet;
+
+use crate::Result;
+
+#[derive(Default)]
+pub(crate) struct Imports {
+    /// The versions of each domain that suit every use of it.
+    domains: Vec<(Name, RangeInclusive<i64>)>,
+    /// Callees first, each at the export's opset.
+    pub(super) functions: Vec<Function>,
+    /// The same functions at the newest opset, which inference speaks.
+    pub(super) newest_functions: Vec<Function>,
+    pub(crate) kernels: Vec<CustomKernel>,
+}
+
+impl Imports {
+    pub(crate) fn require(&mut self, domain: &str, versions: RangeInclusive<i64>) -> Result<()> {
+        let Some((_, suitable)) = self.domains.iter_mut().find(|(name, _)| name == domain) else {
+            self.domains.push((domain.into(), versions));
+            return Ok(());
+        };
+        let both = *suitable.start().max(versions.start())..=*suitable.end().min(versions.end());
+        ensure!(
+            !both.is_empty(),
+            "this needs version {} of the domain `{domain}`, but another operator needs version {}",
+            versions.start(),
+            suitable.start()
+        );
+        *suitable = both;
+        Ok(())
+    }
+
+    /// Asks for a version of its domain in which `op` means what it does in `version`.
+    pub(super) fn require_operator(&mut self, op: Op, version: i64) -> Result<()> {
+        if op.domain().is_empty() {
+            return Ok(());
+        }
+        let changes = || op.versions().iter().map(|schema| schema.since);
+        let first = changes().filter(|&since| since <= version).max().unwrap_or(version);
+        let last =
+            changes().filter(|&since| since > version).min().map_or(i64::MAX, |next| next - 1);
+        self.require(op.domain(), first..=last)
+    }
+
+    pub(crate) fn add_kernel(&mut self, kernel: &CustomKernel) {
+        if self
+            .kernels
+            .iter()
+            .all(|known| (&known.domain, &known.op_type) != (&kernel.domain, &kernel.op_type))
+        {
+            self.kernels.push(kernel.clone());
+        }
+    }
+
+    /// Gives `model` the functions that it calls, and imports each domain where it is used.
+    pub(crate) fn add_to(&mut self, model: &mut Model) {
+        let mut used = FxHashSet::default();
+        collect_operators(&model.graph, &mut used);
+        for mut function in std::mem::take(&mut self.functions).into_iter().rev() {
+            if used.contains(&(function.domain.clone(), function.body.name.clone())) {
+                let mut own = FxHashSet::default();
+                collect_operators(&function.body, &mut own);
+                self.import(&own, &mut function.opsets);
+                used.extend(own);
+                model.functions.insert(0, function);
+            }
+        }
+        self.import(&used, &mut model.opsets);
+    }
+
+    fn import(&self, used: &FxHashSet<(Name, Name)>, opsets: &mut Opsets) {
+        for (domain, versions) in &self.domains {
+            if used.iter().any(|(name, _)| name == domain) {
+                opsets.set(domain, *versions.start());
+            }
+        }
+    }
+}
+
+/// The domain and name of each operator outside the main domain.
+fn collect_operators(graph: &Graph, used: &mut FxHashSet<(Name, Name)>) {
+    graph.walk(&mut |graph| {
+        let foreign = graph.nodes.iter().filter(|node| !node.domain.is_empty());
+        used.extend(foreign.map(|node| (node.domain.clone(), node.op_type.clone())));
+    });
+}

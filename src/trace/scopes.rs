@@ -1,0 +1,135 @@
+//! Subgraphs that are being traced.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use onnxdsl_core::ir::{Graph, MAX_GRAPH_DEPTH, Node};
+use onnxdsl_core::{Name, Type, ensure, error};
+
+use super::with;
+use crate::Result;
+use crate::apply::Outputs;
+use crate::flow::Region;
+use crate::handle::Handle;
+
+/// Names one graph of one export, across all threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ScopeId(u64);
+
+/// A graph that has its nodes, but no outputs yet.
+pub(crate) struct Scope {
+    pub(super) id: ScopeId,
+    pub(super) graph: Graph,
+    /// Inputs to drop, each with the outer value to read instead.
+    substitutes: Vec<(Name, Name)>,
+}
+
+impl Scope {
+    pub(crate) fn new() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self {
+            id: ScopeId(NEXT.fetch_add(1, Ordering::Relaxed)),
+            graph: Graph::default(),
+            substitutes: Vec::new(),
+        }
+    }
+
+    /// Makes the graph read `outer` wherever it reads its input `input`.
+    pub(crate) fn substitute(&mut self, input: &Name, outer: &Handle) -> Result<()> {
+        self.substitutes.push((input.clone(), with(|trace| trace.name_of(outer))?));
+        Ok(())
+    }
+
+    /// Finishes a closed scope. Its outputs declare no shapes: a runtime infers those, and on a
+    /// path that has jumped, what is known of them need not hold.
+    pub(crate) fn seal(self, name: &str, outputs: &[Handle]) -> Result<Graph> {
+        let Self { mut graph, substitutes, .. } = with(|trace| {
+            trace.scopes.push(self);
+            let outcome = trace
+                .set_outputs(outputs.iter().map(|output| (output, output.ty().without_shapes())));
+            let scope = trace.scopes.pop().expect("it was just pushed");
+            outcome.map(|()| scope)
+        })?;
+        for (input, outer) in substitutes {
+            graph.inputs.retain(|info| info.name != input);
+            graph.rename_values(&mut |name| {
+                if *name == input {
+                    name.clone_from(&outer);
+                }
+            });
+        }
+        Ok(Graph { name: name.into(), ..graph })
+    }
+}
+
+/// Sends the nodes that follow into a new subgraph.
+pub(crate) fn open_scope() -> Result<()> {
+    with(|trace| {
+        ensure!(
+            trace.scopes.len() <= MAX_GRAPH_DEPTH,
+            "branches and loops are nested more than {MAX_GRAPH_DEPTH} deep here, which runtimes cannot load; \
+             each `else if` and each early exit adds a level, so use `op::where_` for some"
+        );
+        trace.scopes.push(Scope::new());
+        Ok(())
+    })
+}
+
+pub(crate) fn close_scope() -> Result<Scope> {
+    with(|trace| Ok(trace.scopes.pop().expect("a scope is open")))
+}
+
+/// Adds a node whose results the caller has worked out, such as one with subgraphs.
+pub(crate) fn add_node(
+    node: Node,
+    inputs: &[Option<Handle>],
+    results: Vec<Type>,
+) -> Result<Outputs> {
+    with(|trace| trace.add_node(node, inputs, results.into_iter().map(Into::into)))
+}
+
+pub(crate) fn fresh_name() -> Result<Name> {
+    with(|trace| Ok(trace.fresh_name()))
+}
+
+/// The handle itself, if it may be used here.
+pub(crate) fn visible(handle: &Handle) -> Result<Handle> {
+    match handle {
+        Handle::Graph(value) if !super::is_active() => Err(super::escaped(value)),
+        _ => with(|trace| trace.check_visible(handle)).map(|()| handle.clone()),
+    }
+}
+
+/// How many regions and scopes were open at some point.
+#[derive(Clone, Copy)]
+pub(crate) struct Depth {
+    regions: usize,
+    scopes: usize,
+}
+
+/// `None` outside an export.
+pub(crate) fn open_region() -> Option<Depth> {
+    super::TRACE.with_borrow_mut(|trace| {
+        let trace = trace.as_mut()?;
+        trace.regions.push(Region::default());
+        Some(Depth { regions: trace.regions.len() - 1, scopes: trace.scopes.len() })
+    })
+}
+
+pub(crate) fn with_region<R>(action: impl FnOnce(&mut Region) -> R) -> Result<R> {
+    with(|trace| {
+        trace
+            .regions
+            .last_mut()
+            .map(action)
+            .ok_or_else(|| error!("no branch or loop is being traced"))
+    })
+}
+
+/// Closes the regions opened since `depth`, and says whether any scope was still open in them.
+pub(crate) fn unwind_to(depth: Depth) -> bool {
+    let unwound = with(|trace| {
+        trace.regions.truncate(depth.regions);
+        Ok(trace.scopes.drain(depth.scopes..).len())
+    });
+    unwound.is_ok_and(|scopes| scopes > 0)
+}

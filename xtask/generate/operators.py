@@ -1,0 +1,272 @@
+"""Turns the operator schemas of the `onnx` package into the typed functions of `onnxdsl::op`."""
+
+import re
+from dataclasses import dataclass
+
+from onnx.defs import OpSchema
+from schemas import HEADER, history
+
+Formal = OpSchema.FormalParameter
+
+DOMAINS = ("", "ai.onnx.ml")
+# These take closures, or values of any kind, and are written by hand.
+BY_HAND = {"Identity", "If", "Loop", "Scan", "SequenceMap", "Optional", "OptionalGetElement"}
+BY_HAND |= {"OptionalHasElement"}
+# The attribute that the result's Rust type stands for.
+TYPE_ATTRIBUTES = ("to", "dtype", "output_datatype", "output_dtype", "output_type")
+SNAKE_NAMES = {"IsNaN": "is_nan", "PRelu": "prelu", "SwiGLU": "swiglu", "GeGLU": "geglu"}
+SNAKE_NAMES |= {"Col2Im": "col2im", "Log1p": "log1p", "TfIdfVectorizer": "tfidf_vectorizer"}
+KEYWORDS = {"where", "mod", "type", "in", "final", "match", "ref", "box", "use"}
+
+RUST_TYPES = {
+    "bool": "bool", "string": "String", "float16": "f16", "bfloat16": "bf16", "float": "f32",
+    "double": "f64", "complex64": "Complex32", "complex128": "Complex64",
+    **{f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": f"u{bits}" for bits in (8, 16, 32, 64)},
+    "int4": "I4", "uint4": "U4", "int2": "I2", "uint2": "U2",
+    **{f"float{kind}": f"F{kind.upper()}" for kind in (
+        "8e4m3fn", "8e4m3fnuz", "8e5m2", "8e5m2fnuz", "8e8m0", "6e2m3", "6e3m2", "4e2m1")},
+}  # fmt: skip
+FLOATS = {"f16", "bf16", "f32", "f64"}
+SIGNED = {"i8", "i16", "i32", "i64"}
+INTEGERS = SIGNED | {"u8", "u16", "u32", "u64"}
+# A set takes in the first group that it holds, so that generic scripts can call the operator.
+GROUPS = {
+    "Element": set(RUST_TYPES.values()),
+    "Number": INTEGERS | FLOATS,
+    "Signed": SIGNED | FLOATS,
+    "Float": FLOATS,
+    "Bits": INTEGERS | {"bool"},
+    "Integer": INTEGERS,
+}
+ATTRIBUTE_TYPES = {
+    "INT": "i64", "FLOAT": "f32", "STRING": "String", "INTS": "Vec<i64>", "FLOATS": "Vec<f32>",
+    "STRINGS": "Vec<String>", "TENSOR": "Value",
+}  # fmt: skip
+
+
+def snake(name: str) -> str:
+    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])", "_", name)
+    words = SNAKE_NAMES.get(name, words.lower().replace("mat_mul", "matmul"))
+    return words + "_" * (words in KEYWORDS)
+
+
+def camel(name: str) -> str:
+    return "".join(word.capitalize() for word in name.split("_"))
+
+
+def is_optional(formal: Formal) -> bool:
+    return formal.option.name == "Optional"
+
+
+def angled(items: list[str]) -> str:
+    return f"<{', '.join(items)}>" if items else ""
+
+
+def tupled(items: list[str]) -> str:
+    return items[0] if len(items) == 1 else f"({', '.join(items)})"
+
+
+@dataclass
+class Sets:
+    """The distinct sets of element types, and the public name of each use of one."""
+
+    members: dict[tuple[str, ...], str]
+    aliases: dict[str, str]
+
+    def bound(self, alias: str, types: tuple[str, ...]) -> str:
+        self.aliases[alias] = self.members.setdefault(types, f"Set{len(self.members)}")
+        return f"types::{alias}"
+
+    def render(self) -> str:
+        lines = []
+        for types, name in self.members.items():
+            group = next((group for group, held in GROUPS.items() if held <= set(types)), "")
+            others = ", ".join(each for each in types if each not in GROUPS.get(group, ()))
+            lines.append(f'type_set!({name}, "One of {", ".join(types)}.", [{group}], [{others}]);')
+        uses = (f"    pub use super::sets::{name} as {alias};\n" for alias, name in self.aliases.items())
+        body = "".join(f"    {line}\n" for line in lines)
+        return f"""mod sets {{
+    use super::*;
+
+{body}}}
+
+/// The element types that each operator takes, as bounds for generic scripts.
+///
+/// A name is the operator's and then the type parameter's: `ReluT`.
+pub mod types {{
+{"".join(uses)}}}
+"""
+
+
+class Operator:
+    def __init__(self, schema: OpSchema, sets: Sets) -> None:
+        self.schema, self.sets = schema, sets
+        self.function = snake(schema.name)
+        self.struct = camel(self.function)
+        self.allowed = {c.type_param_str: list(c.allowed_type_strs) for c in schema.type_constraints}
+        self.required = [formal for formal in schema.inputs if not is_optional(formal)]
+        self.always = max(1, sum(not is_optional(formal) for formal in schema.outputs))
+        given = {self.variable(formal) for formal in self.required}
+        returned = [self.variable(formal) for formal in schema.outputs[: self.always]]
+        # The caller chooses these, so they come first in a turbofish.
+        chosen = [name for name in returned if name and name not in given]
+        inputs = [self.variable(formal) for formal in schema.inputs]
+        outputs = {self.variable(formal) for formal in schema.outputs}
+        shared = [
+            name
+            for name, formal in zip(inputs, schema.inputs, strict=True)
+            if name in given
+            and not self.is_index(formal)
+            and (name in outputs or inputs.count(name) > 1 or self.is_list(formal))
+        ]
+        self.generics = [name for name in dict.fromkeys(chosen + shared) if name]
+        self.typed_by = next((name for name in TYPE_ATTRIBUTES if chosen and name in schema.attributes), None)
+        self.attributes = [
+            spec
+            for name, spec in sorted(schema.attributes.items())
+            if name != self.typed_by and spec.type.name in ATTRIBUTE_TYPES
+        ]
+
+    def types(self, formal: Formal) -> list[str]:
+        return self.allowed.get(formal.type_str, [formal.type_str])
+
+    def elements(self, formal: Formal) -> tuple[str, ...]:
+        names = {match for text in self.types(formal) for match in re.findall(r"tensor\((\w+)\)", text)}
+        return tuple(rust for name, rust in RUST_TYPES.items() if name in names)
+
+    def is_index(self, formal: Formal) -> bool:
+        is_returned = any(output.type_str == formal.type_str for output in self.schema.outputs)
+        return set(self.elements(formal)) == {"i32", "i64"} and not is_returned
+
+    def is_sequence(self, formal: Formal) -> bool:
+        return self.types(formal)[0].startswith("seq(tensor")
+
+    def is_list(self, formal: Formal) -> bool:
+        return self.is_sequence(formal) or formal.option.name == "Variadic"
+
+    def variable(self, formal: Formal) -> str:
+        """The Rust type parameter of the elements; empty if there is no choice of them."""
+        if len(self.elements(formal)) < 2:
+            return ""
+        return "T" if self.is_sequence(formal) else camel(formal.type_str)
+
+    def bound(self, variable: str) -> str:
+        formals = (*self.schema.inputs, *self.schema.outputs)
+        formal = next(formal for formal in formals if self.variable(formal) == variable)
+        return self.sets.bound(self.struct + variable, self.elements(formal))
+
+    def declared(self, variables: list[str]) -> str:
+        return angled([f"{name}: {self.bound(name)}" for name in variables])
+
+    def input_type(self, formal: Formal) -> tuple[str, str]:
+        """The parameter's type, and the method of `Invocation` that takes it."""
+        variable, elements = self.variable(formal), self.elements(formal)
+        is_free = variable and variable not in self.generics
+        if not elements:
+            return "&Value", "value"
+        if self.is_sequence(formal):
+            return f"impl AsRef<Sequence<{variable}>>", "sequence"
+        if formal.option.name == "Variadic":
+            return f"impl Operands<{variable}>", "operands"
+        if is_free:
+            return f"impl Input<Element: {self.bound(variable)}>", "input"
+        return f"impl Operand<{variable or elements[0]}>", "operand"
+
+    def output_type(self, formal: Formal) -> str:
+        if not self.elements(formal):
+            return "Value"
+        element = self.variable(formal) or self.elements(formal)[0]
+        if self.is_sequence(formal):
+            return f"Sequence<{element}>"
+        return f"Vec<Tensor<{element}>>" if formal.option.name == "Variadic" else f"Tensor<{element}>"
+
+    def call(self, count: int) -> str:
+        outputs = self.schema.outputs[:count]
+        name = "call" if count == self.always else f"call{count}"
+        extra = [v for v in dict.fromkeys(map(self.variable, outputs)) if v and v not in self.generics]
+        names = ", ".join(f"`{formal.name}`" for formal in outputs)
+        typed = f'.typed_by("{self.typed_by}", {self.variable(outputs[0])}::TYPE)' if self.typed_by else ""
+        if self.schema.name == "ConstantOfShape":
+            typed = ".filled_with(T2::TYPE)"
+        finish = "split()" if outputs[-1].option.name == "Variadic" else f"call({count})"
+        return f"""    /// Applies the operator and gives {names}.
+    #[track_caller]
+    pub fn {name}{self.declared(extra)}(self) -> {tupled([self.output_type(formal) for formal in outputs])} {{ self.0{typed}.{finish} }}
+"""
+
+    def setter(self, doc: str, name: str, rust_type: str, step: str) -> str:
+        return f"""    /// {doc}
+    #[track_caller]
+    pub fn {snake(name)}(self, value: {rust_type}) -> Self {{ Self(self.0.{step}, PhantomData) }}
+"""
+
+    def setters(self) -> list[str]:
+        setters = []
+        for position, formal in enumerate(self.schema.inputs):
+            if is_optional(formal):
+                rust_type, method = self.input_type(formal)
+                step = f"{method}({position}, value)"
+                setters.append(self.setter(f"The optional input `{formal.name}`.", formal.name, rust_type, step))
+        for spec in self.attributes:
+            doc = f"The {'required ' * spec.required}attribute `{spec.name}`."
+            setters.append(self.setter(doc, spec.name, attribute_type(spec), f'attribute("{spec.name}", value)'))
+        return setters
+
+    def render(self) -> str:
+        schema, generics = self.schema, self.declared(self.generics)
+        page = f"onnx_{schema.domain.replace('.', '')}_{schema.name}"
+        link = f"[{schema.name}](https://onnx.ai/onnx/operators/{page}.html)"
+        parameters = [f"{snake(formal.name)}: {self.input_type(formal)[0]}" for formal in self.required]
+        start = f"Invocation::new(Op::{schema.name})" + "".join(
+            f".{self.input_type(formal)[1]}({position}, {snake(formal.name)})"
+            for position, formal in enumerate(schema.inputs)
+            if not is_optional(formal)
+        )
+        needed = [spec for spec in self.attributes if spec.required]
+        signature = ", ".join(parameters + [f"{snake(spec.name)}: {attribute_type(spec)}" for spec in needed])
+        result = tupled([self.output_type(formal) for formal in schema.outputs[: self.always]])
+        head = f"#[track_caller]\npub fn {self.function}{generics}({signature}) -> {result}"
+        setters = self.setters()
+        calls = [self.call(count) for count in range(self.always, len(schema.outputs) + 1)]
+        if not setters and len(calls) == 1 and not self.typed_by:
+            return f"\n/// {link}.\n{head} {{ {start}.call({self.always}) }}\n"
+        arguments = ", ".join(snake(formal.name) for formal in self.required)
+        chain = "".join(f".{snake(spec.name)}({snake(spec.name)})" for spec in needed)
+        names = angled(self.generics)
+        return f"""
+/// {link}. [`{self.struct}`] has what goes by name.
+{head} {{ {self.struct}{"::" * bool(names)}{names}::new({arguments}){chain}.call() }}
+
+/// The attributes, optional inputs and optional outputs of [`{self.function}`](fn@{self.function}).
+#[must_use = "nothing happens until `call`"]
+pub struct {self.struct}{names}(Invocation, PhantomData<({"".join(f"{name}," for name in self.generics)})>);
+
+impl{generics} {self.struct}{names} {{
+    /// Takes the required inputs.
+    #[track_caller]
+    pub fn new({", ".join(parameters)}) -> Self {{ Self({start}, PhantomData) }}
+{"".join(setters + calls)}}}
+"""
+
+
+def attribute_type(spec: OpSchema.Attribute) -> str:
+    return f"impl Attribute<{ATTRIBUTE_TYPES[spec.type.name]}>"
+
+
+def render() -> str:
+    sets = Sets({}, {})
+    newest = (versions[-1] for versions in history().values())
+    current = (s for s in newest if s.domain in DOMAINS and not s.deprecated and s.name not in BY_HAND)
+    operators = "".join(Operator(schema, sets).render() for schema in current)
+    return f"""{HEADER}
+use std::marker::PhantomData;
+
+use onnxdsl_core::Op;
+
+use super::invocation::Invocation;
+use super::{{Attribute, Input, Operands}};
+use crate::element::*;
+use crate::{{Bits, Element, Float, Integer, Number, Operand, Sequence, Signed, Tensor, Value, bf16, f16}};
+{operators}
+{sets.render()}"""
