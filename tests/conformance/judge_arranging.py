@@ -84,7 +84,7 @@ def quantised_product(rng: Rng) -> Case:
 
 def packing(rng: Rng) -> Case:
     """onnxruntime does not have opset 29."""
-    radix, size = pick(rng, (2, 1), (8, 1), (3, 5), (5, 3), (3, 39), (235, 8))
+    radix, size = pick(rng, (2, 1), (8, 1), (3, 5), (5, 3), (3, 39), (234, 8))
     x = rng.integers(0, radix, ints(rng, 1, 45, 2)).astype(np.uint8)
     axis = any_axis(rng, x)
     attributes = {"radix": radix, "group_size": size, "axis": axis}
