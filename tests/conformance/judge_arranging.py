@@ -71,7 +71,6 @@ def quantisation(rng: Rng) -> Case:
 
 
 def quantised_product(rng: Rng) -> Case:
-    """Both are unsigned, since onnxruntime's products of mixed signs saturate on some processors."""
     rows, inner, columns = ints(rng, 1, 6, 3)
     a, b = codes(rng, "u1", 2, rows, inner), codes(rng, "u1", inner, columns)
     shape: list[int] = pick(rng, [], [columns])
@@ -101,15 +100,16 @@ def packed_blocks(rng: Rng) -> Case:
 
 
 def fourier(rng: Rng) -> Case:
-    """onnx.reference has NumPy's transforms, which are more exact than onnxruntime's."""
     onesided, inverse = pick(rng, 0, 1), pick(rng, 0, 1)
     x = floats(rng, *ints(rng, 2, 20, 2), 1 + inverse if onesided else pick(rng, 1, 2))
     length = pick(rng, None, np.array(rng.integers(1, 40)))
     axis, attributes = pick(rng, 0, 1, -2, -3), {"onesided": onesided, "inverse": inverse}
-    old = Case("DFT", [x, length], attributes | {"axis": axis}, opset=17, oracle=reference)
-    new = Case("DFT", [x, length, np.array(axis)], attributes, oracle=reference)
+    # With a length, onnxruntime's one-sided inverse sometimes differs from NumPy's `irfft`.
+    oracle = reference if onesided and inverse and length is not None else onnxruntime
+    old = Case("DFT", [x, length], attributes | {"axis": axis}, opset=17, oracle=oracle)
+    new = Case("DFT", [x, length, np.array(axis)], attributes, oracle=oracle)
     frames = [x, np.array(rng.integers(1, 4)), floats(rng, *ints(rng, 1, x.shape[1], 1))]
-    return pick(rng, old, new, Case("STFT", frames, {"onesided": 2 - x.shape[2]}, oracle=reference))
+    return pick(rng, old, new, Case("STFT", frames, {"onesided": 2 - x.shape[2]}))
 
 
 def filters(rng: Rng) -> Case:
@@ -124,11 +124,9 @@ def filters(rng: Rng) -> Case:
 def strings(rng: Rng) -> Case:
     x = np.array(["".join(rng.choice(list("aB-- 1é"), size)) for size in ints(rng, 1, 6, 8)], object)
     splitting: dict[str, Any] = {"delimiter": pick(rng, "", "-", "--")}
-    # onnxruntime cuts a string that ends in the delimiter one part short.
-    oracle = reference if splitting["delimiter"] else onnxruntime
     splitting |= pick(rng, {}, {"maxsplit": 1})
     pattern = pick(rng, r"\w+.*", r"[^\s\d]+", r"(?i).*b\b.*", r".*\pL")
-    split = Case("StringSplit", [x], splitting, outputs=2, oracle=oracle)
+    split = Case("StringSplit", [x], splitting, outputs=2)
     return pick(rng, split, Case("RegexFullMatch", [x], {"pattern": pattern}))
 
 
