@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx.printer
 from onnx import TensorProto, helper, numpy_helper
 
 MAX_BYTES = 8192
@@ -61,6 +62,13 @@ def arrays() -> Iterator[bytes]:
     yield json.dumps({"metadata": {"total_size": 8}, "weight_map": {"a": "1.safetensors"}}).encode()
 
 
+def texts(cases: Path) -> Iterator[bytes]:
+    yield from (onnx.printer.to_text(onnx.load_from_string(model)).encode() for model in models(cases))
+    yield from (path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("tests/golden/*.onnxtxt")))
+    sparse = b'["sparse_values": "int8[1] {7}", "sparse_indices": "int64[1] {3}"]'
+    yield b'g () => () <int8[4] w = %s> { = F <s = "\\u{1b}\\x{ff}", t = int8[4] = %s> () }' % (sparse, sparse)
+
+
 def write(target: str, seeds: Iterable[bytes]) -> None:
     folder = Path(__file__).parent / "corpus" / target
     folder.mkdir(parents=True, exist_ok=True)
@@ -73,3 +81,4 @@ if __name__ == "__main__":
     write("model", models(Path(sys.argv[1])))
     write("value", values(Path(sys.argv[1])))
     write("arrays", arrays())
+    write("text", texts(Path(sys.argv[1])))

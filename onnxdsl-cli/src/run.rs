@@ -13,7 +13,7 @@ use onnxdsl_eval::{Plan, RunOptions};
 /// Runs a model, and prints or saves its results.
 #[derive(clap::Args)]
 pub(crate) struct Run {
-    /// The .onnx file
+    /// The .onnx or .onnxtxt file
     model: PathBuf,
     /// An input by its name, from a .npy or .pb file; comes before --inputs and the model's default
     #[arg(value_name = "NAME=FILE")]

@@ -9,6 +9,7 @@ mod save;
 
 use std::fmt;
 use std::path::Path;
+use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
 pub use function::Function;
@@ -24,7 +25,7 @@ use crate::{FromValues, Result, Values};
 
 /// An ONNX model, built by an [`Export`](crate::Export) or loaded from a file. Cheap to clone.
 ///
-/// It prints in ONNX's textual syntax.
+/// It prints in ONNX's textual syntax, and is parsed from it.
 #[derive(Clone)]
 pub struct Model(Arc<Prepared>);
 
@@ -55,7 +56,7 @@ impl Model {
         &self.0.ir
     }
 
-    /// Reads a `.onnx` file.
+    /// Reads a `.onnx` file, or ONNX's textual syntax if the path ends in `.onnxtxt`.
     ///
     /// Its data files, if it has any, are mapped into memory. They may be renamed or removed, but
     /// no program may rewrite them in place while the model or a tensor from it is alive.
@@ -181,6 +182,27 @@ impl Model {
 impl fmt::Display for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&text::print(self.ir()))
+    }
+}
+
+/// Reads ONNX's textual syntax. An error gives the line and column.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let model: Model = r#"
+///     <ir_version: 10, opset_import: ["": 21]>
+///     square (float[n] x) => (float[n] y) { y = Mul (x, x) }
+/// "#
+/// .parse()?;
+/// assert_eq!(model.run::<Tensor<f32>>(tensor![3.0_f32])?, tensor![9.0]);
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
+impl FromStr for Model {
+    type Err = crate::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text::parse(text).map(Self::from_ir)
     }
 }
 

@@ -35,7 +35,8 @@ impl SaveOptions {
 
 impl Model {
     /// Writes a `.onnx` file. Near protobuf's limit of 2 GiB, the large tensors go to a data file
-    /// beside it, named `<file name>.<digest>.data`.
+    /// beside it, named `<file name>.<digest>.data`. A path that ends in `.onnxtxt` gets ONNX's
+    /// textual syntax instead, with every weight in full.
     ///
     /// If the save fails or is killed, a model that was there stays as it was, with its data. A
     /// model may be saved over the files that it was loaded from.

@@ -1,4 +1,6 @@
-"""Checks that onnx.parser reads our text back as the same model, and that our checker accepts it.
+"""Checks that models survive the textual syntax, and that our checker accepts them.
+
+Our text goes through onnx.parser and through our parser; the text from onnx.printer goes through ours.
 
 Usage: judge_text.py NODE_CASES
 """
@@ -14,10 +16,12 @@ from typing import cast
 import numpy as np
 import onnx
 import onnx.parser
+import onnx.printer
 from google.protobuf.message import Message
 from onnx import TensorProto, helper, numpy_helper
 
 NOTES = {"doc_string", "metadata_props"}
+LOST_BY_ONNX_PRINTER = {"awkward": "writes `...` for elements that are complex or narrower than a byte"}
 
 
 def essence(value: object) -> object:
@@ -106,33 +110,73 @@ def awkward_model() -> onnx.ModelProto:
     return model
 
 
-def fault(path: Path) -> str | None:
+class Fault(Exception):
+    """A text that is refused, or that is read as another model."""
+
+
+def by_onnx_parser(path: Path) -> onnx.ModelProto:
     try:
-        onnx.parser.parse_model(path.with_suffix(".golden").read_text("utf-8"))
-        parsed = onnx.parser.parse_model(path.with_suffix(".onnxtxt").read_text("utf-8"))
+        return onnx.parser.parse_model(path.read_text("utf-8"))
     except onnx.parser.ParseError as error:
-        return str(error)
-    if essence(parsed) != essence(onnx.load(path)):
-        return "the text is read back as another model"
-    error_line = re.search("^error.*", path.with_suffix(".problems").read_text("utf-8"), re.MULTILINE)
-    return error_line.group() if error_line else None
+        raise Fault(f"onnx.parser refuses {path.suffix}: {error}") from error
+
+
+def by_our_parser(result: Path) -> object:
+    content = result.read_bytes()
+    if content.startswith(b"error"):
+        raise Fault(content.decode())
+    return essence(onnx.load_from_string(content))
+
+
+def judge(path: Path) -> str | None:
+    """Raises a fault, or returns the reason why the text from onnx.printer cannot give the model back."""
+    original = essence(onnx.load(path))
+    by_onnx_parser(path.with_suffix(".golden"))
+    if essence(by_onnx_parser(path.with_suffix(".onnxtxt"))) != original:
+        raise Fault("onnx.parser reads our text as another model")
+    if by_our_parser(path.with_suffix(".from_ours")) != original:
+        raise Fault("we read our text as another model")
+    if problem := re.search("^error.*", path.with_suffix(".problems").read_text("utf-8"), re.MULTILINE):
+        raise Fault(problem.group())
+    theirs = path.with_suffix(".from_theirs")
+    if path.stem in LOST_BY_ONNX_PRINTER:
+        if b"left these elements out" not in theirs.read_bytes():
+            raise Fault("it is listed as an exception, but is none")
+        return LOST_BY_ONNX_PRINTER[path.stem]
+    if by_our_parser(theirs) != original:
+        raise Fault("we read the text from onnx.printer as another model")
+    return None
+
+
+def printable(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Without what onnx.printer drops: narrow, complex and empty string tensors, and attribute defaults."""
+    for tensor in list(model.graph.initializer):
+        if onnx.printer.to_text(helper.make_graph([], "g", [], [], [tensor])).count("{") < 2:
+            model.graph.initializer.remove(tensor)
+    model.functions[0].ClearField("attribute_proto")
+    return model
 
 
 def main(cases: Path) -> int:
-    models = sorted(cases.glob("*/model.onnx"))
+    models = {path.parent.name: onnx.load(path) for path in sorted(cases.glob("*/model.onnx"))}
     assert models, f"{cases} holds no models"
+    models |= {"awkward": awkward_model(), "awkward_printable": printable(awkward_model())}
+    failed = 0
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for model in models:
-            (folder / f"{model.parent.name}.onnx").write_bytes(model.read_bytes())
-        onnx.save(awkward_model(), folder / "awkward.onnx")
+        for case, model in models.items():
+            onnx.save(model, folder / f"{case}.onnx")
+            (folder / f"{case}.onnxtext").write_text(onnx.printer.to_text(model), "utf-8")
         describe = ["cargo", "run", "-q", "-p", "onnxdsl-core", "--example", "describe_models"]
         subprocess.run([*describe, "--", folder], check=True)
-        faults = {path.stem: fault(path) for path in sorted(folder.glob("*.onnx"))}
-    failed = {case: text for case, text in faults.items() if text}
-    for case, text in failed.items():
-        print(f"{case}: {text}")
-    print(f"text: {len(faults) - len(failed)}/{len(faults)}")
+        for case in models:
+            try:
+                if reason := judge(folder / f"{case}.onnx"):
+                    print(f"{case}: not from onnx.printer, which {reason}")
+            except Fault as fault:
+                failed += 1
+                print(f"{case}: {fault}")
+    print(f"text: {len(models) - failed}/{len(models)}")
     return 1 if failed else 0
 
 

@@ -7,8 +7,8 @@ use std::fs;
 use std::path::Path;
 
 use super::contents::Contents;
-use super::folder_of;
-use crate::proto::{self, MAX_MESSAGE_BYTES, Origin, Place};
+use super::{folder_of, model_reader};
+use crate::proto::{MAX_MESSAGE_BYTES, Origin, Place};
 use crate::{Array, DataType, Result, error};
 
 /// `model.onnx` has its weights in `model.onnx.<16 hexadecimal digits>.data`.
@@ -66,7 +66,7 @@ fn locations(path: &Path) -> Result<BTreeSet<String>> {
     let recorder = Recorder::default();
     if fs::metadata(path)?.len() <= MAX_MESSAGE_BYTES as u64 {
         let contents = Contents::of(path, MAX_MESSAGE_BYTES as u64)?;
-        let _ = proto::decode_model_from(contents.as_ref(), &recorder);
+        let _ = model_reader(path)(contents.as_ref(), &recorder);
     }
     Ok(recorder.0.into_inner())
 }

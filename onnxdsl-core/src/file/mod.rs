@@ -22,12 +22,24 @@ use message::MessageFile;
 pub use save::{ExternalData, save_model, save_model_with};
 
 use crate::ir::Model;
-use crate::proto::{self, TensorMessage};
-use crate::{Name, Result, Type, Value};
+use crate::proto::{self, Origin, TensorMessage};
+use crate::{Name, Result, Type, Value, text};
 
+/// Reads a `.onnxtxt` path as text, and any other as protobuf.
+///
 /// External data is mapped, not read; the model's own file is not needed afterwards.
 pub fn load_model(path: &Path) -> Result<Model> {
-    MessageFile::load(path, proto::decode_model_from)
+    MessageFile::load(path, model_reader(path))
+}
+
+fn model_reader(path: &Path) -> fn(&[u8], &dyn Origin) -> Result<Model> {
+    if is_text(path) { text::parse_from } else { proto::decode_model_from }
+}
+
+/// Whether the extension is one of those that Python's `onnx` takes for the textual syntax.
+fn is_text(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    ["onnxtxt", "onnxtext"].iter().any(|text| extension.eq_ignore_ascii_case(text))
 }
 
 /// The `TensorProto` in a `.pb` file.

@@ -11,9 +11,10 @@ use xxhash_rust::xxh64::Xxh64;
 
 use super::atomic::{Draft, sync_folder_of};
 use super::data_names::{data_name, data_named_by, remove_unless_named};
+use super::is_text;
 use crate::ir::Model;
 use crate::proto::{self, DataFile, MAX_MESSAGE_BYTES};
-use crate::{Context, Result};
+use crate::{Context, Result, ensure, text};
 
 /// Leaves room for tools that add to a model as they load it, such as shape inference.
 const MAX_INLINE_BYTES: usize = MAX_MESSAGE_BYTES - (32 << 20);
@@ -37,6 +38,9 @@ pub fn save_model_with(model: &Model, path: &Path, external: ExternalData) -> Re
 }
 
 fn save(model: &Model, path: &Path, external: ExternalData) -> Result<()> {
+    if is_text(path) {
+        return save_text(model, path, external);
+    }
     let inline = match external {
         ExternalData::IfNeeded => Some(proto::lay_out_model(model)?),
         ExternalData::Always => None,
@@ -60,6 +64,13 @@ fn save(model: &Model, path: &Path, external: ExternalData) -> Result<()> {
         remove_unless_named(old_data, path);
     }
     Ok(())
+}
+
+fn save_text(model: &Model, path: &Path, external: ExternalData) -> Result<()> {
+    ensure!(external != ExternalData::Always, "a model saved as text has no data file");
+    let text = text::print(model);
+    ensure!(text.len() <= MAX_MESSAGE_BYTES, "its text would be too large to load: over 2 GiB");
+    Draft::beside(path, |out| Ok(out.write_all(text.as_bytes())?))?.replace(path)
 }
 
 /// The model's message and, unless every tensor is small, its data file with the name it gets.

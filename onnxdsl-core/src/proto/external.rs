@@ -30,7 +30,7 @@ pub struct Place {
 
 impl Place {
     /// Checksums and unknown keys are ignored, as runtimes do not agree on them.
-    pub(super) fn set(&mut self, key: &str, value: String) -> Result<()> {
+    pub(crate) fn set(&mut self, key: &str, value: String) -> Result<()> {
         let number = || {
             let parsed = value.parse::<u64>();
             parsed.map_err(|_| error!("the external data's {key} `{value}` is not a size"))

@@ -17,6 +17,7 @@ mod segment;
 mod tests;
 mod writer;
 
+pub(crate) use decode::Source;
 pub use decode::{Memory, Origin, decode_model, decode_model_from, decode_tensor, decode_value};
 pub use encode::{lay_out_external, lay_out_model, lay_out_tensor, lay_out_value};
 pub use external::{DataFile, Place};
@@ -49,7 +50,7 @@ pub fn encode_tensor(message: &TensorMessage) -> Result<Vec<u8>> {
     lay_out_tensor(message)?.into_vec()
 }
 
-fn check_graph_depth(depth: usize) -> Result<()> {
+pub(crate) fn check_graph_depth(depth: usize) -> Result<()> {
     let limit = ir::MAX_GRAPH_DEPTH;
     ensure!(
         depth <= limit,
@@ -58,7 +59,7 @@ fn check_graph_depth(depth: usize) -> Result<()> {
     Ok(())
 }
 
-fn check_type_depth(depth: usize) -> Result<()> {
+pub(crate) fn check_type_depth(depth: usize) -> Result<()> {
     ensure!(depth <= MAX_TYPE_DEPTH, "types lie more than {MAX_TYPE_DEPTH} deep inside each other");
     Ok(())
 }

@@ -81,7 +81,7 @@ pub(super) fn is_identifier(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-fn starts_a_type(word: &str) -> bool {
+pub(super) fn starts_a_type(word: &str) -> bool {
     DataType::from_name(word).is_some()
         || matches!(word, "seq" | "map" | "optional" | "sparse_tensor" | "opaque" | "undefined")
 }

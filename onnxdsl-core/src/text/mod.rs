@@ -1,4 +1,4 @@
-//! Models in ONNX's textual syntax, as `onnx.parser` reads it.
+//! Models in ONNX's textual syntax, as `onnx.parser` reads it: a printer and a parser.
 //!
 //! The syntax cannot say everything, so equal text does not prove equal models:
 //!
@@ -11,6 +11,7 @@
 
 mod lexical;
 mod lines;
+mod parse;
 mod printer;
 mod tensor;
 #[cfg(test)]
@@ -19,6 +20,7 @@ mod types;
 mod value;
 
 pub use lexical::Escaped;
+pub use parse::{parse, parse_from};
 pub(crate) use tensor::{fits_in_summary, summary};
 pub use value::{write_inline, write_value};
 

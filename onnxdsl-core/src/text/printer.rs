@@ -260,7 +260,7 @@ fn needs_kind(value: &AttributeValue) -> bool {
     }
 }
 
-fn kind_name(kind: AttributeKind) -> &'static str {
+pub(super) fn kind_name(kind: AttributeKind) -> &'static str {
     match kind {
         AttributeKind::Float => "float",
         AttributeKind::Int => "int",

@@ -12,6 +12,11 @@ use crate::element::{Encoding, bf16, f16};
 use crate::ir::SparseInitializer;
 use crate::{Array, DataType};
 
+/// The keys of the entries that stand in place of elements.
+pub(super) const DIGEST: &str = "fnv1a64";
+pub(super) const SPARSE_VALUES: &str = "sparse_values";
+pub(super) const SPARSE_INDICES: &str = "sparse_indices";
+
 /// A golden file holds a digest in place of more elements than this.
 const GOLDEN_ELEMENTS: usize = 64;
 /// More literals than this are broken into rows.
@@ -21,7 +26,7 @@ const ROW_LITERALS: usize = 8;
 /// Writes `{1, 2, 3}`, or a digest.
 pub(super) fn write_elements(out: &mut Lines, array: &Array, detail: Detail) {
     if detail == Detail::Golden && array.len() > GOLDEN_ELEMENTS {
-        return write!(out, r#"["fnv1a64": "{:016x}"]"#, digest(array));
+        return write!(out, r#"["{DIGEST}": "{:016x}"]"#, digest(array));
     }
     let array = array.to_dense();
     let literals = Literals::new(&array);
@@ -45,8 +50,8 @@ pub(super) fn write_sparse_elements(out: &mut Lines, sparse: &SparseInitializer,
         Detail::Golden => summary(array),
     };
     let (values, indices) = (part(&sparse.values.array), part(&sparse.indices.array));
-    write!(out, r#"["sparse_values": {}, "#, string(&values));
-    write!(out, r#""sparse_indices": {}]"#, string(&indices));
+    write!(out, r#"["{SPARSE_VALUES}": {}, "#, string(&values));
+    write!(out, r#""{SPARSE_INDICES}": {}]"#, string(&indices));
 }
 
 /// A short text that identifies `array`: its type, then its elements or their digest.
@@ -54,7 +59,7 @@ pub(crate) fn summary(array: &Array) -> String {
     if fits_in_summary(array) {
         on_one_line(array)
     } else {
-        format!("{} fnv1a64:{:016x}", TypeText(&array.ty()), digest(array))
+        format!("{} {DIGEST}:{:016x}", TypeText(&array.ty()), digest(array))
     }
 }
 

@@ -8,7 +8,7 @@ mod value;
 
 use std::collections::BTreeMap;
 
-use source::Source;
+pub(crate) use source::Source;
 pub use source::{Memory, Origin};
 pub(super) use types::ty;
 pub use value::{decode_tensor, decode_value};

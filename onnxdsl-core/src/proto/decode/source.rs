@@ -31,14 +31,14 @@ impl Origin for Memory {
     }
 }
 
-pub(super) struct Source<'a> {
+pub(crate) struct Source<'a> {
     pub origin: &'a dyn Origin,
     /// The memory left for everything but tensor elements and text.
     allowance: Cell<usize>,
 }
 
 impl<'a> Source<'a> {
-    pub(super) fn new(bytes: &[u8], origin: &'a dyn Origin) -> Result<Self> {
+    pub(crate) fn new(bytes: &[u8], origin: &'a dyn Origin) -> Result<Self> {
         ensure!(
             !bytes.starts_with(b"version https://git-lfs"),
             "it is a Git LFS pointer, not the file itself; fetch that with `git lfs pull`"
@@ -49,7 +49,7 @@ impl<'a> Source<'a> {
     }
 
     /// Accounts for a part that is about to be stored.
-    pub(super) fn keep<T>(&self, part: T) -> Result<T> {
+    pub(crate) fn keep<T>(&self, part: T) -> Result<T> {
         self.spend(size_of::<T>()).map(|()| part)
     }
 
