@@ -3,6 +3,9 @@
 #[doc = include_str!("../README.md")]
 mod readme {}
 
+#[doc = include_str!("../docs/drawing.md")]
+mod drawing {}
+
 #[doc = include_str!("../docs/files.md")]
 mod files {}
 

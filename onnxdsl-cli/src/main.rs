@@ -1,5 +1,6 @@
 //! The `onnxdsl` command.
 
+mod draw;
 mod run;
 
 use std::io::{self, Write};
@@ -12,11 +13,13 @@ use clap::Parser;
 #[command(name = "onnxdsl", version)]
 enum Command {
     Run(run::Run),
+    Draw(draw::Draw),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(run) => run.execute(),
+        Command::Draw(draw) => draw.execute(),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

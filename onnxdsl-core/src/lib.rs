@@ -6,6 +6,7 @@ pub mod array;
 pub mod check;
 pub mod compare;
 pub mod convert;
+pub mod draw;
 pub mod element;
 mod error;
 pub mod expand;

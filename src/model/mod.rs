@@ -1,6 +1,7 @@
 //! A finished model: loading, saving and running it.
 
 mod call;
+mod draw;
 mod function;
 mod graph;
 mod metadata;
