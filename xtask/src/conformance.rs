@@ -13,6 +13,7 @@ const CHECKS: &[(&str, &[&str])] = &[
     ("arrays", &["judge_arrays.py"]),
     ("files", &["write_node_cases.py target/node-cases", "judge_files.py target/node-cases", "judge_text.py target/node-cases"]),
     ("indexing", &["judge_indexing.py . --seed 1", "judge_indexing.py . --seed 2", "judge_indexing.py . --seed 3"]),
+    ("layers", &["judge_layers.py"]),
     ("math", &["judge_math.py"]),
     ("operators", &["judge_operators.py"]),
     ("vision", &["judge_vision.py"]),

@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 
 use crate::infer::Fact;
-use crate::ir::Attributes;
+use crate::ir::{Attributes, Graph};
 use crate::schema::Operation;
-use crate::{Array, DataType, Name, Op, Result, attributes, error};
+use crate::{Array, DataType, Name, Op, Result, Type, attributes, error};
 
 /// A value that a [`Builder`] was given or has made.
 #[derive(Clone, Debug)]
@@ -32,7 +32,15 @@ pub trait Builder {
     fn fresh_name(&mut self) -> Result<Name> {
         Err(error!("a subgraph cannot be written here"))
     }
+
+    /// Makes a graph with inputs of these types, for an attribute.
+    fn subgraph(&mut self, _inputs: &[Type], _body: GraphBody<'_>) -> Result<Graph> {
+        Err(error!("a subgraph cannot be written here"))
+    }
 }
+
+/// Gives the outputs of a graph from its inputs.
+pub type GraphBody<'a> = &'a mut dyn FnMut(&mut dyn Builder, &[Operand]) -> Result<Vec<Operand>>;
 
 impl Operand {
     pub fn dtype(&self) -> Result<DataType> {

@@ -4,11 +4,11 @@ use super::fit::fit;
 use super::names::FreshNames;
 use super::pass::convert_node;
 use super::steps::{Draft, Outcome, Step};
-use super::{Builder, Operand, Operands, Route};
+use super::{Builder, GraphBody, Operand, Operands, Route};
 use crate::infer::Scope;
-use crate::ir::{Attributes, Node};
+use crate::ir::{Attributes, Graph, Node, ValueInfo};
 use crate::schema::Operation;
-use crate::{Array, Context, Name, Op, Result, attributes, ensure};
+use crate::{Array, Context, Name, Op, Result, Type, attributes, ensure};
 
 pub(super) struct Emitter<'a, 'outer> {
     original: &'a Node,
@@ -118,6 +118,31 @@ impl Builder for Emitter<'_, '_> {
 
     fn fresh_name(&mut self) -> Result<Name> {
         Ok(self.names.derive(self.original.outputs.first().map_or("", Name::as_str)))
+    }
+
+    fn subgraph(&mut self, inputs: &[Type], body: GraphBody<'_>) -> Result<Graph> {
+        let declare = |ty: &Type| {
+            let name = self.fresh_name()?;
+            self.scope.record(&name, ty.clone().into());
+            Ok(self.operand(&name))
+        };
+        let inputs = inputs.iter().map(declare).collect::<Result<Vec<_>>>()?;
+        let outer_nodes = std::mem::take(&mut self.nodes);
+        let mut outputs = body(self, &inputs)?;
+        // Each output needs a name of its own, made inside the graph.
+        for output in &mut outputs {
+            *output = (self as &mut dyn Builder).apply(Op::Identity, &[output])?;
+        }
+        let infos = |operands: Vec<Operand>| {
+            operands.into_iter().map(|it| ValueInfo::new(it.name, it.fact.ty)).collect()
+        };
+        Ok(Graph {
+            name: self.fresh_name()?,
+            inputs: infos(inputs),
+            outputs: infos(outputs),
+            nodes: std::mem::replace(&mut self.nodes, outer_nodes),
+            ..Graph::default()
+        })
     }
 }
 

@@ -15,7 +15,7 @@ mod steps;
 #[cfg(test)]
 mod tests;
 
-pub use builder::{Builder, Operand, Operands};
+pub use builder::{Builder, GraphBody, Operand, Operands};
 pub use ir_version::lowest_ir_version;
 
 use crate::infer::Scope;

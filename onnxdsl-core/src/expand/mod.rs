@@ -5,6 +5,7 @@
 
 mod activation;
 mod arrange;
+pub(crate) mod attention;
 mod convolution;
 mod cumulative;
 mod normalization;
@@ -12,7 +13,10 @@ mod pack;
 mod random;
 mod sample;
 mod signal;
+pub(crate) mod sizes;
+mod subgraph;
 mod term;
+mod training;
 
 use std::sync::LazyLock;
 
@@ -29,6 +33,7 @@ const FAMILIES: &[&[(Op, Expansion)]] = &[
     // One per line.
     activation::EXPANSIONS,
     arrange::EXPANSIONS,
+    attention::EXPANSIONS,
     convolution::EXPANSIONS,
     cumulative::EXPANSIONS,
     normalization::EXPANSIONS,
@@ -36,6 +41,7 @@ const FAMILIES: &[&[(Op, Expansion)]] = &[
     random::EXPANSIONS,
     sample::EXPANSIONS,
     signal::EXPANSIONS,
+    training::EXPANSIONS,
 ];
 
 pub fn find(op: Op) -> Option<Expansion> {

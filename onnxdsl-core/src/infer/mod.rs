@@ -21,6 +21,7 @@ pub use rules::{
     Coordinates, Interpolation, Outside, Packing, ResizeModes, block_sizes, resized_axes,
 };
 pub use rules::{Equation, Label, reduced_axes};
+pub use rules::{GateFunction, Sweep};
 pub use rules::{Reduction, Span, constant_value, shape_span, slice_spans, transpose_order};
 pub use rules::{ScanAxis, ScanLayout};
 pub use site::Site;

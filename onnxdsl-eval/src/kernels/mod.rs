@@ -18,6 +18,7 @@ mod layout;
 mod linear;
 mod logic;
 mod matmul;
+mod normalization;
 mod order;
 mod pack;
 mod pad;
@@ -25,6 +26,7 @@ mod place;
 mod pool;
 mod quantize;
 mod random;
+mod recurrent;
 mod reduce;
 mod resize;
 mod sample;
@@ -70,6 +72,7 @@ const FAMILIES: &[&[(Op, Kernel)]] = &[
     linear::KERNELS,
     logic::KERNELS,
     matmul::KERNELS,
+    normalization::KERNELS,
     order::KERNELS,
     pack::KERNELS,
     pad::KERNELS,
@@ -77,6 +80,7 @@ const FAMILIES: &[&[(Op, Kernel)]] = &[
     pool::KERNELS,
     quantize::KERNELS,
     random::KERNELS,
+    recurrent::KERNELS,
     reduce::KERNELS,
     resize::KERNELS,
     sample::KERNELS,

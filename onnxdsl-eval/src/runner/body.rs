@@ -2,8 +2,9 @@
 
 use onnxdsl_core::ir::Node;
 use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{Op, Result, Value, ensure};
+use onnxdsl_core::{Name, Op, Result, Value, ensure};
 
+use super::closure;
 use super::control::Control;
 use super::options::CustomKernel;
 use super::state::Run;
@@ -38,6 +39,8 @@ pub(super) struct Step {
 #[derive(Debug)]
 pub(super) enum Action {
     Kernel(Op),
+    /// A kernel with subgraphs, and what those capture.
+    Closure(Op, Vec<Name>),
     Control(Box<Control>),
     Custom(CustomKernel),
 }
@@ -88,6 +91,7 @@ impl Step {
         }
         let outputs = match action {
             &Action::Kernel(op) => execute(Operation { op, attributes, output_count }, operands)?,
+            Action::Closure(op, captures) => closure::run(*op, node, captures, operands)?,
             Action::Control(control) => control.run(node, operands, run)?,
             Action::Custom(kernel) => Outputs::from_vec((kernel.run)(operands, attributes)?),
         };

@@ -57,8 +57,11 @@ impl Slots {
     fn step(&mut self, node: Node, kernels: &[CustomKernel]) -> Result<Step> {
         let blame = |error| node.blame(error);
         let action = action(&node, kernels).map_err(blame)?;
-        let control = if let Action::Control(control) = &action { Some(control) } else { None };
-        let captures = control.into_iter().flat_map(|control| control.captures());
+        let captures: Vec<&Name> = match &action {
+            Action::Control(control) => control.captures().collect(),
+            Action::Closure(_, captures) => captures.iter().collect(),
+            _ => Vec::new(),
+        };
         let reads = (node.inputs.iter().chain(captures))
             .map(|name| (!name.is_empty()).then(|| self.read(name)).transpose());
         let reads = reads.collect::<Result<_>>().map_err(blame)?;
@@ -75,7 +78,12 @@ fn action(node: &Node, kernels: &[CustomKernel]) -> Result<Action> {
         return custom.cloned().map(Action::Custom).ok_or_else(|| unknown_operator(node));
     };
     if !matches!(op, Op::If | Op::Loop | Op::Scan | Op::SequenceMap) {
-        return Ok(Action::Kernel(op));
+        let captures: Vec<Name> = node.subgraphs().flat_map(Graph::captures).cloned().collect();
+        return Ok(if captures.is_empty() {
+            Action::Kernel(op)
+        } else {
+            Action::Closure(op, captures)
+        });
     }
     ensure!(!node.has_references(), "an attribute refers to a caller, but it is in no function");
     // The rule checks the numbers of inputs and outputs, the subgraphs' too.

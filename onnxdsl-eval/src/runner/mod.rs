@@ -1,6 +1,7 @@
 //! Runs whole models.
 
 mod body;
+mod closure;
 mod compile;
 mod control;
 mod inputs;

@@ -3,17 +3,19 @@
 mod activation;
 mod arithmetic;
 mod arrange;
+mod attention;
 mod blocks;
 mod cast;
 mod control;
 mod indexing;
 mod linear;
+mod normalization;
 mod pad;
 mod pool;
 mod quantize;
 mod random;
+mod recurrent;
 mod reduce;
-mod refused;
 mod resize;
 mod sample;
 mod shape;
@@ -35,17 +37,19 @@ const FAMILIES: &[&[Change]] = &[
     activation::CHANGES,
     arithmetic::CHANGES,
     arrange::CHANGES,
+    attention::CHANGES,
     blocks::CHANGES,
     cast::CHANGES,
     control::CHANGES,
     indexing::CHANGES,
     linear::CHANGES,
+    normalization::CHANGES,
     pad::CHANGES,
     pool::CHANGES,
     quantize::CHANGES,
     random::CHANGES,
+    recurrent::CHANGES,
     reduce::CHANGES,
-    refused::CHANGES,
     resize::CHANGES,
     sample::CHANGES,
     shape::CHANGES,

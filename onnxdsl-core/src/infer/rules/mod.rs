@@ -2,6 +2,7 @@
 
 mod activation;
 mod arithmetic;
+mod attention;
 mod blocks;
 mod cast;
 mod comparison;
@@ -11,6 +12,7 @@ mod cumulative;
 mod detection;
 mod diagonal;
 mod einsum;
+mod expected;
 mod gather;
 mod generate;
 mod image;
@@ -18,6 +20,7 @@ mod layout;
 mod linear;
 mod logic;
 mod matmul;
+mod normalization;
 mod order;
 mod pack;
 mod pad;
@@ -25,6 +28,7 @@ mod place;
 mod pool;
 mod quantize;
 mod random;
+mod recurrent;
 mod reduce;
 mod resize;
 mod sample;
@@ -37,6 +41,7 @@ mod softmax;
 mod spatial;
 mod split;
 mod strings;
+mod training;
 mod unary;
 
 use std::sync::LazyLock;
@@ -46,6 +51,7 @@ pub use einsum::{Equation, Label};
 pub use generate::{constant_value, shape_span};
 pub use layout::transpose_order;
 pub use pack::{Packing, block_sizes};
+pub use recurrent::{GateFunction, Sweep};
 pub use reduce::reduced_axes;
 pub use resize::{Coordinates, Interpolation, ResizeModes, resized_axes};
 pub use sample::Outside;
@@ -60,6 +66,7 @@ const FAMILIES: &[&[(Op, Rule)]] = &[
     // One per line.
     activation::RULES,
     arithmetic::RULES,
+    attention::RULES,
     blocks::RULES,
     cast::RULES,
     comparison::RULES,
@@ -76,6 +83,7 @@ const FAMILIES: &[&[(Op, Rule)]] = &[
     linear::RULES,
     logic::RULES,
     matmul::RULES,
+    normalization::RULES,
     order::RULES,
     pack::RULES,
     pad::RULES,
@@ -83,6 +91,7 @@ const FAMILIES: &[&[(Op, Rule)]] = &[
     pool::RULES,
     quantize::RULES,
     random::RULES,
+    recurrent::RULES,
     reduce::RULES,
     resize::RULES,
     sample::RULES,
@@ -94,6 +103,7 @@ const FAMILIES: &[&[(Op, Rule)]] = &[
     softmax::RULES,
     split::RULES,
     strings::RULES,
+    training::RULES,
     unary::RULES,
 ];
 

@@ -7,6 +7,7 @@ mod converted;
 mod converted_math;
 mod functions;
 mod inference;
+mod layers;
 mod options;
 mod plan;
 mod vision;

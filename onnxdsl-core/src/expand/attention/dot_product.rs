@@ -1,0 +1,140 @@
+//! Scaled dot-product attention, in as few nodes as one would write by hand.
+
+use super::mask::Mask;
+use crate::convert::{Builder, Operand};
+use crate::expand::Original;
+use crate::expand::sizes::{Size, regroup, scalar_size, size_list};
+use crate::{DataType, Dim, Result, emit, ensure};
+
+pub(super) fn attention(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+    let is_packed = match node.optional_int("q_num_heads") {
+        Some(_) => node.input(0)?.rank()? == 3,
+        None => false,
+    };
+    // Unless the keys are cached, one Transpose both takes out their heads and turns them.
+    let turns_keys_once = is_packed && node.output_count == 1 && node.optional_input(4).is_none();
+    let mut heads = |position: usize, count: &str, order: [i64; 4]| -> Result<Operand> {
+        let mut x = node.input(position)?.clone();
+        if is_packed {
+            x = regroup(builder, &x, 2, &[node.int(count)?, -1])?;
+            x = emit!(builder, Transpose(x, perm = &order[..]))?;
+        }
+        match node.optional_input(position + 3).filter(|_| position > 0) {
+            Some(past) => emit!(builder, Concat(past, x, axis = 2)),
+            None => Ok(x),
+        }
+    };
+    let q = heads(0, "q_num_heads", [0, 2, 1, 3])?;
+    let k = heads(1, "kv_num_heads", if turns_keys_once { [0, 2, 3, 1] } else { [0, 2, 1, 3] })?;
+    let v = heads(2, "kv_num_heads", [0, 2, 1, 3])?;
+    let turned = if turns_keys_once { k.clone() } else { turned(builder, &k)? };
+
+    let products = scores(builder, node, &q, &turned)?;
+    let capped = match node.float("softcap")? {
+        cap if cap > 0.0 => emit!(builder, Mul(Tanh(Div(products, cap)), cap))?,
+        _ => products.clone(),
+    };
+    let mask = Mask::of(builder, node, &products)?;
+    let biased = mask.added_to(builder, &capped)?;
+    let mut weights = match node.optional_dtype("softmax_precision")? {
+        Some(dtype) => {
+            let biased = builder.cast(&biased, dtype)?;
+            let weights = emit!(builder, Softmax(biased))?;
+            builder.cast_like(&weights, &q)?
+        }
+        None => emit!(builder, Softmax(biased))?,
+    };
+
+    // Rows with no key are cleared in the result, which is smaller, unless the weights are wanted.
+    let stage = node.int("qk_matmul_output_mode")? as usize;
+    let gives_weights = node.output_count > 3 && stage == 3;
+    if gives_weights {
+        weights = mask.without_empty_rows(builder, weights)?;
+    }
+    let values = builder.cast_like(&v, &q)?;
+    let mut y = product_by_head(builder, &weights, &values)?;
+    if !gives_weights {
+        y = mask.without_empty_rows(builder, y)?;
+    }
+    if is_packed {
+        y = emit!(builder, Transpose(y, perm = vec![0, 2, 1, 3]))?;
+        y = regroup(builder, &y, 2, &[-1])?;
+    }
+    Ok(vec![y, k, v, [products, capped, biased, weights][stage].clone()])
+}
+
+pub(super) fn flex_attention(
+    builder: &mut dyn Builder,
+    node: &Original<'_>,
+) -> Result<Vec<Operand>> {
+    let (q, v) = (node.input(0)?, node.input(2)?);
+    let usual = if q.dtype()? == DataType::F64 { DataType::F64 } else { DataType::F32 };
+    let precision = node.optional_dtype("softmax_precision")?.unwrap_or(usual);
+    let keys = turned(builder, node.input(1)?)?;
+    let scores = scores(builder, node, q, &keys)?;
+    let scores = builder.cast(&scores, precision)?;
+    let scores = modified(builder, node, "score_mod", scores)?;
+    let weights = emit!(builder, Softmax(scores))?;
+    let weights = modified(builder, node, "prob_mod", weights)?;
+    let values = builder.cast(v, precision)?;
+    let y = product_by_head(builder, &weights, &values)?;
+    Ok(vec![builder.cast_like(&y, v)?])
+}
+
+fn modified(
+    builder: &mut dyn Builder,
+    node: &Original<'_>,
+    name: &str,
+    x: Operand,
+) -> Result<Operand> {
+    let Some(graph) = node.optional_graph(name) else { return Ok(x) };
+    let y = builder.inline(graph, std::slice::from_ref(&x))?.remove(0);
+    let (given, taken) = (&y.fact.ty, &x.fact.ty);
+    ensure!(given.unify(taken).is_ok(), "`{name}` takes {taken}, but gives {given}");
+    Ok(y)
+}
+
+fn turned(builder: &mut dyn Builder, keys: &Operand) -> Result<Operand> {
+    emit!(builder, Transpose(keys, perm = vec![0, 1, 3, 2]))
+}
+
+/// The scaled products of queries and turned keys.
+fn scores(
+    builder: &mut dyn Builder,
+    node: &Original<'_>,
+    q: &Operand,
+    k: &Operand,
+) -> Result<Operand> {
+    let usual = q.fact.shape().dim(3).fixed().map(|size| (size as f64).sqrt().recip());
+    let is_half = matches!(q.fact.dtype(), Some(DataType::F16 | DataType::BF16));
+    let (q, k) = match node.optional_float("scale").map(f64::from).or(usual) {
+        // The standard shares the scale between the two, which only narrow types can tell.
+        Some(scale) if is_half && scale > 0.0 => {
+            (emit!(builder, Mul(q, scale.sqrt()))?, emit!(builder, Mul(k, scale.sqrt()))?)
+        }
+        Some(scale) => (emit!(builder, Mul(q, scale))?, k.clone()),
+        None => {
+            let size = scalar_size(builder, q, 3)?;
+            let size = builder.cast_like(&size, q)?;
+            (emit!(builder, Div(q, Sqrt(size)))?, k.clone())
+        }
+    };
+    product_by_head(builder, &q, &k)
+}
+
+/// Multiplies each head of `a` by the head of `shared` that serves it. Heads that share one are
+/// stacked into a taller matrix, so that nothing is repeated in memory.
+fn product_by_head(builder: &mut dyn Builder, a: &Operand, shared: &Operand) -> Result<Operand> {
+    let (heads, shared_heads) = (a.fact.shape().dim(1), shared.fact.shape().dim(1));
+    if heads.is(&shared_heads) || shared_heads == Dim::Fixed(1) {
+        return emit!(builder, MatMul(a, shared));
+    }
+    let mut with_heads_of = |like: &Operand, rows: Dim| {
+        let rows = Size::Is(rows.fixed().unwrap_or(-1));
+        size_list(builder, &[Size::Is(0), Size::Of(like, 1), rows, Size::Is(0)])
+    };
+    let rows = a.fact.shape().dim(2);
+    let stacked = with_heads_of(shared, &rows * heads.exact_div(&shared_heads))?;
+    let apart = with_heads_of(a, rows)?;
+    emit!(builder, Reshape(MatMul(Reshape(a, stacked), shared), apart))
+}

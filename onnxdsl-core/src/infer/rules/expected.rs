@@ -1,0 +1,64 @@
+//! Checks of one input's shape, for operators with many inputs.
+
+use crate::infer::Site;
+use crate::{Dim, Result, Shape, ensure, error};
+
+fn name(site: &Site<'_>, position: usize) -> &'static str {
+    site.op.newest().input(position).map_or("", |parameter| parameter.name)
+}
+
+/// The sizes of an input that must have the shape `expected`, as far as either knows them.
+pub(super) fn expect_shape<const N: usize>(
+    site: &Site<'_>,
+    position: usize,
+    expected: [&Dim; N],
+) -> Result<[Dim; N]> {
+    let (found, expected) = (site.shape(position), expected.map(Dim::clone).into());
+    let both = found.unify(&expected).map_err(|_| {
+        error!("`{}` must have the shape {expected}, but has {found}", name(site, position))
+    })?;
+    Ok(std::array::from_fn(|axis| both.dim(axis as i64)))
+}
+
+/// The sizes of an input that must have `N` axes.
+pub(super) fn expect_rank<const N: usize>(site: &Site<'_>, position: usize) -> Result<[Dim; N]> {
+    expect_shape(site, position, [&Dim::Unknown; N])
+}
+
+/// Checks that an input can be repeated to fill `target`.
+pub(super) fn expect_broadcast(site: &Site<'_>, position: usize, target: &[Dim]) -> Result<()> {
+    let found = site.shape(position);
+    let dims = found.dims().unwrap_or_default();
+    let fits = |(size, to): (&Dim, &Dim)| *size == Dim::Fixed(1) || size.unify(to).is_ok();
+    ensure!(
+        dims.len() <= target.len() && dims.iter().rev().zip(target.iter().rev()).all(fits),
+        "`{}` has the shape {found}, which does not broadcast to {}",
+        name(site, position),
+        Shape::from(target)
+    );
+    Ok(())
+}
+
+pub(super) fn expect_channels(site: &Site<'_>) -> Result<Dim> {
+    let shape = site.shape(0);
+    ensure!(
+        shape.rank().is_none_or(|rank| rank >= 2),
+        "`{}` needs a batch axis and a channel axis, but has the shape {shape}",
+        name(site, 0)
+    );
+    Ok(shape.dim(1))
+}
+
+/// An integer attribute that counts something.
+pub(super) fn positive(site: &Site<'_>, name: &str) -> Result<i64> {
+    let value = site.int(name)?;
+    ensure!(value > 0, "attribute `{name}` must be positive, but is {value}");
+    Ok(value)
+}
+
+/// The size of each of `count` equal parts of `size`.
+pub(super) fn share(size: &Dim, count: i64, parts: &str) -> Result<Dim> {
+    let divides = size.fixed().is_none_or(|size| size % count == 0);
+    ensure!(divides, "the size {size} cannot be split into {count} {parts}");
+    Ok(size.exact_div(&count.into()))
+}
