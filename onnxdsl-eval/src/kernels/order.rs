@@ -82,6 +82,8 @@ fn unique(call: &mut Call<'_>) -> Result<Outputs> {
     let mut axis_first: Dims = (0..input.rank()).collect();
     axis_first[..=axis].rotate_right(1);
     let (keys, count) = (sort_keys(&input.permuted(&axis_first)?)?, input.dims()[axis]);
+    // An empty input can still have very many slices.
+    check_memory(DataType::I64, &[count])?;
     let width = keys.len() / count.max(1);
     let slice = |index: usize| &keys[index * width..][..width];
 
@@ -139,6 +141,7 @@ mod tests {
             "TopK(float[2], int64[1] {3}) ! `K` is 3, but axis 0 has the size 2",
             "TopK(float[n], int64[1] {-1}) ! negative",
             "TopK(float[], int64[1] {1}) ! out of range",
+            "Unique<axis = 0>(float[100000000000000000, 0] {}) ! no memory",
             "Unique<axis = 1>(float[b, n]) = float[b, ?], int64[?], int64[n], int64[?]",
         ]);
     }
