@@ -2,8 +2,8 @@
 
 mod draw;
 mod run;
+mod terminal;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -24,8 +24,7 @@ fn main() -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            // With standard error closed, the exit status is all that is left to say.
-            let _ = writeln!(io::stderr(), "error: {error}");
+            terminal::print_error(&error);
             ExitCode::FAILURE
         }
     }

@@ -1,14 +1,15 @@
 //! `onnxdsl run`: evaluates a model on inputs from files.
 
-use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use onnxdsl_core::file::{self, numpy::npy};
 use onnxdsl_core::ir::Graph;
-use onnxdsl_core::text::{Escaped, write_value};
+use onnxdsl_core::text::write_value;
 use onnxdsl_core::{Context, Name, Result, Type, Value, bail, error};
 use onnxdsl_eval::{Plan, RunOptions};
+
+use crate::terminal::{self, Escaped};
 
 /// Runs a model, and prints or saves its results.
 #[derive(clap::Args)]
@@ -51,14 +52,11 @@ impl Run {
             trip_limit: self.max_trips,
             observer: None,
         };
-        let results = plan.run_with(inputs, options).context(cannot_run)?;
+        let results = terminal::working("running", || plan.run_with(inputs, options));
+        let results = results.context(cannot_run)?;
         match &self.outputs {
             Some(folder) => write_folder(folder, &model.graph, &results),
-            None => match print(&model.graph, &results) {
-                // A reader such as `head` has seen enough.
-                Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-                printed => printed.context(|| "cannot print the results"),
-            },
+            None => print(&model.graph, &results),
         }
     }
 }
@@ -109,13 +107,11 @@ fn read_folder(folder: &Path, graph: &Graph, given: &mut Vec<(Name, Value)>) -> 
     Ok(())
 }
 
-fn print(graph: &Graph, results: &[Value]) -> io::Result<()> {
-    let mut out = io::stdout().lock();
-    for (output, value) in graph.outputs.iter().zip(results) {
+fn print(graph: &Graph, results: &[Value]) -> Result<()> {
+    graph.outputs.iter().zip(results).try_for_each(|(output, value)| {
         let elements = fmt::from_fn(|f| write_value(value, f));
-        writeln!(out, "{}: {}\n{elements}", Escaped(&output.name), value.ty())?;
-    }
-    out.flush()
+        terminal::print(format_args!("{}: {}\n{elements}\n", Escaped(&output.name), value.ty()))
+    })
 }
 
 fn write_folder(folder: &Path, graph: &Graph, results: &[Value]) -> Result<()> {
