@@ -73,6 +73,12 @@ class Case:
         graph = helper.make_graph([node], self.op, declared, results)
         return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
+    def input_files(self) -> list[bytes]:
+        return [numpy_helper.from_array(x).SerializeToString() for x in self.feeds().values()]
+
+    def read_output(self, file: bytes) -> np.ndarray:
+        return numpy_helper.to_array(onnx.load_tensor_from_string(file))
+
     def __str__(self) -> str:
         def show(x: np.ndarray | None) -> str:
             if x is None:
@@ -95,13 +101,13 @@ def onnxdsl(case: Case) -> Arrays:
         model, inputs, outputs = (Path(name, part) for part in ("model.onnx", "in", "out"))
         onnx.save(case.model(), model)
         inputs.mkdir()
-        for k, array in enumerate(case.feeds().values()):
-            onnx.save_tensor(numpy_helper.from_array(array), inputs / f"input_{k}.pb")
+        for k, file in enumerate(case.input_files()):
+            (inputs / f"input_{k}.pb").write_bytes(file)
         call = [command(), "run", str(model), "--inputs", str(inputs), "--outputs", str(outputs)]
         done = subprocess.run(call, capture_output=True, text=True, timeout=60, check=False)
         assert done.returncode == 0, f"exit {done.returncode}: {done.stderr}"
         paths = (outputs / f"output_{k}.pb" for k in range(case.outputs))
-        return [numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
+        return [case.read_output(path.read_bytes()) for path in paths]
 
 
 def compare(case: Case) -> None:

@@ -15,6 +15,7 @@ const CHECKS: &[(&str, &[&str])] = &[
     ("indexing", &["judge_indexing.py . --seed 1", "judge_indexing.py . --seed 2", "judge_indexing.py . --seed 3"]),
     ("layers", &["judge_layers.py"]),
     ("math", &["judge_math.py"]),
+    ("ml", &["judge_ml.py"]),
     ("operators", &["judge_operators.py"]),
     ("vision", &["judge_vision.py"]),
 ];

@@ -146,3 +146,9 @@ fn a_problem_says_where_it_is() {
           `\\u{1b}` is not defined"]
     );
 }
+
+#[test]
+fn an_unknown_opset_of_the_ml_domain_is_an_error() {
+    let model = edited(plain(), |model| model.opsets.set("ai.onnx.ml", 6));
+    assert_all_reported(Severity::Error, &[(model, "opset 6 of `ai.onnx.ml` is unknown")]);
+}

@@ -4,7 +4,7 @@ use super::problem::Report;
 use super::repeated;
 use crate::convert::lowest_ir_version;
 use crate::ir::{Model, Opsets};
-use crate::schema::NEWEST_OPSET;
+use crate::schema::{ML_DOMAIN, NEWEST_ML_OPSET, NEWEST_OPSET};
 
 const NEWEST_IR_VERSION: i64 = 14;
 
@@ -36,6 +36,11 @@ pub(super) fn check_imports(opsets: &Opsets, report: &mut Report) {
     }
     if let Some(opset) = imported(opsets, "").filter(|opset| !(1..=NEWEST_OPSET).contains(opset)) {
         report.error(format!("opset {opset} is unknown; they go from 1 to {NEWEST_OPSET}"));
+    }
+    if let Some(opset) = opsets.get(ML_DOMAIN).filter(|it| !(1..=NEWEST_ML_OPSET).contains(it)) {
+        report.error(format!(
+            "opset {opset} of `{ML_DOMAIN}` is unknown; they go from 1 to {NEWEST_ML_OPSET}"
+        ));
     }
 }
 

@@ -9,6 +9,7 @@ mod builder;
 mod emitter;
 mod fit;
 mod ir_version;
+mod ml;
 mod names;
 mod pass;
 mod steps;
@@ -43,6 +44,7 @@ pub fn to_opset(model: &mut Model, target: i64) -> Result<()> {
             .context(|| format!("function `{}`", function.body.name))?;
         function.opsets.set("", target);
     }
+    ml::settle(model)?;
     model.ir_version = lowest_ir_version(model);
     Ok(())
 }

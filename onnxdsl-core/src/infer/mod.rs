@@ -17,6 +17,7 @@ pub use fact::Fact;
 pub use graph::Scope;
 pub use inferred::Inferred;
 pub use model::{infer_model, normalized};
+pub use rules::ml;
 pub use rules::{
     Coordinates, Interpolation, Outside, Packing, ResizeModes, block_sizes, resized_axes,
 };

@@ -21,6 +21,10 @@ use crate::ir::AttributeKind;
 /// The newest version of the main domain. Rules, kernels and scripts all speak this one.
 pub const NEWEST_OPSET: i64 = 29;
 
+/// The domain of classical machine learning.
+pub const ML_DOMAIN: &str = "ai.onnx.ml";
+pub const NEWEST_ML_OPSET: i64 = 5;
+
 #[derive(Debug)]
 pub struct Schema {
     pub op: Op,

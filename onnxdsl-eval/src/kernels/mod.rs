@@ -18,6 +18,7 @@ mod layout;
 mod linear;
 mod logic;
 mod matmul;
+mod ml;
 mod normalization;
 mod order;
 mod pack;
@@ -73,6 +74,7 @@ const FAMILIES: &[&[(Op, Kernel)]] = &[
     logic::KERNELS,
     matmul::KERNELS,
     normalization::KERNELS,
+    ml::KERNELS,
     order::KERNELS,
     pack::KERNELS,
     pad::KERNELS,

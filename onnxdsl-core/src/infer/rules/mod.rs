@@ -20,6 +20,7 @@ mod layout;
 mod linear;
 mod logic;
 mod matmul;
+pub mod ml;
 mod normalization;
 mod order;
 mod pack;
@@ -84,6 +85,7 @@ const FAMILIES: &[&[(Op, Rule)]] = &[
     logic::RULES,
     matmul::RULES,
     normalization::RULES,
+    ml::RULES,
     order::RULES,
     pack::RULES,
     pad::RULES,

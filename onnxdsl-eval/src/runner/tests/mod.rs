@@ -9,6 +9,7 @@ mod functions;
 mod inference;
 mod layers;
 mod options;
+mod ml;
 mod plan;
 mod vision;
 
