@@ -38,7 +38,9 @@ def onnxruntime(case: "Case") -> Arrays:
 
 
 def reference(case: "Case") -> Arrays:
-    return list(ReferenceEvaluator(case.model()).run(None, case.feeds()))
+    outputs = ReferenceEvaluator(case.model()).run(None, case.feeds())
+    # Everything else holds strings as objects.
+    return [y.astype(object) if y.dtype.kind == "U" else y for y in outputs]
 
 
 @dataclass

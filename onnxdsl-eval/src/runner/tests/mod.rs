@@ -8,8 +8,8 @@ mod converted_math;
 mod functions;
 mod inference;
 mod layers;
-mod options;
 mod ml;
+mod options;
 mod plan;
 mod vision;
 
