@@ -110,6 +110,17 @@ fn wrong_inputs_are_named_and_nothing_is_written() {
 }
 
 #[test]
+fn a_seed_repeats_the_random_values() {
+    let attributes = attributes!(shape = vec![4_i64]);
+    let nodes = vec![Node::new(Op::RandomUniform, None::<&str>, ["y"], attributes)];
+    let folder = Folder::with(Graph { nodes, outputs: untyped(&["y"]), ..Graph::default() });
+    let draw = |arguments| folder.run(arguments).unwrap();
+    assert_eq!(draw("--seed 1"), draw("--seed 1"));
+    assert_ne!(draw("--seed 1"), draw("--seed 2"));
+    assert_ne!(draw(""), draw(""));
+}
+
+#[test]
 fn an_endless_loop_stops_at_the_trip_limit() {
     let body =
         Graph { inputs: untyped(&["i", "c"]), outputs: untyped(&["c", "i"]), ..Graph::default() };
