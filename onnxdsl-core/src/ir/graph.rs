@@ -96,7 +96,7 @@ impl Node {
 
     /// How messages refer to this node.
     pub fn label(&self) -> String {
-        match (self.name.as_str(), self.outputs.first()) {
+        match (self.name.as_str(), self.outputs.iter().find(|name| !name.is_empty())) {
             ("", Some(output)) => format!("the node that makes `{output}`"),
             (name, _) => format!("node `{name}`"),
         }

@@ -39,6 +39,15 @@ fn the_declared_shape_of_a_sequences_items_is_not_believed() {
 }
 
 #[test]
+fn arithmetic_on_fixed_sizes_is_followed() {
+    let nodes =
+        [node(Op::Shape, "x -> s"), node(Op::Add, "s s -> t"), node(Op::ConstantOfShape, "t -> y")];
+    let mut model = model(21, "x -> y", nodes);
+    model.graph.inputs[0].ty = ints_of("3 2");
+    assert_eq!(infer_model(&model).unwrap().ty("y").to_string(), "float[6, 4]");
+}
+
+#[test]
 fn sibling_branches_may_give_one_name_two_types() {
     let arm = |op| graph("-> t", [node(op, "x -> t")]);
     let model =
