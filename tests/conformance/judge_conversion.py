@@ -14,7 +14,7 @@ from judge_node_cases import judge, read
 from node_cases import build, known_failures, table
 
 # For each opset, how many cases must convert. A refusal is no fault, but more of them would be.
-LEAST_CONVERTED = {13: 1, 18: 1, 23: 1}
+LEAST_CONVERTED = {13: 1438, 18: 1595, 23: 1767}
 
 
 def complaint(model: Path) -> str | None:

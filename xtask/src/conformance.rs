@@ -14,6 +14,7 @@ const CHECKS: &[(&str, &[&str])] = &[
     ("files", &["write_node_cases.py target/node-cases", "judge_files.py target/node-cases", "judge_text.py target/node-cases"]),
     ("indexing", &["judge_indexing.py . --seed 1", "judge_indexing.py . --seed 2", "judge_indexing.py . --seed 3"]),
     ("layers", &["judge_layers.py"]),
+    ("inference", &["write_node_cases.py target/node-cases", "judge_inference.py target/node-cases"]),
     ("math", &["judge_math.py"]),
     ("ml", &["judge_ml.py"]),
     ("operators", &["judge_operators.py"]),
