@@ -29,19 +29,16 @@ def coin(rng: Rng) -> bool:
 
 def onnxruntime_transposed(case: Case) -> Arrays:
     """onnxruntime has no `layout = 1`, so it is given the same data with time first."""
-    inputs = [
-        x.swapaxes(0, 1) if x is not None and k in (0, 5, 6) else x
-        for k, x in enumerate(case.inputs)
-    ]
+    inputs = [x.swapaxes(0, 1) if x is not None and k in (0, 5, 6) else x for k, x in enumerate(case.inputs)]
     y, *states = onnxruntime(replace(case, inputs=inputs, attributes=case.attributes | {"layout": 0}))
     return [y.transpose(2, 0, 1, 3), *(state.swapaxes(0, 1) for state in states)]
 
 
-def recurrent(rng: Rng, op: str, gates: int, functions: int, **attributes: Any) -> Case:
+def recurrent(rng: Rng, op: str, gates: int, functions: int, **flags: int) -> Case:
     length, batch, features, size = ints(rng, 1, 5, 4)
     direction = pick(rng, "forward", "reverse", "bidirectional")
     sweeps = 2 if direction == "bidirectional" else 1
-    attributes |= {"direction": direction, "hidden_size": size}
+    attributes: dict[str, Any] = {"direction": direction, "hidden_size": size, **flags}
     if coin(rng):
         attributes["clip"] = float(rng.uniform(0.2, 1.5))
     if coin(rng):

@@ -2,6 +2,7 @@
 
 mod activation;
 mod arithmetic;
+mod attention;
 mod blocks;
 mod cast;
 mod comparison;
@@ -59,6 +60,7 @@ const FAMILIES: &[&[(Op, Kernel)]] = &[
     activation::KERNELS,
     arithmetic::KERNELS,
     blocks::KERNELS,
+    attention::KERNELS,
     cast::KERNELS,
     comparison::KERNELS,
     convolution::KERNELS,

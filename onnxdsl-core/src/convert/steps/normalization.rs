@@ -9,6 +9,8 @@ pub(super) const CHANGES: &[Change] = &[
     Change::at(9, &[Op::BatchNormalization]).up(without_spatial),
     Change::at(14, &[Op::BatchNormalization]).up(training_mode_from_outputs),
     Change::at(21, &[Op::GroupNormalization]).up(per_group_to_per_channel),
+    // Before, the variance was a difference of two means, which rounding can make negative.
+    Change::at(29, &[Op::MeanVarianceNormalization]).down(expand),
 ];
 
 /// With `spatial = 0`, each position of each channel has its own statistics, as a channel does.
