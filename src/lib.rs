@@ -45,6 +45,7 @@ mod index;
 mod lower;
 mod macros;
 mod model;
+pub mod nn;
 pub mod op;
 mod operand;
 mod optional;

@@ -140,6 +140,12 @@ impl<T> Clone for Tensor<T> {
     }
 }
 
+impl<T> AsRef<Self> for Tensor<T> {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
 impl<T> From<Tensor<T>> for Handle {
     fn from(tensor: Tensor<T>) -> Self {
         tensor.handle

@@ -23,6 +23,7 @@ impl Trace {
         let mut graph = self.scopes.swap_remove(0).graph;
         passes::remove_dead_code(&mut graph);
         super::scan_outputs::introduce(&mut graph);
+        super::tied::share_transposes(&mut graph);
 
         let mut names =
             Names { by_number: vec![Name::default(); self.value_count], ..Names::default() };

@@ -7,6 +7,7 @@ mod functions;
 mod imports;
 mod scan_outputs;
 mod scopes;
+mod tied;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -48,6 +49,8 @@ pub(crate) struct Trace {
     value_count: usize,
     /// For each script that is running, the prefix of its nodes' names.
     call_paths: Vec<Name>,
+    /// Tells the calls of one script apart.
+    call_counts: FxHashMap<Name, usize>,
     /// The arms and bodies that are being traced, outermost first.
     regions: Vec<Region>,
     settings: Settings,
@@ -153,7 +156,14 @@ pub(crate) fn node(op: Op, attributes: Attributes) -> Node {
 pub(crate) fn enter_script(name: &str) -> bool {
     let enter = |trace: &mut Trace| {
         // The outermost script is the whole graph, so it needs no group.
-        let path = trace.call_paths.last().map(|outer| format_smolstr!("{outer}{name}/"));
+        let path = trace.call_paths.last().map(|outer| {
+            let path = format_smolstr!("{outer}{name}");
+            match trace.call_counts.entry(path.clone()).and_modify(|count| *count += 1).or_default()
+            {
+                0 => format_smolstr!("{path}/"),
+                earlier => format_smolstr!("{path}_{earlier}/"),
+            }
+        });
         trace.call_paths.push(path.unwrap_or_default());
     };
     TRACE.with_borrow_mut(|trace| trace.as_mut().map(enter).is_some())

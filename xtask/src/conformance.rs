@@ -17,6 +17,7 @@ const CHECKS: &[(&str, &[&str])] = &[
     ("inference", &["write_node_cases.py target/node-cases", "judge_inference.py target/node-cases"]),
     ("math", &["judge_math.py"]),
     ("ml", &["judge_ml.py"]),
+    ("models", &["judge_models.py .", "judge_examples.py"]),
     ("operators", &["judge_operators.py"]),
     ("vision", &["judge_vision.py"]),
 ];

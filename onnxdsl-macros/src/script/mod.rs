@@ -32,7 +32,7 @@ fn expand_function(options: TokenStream, function: &mut ItemFn) -> Result<TokenS
     let parameters = prepare(&mut function.sig, &mut function.block)?;
     let options: Options = syn::parse2(options)?;
     self::function::wrap(function, &parameters, &options)?;
-    add_checks(&function.sig, &parameters, &options, &mut function.block);
+    add_checks("", &function.sig, &parameters, &options, &mut function.block);
     if function.sig.receiver().is_some() {
         return Ok(TokenStream::new());
     }
@@ -47,15 +47,26 @@ fn expand_impl(options: &TokenStream, block: &mut ItemImpl) -> Result<()> {
             "an `impl` block takes no options; they belong on a function",
         ));
     }
+    let owner = match &*block.self_ty {
+        syn::Type::Path(ty) => {
+            ty.path.segments.last().map(|last| format!("{}.", last.ident.unraw()))
+        }
+        _ => None,
+    };
+    let owner = owner.unwrap_or_default();
     for item in &mut block.items {
         // Constant functions cannot hold a tensor, and keep their plain Rust.
         if let ImplItem::Fn(method) = item
             && method.sig.constness.is_none()
         {
             match prepare(&mut method.sig, &mut method.block) {
-                Ok(parameters) => {
-                    add_checks(&method.sig, &parameters, &Options::default(), &mut method.block)
-                }
+                Ok(parameters) => add_checks(
+                    &owner,
+                    &method.sig,
+                    &parameters,
+                    &Options::default(),
+                    &mut method.block,
+                ),
                 Err(error) => errors.push(error),
             }
         }
@@ -86,6 +97,7 @@ fn prepare(signature: &mut Signature, body: &mut Block) -> Result<Vec<Parameter>
 
 /// Makes the body announce its call and check the declared shapes, eagerly and in an export.
 fn add_checks(
+    owner: &str,
     signature: &Signature,
     parameters: &[Parameter],
     options: &Options,
@@ -93,7 +105,7 @@ fn add_checks(
 ) {
     let private = private(Span::call_site());
     let call = Ident::new("call", Span::mixed_site());
-    let script = signature.ident.unraw().to_string();
+    let script = format!("{owner}{}", signature.ident.unraw());
     let inputs = parameters.iter().filter_map(|parameter| {
         let Role::Input { shape: Some(shape), .. } = &parameter.role else { return None };
         let (name, text) = (&parameter.name, parameter.input_name());

@@ -1,0 +1,92 @@
+"""Judge what judge_models.py leaves out: the quickstart, the wrapped model, and eager calls.
+
+Usage: judge_examples.py     (in the workspace's root)
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+from huggingface_hub import hf_hub_download
+
+ROOT = Path.cwd()
+
+
+def reference(name: str) -> Any:
+    return json.loads((Path(__file__).parent / f"references/{name}.json").read_text())
+
+
+def session(path: Path) -> ort.InferenceSession:
+    onnx.checker.check_model(path, full_check=True)
+    return ort.InferenceSession(path)
+
+
+def eager_result(example: str, weights: str, out: Path) -> np.ndarray:
+    """Exports the example, and gives what its script returned eagerly for its sample."""
+    command = ["cargo", "run", "-q", "--release", "--example", example, "--"]
+    options = ["--verify", "--weights", weights, "--out", str(out)]
+    return np.array(json.loads(subprocess.check_output(command + options)))
+
+
+def checkpoint(name: str) -> str:
+    return str(hf_hub_download(reference(name)["source"]["model"], "model.safetensors"))
+
+
+def quickstart(path: Path) -> None:
+    command = ["cargo", "run", "-q", "--manifest-path", str(ROOT / "Cargo.toml"), "--example", "quickstart"]
+    subprocess.run(command, cwd=path.parent, check=True, stdout=subprocess.DEVNULL)
+    readings = np.array([[1, 4, 2, 2.5]], np.float32)
+    (rise,) = session(path.with_name("quickstart.onnx")).run(None, {"readings": readings})
+    np.testing.assert_array_equal(rise, np.diff(readings).clip(0))
+
+
+def sentence_embedding(path: Path) -> None:
+    wanted = reference("minilm")
+    eager = eager_result("sentence_embedding", hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), path)
+    np.testing.assert_allclose(eager, wanted["embeddings"][0], rtol=0, atol=1e-5)
+    inputs = {name: np.array(wanted[name]) for name in ("input_ids", "attention_mask", "token_type_ids")}
+    np.testing.assert_allclose(session(path).run(None, inputs)[0], wanted["embeddings"], rtol=0, atol=1e-5)
+
+
+def minilm(path: Path) -> None:
+    eager = eager_result("minilm", checkpoint("minilm"), path)
+    np.testing.assert_allclose(eager, reference("minilm")["embeddings"][0], rtol=0, atol=1e-5)
+    assert len(onnx.load(path).graph.node) <= 200
+
+
+def distilgpt2(path: Path) -> None:
+    eager = eager_result("distilgpt2", checkpoint("distilgpt2"), path)
+    np.testing.assert_array_equal(eager, reference("distilgpt2")["cases"][0]["greedy_ids"])
+    graph = onnx.load(path).graph
+    assert [node.op_type for node in graph.node].count("Loop") == 1
+    assert sum(50257 in stored.dims for stored in graph.initializer) == 1, "the tied table is stored once"
+
+
+def resnet18(path: Path) -> None:
+    eager = eager_result("resnet18", checkpoint("resnet18"), path)
+    np.testing.assert_allclose(eager, reference("resnet18")["logits"], rtol=0, atol=1e-3)
+
+
+def main() -> int:
+    checks: list[Callable[[Path], None]] = [quickstart, sentence_embedding, minilm, distilgpt2, resnet18]
+    passed = 0
+    for check in checks:
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                check(Path(folder, "model.onnx"))
+                passed += 1
+            except Exception as error:
+                print(f"{check.__name__}: {' '.join(str(error).split())[:400]}")
+    print(f"examples that hold: {passed}/{len(checks)}")
+    return 0 if passed == len(checks) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
