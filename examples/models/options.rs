@@ -55,6 +55,7 @@ impl Options {
 /// The file gets its name only when it is whole.
 fn download(url: &str, path: &Path) -> Outcome {
     // It fails only if there is a provider already.
+    #[allow(deprecated, reason = "public weights need no post-quantum secrecy")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
     let agent = ureq::Agent::config_builder().tls_config(tls).build().new_agent();

@@ -99,3 +99,14 @@ impl<T: Element> Tensor<T> {
         Self::checked(Handle::from(whole.array)).context(|| format!("tensor `{}`", whole.name))
     }
 }
+
+impl crate::Value {
+    /// The data of `proto`, whatever its element type.
+    ///
+    /// # Errors
+    ///
+    /// If it is only a [segment](TensorProto::join).
+    pub fn from_proto(proto: &TensorProto) -> Result<Self> {
+        Ok(Self(proto.0.clone().into_whole()?.array.into()))
+    }
+}

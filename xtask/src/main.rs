@@ -13,6 +13,7 @@ const USAGE: &str = "usage: cargo xtask TASK
 
   generate [--check]     rewrite the generated sources, or only check that they are current
   conformance [NAME...]  judge the library against NumPy, onnx and onnxruntime
+  bench [GROUP...]       time the library beside NumPy, onnx and onnxruntime
   lint-python            run ruff on all Python, and mypy on the generators";
 
 fn main() -> ExitCode {
@@ -21,6 +22,7 @@ fn main() -> ExitCode {
     let outcome = match arguments[..] {
         ["generate"] | ["generate", "--check"] => generate(&arguments[1..]),
         ["conformance", ref names @ ..] => conformance::run(names),
+        ["bench", ref groups @ ..] => bench(groups),
         ["lint-python"] => lint_python(),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
@@ -41,9 +43,13 @@ fn generate(options: &[&str]) -> Result {
     Python::prepare()?.run(&[&["xtask/generate/main.py"], options].concat())
 }
 
+fn bench(groups: &[&str]) -> Result {
+    Python::prepare()?.run(&[&["benches/compare.py"], groups].concat())
+}
+
 fn lint_python() -> Result {
     let python = Python::prepare()?;
     python.install("xtask/requirements.txt")?;
     python.run(&["-m", "ruff", "check", "."])?;
-    python.run(&["-m", "mypy", "--strict", "--cache-dir=target/mypy", "xtask/generate"])
+    python.run(&["-m", "mypy", "--strict", "--cache-dir=target/mypy", "xtask/generate", "benches"])
 }

@@ -1,0 +1,165 @@
+"""Time onnxdsl beside NumPy, onnx.helper and onnxruntime, and print the ratios.
+
+Usage: compare.py [GROUP...]     (in the workspace's root, on an idle machine)
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+from huggingface_hub import hf_hub_download
+from onnx import TensorProto, helper, numpy_helper
+
+ROOT = Path.cwd()
+EXAMPLES = ROOT / "target/release/examples"
+WEIGHTS = {"minilm": "sentence-transformers/all-MiniLM-L6-v2", "resnet18": "timm/resnet18.a1_in1k"}
+Arrays = dict[str, Any]
+
+
+def ours(*arguments: object) -> float:
+    return float(subprocess.check_output([EXAMPLES / "workloads", *map(str, arguments)]))
+
+
+def best_seconds(work: str | Callable[[], object], calls: int = 1, **names: object) -> float:
+    """The best of at least three rounds and one second, as in workloads.rs."""
+    timer, start = timeit.Timer(work, globals=names), time.perf_counter()
+    rounds: list[float] = []
+    while len(rounds) < 3 or time.perf_counter() - start < 1:
+        rounds.append(timer.timeit(calls))
+    return min(rounds) / calls
+
+
+def duration(seconds: float) -> str:
+    scale, unit = next(step for step in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")) if seconds >= step[0])
+    return f"{seconds / scale:.3g} {unit}"
+
+
+def report(work: str, figures: str, value: float, aim: float, at_least: bool = False) -> None:
+    is_met = value >= aim if at_least else value <= aim
+    print(f"| {work} | {figures} | {value:.3g} | {'≥' if at_least else '≤'} {aim:g} | {'met' if is_met else 'missed'} |")
+
+
+def compare(work: str, own: float, peer: str, theirs: float, aim: float) -> None:
+    report(work, f"{duration(own)}; {peer} {duration(theirs)}", own / theirs, aim)
+
+
+def eager(_: Path) -> None:
+    a = np.ones((4, 3), np.float32)
+    compare("Eager `a + b` on 4x3", ours("add", 4), "NumPy", best_seconds("a + b", 10_000, a=a, b=a.copy()), 1)
+    for rows, name in ((4, "4x3"), (1_000_000, "1,000,000x3")):
+        theirs = best_seconds("a[1:-1]", 10_000, a=np.ones((rows, 3), np.float32))
+        compare(f"Eager `a[ix![1:-1]]` on {name}", ours("slice", rows), "NumPy", theirs, 4)
+
+
+def save_chain(nodes: int, path: Path) -> None:
+    """The graph of `chain` in workloads.rs, with nothing checked."""
+    chain, last = [], "x"
+    for k in range(nodes // 2):
+        chain.append(helper.make_node("Add", [last, "y"], [f"add_{k}"], f"Add_{k}"))
+        chain.append(helper.make_node("Relu", [f"add_{k}"], [last := f"relu_{k}"], f"Relu_{k}"))
+    x, y, out = (helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", 3]) for name in ("x", "y", last))
+    onnx.save(helper.make_model(helper.make_graph(chain, "chain", [x, y], [out])), path)
+
+
+@cache
+def exported(example: str, folder: Path) -> tuple[Path, float]:
+    """The example's file, and its export's peak memory over the size of its weights."""
+    weights, path = hf_hub_download(WEIGHTS[example], "model.safetensors"), folder / f"{example}.onnx"
+    # A child of this large process would start from its peak, so a small one does the measuring.
+    measure = "import resource as r, subprocess as s, sys; s.check_call(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
+    command = [sys.executable, "-c", measure, str(EXAMPLES / example), "--weights", weights, "--out", str(path)]
+    peak = int(subprocess.check_output(command)) * (1 if sys.platform == "darwin" else 1024)
+    return path, peak / os.path.getsize(weights)
+
+
+def export(folder: Path) -> None:
+    path = folder / "chain.onnx"
+    small = ours("export", 10_000, path)
+    compare("Export and save 10,000 nodes", small, "onnx.helper", best_seconds(lambda: save_chain(10_000, path)), 0.5)
+    compare("The same with 100,000 nodes", ours("export", 100_000, path), "10,000 nodes", small, 13)
+    path, memory = exported("minilm", folder)
+    report("Export MiniLM", "peak memory over the weights' size", memory, 1.5)
+    report("Export MiniLM", "nodes", len(onnx.load(path).graph.node), 200)
+
+
+def in_onnxruntime(model: Path, inputs: Arrays) -> float:
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = ort.InferenceSession(model, options)
+    return best_seconds(lambda: session.run(None, inputs))
+
+
+def in_evaluator(model: Path, inputs: Arrays, threads: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "model.onnx").write_bytes(model.read_bytes())
+        for k, array in enumerate(inputs.values()):
+            onnx.save_tensor(numpy_helper.from_array(array), Path(folder, f"input_{k}.pb"))
+        return ours("run", folder, threads)
+
+
+def models(folder: Path) -> None:
+    rng = np.random.default_rng(0)
+    ids = rng.integers(1000, 30_000, (1, 128))
+    tokens = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+    image = {"image": rng.integers(0, 256, (1, 224, 224, 3), np.uint8)}
+    xenova = Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+    own = in_onnxruntime(exported("minilm", folder)[0], tokens)
+    compare("Our MiniLM in onnxruntime, 1x128", own, "Xenova's", in_onnxruntime(xenova, tokens), 1)
+    runs: list[tuple[str, Path, Arrays]] = [
+        ("Xenova's MiniLM, 1x128", xenova, tokens),
+        ("ResNet-18", exported("resnet18", folder)[0], image),
+    ]
+    for name, model, inputs in runs:
+        one, two = (in_evaluator(model, inputs, threads) for threads in (1, 2))
+        compare(f"Evaluator on {name}, one thread", one, "onnxruntime", in_onnxruntime(model, inputs), 1.5)
+        report("The same on two threads", f"{duration(two)}; speed-up", one / two, 1.6, at_least=True)
+
+
+def loops(_: Path) -> None:
+    few, many = ours("rows", 1000), ours("rows", 8000)
+    compare("A loop that writes a row, per trip of 8,000", many / 8000, "of 1,000", few / 1000, 1.5)
+
+
+def builds(folder: Path) -> None:
+    crate = folder / "user"
+    (crate / "src").mkdir(parents=True)
+    package = '[package]\nname = "user"\nversion = "0.1.0"\nedition = "2024"\n'
+    (crate / "Cargo.toml").write_text(f"{package}[dependencies]\nonnxdsl = {{ path = '{ROOT}' }}\n")
+    source = (ROOT / "examples/quickstart.rs").read_text()
+
+    def build(text: str) -> float:
+        (crate / "src/main.rs").write_text(text)
+        subprocess.run(["cargo", "fetch", "-q"], cwd=crate, check=True)
+        start = time.perf_counter()
+        subprocess.run(["cargo", "build", "-q", "--target-dir", "target"], cwd=crate, check=True)
+        return time.perf_counter() - start
+
+    report("A user's clean debug build", "seconds", build(source), 60)
+    report("Rebuild after editing a script", "seconds", min(build(source.replace("< 0]", f"< {k}]")) for k in (1, 2)), 3)
+
+
+def main(names: list[str]) -> None:
+    groups: list[Callable[[Path], None]] = [eager, export, models, loops, builds]
+    if unknown := set(names) - {group.__name__ for group in groups}:
+        sys.exit(f"there is no group {unknown.pop()}; choose from: {', '.join(g.__name__ for g in groups)}")
+    examples = [word for name in ("workloads", *WEIGHTS) for word in ("--example", name)]
+    subprocess.run(["cargo", "build", "-q", "--release", *examples], check=True)
+    print("| Work | Measured | Result | Aim | |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for group in groups:
+            if not names or group.__name__ in names:
+                group(Path(folder))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
