@@ -46,7 +46,8 @@ def duration(seconds: float) -> str:
 
 def report(work: str, figures: str, value: float, aim: float, at_least: bool = False) -> None:
     is_met = value >= aim if at_least else value <= aim
-    print(f"| {work} | {figures} | {value:.3g} | {'≥' if at_least else '≤'} {aim:g} | {'met' if is_met else 'missed'} |")
+    sign, verdict = "≥" if at_least else "≤", "met" if is_met else "missed"
+    print(f"| {work} | {figures} | {value:.3g} | {sign} {aim:g} | {verdict} |")
 
 
 def compare(work: str, own: float, peer: str, theirs: float, aim: float) -> None:
@@ -145,7 +146,8 @@ def builds(folder: Path) -> None:
         return time.perf_counter() - start
 
     report("A user's clean debug build", "seconds", build(source), 60)
-    report("Rebuild after editing a script", "seconds", min(build(source.replace("< 0]", f"< {k}]")) for k in (1, 2)), 3)
+    edits = [build(source.replace("< 0]", f"< {bound}]")) for bound in (1, 2)]
+    report("Rebuild after editing a script", "seconds", min(edits), 3)
 
 
 def main(names: list[str]) -> None:

@@ -12,26 +12,30 @@ pub(crate) type Inputs = SmallVec<[Option<Handle>; 5]>;
 pub(crate) type Outputs = SmallVec<[Handle; 1]>;
 
 /// Applies an operator's newest version. On data this runs its kernel; during an export it
-/// infers the results and adds a node.
+/// infers the results and adds a node. It may take the inputs, to reuse their memory.
 pub(crate) fn apply(
     op: Op,
-    inputs: Inputs,
+    inputs: &mut [Option<Handle>],
     attributes: Attributes,
     output_count: usize,
 ) -> Result<Outputs> {
     if trace::is_active() {
-        return trace::record(op, &inputs, attributes, output_count);
+        return trace::record(op, inputs, attributes, output_count);
     }
     let mut data = SmallVec::<[Option<Value>; 5]>::new();
     for input in inputs {
-        data.push(input.map(data_outside_export).transpose()?);
+        data.push(input.take().map(data_outside_export).transpose()?);
     }
     let results =
         onnxdsl_eval::execute(Operation { op, attributes: &attributes, output_count }, &mut data)?;
     Ok(results.into_iter().map(Handle::Data).collect())
 }
 
-pub(crate) fn apply_one(op: Op, inputs: Inputs, attributes: Attributes) -> Result<Handle> {
+pub(crate) fn apply_one(
+    op: Op,
+    inputs: &mut [Option<Handle>],
+    attributes: Attributes,
+) -> Result<Handle> {
     Ok(apply(op, inputs, attributes, 1)?.swap_remove(0))
 }
 
@@ -44,8 +48,8 @@ pub(crate) fn apply_in_place<const N: usize>(
     attributes: Attributes,
 ) -> Result<()> {
     let (Handle::Data(value), false) = (&mut *target, trace::is_active()) else {
-        let inputs = [target.clone()].into_iter().chain(rest).map(Some).collect();
-        *target = apply_one(op, inputs, attributes)?;
+        let mut inputs: Inputs = [target.clone()].into_iter().chain(rest).map(Some).collect();
+        *target = apply_one(op, &mut inputs, attributes)?;
         return Ok(());
     };
     let mut data = SmallVec::<[Option<Value>; 5]>::from_elem(None, 1);
@@ -85,7 +89,7 @@ macro_rules! emit {
     ($op:ident($($input:expr),*) $(, $name:ident = $value:expr)* $(,)?) => {
         $crate::apply::apply_one(
             onnxdsl_core::Op::$op,
-            smallvec::smallvec![$(Some($crate::handle::Handle::from($input))),*],
+            &mut [$(Some($crate::handle::Handle::from($input))),*],
             onnxdsl_core::attributes![$($name = $value),*],
         )
     };

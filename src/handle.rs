@@ -28,6 +28,20 @@ pub struct GraphValue {
 }
 
 impl Handle {
+    /// A constant vector. The commonest ones are shared, as making them would dominate a slice.
+    pub(crate) fn list(values: &[i64]) -> Self {
+        const REACH: i64 = 4;
+        thread_local! {
+            static SINGLES: Vec<Array> = (-REACH..=REACH).chain([i64::MAX]).map(|value| Array::vector([value])).collect();
+        }
+        let position = match *values {
+            [value] if (-REACH..=REACH).contains(&value) => value + REACH,
+            [i64::MAX] => 2 * REACH + 1,
+            _ => return Array::vector(values).into(),
+        };
+        SINGLES.with(|singles| singles[position as usize].clone().into())
+    }
+
     pub(crate) fn fact(&self) -> Cow<'_, Fact> {
         match self {
             Self::Data(Value::Tensor(array)) => Cow::Owned(array.clone().into()),

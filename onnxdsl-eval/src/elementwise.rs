@@ -52,6 +52,9 @@ impl<'a, T: Element> Reader<'a, T> {
 
 /// The runs of two arrays that are broadcast to `dims`.
 pub(crate) fn paired_runs(dims: &[usize], a: &Array, b: &Array) -> Result<Runs<2>> {
+    if [a, b].iter().all(|array| array.dims() == dims && array.is_dense()) {
+        return Ok(Runs::new(&[a.len()], [a.offset(), b.offset()], [&[1], &[1]]));
+    }
     let (a_strides, b_strides) = (a.broadcast_strides(dims)?, b.broadcast_strides(dims)?);
     Ok(Runs::new(dims, [a.offset(), b.offset()], [&a_strides, &b_strides]))
 }

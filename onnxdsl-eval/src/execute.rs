@@ -3,7 +3,6 @@
 use std::cell::Cell;
 
 use onnxdsl_core::array::element_count;
-use onnxdsl_core::infer::{Fact, describe, infer};
 use onnxdsl_core::schema::Operation;
 use onnxdsl_core::{Context, DataType, Result, Type, Value, ensure};
 use smallvec::SmallVec;
@@ -11,6 +10,7 @@ use smallvec::SmallVec;
 use crate::call::Call;
 use crate::expanded::run_expansion;
 use crate::kernels;
+use crate::signature::Signature;
 
 /// The results of one operator.
 pub type Outputs = SmallVec<[Value; 1]>;
@@ -18,18 +18,9 @@ pub type Outputs = SmallVec<[Value; 1]>;
 /// Checks the inputs with the operator's shape rule, then runs its kernel. The kernel may take
 /// inputs out of the slice, to reuse their memory, or replace them.
 pub fn execute(operation: Operation<'_>, inputs: &mut [Option<Value>]) -> Result<Outputs> {
-    let mut facts = SmallVec::<[Option<Fact>; 5]>::new();
-    facts.extend(inputs.iter().map(|input| input.as_ref().map(Fact::from)));
-    let output_types: SmallVec<[Type; 1]> =
-        infer(operation, &borrowed(&facts))?.into_iter().map(|fact| fact.ty).collect();
-    // A kernel can only write into memory that nothing else holds.
-    facts.iter_mut().flatten().for_each(Fact::forget_elements);
-    let mut call = Call { operation, inputs, output_types: &output_types };
-    run_kernel(&mut call).map_err(|error| describe(error, operation, &borrowed(&facts)))
-}
-
-fn borrowed(facts: &[Option<Fact>]) -> SmallVec<[Option<&Fact>; 5]> {
-    facts.iter().map(Option::as_ref).collect()
+    let signature = Signature::of(operation, inputs)?;
+    let mut call = Call { operation, inputs, output_types: &signature.outputs };
+    run_kernel(&mut call).map_err(|error| signature.blame(operation, error))
 }
 
 fn run_kernel(call: &mut Call<'_>) -> Result<Outputs> {

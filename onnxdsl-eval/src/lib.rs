@@ -13,6 +13,7 @@ mod number;
 pub mod random;
 mod rows;
 mod runner;
+mod signature;
 mod vector;
 
 pub use execute::{Outputs, execute};

@@ -103,7 +103,7 @@ impl Cuts {
     pub(super) fn apply(self, mut value: Handle) -> Result<Handle> {
         for cuts in [&self.first[..], &self.main].into_iter().filter(|cuts| !cuts.is_empty()) {
             let (starts, ends) = (vector(cuts, |cut| &cut.start)?, vector(cuts, |cut| &cut.end)?);
-            let axes: Vec<i64> = cuts.iter().map(|cut| cut.axis).collect();
+            let axes = Handle::list(&cuts.iter().map(|cut| cut.axis).collect::<SmallVec<[_; 4]>>());
             value = if cuts.iter().all(|cut| matches!(cut.step, Known(1))) {
                 emit!(Slice(value, starts, ends, axes))?
             } else {
@@ -150,8 +150,8 @@ fn run_time_cut(
 fn vector(cuts: &[Cut], part: fn(&Cut) -> &Scalar) -> Result<Handle> {
     let known =
         cuts.iter().map(|cut| if let Known(value) = part(cut) { Some(*value) } else { None });
-    if let Some(values) = known.collect::<Option<Vec<i64>>>() {
-        return Ok(values.into());
+    if let Some(values) = known.collect::<Option<SmallVec<[i64; 4]>>>() {
+        return Ok(Handle::list(&values));
     }
     let parts =
         cuts.iter().map(|cut| sizes::as_vector(part(cut).to_handle()?, "a slice's bound or step"));

@@ -16,7 +16,11 @@ use crate::apply::{apply_one, emit};
 use crate::handle::Handle;
 
 pub(crate) fn binary(op: Op, a: Handle, b: Handle) -> Result<Handle> {
-    apply_one(op, smallvec::smallvec![Some(a), Some(b)], Attributes::NONE)
+    apply_one(op, &mut [Some(a), Some(b)], Attributes::NONE)
+}
+
+fn given(inputs: Vec<Handle>) -> Vec<Option<Handle>> {
+    inputs.into_iter().map(Some).collect()
 }
 
 /// Emits nothing if the type is already right.
@@ -29,7 +33,7 @@ pub(crate) fn concat(mut parts: Vec<Handle>, axis: i64) -> Result<Handle> {
     if parts.len() == 1 {
         return Ok(parts.swap_remove(0));
     }
-    apply_one(Op::Concat, parts.into_iter().map(Some).collect(), attributes![axis = axis])
+    apply_one(Op::Concat, &mut given(parts), attributes![axis = axis])
 }
 
 /// Joins values of one shape along a new axis.
@@ -44,7 +48,7 @@ pub(crate) fn list(items: Vec<Handle>, dtype: DataType) -> Result<Handle> {
 }
 
 pub(crate) fn sequence(items: Vec<Handle>) -> Result<Handle> {
-    apply_one(Op::SequenceConstruct, items.into_iter().map(Some).collect(), Attributes::NONE)
+    apply_one(Op::SequenceConstruct, &mut given(items), Attributes::NONE)
 }
 
 /// onnxruntime's Gather copies only the first string of each block, so strings go along the last

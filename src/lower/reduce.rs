@@ -1,7 +1,6 @@
 //! Reductions and extremes with NumPy's defaults, in types that onnxruntime has kernels for.
 
 use onnxdsl_core::{DataType, Op, attributes, bail};
-use smallvec::smallvec;
 
 use super::{binary, cast};
 use crate::apply::{apply_one, emit};
@@ -14,7 +13,7 @@ pub(crate) fn reduce(op: Op, value: Handle, axes: &dyn Axes) -> Result<Handle> {
         Some(listed) if listed.is_empty() => Ok(value),
         listed => apply_one(
             op,
-            smallvec![Some(value), listed.map(Handle::from)],
+            &mut [Some(value), listed.map(Handle::from)],
             attributes![keepdims = axes.are_kept()],
         ),
     }
@@ -53,7 +52,7 @@ pub(crate) fn position_of_extreme(op: Op, value: Handle, axes: &dyn Axes) -> Res
     };
     apply_one(
         op,
-        smallvec![Some(ordered(value)?)],
+        &mut [Some(ordered(value)?)],
         attributes![axis = axis, keepdims = axes.are_kept()],
     )
 }

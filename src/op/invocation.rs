@@ -96,9 +96,9 @@ impl Invocation {
 
     #[track_caller]
     pub(super) fn call<R: FromValues>(self, output_count: usize) -> R {
-        let Self { op, inputs, attributes } = self;
+        let Self { op, mut inputs, attributes } = self;
         at_caller(|| {
-            let outputs = apply(op, inputs, attributes, output_count)?;
+            let outputs = apply(op, &mut inputs, attributes, output_count)?;
             assemble(outputs.into_vec()).context(|| format!("the result of {op}"))
         })
     }

@@ -2,7 +2,6 @@
 
 use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::{Op, attributes, ensure, error};
-use smallvec::smallvec;
 
 use crate::apply::{apply, emit};
 use crate::failure::at_caller;
@@ -89,10 +88,8 @@ impl<T: Element> Tensor<T> {
     /// ```
     #[track_caller]
     pub fn split<const N: usize>(&self, axis: i64) -> [Self; N] {
-        let (inputs, attributes) = (
-            smallvec![Some(self.handle().clone())],
-            attributes![axis = axis, num_outputs = N as i64],
-        );
+        let (inputs, attributes) =
+            (&mut [Some(self.handle().clone())], attributes![axis = axis, num_outputs = N as i64]);
         at_caller(|| assemble(apply(Op::Split, inputs, attributes, N)?.into_vec()))
     }
 
@@ -100,7 +97,7 @@ impl<T: Element> Tensor<T> {
     #[track_caller]
     pub fn split_sizes<const N: usize>(&self, sizes: impl IntoSizes, axis: i64) -> [Self; N] {
         at_caller(|| {
-            let inputs = smallvec![Some(self.handle().clone()), Some(sizes.to_sizes()?)];
+            let inputs = &mut [Some(self.handle().clone()), Some(sizes.to_sizes()?)];
             assemble(apply(Op::Split, inputs, attributes![axis = axis], N)?.into_vec())
         })
     }

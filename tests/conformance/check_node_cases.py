@@ -8,14 +8,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-from node_cases import FAILURES, build, known_failures
+from node_cases import FAILURES, known_failures
+from programs import program
 
 LEAST_SCORE = 2205
 
 
 def main(cases: str) -> int:
     judge = [sys.executable, str(Path(__file__).with_name("judge_node_cases.py"))]
-    done = subprocess.run([*judge, build("--package", "onnxdsl-cli"), cases], stdout=subprocess.PIPE, text=True)
+    done = subprocess.run([*judge, program("onnxdsl"), cases], stdout=subprocess.PIPE, text=True)
     score = re.search(r"^node tests: (\d+)/\d+$", done.stdout, re.MULTILINE)
     if score is None:
         sys.exit(f"the judge gave no score:\n{done.stdout}")

@@ -8,14 +8,12 @@ A check is a list of generators, each of which draws one `Case` from a seeded ra
     sys.exit(judge("activations", [relu], cases_each=50))
 """
 
-import json
 import subprocess
 import tempfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +22,7 @@ import onnx
 import onnxruntime as ort
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
+from programs import program
 
 Rng = np.random.Generator
 Arrays = list[np.ndarray]
@@ -90,14 +89,6 @@ class Case:
         return f"{self.op}-{self.opset} {self.attributes} ({', '.join(map(show, self.inputs))})"
 
 
-@cache
-def command() -> str:
-    """Builds the `onnxdsl` command, and gives its path."""
-    build = ["cargo", "build", "--quiet", "--package", "onnxdsl-cli", "--message-format=json"]
-    messages = map(json.loads, subprocess.check_output(build, text=True).splitlines())
-    return next(str(message["executable"]) for message in messages if message.get("executable"))
-
-
 def onnxdsl(case: Case) -> Arrays:
     with tempfile.TemporaryDirectory() as name:
         model, inputs, outputs = (Path(name, part) for part in ("model.onnx", "in", "out"))
@@ -105,7 +96,7 @@ def onnxdsl(case: Case) -> Arrays:
         inputs.mkdir()
         for k, file in enumerate(case.input_files()):
             (inputs / f"input_{k}.pb").write_bytes(file)
-        call = [command(), "run", str(model), "--inputs", str(inputs), "--outputs", str(outputs)]
+        call = [program("onnxdsl"), "run", str(model), "--inputs", str(inputs), "--outputs", str(outputs)]
         done = subprocess.run(call, capture_output=True, text=True, timeout=60, check=False)
         assert done.returncode == 0, f"exit {done.returncode}: {done.stderr}"
         paths = (outputs / f"output_{k}.pb" for k in range(case.outputs))

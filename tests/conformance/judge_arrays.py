@@ -16,6 +16,7 @@ import ml_dtypes
 import numpy as np
 import safetensors
 import safetensors.numpy
+from programs import program
 
 NUMBERS = ("b1", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8", "c8", "c16")
 BEYOND_NUMPY = ("bfloat16", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu")
@@ -79,8 +80,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as theirs, tempfile.TemporaryDirectory() as ours:
         for name, array, source, _ in conversions:
             save(array, source, Path(theirs, f"{name}.{source}"))
-        example = ["-p", "onnxdsl-core", "--features", "npz", "--example", "copy_arrays"]
-        subprocess.run(["cargo", "run", "-q", *example, theirs, ours], check=True)
+        subprocess.run([program("copy_arrays"), theirs, ours], check=True)
         wrong = [
             f"{array.dtype.str}{array.shape} from {source} to {target}"
             for name, array, source, target in conversions

@@ -10,8 +10,9 @@ from functools import partial
 from pathlib import Path
 
 import onnx
+import programs
 from judge_node_cases import judge, read
-from node_cases import build, known_failures, table
+from node_cases import known_failures, table
 
 # For each opset, how many cases must convert. A refusal is no fault, but more of them would be.
 LEAST_CONVERTED = {13: 1438, 18: 1595, 23: 1767}
@@ -55,7 +56,7 @@ def check(program: str, cases: Path, opset: int) -> tuple[list[str], str]:
 
 
 def main(cases: Path) -> int:
-    program = build("--package", "onnxdsl-cli", "--example", "convert_cases")
+    program = programs.program("convert_cases")
     with ProcessPoolExecutor() as pool:
         reports = list(pool.map(partial(check, program, cases), LEAST_CONVERTED))
     for problems, summary in reports:

@@ -15,8 +15,7 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 from huggingface_hub import hf_hub_download
-
-ROOT = Path.cwd()
+from programs import program
 
 
 def reference(name: str) -> Any:
@@ -40,8 +39,7 @@ def checkpoint(name: str) -> str:
 
 
 def quickstart(path: Path) -> None:
-    command = ["cargo", "run", "-q", "--manifest-path", str(ROOT / "Cargo.toml"), "--example", "quickstart"]
-    subprocess.run(command, cwd=path.parent, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([program("quickstart")], cwd=path.parent, check=True, stdout=subprocess.DEVNULL)
     readings = np.array([[1, 4, 2, 2.5]], np.float32)
     (rise,) = session(path.with_name("quickstart.onnx")).run(None, {"readings": readings})
     np.testing.assert_array_equal(rise, np.diff(readings).clip(0))

@@ -16,6 +16,7 @@ import onnxruntime
 from google.protobuf.message import Message
 from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
+from programs import program
 
 MESSAGES: dict[str, type[Message]] = {
     "tensor_type": TensorProto,
@@ -44,8 +45,7 @@ def content(value: object) -> object:
 
 
 def copy(source: Path, target: Path, *flags: str) -> None:
-    command = ["cargo", "run", "-q", "-p", "onnxdsl-core", "--example", "copy_models", "--"]
-    subprocess.run([*command, source, target, *flags], check=True)
+    subprocess.run([program("copy_models"), source, target, *flags], check=True)
 
 
 def verdicts(source: Path, target: Path) -> Iterator[tuple[Path, bool]]:

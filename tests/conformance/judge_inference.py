@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 from judge_node_cases import read
-from node_cases import build, table
+from node_cases import table
+from programs import program
 
 TENSOR = re.compile(r"(\w+)\[(.*)\]")
 CONTAINER = re.compile(r"(seq|optional)\((.*)\)")
@@ -50,7 +51,7 @@ def known_to_onnx(model: onnx.ModelProto) -> list[bool]:
 
 
 def main(cases: Path) -> int:
-    inferred = table(build("--package", "onnxdsl-cli", "--example", "infer_cases"), cases)
+    inferred = table(program("infer_cases"), cases)
     problems = []
     ours = theirs = total = 0
     for name, types in inferred.items():

@@ -17,6 +17,7 @@ import ml_dtypes
 import numpy as np
 import onnx
 import onnxruntime as ort
+from programs import program
 
 TYPES = {"float": np.float32, "double": np.float64, "bfloat16": ml_dtypes.bfloat16}
 LEVELS = (ort.GraphOptimizationLevel.ORT_DISABLE_ALL, ort.GraphOptimizationLevel.ORT_ENABLE_ALL)
@@ -73,7 +74,7 @@ def main():
     np.seterr(all="ignore")
     score = Counter()
     with tempfile.TemporaryDirectory() as folder:
-        command = ["cargo", "run", "-q", "--example", "operator_cases", "--", folder]
+        command = [program("operator_cases"), folder]
         for line in subprocess.check_output(command, text=True).splitlines():
             name, type_name, opset, path, values = json.loads(line)
             try:

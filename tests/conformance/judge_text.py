@@ -19,6 +19,7 @@ import onnx.parser
 import onnx.printer
 from google.protobuf.message import Message
 from onnx import TensorProto, helper, numpy_helper
+from programs import program
 
 NOTES = {"doc_string", "metadata_props"}
 LOST_BY_ONNX_PRINTER = {"awkward": "writes `...` for elements that are complex or narrower than a byte"}
@@ -167,8 +168,7 @@ def main(cases: Path) -> int:
         for case, model in models.items():
             onnx.save(model, folder / f"{case}.onnx")
             (folder / f"{case}.onnxtext").write_text(onnx.printer.to_text(model), "utf-8")
-        describe = ["cargo", "run", "-q", "-p", "onnxdsl-core", "--example", "describe_models"]
-        subprocess.run([*describe, "--", folder], check=True)
+        subprocess.run([program("describe_models"), folder], check=True)
         for case in models:
             try:
                 if reason := judge(folder / f"{case}.onnx"):

@@ -1,6 +1,5 @@
 """What the checks on ONNX's node tests share."""
 
-import json
 import subprocess
 from pathlib import Path
 
@@ -10,13 +9,6 @@ FAILURES = Path(__file__).with_name("node_case_failures.txt")
 def known_failures() -> set[str]:
     """The cases that cannot pass. The file gives the evidence under each group of names."""
     return {line for line in FAILURES.read_text().splitlines() if line.startswith("test_")}
-
-
-def build(*selection: str) -> str:
-    """Builds the one program that these arguments of cargo select, and gives its path."""
-    command = ["cargo", "build", "--quiet", "--message-format=json-render-diagnostics", *selection]
-    messages = map(json.loads, subprocess.check_output(command, text=True).splitlines())
-    return next(str(message["executable"]) for message in messages if message.get("executable"))
 
 
 def table(*command: str | Path) -> dict[str, list[str]]:

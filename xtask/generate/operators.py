@@ -190,9 +190,10 @@ class Operator:
         if self.schema.name == "ConstantOfShape":
             typed = ".filled_with(T2::TYPE)"
         finish = "split()" if outputs[-1].option.name == "Variadic" else f"call({count})"
+        generics, result = self.declared(extra), tupled([self.output_type(formal) for formal in outputs])
         return f"""    /// Applies the operator and gives {names}.
     #[track_caller]
-    pub fn {name}{self.declared(extra)}(self) -> {tupled([self.output_type(formal) for formal in outputs])} {{ self.0{typed}.{finish} }}
+    pub fn {name}{generics}(self) -> {result} {{ self.0{typed}.{finish} }}
 """
 
     def setter(self, doc: str, name: str, rust_type: str, step: str) -> str:
