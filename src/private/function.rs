@@ -2,7 +2,7 @@
 
 use onnxdsl_core::ir::{Graph, NoteFields};
 use onnxdsl_core::types::SizeBindings;
-use onnxdsl_core::{Context, Type, ensure};
+use onnxdsl_core::{Type, ensure};
 
 use super::script::{doc_string, named_outputs};
 use crate::attr::{AttrType, Setting};
@@ -93,11 +93,7 @@ impl Function {
             Ok(())
         });
         let definition = self.definition.take().expect("it was just used");
-        let name = definition.function.body.name.clone();
-        replace_handles(
-            &mut result,
-            at_caller(|| trace::call_function(definition).context(|| format!("function `{name}`"))),
-        );
+        replace_handles(&mut result, at_caller(|| trace::call_function(definition)));
         result
     }
 }

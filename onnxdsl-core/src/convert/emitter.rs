@@ -32,7 +32,6 @@ impl<'a, 'outer> Emitter<'a, 'outer> {
     /// Takes the original through `steps`, and gives the nodes that stand for it.
     pub(super) fn rewrite(mut self, op: Op, steps: &[Step]) -> Result<Vec<Node>> {
         let original = self.original;
-        ensure!(!original.has_references(), "its attributes depend on the function's caller");
         let operand = |name: &Name| (!name.is_empty()).then(|| self.operand(name));
         let mut draft = Draft {
             op,
@@ -42,7 +41,13 @@ impl<'a, 'outer> Emitter<'a, 'outer> {
             target: self.target,
         };
         for step in steps {
-            if let Outcome::Replaced(results) = step(&mut self, &mut draft)? {
+            let outcome = step(&mut self, &mut draft);
+            let is_kept = matches!(outcome, Ok(Outcome::Kept));
+            ensure!(
+                original.attributes.iter().all(|given| survives(given, is_kept.then_some(&draft))),
+                "its attributes depend on the function's caller"
+            );
+            if let Outcome::Replaced(results) = outcome? {
                 return self.finish_with(&results);
             }
         }
@@ -143,6 +148,17 @@ impl Builder for Emitter<'_, '_> {
             nodes: std::mem::replace(&mut self.nodes, outer_nodes),
             ..Graph::default()
         })
+    }
+}
+
+/// A step cannot read a reference. No step decides anything by a float that it leaves in place.
+fn survives(attribute: &Attribute, kept: Option<&Draft>) -> bool {
+    match attribute.value {
+        AttributeValue::Reference(_, AttributeKind::Float) => {
+            kept.is_some_and(|draft| draft.attributes.contains(attribute))
+        }
+        AttributeValue::Reference(..) => false,
+        _ => true,
     }
 }
 
