@@ -6,7 +6,7 @@ use super::pass::convert_node;
 use super::steps::{Draft, Outcome, Step};
 use super::{Builder, GraphBody, Operand, Operands, Route};
 use crate::infer::Scope;
-use crate::ir::{Attributes, Graph, Node, ValueInfo};
+use crate::ir::{Attribute, AttributeKind, AttributeValue, Attributes, Graph, Node, ValueInfo};
 use crate::schema::Operation;
 use crate::{Array, Context, Name, Op, Result, Type, attributes, ensure};
 
