@@ -6,7 +6,7 @@ use onnxdsl_core::{Op, Value};
 use smallvec::SmallVec;
 
 use crate::handle::Handle;
-use crate::{Result, trace};
+use crate::{Result, journal, trace};
 
 pub(crate) type Inputs = SmallVec<[Option<Handle>; 5]>;
 pub(crate) type Outputs = SmallVec<[Handle; 1]>;
@@ -28,6 +28,7 @@ pub(crate) fn apply(
     }
     let results =
         onnxdsl_eval::execute(Operation { op, attributes: &attributes, output_count }, &mut data)?;
+    journal::note(op, &results);
     Ok(results.into_iter().map(Handle::Data).collect())
 }
 
@@ -62,7 +63,10 @@ pub(crate) fn apply_in_place<const N: usize>(
         &mut data,
     );
     let (kept, outcome) = match results {
-        Ok(mut results) => (results.pop(), Ok(())),
+        Ok(mut results) => {
+            journal::note(op, &results);
+            (results.pop(), Ok(()))
+        }
         Err(error) => (data[0].take(), Err(error)),
     };
     if let Some(kept) = kept {

@@ -25,6 +25,7 @@ pub struct Export<'a> {
     name: Name,
     doc: String,
     settings: Settings,
+    writes_source_locations: bool,
     origin: SourceLocation,
     define: Box<dyn FnOnce(&mut GraphBuilder) + 'a>,
 }
@@ -49,6 +50,7 @@ impl<'a> Export<'a> {
             name: name.into(),
             doc: String::new(),
             settings: Settings { opset: DEFAULT_OPSET, inlines_functions: false },
+            writes_source_locations: false,
             origin: Location::caller(),
             define: Box::new(define),
         }
@@ -64,6 +66,16 @@ impl<'a> Export<'a> {
     /// functions.
     pub fn inline_functions(mut self, inline: bool) -> Self {
         self.settings.inlines_functions = inline;
+        self
+    }
+
+    /// Writes the `file:line` that made each node into its metadata, under the key
+    /// `onnxdsl.source_location`, so that a runtime's complaint about a node leads to a line.
+    ///
+    /// This raises the IR version to 10 if it is lower. The paths are as the compiler saw them, so
+    /// the file's bytes then depend on where the source lies.
+    pub fn source_locations(mut self, write: bool) -> Self {
+        self.writes_source_locations = write;
         self
     }
 
@@ -117,8 +129,21 @@ impl<'a> Export<'a> {
         convert::to_opset(&mut model, opset)?;
         // Runtimes infer these again, and a golden file reads better without them.
         model.graph.walk_mut(&mut |graph| graph.value_info = Vec::new());
+        if self.writes_source_locations {
+            store_source_locations(&mut model);
+        }
         Ok(Model::with_kernels(model, imports.kernels))
     }
+}
+
+fn store_source_locations(model: &mut ir::Model) {
+    let bodies = model.functions.iter_mut().map(|function| &mut function.body);
+    for root in bodies.chain([&mut model.graph]) {
+        root.walk_mut(&mut |graph| {
+            graph.nodes.iter_mut().for_each(ir::Node::store_source_location)
+        });
+    }
+    model.ir_version = convert::lowest_ir_version(model);
 }
 
 /// Declares the inputs and outputs of an [`Export::new`].

@@ -30,6 +30,7 @@ pub mod __private;
 mod apply;
 mod attr;
 mod axes;
+mod disagreement;
 mod display;
 #[cfg(doctest)]
 mod docs;
@@ -42,10 +43,13 @@ mod flow;
 #[allow(missing_docs, reason = "only expansions reach it")]
 mod handle;
 mod index;
+mod journal;
 mod lower;
 mod macros;
 mod model;
 pub mod nn;
+#[cfg(feature = "ort")]
+mod onnxruntime;
 pub mod op;
 mod operand;
 mod optional;
@@ -60,6 +64,8 @@ mod weights;
 
 pub use half::{bf16, f16};
 pub use ndarray;
+pub use onnxdsl_core::check::{Problem, Severity};
+pub use onnxdsl_core::compare::Difference;
 pub use onnxdsl_core::{DataType, Element, Error, Result};
 
 pub use self::attr::Attr;
@@ -70,7 +76,9 @@ pub use self::export::{Export, GraphBuilder};
 pub use self::failure::attempt;
 pub use self::index::{Index, IntoIndex, StridedSlice};
 pub use self::macros::{Values, ix, script, shape};
-pub use self::model::{Function, Graph, Model, Node, Outputs, RunOptions, SaveOptions, ValueInfo};
+pub use self::model::{
+    Function, Graph, Model, Node, Outputs, RunOptions, SaveOptions, Summary, ValueInfo, WeightInfo,
+};
 pub use self::operand::Operand;
 pub use self::optional::{Optional, OptionalItem};
 pub use self::sequence::Sequence;

@@ -1,7 +1,11 @@
 //! Assertions for tests of scripts. `f::verify`, which [`script`](crate::script) defines, is the third.
+//! Also test cases in the layout that ONNX's runtimes share.
+
+mod cases;
 
 use std::path::Path;
 
+pub use cases::{find_cases, run_case, write_case};
 use onnxdsl_core::compare::{self, compare_values};
 use onnxdsl_core::{ensure, golden};
 

@@ -1,8 +1,13 @@
 //! The `onnxdsl` command.
 
+mod check;
+mod convert;
+mod diff;
 mod draw;
 mod run;
+mod show;
 mod terminal;
+mod test;
 
 use std::process::ExitCode;
 
@@ -12,20 +17,42 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "onnxdsl", version)]
 enum Command {
+    Show(show::Show),
+    Check(check::Check),
+    Diff(diff::Diff),
+    Test(test::Test),
+    Convert(convert::Convert),
     Run(run::Run),
     Draw(draw::Draw),
 }
 
+/// What a command that judges models has found.
+enum Verdict {
+    Passed,
+    Failed,
+}
+
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Show(show) => show.execute(),
+        Command::Check(check) => return exit_status(check.execute()),
+        Command::Diff(diff) => return exit_status(diff.execute()),
+        Command::Test(test) => return exit_status(test.execute()),
+        Command::Convert(convert) => convert.execute(),
         Command::Run(run) => run.execute(),
         Command::Draw(draw) => draw.execute(),
     };
+    exit_status(outcome.map(|()| Verdict::Passed))
+}
+
+/// As with `diff` and `grep`, 1 is an answer and 2 is trouble.
+fn exit_status(outcome: onnxdsl::Result<Verdict>) -> ExitCode {
     match outcome {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(Verdict::Passed) => ExitCode::SUCCESS,
+        Ok(Verdict::Failed) => ExitCode::FAILURE,
         Err(error) => {
             terminal::print_error(&error);
-            ExitCode::FAILURE
+            ExitCode::from(2)
         }
     }
 }

@@ -2,16 +2,20 @@
 //!
 //! Text from a model or a path must pass through [`Escaped`], so that it cannot steer the terminal.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io::{BufWriter, ErrorKind, Write};
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use nojson::{DisplayJson, Json};
 pub(crate) use onnxdsl_core::text::Escaped;
 use onnxdsl_core::{Context, Error, Result};
 
-const BAD: Style = AnsiColor::Red.on_default();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
+pub(crate) const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default();
+pub(crate) const HEADING: Style = Style::new().bold();
 
 /// Writes to standard output. Colours are dropped unless that is a terminal and `NO_COLOR` is unset.
 pub(crate) fn print(text: impl Display) -> Result<()> {
@@ -23,6 +27,18 @@ pub(crate) fn print(text: impl Display) -> Result<()> {
     }
 }
 
+/// One line of JSON, in printable ASCII so that it is safe on a terminal too.
+pub(crate) fn print_json(value: impl DisplayJson) -> Result<()> {
+    let json = Json(value).to_string();
+    print(fmt::from_fn(|f| {
+        json.encode_utf16().try_for_each(|unit| match u8::try_from(unit) {
+            Ok(byte @ b' '..=b'~') => write!(f, "{}", char::from(byte)),
+            _ => write!(f, "\\u{unit:04x}"),
+        })?;
+        writeln!(f)
+    }))
+}
+
 pub(crate) fn print_error(error: &Error) {
     let message = error.to_string();
     let lines: Vec<_> = message.lines().map(|line| Escaped(line).to_string()).collect();
@@ -31,21 +47,32 @@ pub(crate) fn print_error(error: &Error) {
 }
 
 pub(crate) fn paint(style: Style, text: impl Display) -> impl Display {
-    std::fmt::from_fn(move |f| write!(f, "{style}{text}{style:#}"))
+    fmt::from_fn(move |f| write!(f, "{style}{text}{style:#}"))
 }
 
 /// Does `work` with a spinner on standard error, if that is a terminal.
 pub(crate) fn working<R>(doing: &'static str, work: impl FnOnce() -> R) -> R {
-    let spinner = ProgressBar::new_spinner()
-        .with_style(progress_style("{spinner} {msg} ({elapsed})"))
-        .with_finish(ProgressFinish::AndClear)
-        .with_message(doing);
-    if !spinner.is_hidden() {
-        spinner.enable_steady_tick(Duration::from_millis(120));
-    }
+    let _spinner = progress(ProgressBar::new_spinner(), "{spinner} {msg} ({elapsed})", doing);
     work()
 }
 
-fn progress_style(template: &str) -> ProgressStyle {
-    ProgressStyle::with_template(template).expect("the template is valid")
+/// Does `work` on each item, with a bar on standard error if that is a terminal.
+pub(crate) fn working_through<T, R>(
+    doing: &'static str,
+    items: &[T],
+    work: impl FnMut(&T) -> R,
+) -> Vec<R> {
+    let bar = ProgressBar::new(items.len() as u64);
+    let bar = progress(bar, "{spinner} {msg} {bar:40} {pos}/{len} ({elapsed})", doing);
+    bar.wrap_iter(items.iter()).map(work).collect()
+}
+
+/// It clears itself when dropped.
+fn progress(bar: ProgressBar, template: &str, doing: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear).with_message(doing);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(120));
+    }
+    bar
 }

@@ -71,6 +71,12 @@ impl<'a> Node<'a> {
         self.0.outputs.iter().map(|name| name.as_str())
     }
 
+    /// The `file:line` of the script that made it. A file has this only if it was exported with
+    /// [`source_locations`](crate::Export::source_locations).
+    pub fn source_location(self) -> Option<String> {
+        self.0.source_location()
+    }
+
     /// The branches of an If, the body of a Loop, and the like.
     pub fn subgraphs(self) -> impl Iterator<Item = Graph<'a>> {
         self.0.subgraphs().map(Graph)
@@ -86,6 +92,11 @@ impl<'a> ValueInfo<'a> {
     /// The element type, if this is a tensor.
     pub fn dtype(self) -> Option<DataType> {
         self.0.ty.dtype()
+    }
+
+    /// The declared type as text, such as `float[batch, 3]`.
+    pub fn type_name(self) -> String {
+        self.0.ty.to_string()
     }
 
     /// The declared shape.

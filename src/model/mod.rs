@@ -4,9 +4,13 @@ mod call;
 mod draw;
 mod function;
 mod graph;
+mod inspect;
 mod metadata;
+#[cfg(feature = "ort")]
+mod onnxruntime;
 mod options;
 mod save;
+mod summary;
 
 use std::fmt;
 use std::path::Path;
@@ -15,10 +19,11 @@ use std::sync::{Arc, OnceLock};
 
 pub use function::Function;
 pub use graph::{Graph, Node, ValueInfo};
-use onnxdsl_core::{Context, Name, ensure, error, file, ir, proto, text};
+use onnxdsl_core::{Context, Name, Value as Data, ensure, error, file, ir, proto, text};
 use onnxdsl_eval::{CustomKernel, Plan};
 pub use options::RunOptions;
 pub use save::SaveOptions;
+pub use summary::{Summary, WeightInfo};
 
 use crate::handle::Handle;
 use crate::values::{Flattened, assemble};
@@ -38,6 +43,9 @@ struct Prepared {
     normalized: OnceLock<Result<ir::Model>>,
     /// Made by the first run.
     plan: OnceLock<Result<Plan>>,
+    /// Made by the first run in onnxruntime.
+    #[cfg(feature = "ort")]
+    session: OnceLock<Result<crate::onnxruntime::Session, crate::onnxruntime::Failure>>,
 }
 
 impl Model {
@@ -46,7 +54,14 @@ impl Model {
     }
 
     pub(crate) fn with_kernels(ir: ir::Model, kernels: Vec<CustomKernel>) -> Self {
-        Self(Arc::new(Prepared { ir, kernels, normalized: OnceLock::new(), plan: OnceLock::new() }))
+        Self(Arc::new(Prepared {
+            ir,
+            kernels,
+            normalized: OnceLock::new(),
+            plan: OnceLock::new(),
+            #[cfg(feature = "ort")]
+            session: OnceLock::new(),
+        }))
     }
 
     pub(crate) fn kernels(&self) -> &[CustomKernel] {
@@ -150,6 +165,10 @@ impl Model {
         self.run_handles(self.name_inputs(inputs)?, &RunOptions::new())
     }
 
+    pub(crate) fn data_by_name(&self, inputs: Vec<Handle>) -> Result<Vec<(Name, Data)>> {
+        into_data(self.name_inputs(inputs)?)
+    }
+
     fn name_inputs(&self, inputs: Vec<Handle>) -> Result<Vec<(Name, Handle)>> {
         let names: Vec<Name> =
             self.ir().graph.required_inputs().map(|input| input.name.clone()).collect();
@@ -166,10 +185,7 @@ impl Model {
         inputs: Vec<(Name, Handle)>,
         options: &RunOptions<'_>,
     ) -> Result<Vec<Handle>> {
-        let data = inputs
-            .into_iter()
-            .map(|(name, handle)| Ok((name, handle.into_data()?)))
-            .collect::<Result<_>>()?;
+        let data = into_data(inputs)?;
         let plan = self
             .0
             .plan
@@ -178,6 +194,10 @@ impl Model {
             .map_err(Clone::clone)?;
         Ok(options.run(plan, data)?.into_iter().map(Handle::Data).collect())
     }
+}
+
+fn into_data(inputs: Vec<(Name, Handle)>) -> Result<Vec<(Name, Data)>> {
+    inputs.into_iter().map(|(name, handle)| Ok((name, handle.into_data()?))).collect()
 }
 
 impl fmt::Display for Model {

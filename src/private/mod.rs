@@ -18,7 +18,7 @@ pub use crate::handle::Handle;
 pub use crate::index::Item;
 pub use crate::tensor::{Nested, Row, from_nested};
 pub use crate::values::{Flattened, Source};
-pub use verify::{Snapshot, seeded, verify};
+pub use verify::{EagerCall, Snapshot, verify};
 
 /// The traits whose methods tell tensors from host values. Each script imports them.
 pub mod probes {

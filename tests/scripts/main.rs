@@ -3,6 +3,7 @@
 mod assertions;
 mod branches;
 mod diagonals;
+mod disagreements;
 mod golden;
 mod host_code;
 mod index_graphs;

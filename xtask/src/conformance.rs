@@ -11,6 +11,7 @@ use crate::python::Python;
 const CHECKS: &[(&str, &[&str])] = &[
     ("arranging", &["judge_arranging.py"]),
     ("arrays", &["judge_arrays.py"]),
+    ("check", &["write_node_cases.py target/node-cases", "judge_check.py target/node-cases"]),
     ("files", &["write_node_cases.py target/node-cases", "judge_files.py target/node-cases", "judge_text.py target/node-cases"]),
     ("indexing", &["judge_indexing.py . --seed 1", "judge_indexing.py . --seed 2", "judge_indexing.py . --seed 3"]),
     ("layers", &["judge_layers.py"]),

@@ -1,6 +1,7 @@
 //! `cargo xtask`: the development tasks that need Python.
 
 mod conformance;
+mod onnxruntime;
 mod python;
 
 use std::process::ExitCode;
@@ -14,6 +15,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   generate [--check]     rewrite the generated sources, or only check that they are current
   conformance [NAME...]  judge the library against NumPy, onnx and onnxruntime
   bench [GROUP...]       time the library beside NumPy, onnx and onnxruntime
+  test-ort               run the tests of scripts with the feature `ort`, in the wheel's onnxruntime
   lint-python            run ruff on all Python, and mypy on the generators";
 
 fn main() -> ExitCode {
@@ -23,6 +25,7 @@ fn main() -> ExitCode {
         ["generate"] | ["generate", "--check"] => generate(&arguments[1..]),
         ["conformance", ref names @ ..] => conformance::run(names),
         ["bench", ref groups @ ..] => bench(groups),
+        ["test-ort"] => onnxruntime::test(),
         ["lint-python"] => lint_python(),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");

@@ -46,6 +46,13 @@ impl Python {
         run(&mut self.command(arguments))
     }
 
+    /// What the interpreter prints, without the last line break.
+    pub(crate) fn output(&self, arguments: &[&str]) -> Result<String> {
+        let output = self.command(arguments).output().map_err(|cause| cause.to_string())?;
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end().to_owned();
+        if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+    }
+
     fn succeeds_quietly(&self, arguments: &[&str]) -> bool {
         self.command(arguments).output().is_ok_and(|output| output.status.success())
     }
@@ -64,7 +71,7 @@ fn workspace_root() -> Result<PathBuf> {
     root.map(Path::to_owned).ok_or_else(|| "run this as `cargo xtask`".into())
 }
 
-fn run(command: &mut Command) -> Result {
+pub(crate) fn run(command: &mut Command) -> Result {
     let outcome = command.status();
     let words = std::iter::once(command.get_program()).chain(command.get_args());
     let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");

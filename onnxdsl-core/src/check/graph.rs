@@ -60,7 +60,7 @@ impl<'a> GraphChecker<'a> {
             self.report.error(format!("two nodes are named `{name}`"));
         }
         if let Some(node) = find_cycle(&graph.sources()).map(|position| &graph.nodes[position]) {
-            self.enter(node);
+            self.report.enter_node(node);
             self.report.error("it depends on its own output, through a cycle");
             self.report.leave();
         }
@@ -123,12 +123,8 @@ impl<'a> GraphChecker<'a> {
         }
     }
 
-    fn enter(&mut self, node: &Node) {
-        self.report.enter(format!("{} ({})", node.label(), node.op_type), node.origin);
-    }
-
     fn step(&mut self, node: &'a Node) {
-        self.enter(node);
+        self.report.enter_node(node);
         let inputs: Vec<_> =
             node.inputs.iter().map(|name| (!name.is_empty()).then(|| self.read(name))).collect();
         let types = self.node(node, &inputs).into_iter().chain(std::iter::repeat(Type::Unknown));

@@ -3,12 +3,15 @@
 mod cycle;
 mod functions;
 mod graph;
+mod inferred;
 mod node;
+mod onnxruntime;
 mod problem;
 #[cfg(test)]
 mod tests;
 mod versions;
 
+pub use onnxruntime::NEWEST_ONNXRUNTIME_OPSET;
 pub use problem::{Problem, Severity};
 
 use crate::ir::Model;
@@ -18,6 +21,18 @@ use problem::Report;
 
 /// Every problem that can be found without inferring shapes. A valid model has no errors.
 pub fn check(model: &Model) -> Vec<Problem> {
+    check_structure(model).into_problems()
+}
+
+/// What [`check`] finds, then wrong types and shapes, and what onnxruntime refuses.
+pub fn check_fully(model: &Model) -> Vec<Problem> {
+    let mut report = check_structure(model);
+    onnxruntime::check_versions(model, &mut report);
+    inferred::check_model(model, &mut report);
+    report.into_problems()
+}
+
+fn check_structure(model: &Model) -> Report {
     let mut report = Report::default();
     versions::check_model(model, &mut report);
     let metadata = model.notes.metadata.iter();
@@ -34,7 +49,7 @@ pub fn check(model: &Model) -> Vec<Problem> {
         checker.graph(&function.body, Role::Function);
         report.leave();
     }
-    report.into_problems()
+    report
 }
 
 /// Fails if a value depends on itself or a function calls itself.

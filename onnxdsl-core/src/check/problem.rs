@@ -2,9 +2,13 @@
 
 use std::fmt;
 
-use crate::SourceLocation;
-use crate::text::Escaped;
+use rustc_hash::FxHashSet;
 
+use crate::ir::{Graph, Node};
+use crate::text::Escaped;
+use crate::{Error, SourceLocation};
+
+/// How bad a [`Problem`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     /// Some tools refuse or mishandle the model, or a part of it could not be checked.
@@ -13,20 +17,33 @@ pub enum Severity {
     Error,
 }
 
+/// Something that is wrong with a model.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Problem {
+    /// How bad it is.
     pub severity: Severity,
     /// The node, after the function, nodes and subgraphs that it lies in. `None` for the model
     /// or the main graph as a whole.
     pub node: Option<String>,
     /// The line of the script that made the node.
     pub origin: Option<SourceLocation>,
+    /// What is wrong.
     pub message: String,
 }
 
 impl Problem {
+    /// Whether it makes the model invalid.
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
+    }
+}
+
+/// For a model that cannot even be read.
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let (origin, message) = (error.location(), error.message().into());
+        Self { severity: Severity::Error, node: None, origin, message }
     }
 }
 
@@ -57,11 +74,20 @@ impl fmt::Display for Problem {
 pub(super) struct Report {
     problems: Vec<Problem>,
     places: Vec<(String, Option<SourceLocation>)>,
+    places_with_errors: FxHashSet<Option<String>>,
 }
 
 impl Report {
     pub(super) fn enter(&mut self, place: String, origin: Option<SourceLocation>) {
         self.places.push((place, origin));
+    }
+
+    pub(super) fn enter_node(&mut self, node: &Node) {
+        self.enter(format!("{} ({})", node.label(), node.op_type), node.origin);
+    }
+
+    pub(super) fn enter_subgraph(&mut self, graph: &Graph) {
+        self.enter(format!("graph `{}`", graph.name), None);
     }
 
     pub(super) fn leave(&mut self) {
@@ -76,9 +102,24 @@ impl Report {
         self.add(Severity::Warning, message.into());
     }
 
-    fn add(&mut self, severity: Severity, message: String) {
+    pub(super) fn has_errors(&self) -> bool {
+        !self.places_with_errors.is_empty()
+    }
+
+    pub(super) fn has_error_here(&self) -> bool {
+        self.has_errors() && self.places_with_errors.contains(&self.place())
+    }
+
+    fn place(&self) -> Option<String> {
         let places: Vec<&str> = self.places.iter().map(|(place, _)| place.as_str()).collect();
-        let node = (!places.is_empty()).then(|| places.join(" > "));
+        (!places.is_empty()).then(|| places.join(" > "))
+    }
+
+    fn add(&mut self, severity: Severity, message: String) {
+        let node = self.place();
+        if severity == Severity::Error {
+            self.places_with_errors.insert(node.clone());
+        }
         let origin = self.places.iter().rev().find_map(|&(_, origin)| origin);
         self.problems.push(Problem { severity, node, origin, message });
     }

@@ -6,6 +6,8 @@ use smallvec::SmallVec;
 use super::{AttributeValue, Attributes, Notes};
 use crate::{Array, Dims, Error, Name, Op, SourceLocation, Type};
 
+const SOURCE_LOCATION_KEY: &str = "onnxdsl.source_location";
+
 /// The names of a node's inputs or outputs.
 pub type Ports = SmallVec<[Name; 2]>;
 
@@ -96,9 +98,29 @@ impl Node {
 
     /// How messages refer to this node.
     pub fn label(&self) -> String {
-        match (self.name.as_str(), self.outputs.iter().find(|name| !name.is_empty())) {
+        let label = match (self.name.as_str(), self.outputs.iter().find(|name| !name.is_empty())) {
             ("", Some(output)) => format!("the node that makes `{output}`"),
             (name, _) => format!("node `{name}`"),
+        };
+        // An origin is reported apart from the message.
+        match self.source_location().filter(|_| self.origin.is_none()) {
+            Some(line) => format!("{label} from {line}"),
+            None => label,
+        }
+    }
+
+    /// The `file:line` of the script that made this node, from its origin or else its metadata.
+    pub fn source_location(&self) -> Option<String> {
+        let stored = || self.notes.metadata.iter().find(|(key, _)| key == SOURCE_LOCATION_KEY);
+        let known = self.origin.map(|origin| format!("{}:{}", origin.file(), origin.line()));
+        known.or_else(|| stored().map(|(_, line)| line.clone()))
+    }
+
+    /// Puts the [source location](Self::source_location) in the metadata, which a file keeps.
+    pub fn store_source_location(&mut self) {
+        if let Some(line) = self.source_location() {
+            self.notes.metadata.retain(|(key, _)| key != SOURCE_LOCATION_KEY);
+            self.notes.metadata.push((SOURCE_LOCATION_KEY.into(), line));
         }
     }
 

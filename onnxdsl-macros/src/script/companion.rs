@@ -146,7 +146,7 @@ fn verify(function: &ItemFn, parameters: &[Parameter]) -> TokenStream {
     quote! {
         fn verify #generics(#(#declarations),*) #returns #where_clause {
             let #inputs = #private::Snapshot::of(&[#(&#graph),*]);
-            let #eager = #private::seeded(|| #name #types(#(#copies),*));
+            let (#eager, #inputs) = #inputs.call(|| #name #types(#(#copies),*));
             #private::verify(Self::export #types(#(#host),*), #inputs, &#eager);
             #eager
         }

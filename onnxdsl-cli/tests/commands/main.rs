@@ -1,0 +1,10 @@
+//! The `onnxdsl` command, as a user calls it.
+
+mod check;
+mod convert;
+mod diff;
+mod draw;
+mod run;
+mod show;
+mod support;
+mod test;

@@ -1,0 +1,22 @@
+//! The tests that need onnxruntime's library.
+
+use std::env;
+use std::process::Command;
+
+use crate::Result;
+use crate::python::{self, Python};
+
+const FIND_LIBRARY: &str = "\
+import pathlib, onnxruntime
+folder = pathlib.Path(onnxruntime.__file__).with_name('capi')
+print(next(folder.glob('*onnxruntime.*')))";
+
+/// Runs the tests of scripts again, so that each `verify` in them asks onnxruntime too.
+pub(crate) fn test() -> Result {
+    let library = Python::prepare()?.output(&["-c", FIND_LIBRARY])?;
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    // With `--workspace`, the other crates keep their features and are not built again.
+    cargo.args(["test", "--workspace", "--features", "onnxdsl/ort"]);
+    cargo.args(["--test", "control_flow", "--test", "scripts"]);
+    python::run(cargo.env("ORT_DYLIB_PATH", library))
+}
