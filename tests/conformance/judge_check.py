@@ -14,9 +14,9 @@ from typing import Any
 import onnx
 import onnxruntime
 from broken_models import broken_models
-from node_cases import build
 from onnx import parser
 from onnxruntime.capi import onnxruntime_pybind11_state as refusals
+from programs import program
 
 OPSETS = [13, 17, 18, 19, 21, 28]
 TYPES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float double".split()
@@ -118,7 +118,7 @@ def judge_kernels(command: str) -> Iterator[str]:
 
 
 def main(cases: str, command: str | None = None) -> int:
-    command = command or build("--package", "onnxdsl-cli")
+    command = command or program("onnxdsl")
     failures = [*judge_valid(command, Path(cases)), *judge_broken(command), *judge_kernels(command)]
     print(*failures, f"check: {len(failures)} failures", sep="\n")
     return 1 if failures else 0
