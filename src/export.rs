@@ -14,7 +14,7 @@ use crate::trace::{self, Interface, Settings};
 use crate::values::{Flattened, Source};
 use crate::{Element, FromValues, Model, Result, SaveOptions, Shape, Tensor, Values};
 
-const DEFAULT_OPSET: i64 = 21;
+pub(crate) const DEFAULT_OPSET: i64 = 21;
 const OLDEST_OPSET: i64 = 13;
 
 /// A model that is about to be built. `f::export(..)` makes one for the script `f`.

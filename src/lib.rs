@@ -58,6 +58,7 @@ mod shape;
 mod sizes;
 mod tensor;
 pub mod testing;
+mod to_rust;
 mod trace;
 mod values;
 mod weights;
@@ -85,6 +86,7 @@ pub use self::sequence::Sequence;
 pub use self::shape::Shape;
 pub use self::sizes::IntoSizes;
 pub use self::tensor::{Layout, Tensor, TensorProto};
+pub use self::to_rust::RustScript;
 pub use self::values::{FromValues, Values};
 pub use self::weights::Weights;
 

@@ -22,6 +22,7 @@ pub use onnxdsl_macros::ix;
 /// A parameter that is a [`Tensor`](crate::Tensor) becomes an input of the graph, and
 /// `#[shape(..)]` declares its sizes as [`shape!`](crate::shape) does. Other parameters are host
 /// parameters: weights, sizes and settings that are fixed at export.
+/// `#[input(name = "input.1")]` gives an input another name in the graph.
 /// `#[script(outputs(name, other = [batch, 10]))]` names the outputs and may declare their
 /// shapes. The doc comment becomes the model's doc string.
 ///

@@ -8,6 +8,7 @@ mod run;
 mod show;
 mod terminal;
 mod test;
+mod to_rust;
 
 use std::process::ExitCode;
 
@@ -24,6 +25,7 @@ enum Command {
     Convert(convert::Convert),
     Run(run::Run),
     Draw(draw::Draw),
+    ToRust(to_rust::ToRust),
 }
 
 /// What a command that judges models has found.
@@ -41,6 +43,7 @@ fn main() -> ExitCode {
         Command::Convert(convert) => convert.execute(),
         Command::Run(run) => run.execute(),
         Command::Draw(draw) => draw.execute(),
+        Command::ToRust(to_rust) => to_rust.execute(),
     };
     exit_status(outcome.map(|()| Verdict::Passed))
 }

@@ -63,6 +63,10 @@ impl Weights {
         Self::load_with(safetensors::load, path.as_ref())
     }
 
+    pub(crate) fn of(arrays: NamedArrays) -> Self {
+        Self { arrays: Arc::new(arrays), ..Self::default() }
+    }
+
     fn load_with(load: fn(&Path) -> Result<NamedArrays>, path: &Path) -> Result<Self> {
         Ok(Self {
             arrays: Arc::new(load(path)?),

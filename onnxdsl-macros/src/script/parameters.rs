@@ -4,8 +4,8 @@ use quote::format_ident;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, Error, Expr, FnArg, Ident, Meta, MetaNameValue, Pat, PatType, Result, Signature,
-    Type, TypeReference, parse_quote,
+    Attribute, Error, Expr, FnArg, Ident, LitStr, Meta, Pat, PatType, Result, Signature, Type,
+    TypeReference, parse_quote,
 };
 
 use crate::generated;
@@ -18,6 +18,8 @@ pub(super) struct Parameter {
     pub(super) name: Ident,
     pub(super) ty: Type,
     pub(super) role: Role,
+    /// What the graph calls it, if `#[input(name = "..")]` says so.
+    renamed: Option<String>,
 }
 
 pub(super) enum Role {
@@ -35,7 +37,7 @@ pub(super) enum Role {
 
 impl Parameter {
     pub(super) fn input_name(&self) -> String {
-        self.name.unraw().to_string()
+        self.renamed.clone().unwrap_or_else(|| self.name.unraw().to_string())
     }
 
     pub(super) fn is_input(&self) -> bool {
@@ -83,12 +85,13 @@ fn parameter(position: usize, typed: &mut PatType) -> Result<Parameter> {
         pattern => format_ident!("input_{position}", span = generated(pattern.span())),
     };
     let mut shape = Shape::among(&attributes)?;
-    let length = find("input").map(length).transpose()?;
-    if length.is_some() {
+    let options = find("input").map(input_options).transpose()?;
+    if options.is_some() {
         // Its fields may declare shapes, which are checked along with this one.
         shape.get_or_insert_with(|| parse_quote!(..));
     }
-    let mut parameter = Parameter { name, ty: (*typed.ty).clone(), role: Role::Host };
+    let InputOptions { length, renamed } = options.unwrap_or_default();
+    let mut parameter = Parameter { name, ty: (*typed.ty).clone(), role: Role::Host, renamed };
     let is_attribute = is_named(&parameter.ty, &["Attr"]);
     if let (Some(default), false) = (find("default"), is_attribute) {
         return Err(Error::new_spanned(
@@ -98,7 +101,7 @@ fn parameter(position: usize, typed: &mut PatType) -> Result<Parameter> {
     }
     // An alias hides its type from a macro, so a declared shape also marks an input.
     if shape.is_some() || is_named(parameter.owned_type(), &GRAPH_TYPES) {
-        parameter.role = Role::Input { shape, length: length.flatten() };
+        parameter.role = Role::Input { shape, length };
     } else if is_attribute {
         parameter.role =
             Role::Attribute { default: find("default").map(Attribute::parse_args).transpose()? };
@@ -106,17 +109,30 @@ fn parameter(position: usize, typed: &mut PatType) -> Result<Parameter> {
     Ok(parameter)
 }
 
-fn length(input: &Attribute) -> Result<Option<Box<Expr>>> {
+#[derive(Default)]
+struct InputOptions {
+    length: Option<Box<Expr>>,
+    renamed: Option<String>,
+}
+
+fn input_options(input: &Attribute) -> Result<InputOptions> {
+    let mut options = InputOptions::default();
     if let Meta::Path(_) = input.meta {
-        return Ok(None);
+        return Ok(options);
     }
-    match input.parse_args::<MetaNameValue>() {
-        Ok(pair) if pair.path.is_ident("len") => Ok(Some(pair.value.into())),
-        _ => Err(Error::new_spanned(
-            input,
-            "write `#[input]`, or `#[input(len = 6)]` if it holds a `Vec`",
-        )),
-    }
+    input.parse_nested_meta(|option| {
+        if option.path.is_ident("len") {
+            options.length = Some(option.value()?.parse()?);
+        } else if option.path.is_ident("name") {
+            options.renamed = Some(option.value()?.parse::<LitStr>()?.value());
+        } else {
+            return Err(option.error(
+                "the options are `len = 6`, if it holds a `Vec`, and `name = \"in the graph\"`",
+            ));
+        }
+        Ok(())
+    })?;
+    Ok(options)
 }
 
 fn bare(ty: &Type) -> &Type {

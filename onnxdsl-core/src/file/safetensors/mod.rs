@@ -17,7 +17,7 @@ use super::{NamedArrays, map_file, write_atomically};
 use crate::{Context, DataType, Result, error};
 
 /// The one key of a header that is not a tensor.
-const METADATA: &str = "__metadata__";
+pub const METADATA: &str = "__metadata__";
 
 const TYPES: &[(&str, DataType)] = &[
     ("BOOL", DataType::Bool),
@@ -40,6 +40,11 @@ const TYPES: &[(&str, DataType)] = &[
     ("F64", DataType::F64),
     ("C64", DataType::Complex64),
 ];
+
+/// Whether the format has this element type.
+pub fn holds(dtype: DataType) -> bool {
+    TYPES.iter().any(|(_, held)| *held == dtype)
+}
 
 /// Maps a safetensors file, the shards that a `.json` index lists, or a folder with either.
 pub fn load(path: &Path) -> Result<NamedArrays> {

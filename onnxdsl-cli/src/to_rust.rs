@@ -1,0 +1,36 @@
+//! `onnxdsl to-rust`: writes a model as a script.
+
+use std::path::PathBuf;
+
+use onnxdsl::Model;
+use onnxdsl_core::{Context, Result, ensure};
+
+use crate::terminal::{self, Escaped};
+
+/// Writes a model as a Rust #[script], with its weights in a safetensors file beside it.
+#[derive(clap::Args)]
+pub(crate) struct ToRust {
+    /// The .onnx or .onnxtxt file
+    model: PathBuf,
+    /// The .rs file to write; without it, the source is printed and no weights are saved
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+impl ToRust {
+    pub(crate) fn execute(self) -> Result<()> {
+        if let Some(out) = &self.out {
+            let is_rust = out.extension().is_some_and(|extension| extension == "rs");
+            ensure!(is_rust, "cannot write `{}`: it must end in .rs", out.display());
+        }
+        let script = terminal::working("translating", || {
+            let naming = || format!("cannot write `{}` as Rust", self.model.display());
+            Model::load(&self.model)?.to_rust().context(naming)
+        })?;
+        let Some(out) = self.out else { return terminal::print(script.source()) };
+        let weights = terminal::working("saving", || script.save(&out))?;
+        [out].into_iter().chain(weights).try_for_each(|path| {
+            terminal::print(format_args!("wrote {}\n", Escaped(&path.to_string_lossy())))
+        })
+    }
+}
