@@ -32,6 +32,8 @@ mod testing {}
 
 #[doc = include_str!("../docs/tutorial.md")]
 mod tutorial {}
+#[doc = include_str!("../docs/to-rust.md")]
+mod to_rust {}
 
 #[doc = include_str!("../docs/weights.md")]
 mod weights {}

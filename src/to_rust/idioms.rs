@@ -52,7 +52,7 @@ impl Translator<'_> {
         if step.op == Op::Split {
             return Some(self.split(step, results)?.map(|()| Outcome::Values(results.to_vec())));
         }
-        let value = (self.size(step))
+        let value = (self.size(step, result))
             .or_else(|| self.rust_operator(step))
             .or_else(|| self.elementwise(step, result))
             .or_else(|| self.reduction(step))

@@ -147,7 +147,7 @@ impl Translator<'_> {
             [Item::Position(position)] => {
                 return Ok(tensor.index(self.scalar(position, Usage::Plain)?));
             }
-            [Item::Picks(picks)] => return Ok(tensor.index(self.tensor(picks, Usage::Plain)?)),
+            [Item::Picks(picks)] => return Ok(tensor.index(self.picks(picks)?)),
             _ => {}
         }
         let whole = items.iter().take_while(|item| **item == WHOLE).count();
@@ -160,6 +160,10 @@ impl Translator<'_> {
         Ok(tensor.index(Expr::List("ix![".into(), written, "]")))
     }
 
+    fn picks(&mut self, picks: Id) -> Result<Expr> {
+        self.host(picks).map_or_else(|| self.tensor(picks, Usage::Plain), Ok)
+    }
+
     fn item(&mut self, item: Item) -> Result<Expr> {
         let mut part = |scalar: Option<Scalar>| -> Result<Expr> {
             let Some(scalar) = scalar else { return Ok(text("")) };
@@ -168,7 +172,7 @@ impl Translator<'_> {
         match item {
             Item::NewAxis => Ok(text("None")),
             Item::Position(position) => part(Some(position)),
-            Item::Picks(picks) => part(Some(Scalar::Value(picks))),
+            Item::Picks(picks) => Ok(Expr::Subscript(self.picks(picks)?.into())),
             Item::Slice { start, stop, step } => {
                 let mut parts = vec![part(start)?, text(":"), part(stop)?];
                 if step != 1 {

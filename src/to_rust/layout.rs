@@ -227,18 +227,30 @@ impl Page {
             links.push(&**link);
             receiver = inner;
         }
-        self.expr(receiver, 0);
+        links.reverse();
+        // An index stays on the line of what it indexes.
+        let tail_of = |rest: &[&Expr]| {
+            let indices = rest.iter().take_while(|link| !matches!(link, Expr::List(..)));
+            indices.filter_map(|index| flat(index)).map(|index| index.len()).sum::<usize>() + tail
+        };
+        let start = self.text.len();
+        self.expr(receiver, tail_of(&links));
         if let ([link], Expr::Text(_)) = (&links[..], receiver) {
             return self.expr(link, tail);
         }
-        self.indented(|page| {
-            for link in links.into_iter().rev() {
+        let write_links = |page: &mut Self| {
+            for (position, link) in links.iter().enumerate() {
                 if let Expr::List(..) = link {
                     page.new_line();
                 }
-                page.expr(link, tail);
+                page.expr(link, tail_of(&links[position + 1..]));
             }
-        });
+        };
+        if self.text[start..].contains('\n') {
+            write_links(self)
+        } else {
+            self.indented(write_links)
+        }
     }
 
     /// A value that fits on a line of its own goes there, rather than being broken.

@@ -101,7 +101,10 @@ pub(super) fn hint(name: &str, maker: Option<Op>) -> String {
         Op::Loop | Op::Scan => ("state", false),
         _ => return identifier(&in_op(op.name().trim_start_matches("Reduce")), "value"),
     };
-    path.find(is_telling).filter(|_| is_generic).unwrap_or_else(|| noun.into())
+    let is_numbered = |scope: &str| scope.ends_with(|last: char| last.is_ascii_digit());
+    path.find(is_telling)
+        .filter(|scope| is_generic && !is_numbered(scope))
+        .unwrap_or_else(|| noun.into())
 }
 
 /// A short name for a weight: `query_bias` for `layer.0.query.bias`.

@@ -4,7 +4,8 @@ use onnxdsl_core::{DataType, Op};
 
 use super::idioms::Idiom;
 use super::literals::{integer, integers};
-use super::syntax::{Expr, Id, Usage, array, tuple};
+use super::names::identifier;
+use super::syntax::{Expr, Id, Usage, array, call, tuple};
 use super::translator::{Step, Translator};
 use crate::Result;
 
@@ -34,8 +35,16 @@ impl Translator<'_> {
         Some((self.shape_of(step.input(0)?)?, self.ints(picks)?))
     }
 
-    pub(super) fn size(&mut self, step: &Step<'_>) -> Idiom {
+    /// One size of a tensor, or a vector that is joined from scalars.
+    pub(super) fn size(&mut self, step: &Step<'_>, result: Id) -> Idiom {
+        if step.op == Op::Concat {
+            let sizes = self.computed_sizes(result).filter(|sizes| sizes.len() > 1)?;
+            let stacked = |items| call("Tensor::<i64>::stack", [tuple(items), integer(0)]);
+            return Some(self.scalars(&sizes, Usage::Lent).map(stacked));
+        }
         let (tensor, axes) = self.picked_sizes(step, 0)?;
+        let size = self.values[result].fact.only_size();
+        self.values[result].hint = identifier(size.name().map_or("", |name| name), "size");
         Some(self.scalar(Scalar::Size(tensor, axes[0]), Usage::Plain))
     }
 

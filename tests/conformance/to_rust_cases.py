@@ -40,6 +40,19 @@ TEXTS: dict[str, tuple[str, list[list[object]]]] = {
         }""",
         [[GRID, 0], [GRID, 4]],
     ),
+    "sizes": (
+        """(float[a, 3, b] x) => (int64[3] all, float[?, 2, ?] picked, float[?, ?, ?] ones)
+        <int64[1] zero = {0}, int64[2] ends = {-1, 0}, int64 last = {-1}> {
+            shape = Shape(x)
+            width = Gather(shape, last)
+            widths = Unsqueeze(width, zero)
+            height = Shape<end = 1>(x)
+            all = Concat<axis = 0>(widths, height, widths)
+            picked = Gather<axis = 1>(x, ends)
+            ones = ConstantOfShape<value = float[1] {1.0}>(all)
+        }""",
+        [[GRID]],
+    ),
     "precedence": (
         """(int64[3] a, int64[3] b) => (int64[3] y, bool[3] z) <int64 big = {5000000000}, int64 less = {-2}> {
             sum = Add(a, b)
