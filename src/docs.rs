@@ -32,6 +32,7 @@ mod testing {}
 
 #[doc = include_str!("../docs/tutorial.md")]
 mod tutorial {}
+
 #[doc = include_str!("../docs/to-rust.md")]
 mod to_rust {}
 
