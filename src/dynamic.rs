@@ -7,7 +7,7 @@ use onnxdsl_core::{Array, Shape, Type, Value as Data, ensure, error};
 
 use crate::handle::Handle;
 use crate::values::{Flattened, Source, assemble};
-use crate::{DataType, Element, FromValues, Result, Tensor, Values, display};
+use crate::{DataType, Element, FromValues, Optional, Result, Sequence, Tensor, Values, display};
 
 /// A tensor of any element type, or a sequence, optional or map. Cheap to clone.
 ///
@@ -170,6 +170,18 @@ impl<T: Element> From<Tensor<T>> for Value {
 impl<T: Element> From<&Tensor<T>> for Value {
     fn from(tensor: &Tensor<T>) -> Self {
         Self::of(tensor.handle())
+    }
+}
+
+impl<T> From<Sequence<T>> for Value {
+    fn from(sequence: Sequence<T>) -> Self {
+        Self::of(sequence.handle())
+    }
+}
+
+impl<V> From<Optional<V>> for Value {
+    fn from(optional: Optional<V>) -> Self {
+        Self::of(optional.handle())
     }
 }
 
