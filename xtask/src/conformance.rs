@@ -1,9 +1,13 @@
 //! The checks against outside judges.
 
+use std::sync::Mutex;
+use std::thread;
 use std::time::Instant;
 
 use crate::Result;
 use crate::python::Python;
+
+const NODE_CASES: &str = "target/node-cases";
 
 /// Each check's name, and the command lines that must all succeed. A line is a script of
 /// `tests/conformance` and its arguments, and runs in the workspace's root.
@@ -24,28 +28,38 @@ const CHECKS: &[(&str, &[&str])] = &[
     ("vision", &["judge_vision.py"]),
 ];
 
-/// Runs the named checks, or all if none is named. A failure does not stop the later ones.
+/// Runs the named checks, or all if none is named, two at a time. A failure does not stop the rest.
 pub(crate) fn run(names: &[&str]) -> Result {
     let known: Vec<&str> = CHECKS.iter().map(|&(name, _)| name).collect();
     if let Some(name) = names.iter().find(|name| !known.contains(name)) {
         return Err(format!("there is no check `{name}`; choose from: {}", known.join(", ")));
     }
     let python = Python::prepare()?;
-    let (mut passed, mut failed) = (0, Vec::new());
-    for &(name, lines) in CHECKS.iter().filter(|(name, _)| names.is_empty() || names.contains(name))
-    {
-        let start = Instant::now();
-        match lines.iter().try_for_each(|line| run_line(&python, line)) {
-            Ok(()) => passed += 1,
-            Err(message) => {
-                eprintln!("{message}");
-                failed.push(name);
-            }
-        }
-        println!("{name} took {:.0?}", start.elapsed());
+    let chosen = || CHECKS.iter().filter(|(name, _)| names.is_empty() || names.contains(name));
+    if chosen().flat_map(|(_, lines)| *lines).any(|line| line.contains(NODE_CASES)) {
+        run_line(&python, &format!("write_node_cases.py {NODE_CASES}"))?;
     }
-    println!("conformance: {passed} passed, {} failed", failed.len());
+    let queue = Mutex::new(chosen());
+    let work = || {
+        let checks = std::iter::from_fn(|| queue.lock().ok()?.next());
+        checks
+            .filter(|(name, lines)| !passes(&python, name, lines))
+            .map(|&(name, _)| name)
+            .collect::<Vec<_>>()
+    };
+    let failed = thread::scope(|scope| {
+        let other = scope.spawn(work);
+        [work(), other.join().unwrap_or_else(|_| vec!["the runner"])].concat()
+    });
+    println!("conformance: {} passed, {} failed", chosen().count() - failed.len(), failed.len());
     if failed.is_empty() { Ok(()) } else { Err(format!("failed: {}", failed.join(", "))) }
+}
+
+fn passes(python: &Python, name: &str, lines: &[&str]) -> bool {
+    let start = Instant::now();
+    let outcome = lines.iter().try_for_each(|line| run_line(python, line));
+    println!("{name} took {:.0?}", start.elapsed());
+    outcome.inspect_err(|message| eprintln!("{message}")).is_ok()
 }
 
 fn run_line(python: &Python, line: &str) -> Result {
