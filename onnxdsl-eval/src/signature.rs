@@ -23,10 +23,12 @@ pub(crate) struct Signature {
 /// matter, elements.
 type Key = SmallVec<[i64; 32]>;
 
+type Memory = (Key, Rc<Signature>);
+
 const REMEMBERED: usize = 64;
 
 thread_local! {
-    static LATEST: RefCell<Vec<Option<(Key, Rc<Signature>)>>> = RefCell::new(vec![None; REMEMBERED]);
+    static LATEST: RefCell<Vec<Option<Memory>>> = RefCell::new(vec![None; REMEMBERED]);
 }
 
 impl Signature {
