@@ -21,6 +21,9 @@ mod language {}
 #[doc = include_str!("../docs/operators.md")]
 mod operators {}
 
+#[doc = include_str!("../docs/optimizing.md")]
+mod optimizing {}
+
 #[doc = include_str!("../docs/running.md")]
 mod running {}
 

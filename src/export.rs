@@ -49,7 +49,7 @@ impl<'a> Export<'a> {
         Self {
             name: name.into(),
             doc: String::new(),
-            settings: Settings { opset: DEFAULT_OPSET, inlines_functions: false },
+            settings: Settings { opset: DEFAULT_OPSET, inlines_functions: false, optimizes: true },
             writes_source_locations: false,
             origin: Location::caller(),
             define: Box::new(define),
@@ -76,6 +76,16 @@ impl<'a> Export<'a> {
     /// the file's bytes then depend on where the source lies.
     pub fn source_locations(mut self, write: bool) -> Self {
         self.writes_source_locations = write;
+        self
+    }
+
+    /// Whether to remove repeated work, nodes that do nothing, computations of known sizes, and
+    /// what branches and loops give that nothing reads. The default is `true`.
+    ///
+    /// With `false`, each operation that an output depends on is a node, as a test of a runtime
+    /// needs. Operations on constants are computed either way.
+    pub fn optimize(mut self, optimize: bool) -> Self {
+        self.settings.optimizes = optimize;
         self
     }
 

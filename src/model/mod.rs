@@ -8,6 +8,7 @@ mod inspect;
 mod metadata;
 #[cfg(feature = "ort")]
 mod onnxruntime;
+mod optimize;
 mod options;
 mod save;
 mod summary;

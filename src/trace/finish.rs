@@ -24,6 +24,9 @@ impl Trace {
         passes::remove_dead_code(&mut graph);
         super::scan_outputs::introduce(&mut graph);
         super::tied::share_transposes(&mut graph);
+        if self.settings.optimizes {
+            passes::optimize_traced(&mut graph, self.settings.opset, &mut || self.fresh_name());
+        }
 
         let mut names =
             Names { by_number: vec![Name::default(); self.value_count], ..Names::default() };

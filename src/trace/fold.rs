@@ -1,15 +1,13 @@
 //! Which operations an export computes on the spot.
 
+use onnxdsl_core::Value;
 use onnxdsl_core::infer::Fact;
+use onnxdsl_core::passes::fold::{Budget, bytes, must_stay};
 use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{Op, Type, Value};
 
 use crate::Result;
 use crate::apply::Outputs;
 use crate::handle::Handle;
-
-/// A folded result may be this many bytes larger than its inputs.
-const ALLOWED_GROWTH: usize = 1024;
 
 /// The results as constants, if they are known now and belong in the file.
 pub(super) fn fold(
@@ -27,9 +25,8 @@ pub(super) fn fold(
     if inputs.iter().flatten().any(|input| matches!(input, Handle::Graph(_))) {
         return Ok(None);
     }
-    let budget =
-        inputs.iter().flatten().map(|input| bytes(&input.ty())).sum::<usize>() + ALLOWED_GROWTH;
-    if results.iter().map(|fact| bytes(&fact.ty)).fold(0, usize::saturating_add) > budget {
+    let budget = Budget::replacing(inputs.iter().flatten().map(|input| bytes(&input.ty())));
+    if !budget.allows(results.iter().map(|fact| bytes(&fact.ty))) {
         return Ok(None);
     }
     let mut data: Vec<Option<Value>> =
@@ -42,30 +39,6 @@ pub(super) fn fold(
         outcome => outcome?,
     };
     // Some sizes are known only now.
-    let fits = values.iter().map(|value| bytes(&value.ty())).sum::<usize>() <= budget;
+    let fits = budget.allows(values.iter().map(|value| bytes(&value.ty())));
     Ok(fits.then(|| values.into_iter().map(Handle::Data).collect()))
-}
-
-/// Random results differ from run to run, and runtimes look for quantisation in the graph.
-fn must_stay(op: Op) -> bool {
-    matches!(
-        op,
-        Op::Bernoulli
-            | Op::Dropout
-            | Op::Multinomial
-            | Op::RandomNormal
-            | Op::RandomNormalLike
-            | Op::RandomUniform
-            | Op::RandomUniformLike
-            | Op::DequantizeLinear
-            | Op::DequantizePacked
-            | Op::DynamicQuantizeLinear
-            | Op::QuantizeLinear
-    )
-}
-
-/// Zero where the size is unknown.
-fn bytes(ty: &Type) -> usize {
-    let count = ty.shape().element_count().fixed().unwrap_or(0) as usize;
-    count.saturating_mul(ty.dtype().map_or(0, |dtype| dtype.size_in_memory()))
 }

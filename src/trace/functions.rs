@@ -5,7 +5,7 @@ use onnxdsl_core::ir::{
     AttributeKind, AttributeValue, Attributes, Function, Graph, Model, Node, Opsets, ValueInfo,
 };
 use onnxdsl_core::schema::{NEWEST_OPSET, Operation};
-use onnxdsl_core::{Name, Op, Type, attributes, convert};
+use onnxdsl_core::{Name, Type, convert, passes};
 use smol_str::format_smolstr;
 
 use super::{Imports, Interface, TRACE, Trace, with};
@@ -75,11 +75,7 @@ pub(crate) fn call_function(definition: Definition) -> Result<Outputs> {
 
 /// A function has no initializers, and the names of its sizes must not meet its callers'.
 fn as_body(mut graph: Graph) -> Graph {
-    let constants = std::mem::take(&mut graph.initializers).into_iter();
-    let constants = constants.map(|stored| {
-        Node::new(Op::Constant, [""; 0], [stored.name], attributes![value = stored.array])
-    });
-    graph.nodes.splice(..0, constants);
+    passes::store_constants_in_nodes(&mut graph);
     super::embed::forget_size_names(&mut graph);
     graph
 }

@@ -63,6 +63,7 @@ pub(crate) struct Trace {
 pub(crate) struct Settings {
     pub(crate) opset: i64,
     pub(crate) inlines_functions: bool,
+    pub(crate) optimizes: bool,
 }
 
 pub(crate) fn is_active() -> bool {

@@ -39,7 +39,7 @@ def check(program: str, cases: Path, opset: int) -> tuple[list[str], str]:
     """The problems, and a summary."""
     problems, passed, skipped = [], 0, known_failures()
     with tempfile.TemporaryDirectory() as out:
-        outcomes = table(program, cases, str(opset), out)
+        outcomes = table(program, cases, "convert", str(opset), out)
         for name, (outcome, error) in outcomes.items():
             if outcome == "refused" or name in skipped:
                 continue
@@ -56,7 +56,7 @@ def check(program: str, cases: Path, opset: int) -> tuple[list[str], str]:
 
 
 def main(cases: Path) -> int:
-    program = programs.program("convert_cases")
+    program = programs.program("rewrite_cases")
     with ProcessPoolExecutor() as pool:
         reports = list(pool.map(partial(check, program, cases), LEAST_CONVERTED))
     for problems, summary in reports:

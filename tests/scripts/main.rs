@@ -12,6 +12,7 @@ mod loops;
 mod methods;
 mod mistakes;
 mod models;
+mod optimizing;
 mod printing;
 mod signatures;
 mod strided;

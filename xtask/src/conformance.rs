@@ -24,6 +24,7 @@ const CHECKS: &[(&str, &[&str])] = &[
     ("ml", &["judge_ml.py"]),
     ("models", &["judge_models.py .", "judge_examples.py"]),
     ("operators", &["judge_operators.py"]),
+    ("optimize", &["write_node_cases.py target/node-cases", "judge_optimizer.py target/node-cases"]),
     ("to-rust", &["write_node_cases.py target/node-cases", "judge_to_rust.py target/node-cases"]),
     ("vision", &["judge_vision.py"]),
 ];

@@ -20,10 +20,10 @@ pub use builder::{Builder, GraphBody, Operand, Operands};
 pub use ir_version::lowest_ir_version;
 
 use crate::infer::Scope;
-use crate::ir::{Graph, Model};
+use crate::ir::{Graph, Model, Node};
 use crate::schema::NEWEST_OPSET;
 use crate::{Context, Result, ensure, error};
-use names::FreshNames;
+pub(crate) use names::FreshNames;
 
 /// The oldest opset that a model can be converted to.
 pub const OLDEST_TARGET: i64 = 13;
@@ -47,6 +47,21 @@ pub fn to_opset(model: &mut Model, target: i64) -> Result<()> {
     ml::settle(model)?;
     model.ir_version = lowest_ir_version(model);
     Ok(())
+}
+
+/// The nodes of the newest opset that mean what `node` does in `opset`.
+pub(crate) fn in_newest_opset(
+    node: Node,
+    opset: i64,
+    outer: &Scope<'_>,
+    names: &mut FreshNames,
+) -> Result<Vec<Node>> {
+    let mut graph = Graph { nodes: vec![node], ..Graph::default() };
+    if opset != NEWEST_OPSET {
+        let scope = Scope::new(&graph, Some(outer));
+        pass::convert_graph(&mut graph, scope, Route { from: opset, to: NEWEST_OPSET }, names)?;
+    }
+    Ok(graph.nodes)
 }
 
 fn convert(

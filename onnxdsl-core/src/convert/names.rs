@@ -11,13 +11,13 @@ const MARK: &str = "_c";
 /// Makes names that end in `_c` and a number that no other name in the model ends in. That keeps
 /// them unique without a set of all the names.
 #[derive(Default)]
-pub(super) struct FreshNames {
+pub(crate) struct FreshNames {
     taken: FxHashSet<u64>,
     last: u64,
 }
 
 impl FreshNames {
-    pub(super) fn avoiding(model: &Model) -> Self {
+    pub(crate) fn avoiding(model: &Model) -> Self {
         let mut taken = FxHashSet::default();
         let bodies = model.functions.iter().map(|function| &function.body);
         for root in bodies.chain([&model.graph]) {
@@ -30,7 +30,7 @@ impl FreshNames {
         Self { taken, last: 0 }
     }
 
-    pub(super) fn derive(&mut self, base: &str) -> Name {
+    pub(crate) fn derive(&mut self, base: &str) -> Name {
         self.last += 1;
         while self.taken.contains(&self.last) {
             self.last += 1;

@@ -66,7 +66,7 @@ impl<'a> Scope<'a> {
         self.conclude(node).ok()?.1.pop().map(|(_, body)| body)
     }
 
-    fn conclude(&self, node: &Node) -> Result<Conclusions> {
+    pub(crate) fn conclude(&self, node: &Node) -> Result<Conclusions> {
         let output_count = node.outputs.len();
         let Some(op) = node.op() else {
             return Ok((Facts::from_elem(Fact::default(), output_count), Vec::new()));
