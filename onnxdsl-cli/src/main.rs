@@ -4,6 +4,7 @@ mod check;
 mod convert;
 mod diff;
 mod draw;
+mod optimize;
 mod run;
 mod show;
 mod terminal;
@@ -23,6 +24,7 @@ enum Command {
     Diff(diff::Diff),
     Test(test::Test),
     Convert(convert::Convert),
+    Optimize(optimize::Optimize),
     Run(run::Run),
     Draw(draw::Draw),
     ToRust(to_rust::ToRust),
@@ -41,6 +43,7 @@ fn main() -> ExitCode {
         Command::Diff(diff) => return exit_status(diff.execute()),
         Command::Test(test) => return exit_status(test.execute()),
         Command::Convert(convert) => convert.execute(),
+        Command::Optimize(optimize) => optimize.execute(),
         Command::Run(run) => run.execute(),
         Command::Draw(draw) => draw.execute(),
         Command::ToRust(to_rust) => to_rust.execute(),

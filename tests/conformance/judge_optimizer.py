@@ -50,12 +50,18 @@ def node_tests(program: str, cases: Path, label: str) -> Report:
 
 def fault(case: Path, optimized: Path, kept: int) -> str | None:
     old, new = (onnx.load(folder / "model.onnx") for folder in (case, optimized))
-    del old.graph.input[max(kept, len(new.graph.input)) :]
+    while len(old.graph.input) > max(kept, len(new.graph.input)):
+        name = old.graph.input.pop().name
+        old.graph.initializer.append(onnx.load_tensor(case / f"test_data_set_0/input_{len(old.graph.input)}.pb"))
+        old.graph.initializer[-1].name = name
     if interface(old) != interface(new):
         return "the interface differs"
-    return complaint(optimized / "model.onnx") or judge(
-        case, lambda _, data, graph: read(optimized / data.name, "output", graph.output)
-    )
+    # The checker refuses Pad's int32 axes, which the standard allows, as soon as they are constant.
+    if why := complaint(optimized / "model.onnx"):
+        onnx.save(old, optimized / "before.onnx")
+        if why != complaint(optimized / "before.onnx"):
+            return why
+    return judge(case, lambda _, data, graph: read(optimized / data.name, "output", graph.output))
 
 
 def interface(model: onnx.ModelProto) -> object:

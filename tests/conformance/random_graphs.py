@@ -134,6 +134,7 @@ def random_model(draw: random.Random) -> onnx.ModelProto:
     inputs = [helper.make_tensor_value_info(name, TensorProto.INT32, shape) for name in "xy"]
     builder = Builder(draw, draw.choice([11, 13, 21]), [Value(name, len(shape)) for name in "xy"])
     builder.grow(draw.randint(2, 7))
-    outputs = [helper.make_tensor_value_info(it.name, TensorProto.INT32, [None] * it.rank) for it in builder.values[-2:]]
+    last = builder.values[-2:]
+    outputs = [helper.make_tensor_value_info(it.name, TensorProto.INT32, [None] * it.rank) for it in last]
     graph = helper.make_graph(builder.nodes, "random", inputs, outputs)
     return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", builder.opset)])

@@ -4,6 +4,7 @@ mod check;
 mod convert;
 mod diff;
 mod draw;
+mod optimize;
 mod run;
 mod show;
 mod support;

@@ -1,0 +1,50 @@
+//! `onnxdsl optimize`: writes a smaller model with the same results.
+
+use std::path::PathBuf;
+
+use onnxdsl::{Graph, Model, Result};
+use onnxdsl_core::Context;
+
+use crate::terminal;
+
+/// Folds constants and removes needless nodes, keeping the results, the interface and the opset.
+#[derive(clap::Args)]
+pub(crate) struct Optimize {
+    /// The .onnx or .onnxtxt file
+    model: PathBuf,
+    /// The file to write, which may be the model's own
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Optimize {
+    pub(crate) fn execute(self) -> Result<()> {
+        let [before, after] = terminal::working("optimising", || self.rewrite())?;
+        if !self.json {
+            return terminal::print(format_args!("nodes: {before} before, {after} after\n"));
+        }
+        terminal::print_json(nojson::object(|f| {
+            f.member("nodes_before", before)?;
+            f.member("nodes_after", after)
+        }))
+    }
+
+    /// Gives the numbers of nodes before and after.
+    fn rewrite(&self) -> Result<[usize; 2]> {
+        let model = Model::load(&self.model)?;
+        let smaller =
+            model.optimize().context(|| format!("cannot optimise `{}`", self.model.display()))?;
+        smaller.save(&self.out)?;
+        Ok([&model, &smaller].map(|model| {
+            let bodies = model.functions().map(|function| function.body());
+            bodies.chain([model.graph()]).map(node_count).sum()
+        }))
+    }
+}
+
+fn node_count(graph: Graph<'_>) -> usize {
+    graph.nodes().map(|node| 1 + node.subgraphs().map(node_count).sum::<usize>()).sum()
+}
