@@ -30,8 +30,11 @@ pub struct Attr<T>(pub(crate) Setting<T>);
 pub(crate) enum Setting<T> {
     Omitted,
     Given(T),
-    /// The attribute with this name of the function that is being traced.
-    Reference(&'static str),
+    /// An attribute of a function that is being traced, and how many calls deep that one is.
+    Reference {
+        name: &'static str,
+        depth: usize,
+    },
 }
 
 impl<T> Default for Attr<T> {
@@ -98,12 +101,22 @@ attr_types! {
 
 impl<T: AttrType> Attr<T> {
     pub(crate) fn to_value(&self) -> Result<AttributeValue> {
+        self.to_value_at(trace::function_depth())
+    }
+
+    /// For a node that lies this many function calls deep.
+    pub(crate) fn to_value_at(&self, node_depth: usize) -> Result<AttributeValue> {
         match &self.0 {
             Setting::Omitted => {
                 Err(error!("this attribute is omitted, and has no `#[default(..)]`"))
             }
             Setting::Given(value) => Ok(value.to_value()),
-            Setting::Reference(name) => Ok(AttributeValue::Reference((*name).into(), T::KIND)),
+            Setting::Reference { name, depth } if *depth != node_depth => Err(error!(
+                "attribute `{name}` is used outside its function; pass it as a parameter of the type `Attr`"
+            )),
+            Setting::Reference { name, .. } => {
+                Ok(AttributeValue::Reference((*name).into(), T::KIND))
+            }
         }
     }
 

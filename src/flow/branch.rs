@@ -2,8 +2,9 @@
 
 use std::marker::PhantomData;
 
-use super::kind::{Carried, Condition, Decision, Jumps, Kind, Probe, Witness};
+use super::kind::{Carried, Condition, Decision, Jumps, Kind, Witness};
 use super::merge::{Path, merge};
+use super::probe::Probe;
 use super::region::{Opened, end_with, settle};
 use super::state::{Role, Slot, State};
 use crate::failure::at_caller;

@@ -3,11 +3,10 @@
 //! Code that only tracing needs stands after a call that returns [`Never`] for host conditions.
 //! The borrow checker skips it then, so host code moves, borrows and initialises as usual.
 
-use std::marker::PhantomData;
-
 use onnxdsl_core::{Dim, ensure};
 
 use super::body::Returned;
+use super::probe::Probe;
 use super::region::{self, end_with};
 use super::state::{Jump, Role, Slot, State, Variable, View, truth};
 use crate::apply::emit;
@@ -58,7 +57,7 @@ impl Kind for Traced {
 }
 
 /// Hides whether the proof can exist until `get` is called.
-pub struct Witness<Proof>(Proof);
+pub struct Witness<Proof>(pub(super) Proof);
 
 impl<Proof> Witness<Proof> {
     pub(super) fn when<K: Kind<Proof = Proof>>(is_traced: bool) -> Option<Self> {
@@ -139,8 +138,9 @@ impl Traced {
         at_caller(|| {
             ensure!(
                 loops.iter().all(|&is_traced| is_traced),
-                "this {jump} depends on a tensor, but its loop runs on the host and is unrolled; give the \
-                 loop a tensor bound or condition, or write `while Tensor::scalar(true)` for `loop`"
+                "this {jump} depends on a tensor, but leaves a loop that runs on the host, or the condition \
+                 of a `while`; put it in the body of a loop with a tensor bound or condition, and write \
+                 `while Tensor::scalar(true)` for `loop`"
             );
             let mut ending = State::default();
             ending.set(Role::Flag(jump), truth(true));
@@ -165,12 +165,16 @@ impl Traced {
         Some((variable, place))
     }
 
+    pub fn probe<X: ?Sized>(self, place: &X) -> Probe<'_, Self, X> {
+        Probe::new(place)
+    }
+
     /// Guards what follows an `if` or loop that may have jumped. `around` are the variables of
-    /// the regions that it lies in.
+    /// the region that it lies in.
     #[track_caller]
-    pub fn guard<const N: usize>(self, jumps: Jumps, around: [View<'_>; N]) {
+    pub fn guard(self, jumps: Jumps, around: &[View<'_>]) {
         at_caller(|| {
-            let mut skipped = State::of_views(around)?;
+            let mut skipped = State::of_views(around.iter().copied())?;
             skipped.0.extend(jumps.0.0);
             region::guard(skipped)
         });
@@ -213,70 +217,9 @@ impl Never {
         None
     }
 
-    pub fn guard<const N: usize>(self, _: Jumps, _: [View<'_>; N]) {}
+    pub fn guard(self, _: Jumps, _: &[View<'_>]) {}
 
     pub fn probe<X: ?Sized>(self, place: &X) -> Probe<'_, Host, X> {
-        Probe(place, PhantomData)
-    }
-}
-
-/// A variable under a condition of the kind `K`. Under a host condition its type is not asked
-/// about, as it may not be inferred yet.
-pub struct Probe<'a, K, X: ?Sized>(&'a X, PhantomData<K>);
-
-impl<'a, K, X: ?Sized> Probe<'a, K, X> {
-    pub(super) fn new(place: &'a X) -> Self {
-        Self(place, PhantomData)
-    }
-}
-
-impl Traced {
-    pub fn probe<X: ?Sized>(self, place: &X) -> Probe<'_, Self, X> {
         Probe::new(place)
     }
 }
-
-pub trait CarriedProbe: Sized {
-    fn __carried(self) -> Option<Witness<Traced>> {
-        Some(Witness(Traced))
-    }
-
-    fn __hold(self) {}
-}
-
-impl<X: Carried> CarriedProbe for Probe<'_, Traced, X> {}
-
-pub trait HostProbe<'a> {
-    fn __carried(&self) -> Option<Witness<Never>> {
-        None
-    }
-
-    /// Keeps the variable borrowed, so that traced code cannot change it.
-    fn __hold(&self) -> PhantomData<&'a ()> {
-        PhantomData
-    }
-}
-
-impl<'a, K, X: ?Sized> HostProbe<'a> for Probe<'a, K, X> {}
-
-/// Ends the borrows that `__hold` began.
-pub fn holds<H>(_: &H) {}
-
-pub trait SharedProbe<X> {
-    /// Both arms of a traced `if` run, so a tensor is cloned where Rust would move it.
-    fn __share(self) -> Result<X, Witness<Never>>;
-}
-
-impl<X: Carried + Clone> SharedProbe<X> for Probe<'_, Traced, X> {
-    fn __share(self) -> Result<X, Witness<Never>> {
-        Ok(self.0.clone())
-    }
-}
-
-pub trait UnsharedProbe {
-    fn __share<Moved>(&self) -> Result<Moved, Witness<()>> {
-        Err(Witness(()))
-    }
-}
-
-impl<K, X: ?Sized> UnsharedProbe for Probe<'_, K, X> {}

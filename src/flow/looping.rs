@@ -3,8 +3,9 @@
 use std::marker::PhantomData;
 
 use super::iteration::Items;
-use super::kind::{Condition, Decision, Jumps, Kind, Probe, Witness};
+use super::kind::{Condition, Decision, Jumps, Kind, Witness};
 use super::loop_node::LoopNode;
+use super::probe::Probe;
 use super::state::{Slot, truth};
 use crate::failure::at_caller;
 use crate::handle::Handle;

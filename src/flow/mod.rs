@@ -13,18 +13,20 @@ mod kind;
 mod loop_node;
 mod looping;
 mod merge;
+mod probe;
 mod region;
 mod state;
 
 pub use body::{Body, Returned};
 pub use branch::Branch;
-pub use kind::{Carried, Traced, holds};
+pub use kind::{Carried, Traced};
 pub use looping::Looping;
+pub use probe::{Held, hold, holds};
 pub(crate) use region::Region;
 pub use state::{Jump, Variable};
 
 /// The traits whose methods sort the variables and iterables of traced code.
 pub(crate) mod probes {
     pub use super::iteration::{HostIteration, TensorIteration};
-    pub use super::kind::{CarriedProbe, HostProbe, SharedProbe, UnsharedProbe};
+    pub use super::probe::{CarriedProbe, CellProbe, HostProbe, SharedProbe, UnsharedProbe};
 }

@@ -7,9 +7,10 @@ use std::marker::PhantomData;
 use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::ir::{AttributeValue, Attributes, Graph};
 use onnxdsl_core::schema::NEWEST_OPSET;
-use onnxdsl_core::{Context, DataType, Dim, Op, Shape, Type, bail, ensure};
+use onnxdsl_core::{Context, DataType, Dim, Op, Shape, Type, attributes, bail, ensure};
 
 use super::Attribute;
+use crate::apply::{apply_one, emit};
 use crate::failure::{OrRaise, at_caller};
 use crate::flow::Branch;
 use crate::handle::Handle;
@@ -86,9 +87,32 @@ pub fn loop_<S: State, Y: FromValues>(
         })?;
         let first = [trips.into_handle()?, onnxdsl_core::Array::scalar(true).into()];
         let inputs = first.into_iter().chain(Flattened::of(&state)?.into_handles()).collect();
-        traced
-            .into_node(Op::Loop, inputs, Attributes::NONE, |_, row| with_axis(row, 0, Dim::Unknown))
+        let stacked = |_, row: &Type| with_axis(row, 0, Dim::Unknown);
+        let (state, mut stacks) = traced.into_node(Op::Loop, inputs, Attributes::NONE, stacked)?;
+        let sized = Flattened::of(&stacks)?.into_handles().map(with_row_sizes);
+        replace_handles(&mut stacks, sized.collect::<Result<Vec<_>>>()?);
+        Ok((state, stacks))
     })
+}
+
+/// After no trips, runtimes give 0 for each size of a row that is not fixed. This restores those
+/// that have a name. In Reshape's operand, 0 keeps a size.
+fn with_row_sizes(stack: Handle) -> Result<Handle> {
+    let mut sizes = Vec::new();
+    for size in stack.shape().dims().unwrap_or_default() {
+        let is_named = size.fixed().is_none() && *size != Dim::Unknown;
+        let source = if is_named { trace::value_with_size(size)? } else { None };
+        sizes.push(Some(match source {
+            Some((value, axis)) => emit!(Gather(emit!(Shape(value))?, vec![axis as i64]))?,
+            None => vec![0].into(),
+        }));
+    }
+    if sizes.iter().flatten().all(|size| size.constant().is_some()) {
+        return Ok(stack);
+    }
+    let sizes = apply_one(Op::Concat, sizes.into(), attributes![axis = 0_i64])?;
+    let (reshape, ty) = (trace::node(Op::Reshape, Attributes::NONE), stack.ty().into_owned());
+    Ok(trace::add_node(reshape, &[Some(stack), Some(sizes)], vec![ty])?.swap_remove(0))
 }
 
 /// [Scan](https://onnx.ai/onnx/operators/onnx__Scan.html). [`Scan`] has what goes by name.
@@ -174,6 +198,13 @@ impl<S: State, X: State, Y: FromValues, F: Fn(S::Owned, X::Owned) -> (S::Owned, 
                 let (state, rows) = (self.body)(state, rows);
                 (None, state, rows)
             })?;
+            for (first, next) in Flattened::of(&state)?.into_handles().zip(&traced.first_results) {
+                ensure!(
+                    first.ty().unify(next).is_ok(),
+                    "Scan's state keeps its shape, but the body turns {} into {next}; use a `for` loop",
+                    first.ty()
+                );
+            }
             attributes.set("num_scan_inputs", scanned.len() as i64);
             let inputs = Flattened::of(&state)?.into_handles().chain(scanned).collect();
             traced.into_node(Op::Scan, inputs, attributes, |position, row| {
@@ -238,6 +269,8 @@ struct Traced<S, Y> {
     graph: Graph,
     state: S,
     state_types: Vec<Type>,
+    /// The types of the state after the first trip.
+    first_results: Vec<Type>,
     rows: Y,
 }
 
@@ -254,6 +287,7 @@ fn trace_body<S: FromValues + Clone, Y: FromValues>(
     };
     let mut state_types: Vec<_> =
         Flattened::of(initial)?.into_handles().map(|handle| handle.ty().into_owned()).collect();
+    let mut first_results = Vec::new();
     loop {
         trace::open_scope()?;
         let (mut own, mut state) = (inputs(leading)?, initial.clone());
@@ -268,6 +302,9 @@ fn trace_body<S: FromValues + Clone, Y: FromValues>(
             next.len() == state_types.len(),
             "the body changes the number of tensors in its state"
         );
+        if first_results.is_empty() {
+            first_results.extend(next.iter().map(|next| next.ty().into_owned()));
+        }
         let widened = state_types
             .iter()
             .zip(&next)
@@ -288,7 +325,7 @@ fn trace_body<S: FromValues + Clone, Y: FromValues>(
             .zip(&outputs)
             .skip(first_row)
             .for_each(|(info, row)| info.ty = row.ty().into_owned());
-        return Ok(Traced { graph, state, state_types, rows });
+        return Ok(Traced { graph, state, state_types, first_results, rows });
     }
 }
 

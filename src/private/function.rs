@@ -65,15 +65,16 @@ impl Function {
             let Some(definition) = &mut self.definition else {
                 return Ok(if is_given { given } else { default });
             };
+            let depth = trace::function_depth();
             if is_given {
-                definition.attributes.set(name, given.to_value()?);
+                definition.attributes.set(name, given.to_value_at(depth - 1)?);
             }
             if has_default {
                 definition.function.attribute_defaults.set(name, default.to_value()?);
             } else {
                 definition.function.attribute_names.push(name.into());
             }
-            Ok(Attr(Setting::Reference(name)))
+            Ok(Attr(Setting::Reference { name, depth }))
         })
     }
 

@@ -13,7 +13,9 @@ pub use index::{index, index_item, slice, slice_bound};
 pub use probe::{Pair, Probe};
 pub use script::{Call, Size, declare_input, declare_outputs, export, run, shape, unknown_rank};
 
-pub use crate::flow::{Body, Branch, Carried, Jump, Looping, Returned, Traced, Variable, holds};
+pub use crate::flow::{
+    Body, Branch, Carried, Held, Jump, Looping, Returned, Traced, Variable, hold, holds,
+};
 pub use crate::handle::Handle;
 pub use crate::index::Item;
 pub use crate::tensor::{Nested, Row, from_nested};
@@ -27,7 +29,7 @@ pub mod probes {
         HostKind as _, HostOperands as _, TensorKind as _, TensorOnLeft as _, TensorOnRight as _,
     };
     pub use crate::flow::probes::{
-        CarriedProbe as _, HostIteration as _, HostProbe as _, SharedProbe as _,
+        CarriedProbe as _, CellProbe as _, HostIteration as _, HostProbe as _, SharedProbe as _,
         TensorIteration as _, UnsharedProbe as _,
     };
 }

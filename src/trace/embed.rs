@@ -16,7 +16,7 @@ use crate::handle::Handle;
 pub(crate) fn embed(model: &Model, arguments: &[Handle]) -> Result<Vec<Handle>> {
     let mut graph = model.graph.clone();
     graph.inputs = model.graph.required_inputs().cloned().collect();
-    let sizes = bind(&graph.inputs, arguments)?;
+    check_arguments(&graph.inputs, arguments)?;
     forget_size_names(&mut graph);
     graph.walk_mut(&mut |graph| {
         graph
@@ -34,15 +34,16 @@ pub(crate) fn embed(model: &Model, arguments: &[Handle]) -> Result<Vec<Handle>> 
     if let Some(mistake) = inferred.broken_nodes.first() {
         return Err(error!("these arguments do not suit the model: {}", mistake.message()));
     }
+    // A declared size may be stale, so only the rank is believed, where inference finds none.
     let types = model.graph.outputs.iter().map(|output| {
-        let (proven, declared) =
-            (inferred.ty(&output.name), output.ty.map_shapes(&mut |shape| sizes.resolve(shape)));
+        let proven = inferred.ty(&output.name);
+        let declared = output.ty.map_shapes(&mut |shape| shape.map(|_| Dim::Unknown));
         proven.unify(&declared).unwrap_or_else(|_| proven.clone())
     });
     with(|trace| trace.adopt(graph, &model.opsets, arguments, &inferred, types.collect()))
 }
 
-fn bind(inputs: &[ValueInfo], arguments: &[Handle]) -> Result<SizeBindings> {
+fn check_arguments(inputs: &[ValueInfo], arguments: &[Handle]) -> Result<()> {
     let mut sizes = SizeBindings::default();
     for (input, argument) in inputs.iter().zip(arguments) {
         let (expected, found) = (&input.ty, argument.ty());
@@ -52,7 +53,7 @@ fn bind(inputs: &[ValueInfo], arguments: &[Handle]) -> Result<SizeBindings> {
             .bind(expected.shape(), found.shape())
             .context(|| format!("input `{}`", input.name))?;
     }
-    Ok(sizes)
+    Ok(())
 }
 
 /// Size names are global to a model, so those of a part from elsewhere would clash.
@@ -107,6 +108,8 @@ struct Adoption<'a> {
 
 impl Adoption<'_> {
     fn graph(&mut self, graph: &mut Graph) -> Result<()> {
+        // The first two sets of names are those of the arguments and of the model's main graph.
+        super::scopes::check_depth(self.trace.scopes.len() + self.names.len() - 2)?;
         self.names.push(FxHashMap::default());
         for stored in std::mem::take(&mut graph.initializers) {
             let constant = self.trace.constant(&stored.array.named(stored.name.clone()));

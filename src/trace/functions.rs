@@ -42,6 +42,13 @@ pub(crate) fn enter_function() -> bool {
     })
 }
 
+/// How many functions are being traced, one inside another.
+pub(crate) fn function_depth() -> usize {
+    TRACE.with_borrow(|trace| {
+        std::iter::successors(trace.as_ref(), |inner| inner.outer.as_deref()).skip(1).count()
+    })
+}
+
 /// Goes back to the caller's trace, and gives the function's.
 fn leave_function() -> Result<Trace> {
     with(|trace| {

@@ -14,16 +14,18 @@ use std::sync::Arc;
 
 pub(crate) use embed::embed;
 pub(crate) use finish::Interface;
-pub(crate) use functions::{Definition, abandon_function, call_function, enter_function};
+pub(crate) use functions::{
+    Definition, abandon_function, call_function, enter_function, function_depth,
+};
 pub(crate) use imports::Imports;
 use onnxdsl_core::infer::{Fact, infer};
 use onnxdsl_core::ir::{AttributeValue, Attributes, Graph, Initializer, Node, Ports, ValueInfo};
 use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{Array, Name, Op, Value, attributes, bail, error};
+use onnxdsl_core::{Array, Name, Op, Value, attributes, bail, ensure, error};
 use rustc_hash::FxHashMap;
 pub(crate) use scopes::{
     Depth, Scope, ScopeId, add_node, close_scope, fresh_name, open_region, open_scope, unwind_to,
-    visible, with_region,
+    value_with_size, visible, with_region,
 };
 use smallvec::SmallVec;
 use smol_str::format_smolstr;
@@ -142,10 +144,18 @@ pub(crate) fn record(
     if !depends_on_caller && let Some(constants) = fold::fold(operation, inputs, &results)? {
         return Ok(constants);
     }
+    // onnxruntime refuses to load this, even in a branch that never runs.
+    ensure!(!divides_by_zero(op, inputs), "{}: integer division by zero", op.name());
     with(|trace| {
         trace.imports.require_operator(op, op.newest().since)?;
         trace.add_node(node(op, attributes), inputs, results)
     })
+}
+
+fn divides_by_zero(op: Op, inputs: &[Option<Handle>]) -> bool {
+    let (Op::Div | Op::Mod, [_, Some(divisor)]) = (op, inputs) else { return false };
+    let integers = divisor.constant().filter(|array| array.dtype().is_integer());
+    integers.is_some_and(|array| array.to_f64s().is_ok_and(|values| values.contains(&0.0)))
 }
 
 /// A node that has yet to get its inputs and outputs.

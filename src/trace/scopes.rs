@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use onnxdsl_core::ir::{Graph, MAX_GRAPH_DEPTH, Node};
-use onnxdsl_core::{Name, Type, ensure, error};
+use onnxdsl_core::{Dim, Name, Type, ensure, error};
 
 use super::with;
 use crate::Result;
@@ -64,14 +64,20 @@ impl Scope {
 /// Sends the nodes that follow into a new subgraph.
 pub(crate) fn open_scope() -> Result<()> {
     with(|trace| {
-        ensure!(
-            trace.scopes.len() <= MAX_GRAPH_DEPTH,
-            "branches and loops are nested more than {MAX_GRAPH_DEPTH} deep here, which runtimes cannot load; \
-             each `else if` and each early exit adds a level, so use `op::where_` for some"
-        );
+        check_depth(trace.scopes.len())?;
         trace.scopes.push(Scope::new());
         Ok(())
     })
+}
+
+/// The main graph has the depth 0.
+pub(super) fn check_depth(depth: usize) -> Result<()> {
+    ensure!(
+        depth <= MAX_GRAPH_DEPTH,
+        "branches and loops are nested more than {MAX_GRAPH_DEPTH} deep here, which runtimes cannot load; \
+        each `else if` and each early exit adds a level, so use `op::where_` for some"
+    );
+    Ok(())
 }
 
 pub(crate) fn close_scope() -> Result<Scope> {
@@ -89,6 +95,20 @@ pub(crate) fn add_node(
 
 pub(crate) fn fresh_name() -> Result<Name> {
     with(|trace| Ok(trace.fresh_name()))
+}
+
+/// A value that can be used here and has an axis of this size, and that axis.
+pub(crate) fn value_with_size(size: &Dim) -> Result<Option<(Handle, usize)>> {
+    with(|trace| {
+        let graphs = trace.scopes.iter().map(|scope| &scope.graph);
+        let found = graphs.flat_map(|graph| graph.inputs.iter().chain(&graph.value_info)).find_map(
+            |info| {
+                let Type::Tensor(_, shape) = &info.ty else { return None };
+                Some((info.clone(), shape.dims()?.iter().position(|other| other == size)?))
+            },
+        );
+        Ok(found.map(|(info, axis)| (trace.handle(info.name, info.ty.into()), axis)))
+    })
 }
 
 /// The handle itself, if it may be used here.

@@ -29,6 +29,25 @@ fn both_arms_may_move_the_same_tensor() {
 }
 
 #[test]
+fn arms_may_move_tensors_into_arrays_structs_and_results() {
+    #[derive(Debug, PartialEq, Values)]
+    struct Range {
+        low: Tensor<i64>,
+        rest: [Tensor<i64>; 1],
+    }
+    #[script(outputs(range))]
+    fn range(#[shape()] low: Tensor<i64>, #[shape()] high: Tensor<i64>) -> Result<Range, String> {
+        if low < high {
+            return Ok(Range { low, rest: [high] });
+        }
+        Ok(Range { low: high, rest: [low] })
+    }
+    for (a, b) in [(1, 2), (2, 1)] {
+        assert_eq!(range::verify(int(a), int(b)), Ok(Range { low: int(1), rest: [int(2)] }));
+    }
+}
+
+#[test]
 fn a_swap_reads_both_sides_first() {
     #[script]
     fn order(#[shape()] mut a: Tensor<i64>, #[shape()] mut b: Tensor<i64>) -> [Tensor<i64>; 2] {

@@ -7,48 +7,7 @@ use std::time::Duration;
 
 use onnxdsl::prelude::*;
 
-/// Compiles each body twice, and compares the results.
-macro_rules! same_in_a_script {
-    ($($(#[$lints:meta])* $name:ident $body:block)+) => {$(
-        #[test]
-        $(#[$lints])*
-        fn $name() {
-            fn plain() -> impl std::fmt::Debug $body
-            #[script]
-            fn rewritten() -> impl std::fmt::Debug $body
-            assert_eq!(format!("{:?}", rewritten()), format!("{:?}", plain()));
-        }
-    )+};
-}
-
-/// Records the order of evaluations and drops.
-#[derive(Debug, Default)]
-struct Log(RefCell<Vec<String>>);
-
-struct Temporary<'a>(&'a Log, &'static str);
-
-impl Log {
-    fn note<T>(&self, event: &str, value: T) -> T {
-        self.0.borrow_mut().push(event.into());
-        value
-    }
-
-    fn temporary(&self, name: &'static str) -> Temporary<'_> {
-        self.note(name, Temporary(self, name))
-    }
-}
-
-impl Temporary<'_> {
-    fn gives<T>(&self, value: T) -> T {
-        value
-    }
-}
-
-impl Drop for Temporary<'_> {
-    fn drop(&mut self) {
-        self.0.note(&format!("drop {}", self.1), ());
-    }
-}
+use crate::oracle::{Log, same_in_a_script};
 
 #[derive(Debug, PartialEq, PartialOrd)]
 struct Unique(u8);

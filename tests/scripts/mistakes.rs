@@ -1,23 +1,9 @@
 //! Mistakes are reported at the user's own line, which these tests mark with `// here`.
 
+use onnxdsl::attempt;
 use onnxdsl::prelude::*;
-use onnxdsl::{Error, attempt};
 
-use crate::support::{assert_mentions, grid, panic_of};
-
-#[track_caller]
-fn assert_marked(file: &str, line: u32) {
-    assert_eq!(file, file!());
-    let text = include_str!("mistakes.rs").lines().nth(line as usize - 1).unwrap();
-    assert!(text.ends_with("// here"), "reported at line {line}: {text}");
-}
-
-#[track_caller]
-fn assert_reported(error: Error, words: &str) {
-    let location = error.location().expect("the error has a line");
-    assert_marked(location.file(), location.line());
-    assert_mentions(error, &[words, &location.to_string()]);
-}
+use crate::support::{assert_marked, assert_mentions, assert_reported, grid, panic_of};
 
 /// The mistake panics, and `attempt` returns the same message.
 #[track_caller]

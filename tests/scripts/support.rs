@@ -22,6 +22,22 @@ pub(crate) fn assert_mentions(message: impl ToString, words: &[&str]) {
     }
 }
 
+/// The line must be one of these tests', and end in `// here`.
+#[track_caller]
+pub(crate) fn assert_marked(file: &str, line: u32) {
+    assert!(Path::new(file).starts_with("tests"), "reported in {file}");
+    let source = std::fs::read_to_string(file).unwrap();
+    let text = source.lines().nth(line as usize - 1).unwrap();
+    assert!(text.ends_with("// here"), "reported at line {line}: {text}");
+}
+
+#[track_caller]
+pub(crate) fn assert_reported(error: onnxdsl::Error, words: &str) {
+    let location = error.location().expect("the error has a line");
+    assert_mentions(&error, &[words, &location.to_string()]);
+    assert_marked(location.file(), location.line());
+}
+
 /// Compares the export with `tests/golden/NAME.onnxtxt`.
 #[track_caller]
 pub(crate) fn assert_exports_golden(export: Export<'_>, name: &str) {

@@ -26,6 +26,7 @@ const CHECKS: &[(&str, &[&str])] = &[
     ("operators", &["judge_operators.py"]),
     ("optimize", &["write_node_cases.py target/node-cases", "judge_optimizer.py target/node-cases"]),
     ("to-rust", &["write_node_cases.py target/node-cases", "judge_to_rust.py target/node-cases"]),
+    ("scripts", &["judge_scripts.py"]),
     ("vision", &["judge_vision.py"]),
 ];
 

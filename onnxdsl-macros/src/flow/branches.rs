@@ -39,7 +39,8 @@ impl Flow {
                 this.arm_of_branch(&mut otherwise);
             });
         let code = self.expand_branch(&construct, span, *cond, [then_branch, otherwise]);
-        parse_quote_spanned!(generated(span)=> #(#attrs)* { #code })
+        // Like an `if`, and unlike a bare block, a `match` finds a type that suits both arms.
+        parse_quote_spanned!(generated(span)=> #(#attrs)* match () { () => #code })
     }
 
     fn arm_of_branch(&mut self, arm: &mut Block) {
@@ -52,7 +53,7 @@ impl Flow {
     }
 
     fn expand_branch(
-        &self,
+        &mut self,
         construct: &Construct,
         span: Span,
         condition: Expr,
@@ -90,7 +91,9 @@ impl Flow {
         });
         let (guard, all_jumped) =
             (self.guard_after(construct, span, &jumps), self.after_all_paths_jumped(construct));
+        let aliases = construct.variables.aliases(&self.aliased);
         quote_spanned!(generated(span)=> #whole: {
+            #aliases
             let mut #object = #new;
             let (mut #kept, mut #held) = (::core::option::Option::None, ::core::option::Option::None);
             #begin

@@ -35,12 +35,26 @@ struct Exit {
 
 impl Function {
     pub(super) fn innermost_traceable(&self) -> Option<&Construct> {
-        self.constructs.iter().rfind(|construct| !matches!(construct.kind, Kind::HostLoop(_)))
+        self.constructs.iter().rfind(|construct| construct.is_traceable())
+    }
+
+    /// The traceable constructs round `inner` that its jumps can end, innermost first.
+    pub(super) fn ended_with(
+        &self,
+        inner: &Construct,
+    ) -> impl DoubleEndedIterator<Item = &Construct> {
+        let ended = inner.left_to.map_or(&[][..], |depth| &self.constructs[depth..]);
+        ended.iter().rev().filter(|outer| outer.is_traceable())
     }
 }
 
 fn returned() -> Ident {
     Ident::new("returned", Span::mixed_site())
+}
+
+/// The borrows that keep the caller's host state as it is, from a traced `return` on.
+pub(super) fn held_to_end() -> Ident {
+    Ident::new("held_to_end", Span::mixed_site())
 }
 
 impl Flow {
@@ -83,10 +97,12 @@ impl Flow {
             let text = returns.map(|ty| ty.to_token_stream().to_string()).unwrap_or_default();
             let can_be_written = !text.split(' ').any(|word| matches!(word, "impl" | "!" | ""));
             // A result that borrows from the variables could not be traced, and would clash.
-            if returns.is_some() && !text.contains(['&', '\'']) && can_be_written {
-                function.variables =
-                    Variables::of(&code, &self.scopes, first_own).behind_references(&self.scopes);
-            }
+            let can_carry = can_be_written && !text.contains(['&', '\'']);
+            function.variables = Variables::of(&code, &self.scopes, first_own).seen_by_caller(
+                &self.scopes,
+                first_own,
+                can_carry,
+            );
             let annotation = if can_be_written { quote!(: #returns) } else { quote!() };
             function.exit = Some(Exit { body: label("body", self.next_id()), annotation });
         }
@@ -98,13 +114,18 @@ impl Flow {
         let (private, returned) = (private(span), returned());
         let [object, result, proof] =
             ["body", "result", "proof"].map(|name| Ident::new(name, Span::mixed_site()));
-        let slots = variables.slots(&proof);
+        let (slots, aliases, held) =
+            (variables.slots(&proof), variables.aliases(&self.aliased), held_to_end());
         let enter = quote_spanned!(span=> #private::Body::enter());
         let finish = quote_spanned!(span=> #object.finish(&mut #result, #returned, #slots));
         *body = parse_quote_spanned!(generated(span)=> {
             #[allow(unused_mut, unused_variables)]
             let (#object, mut #returned, #proof) = (#enter, #private::Returned::none(), #private::Traced);
+            #[allow(unused_mut)]
+            let mut #held = #private::Held::default();
+            #aliases
             let mut #result #annotation = #name: #body;
+            #private::holds(&#held);
             #finish;
             #result
         });
@@ -118,22 +139,24 @@ impl Flow {
             Expr::Continue(jump) => (&mut jump.label, quote!(Continue)),
             _ => return self.early_return(expr),
         };
-        let mut loops =
-            self.function.constructs.iter().enumerate().rev().filter_map(|(depth, construct)| {
-                match &construct.kind {
-                    Kind::Loop(name) | Kind::HostLoop(name) => Some((depth, construct.id, name)),
-                    Kind::Branch => None,
-                }
-            });
-        let Some((depth, id, name)) =
-            loops.find(|(.., name)| written.as_ref().is_none_or(|label| label == *name))
+        let is_target = |construct: &Construct| match (&construct.kind, &*written) {
+            (Kind::Loop(_) | Kind::HostLoop(_), None) => true,
+            (Kind::Loop(name) | Kind::HostLoop(name) | Kind::Block(name), Some(label)) => {
+                name == label
+            }
+            _ => false,
+        };
+        let Some(depth) = self.function.constructs.iter().rposition(is_target) else { return };
+        let Construct { id, kind: Kind::Loop(name) | Kind::HostLoop(name), .. } =
+            &self.function.constructs[depth]
         else {
             return;
         };
+        let id = *id;
         written.get_or_insert_with(|| name.clone());
-        self.function.constructs[depth + 1..]
-            .iter_mut()
-            .for_each(|construct| construct.is_left = true);
+        for left in &mut self.function.constructs[depth + 1..] {
+            left.left_to = Some(left.left_to.map_or(depth, |earlier| earlier.min(depth)));
+        }
         let traced =
             self.traced_jump(depth, span, &quote!(#private::Jump::#variant(#id)), &quote!());
         *expr = parse_quote_spanned!(generated(span)=> { #traced #expr });
@@ -145,7 +168,9 @@ impl Flow {
             (jump.return_token.span, private(Span::call_site()), returned());
         let mut given = jump.expr.take().map_or_else(|| parse_quote!(()), |given| *given);
         self.share(&mut given, false);
-        self.function.constructs.iter_mut().for_each(|construct| construct.is_left = true);
+        for left in &mut self.function.constructs {
+            (left.left_to, left.is_left_by_return) = (Some(0), true);
+        }
 
         let (value, proof) = (Ident::new("value", generated(span)), Names::new(0).proof);
         let keep = quote_spanned!(span=> #proof.returns(&mut #returned, #value););
@@ -167,18 +192,15 @@ impl Flow {
         keep: &TokenStream,
     ) -> TokenStream {
         let left = &self.function.constructs[depth..];
-        let traceable = left
-            .iter()
-            .enumerate()
-            .rev()
-            .filter(|(_, construct)| !matches!(construct.kind, Kind::HostLoop(_)));
+        let traceable =
+            left.iter().enumerate().rev().filter(|(_, construct)| construct.is_traceable());
         let exits = traceable.map(|(position, construct)| {
             let names = Names::new(construct.id);
             let Names { region, proof, .. } = &names;
             let loops = left[..position].iter().filter_map(|outer| {
                 let object = Names::new(outer.id).object;
                 match outer.kind {
-                    Kind::Branch => None,
+                    Kind::Branch | Kind::Block(_) => None,
                     Kind::Loop(_) => Some(quote!(#object.is_traced())),
                     Kind::HostLoop(_) => Some(quote!(false)),
                 }
@@ -191,23 +213,16 @@ impl Flow {
 
     /// An `if` whose arms both jumped has no value, and ends the traced region round it too.
     pub(super) fn after_all_paths_jumped(&self, branch: &Construct) -> TokenStream {
-        if !branch.is_left {
-            return quote!(::core::unreachable!());
-        }
-        let around = self
-            .function
-            .constructs
-            .iter()
-            .rev()
-            .filter(|outer| !matches!(outer.kind, Kind::HostLoop(_)));
-        let exits = around.map(|outer| {
+        let exits = self.function.ended_with(branch).map(|outer| {
             let names = Names::new(outer.id);
             let region = &names.region;
             names.if_traced(Span::call_site(), quote!(break #region;))
         });
         let last = match (&self.function.exit, returned()) {
-            (Some(Exit { body, .. }), returned) => quote!(break #body #returned.take()),
-            (None, _) => quote!(::core::unreachable!()),
+            (Some(Exit { body, .. }), returned) if branch.is_left_by_return => {
+                quote!(break #body #returned.take())
+            }
+            _ => quote!(::core::unreachable!()),
         };
         quote!(#(#exits)* #last)
     }

@@ -4,9 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
-use syn::{
-    Block, Expr, ExprForLoop, ExprWhile, Ident, Label, Lifetime, parse_quote, parse_quote_spanned,
-};
+use syn::{Expr, ExprForLoop, ExprWhile, Ident, Label, Lifetime, parse_quote, parse_quote_spanned};
 
 use super::scopes::Lexical;
 use super::{Construct, Flow, Kind, Names, label};
@@ -14,13 +12,13 @@ use crate::rewrite::{borrow, into_bare, mixed_range};
 use crate::{generated, private};
 
 /// The parts of a loop's expansion that `while` and `for` fill differently.
-struct Head {
+struct Parts {
     span: Span,
     /// The condition or the iterable.
     reason: Span,
     /// What comes before the tracer's step at the start of each trip, and what comes after.
-    before: TokenStream,
-    after: TokenStream,
+    test: TokenStream,
+    trip: TokenStream,
 }
 
 /// Every loop has a label, as a jump inside a labelled block must name one.
@@ -56,13 +54,9 @@ impl Flow {
 
         let (object, private, condition) = (Names::new(id).object, private(span), borrow(*cond));
         let test = quote_spanned!(span=> #object.test(#condition));
-        let before = quote_spanned!(generated(span)=> if #test {} else { break #name; });
-        let trips = self.expand_loop(
-            &construct,
-            &name,
-            Head { span, reason, before, after: quote!() },
-            &body,
-        );
+        let test = quote_spanned!(generated(span)=> if #test {} else { break #name; });
+        let trips =
+            self.expand_loop(&construct, &name, Parts { span, reason, test, trip: quote!(#body) });
         parse_quote_spanned!(generated(span)=> #(#attrs)* {
             let mut #object = #private::Looping::for_while(#id);
             #trips
@@ -86,32 +80,25 @@ impl Flow {
         let start =
             quote_spanned!(span=> #private::Probe(&#items).__iteration().start(#id, #items));
         let next = quote_spanned!(span=> #object.next_item());
-        let after = quote_spanned!(generated(span)=> let #pat = match #next {
-            ::core::option::Option::Some(item) => item,
+        // As in Rust's own `for`, what the pattern does not bind lives to the end of the trip.
+        let trip = quote_spanned!(generated(span)=> match #next {
+            ::core::option::Option::Some(#pat) => #body
             ::core::option::Option::None => break #name,
-        };);
-        let trips = self.expand_loop(
-            &construct,
-            &name,
-            Head { span, reason, before: quote!(), after },
-            &body,
-        );
-        parse_quote_spanned!(generated(span)=> #(#attrs)* match (#iterable,) {
-            (#items,) => {
-                let mut #object = #start;
-                #trips
-            }
+        });
+        let trips =
+            self.expand_loop(&construct, &name, Parts { span, reason, test: quote!(), trip });
+        parse_quote_spanned!(generated(span)=> #(#attrs)* {
+            match (#iterable,) {
+                (#items,) => {
+                    let mut #object = #start;
+                    #trips
+                }
+            };
         })
     }
 
-    fn expand_loop(
-        &self,
-        construct: &Construct,
-        name: &Lifetime,
-        head: Head,
-        body: &Block,
-    ) -> TokenStream {
-        let Head { span, reason, before, after } = head;
+    fn expand_loop(&mut self, construct: &Construct, name: &Lifetime, parts: Parts) -> TokenStream {
+        let Parts { span, reason, test, trip } = parts;
         let (names, private) = (Names::new(construct.id), private(span));
         let Names { object, region, proof } = &names;
         let [held, jumps] = ["held", "jumps"].map(|name| Ident::new(name, Span::mixed_site()));
@@ -131,14 +118,15 @@ impl Flow {
             ),
         );
         let end_body = names.if_traced(span, quote_spanned!(span=> #object.end_body(#slots);));
+        let aliases = construct.variables.aliases(&self.aliased);
         quote_spanned!(generated(span)=>
+            #aliases
             let mut #held = ::core::option::Option::None;
             #name: loop {
-                #before
+                #test
                 #advance
                 #region: {
-                    #after
-                    #body
+                    #trip
                 }
                 #end_body
             }

@@ -5,7 +5,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Ident, Member, UnOp};
 
 use super::scopes::{Lexical, Scopes, lexical_visits};
-use crate::rewrite::{is_assigning, is_operator_call};
+use crate::rewrite::{bare, is_assigning, is_operator_call};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Usage {
@@ -19,21 +19,38 @@ pub(super) enum Usage {
 
 pub(super) struct Mention {
     pub(super) name: Ident,
-    /// The field that the mention goes through, if any.
-    pub(super) field: Option<Member>,
+    /// The fields that the mention goes through, outermost first.
+    pub(super) fields: Vec<Member>,
     pub(super) usage: Usage,
 }
 
 /// The free names in `code`, except where they can only be read.
-pub(super) fn mentions(code: &Expr) -> Vec<Mention> {
-    let mut finder = Finder::default();
+pub(super) fn mentions(code: &Expr, outer: &Scopes) -> Vec<Mention> {
+    let mut finder = Finder { macros: outer.macros.clone(), ..Finder::default() };
     finder.visit_expr_mut(&mut code.clone());
     finder.found
+}
+
+/// The names in a macro's tokens that could be variables.
+pub(super) fn names_in(tokens: TokenStream) -> Vec<Ident> {
+    let (mut names, mut is_part) = (Vec::new(), false);
+    for token in tokens {
+        match &token {
+            TokenTree::Ident(name) if !is_part => names.push(name.clone()),
+            TokenTree::Group(group) => names.extend(names_in(group.stream())),
+            _ => {}
+        }
+        // The second dot of a range starts no field.
+        is_part = matches!(token, TokenTree::Punct(punct) if punct.as_char() == '$' || punct.as_char() == '.' && !is_part);
+    }
+    names
 }
 
 #[derive(Default)]
 struct Finder {
     scopes: Scopes,
+    /// The macros that the script defines round the code, and that it has not yet been seen to use.
+    macros: Vec<(Ident, TokenStream)>,
     found: Vec<Mention>,
 }
 
@@ -41,54 +58,58 @@ impl Lexical for Finder {
     fn scopes(&mut self) -> &mut Scopes {
         &mut self.scopes
     }
+
+    fn define_macro(&mut self, _: &Ident, rules: &syn::Macro) {
+        self.visit_macro_mut(&mut rules.clone());
+    }
 }
 
 impl Finder {
-    fn note(&mut self, name: &Ident, field: Option<Member>, usage: Usage) {
+    fn note(&mut self, name: &Ident, fields: Vec<Member>, usage: Usage) {
         if self.scopes.find(name).is_none() {
-            self.found.push(Mention { name: name.clone(), field, usage });
+            self.found.push(Mention { name: name.clone(), fields, usage });
         }
     }
 
     /// Walks to the variable at the root of a place. With no `usage`, the place is only read.
-    fn place(&mut self, expr: &mut Expr, field: Option<Member>, usage: Option<Usage>) {
+    fn place(&mut self, expr: &mut Expr, mut fields: Vec<Member>, usage: Option<Usage>) {
         let of_part = usage.map(|usage| if usage == Usage::Set { Usage::Assigned } else { usage });
         match expr {
             Expr::Path(path) => {
                 if let (Some(name), Some(usage)) = (path.path.get_ident(), usage) {
-                    self.note(name, field, usage);
+                    self.note(name, fields, usage);
                 }
             }
             Expr::Field(access) => {
-                self.place(&mut access.base, Some(access.member.clone()), of_part)
+                fields.insert(0, access.member.clone());
+                self.place(&mut access.base, fields, of_part)
             }
             Expr::Index(index) => {
-                self.place(&mut index.expr, None, of_part);
+                self.place(&mut index.expr, Vec::new(), of_part);
                 self.read(&mut index.index);
             }
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
-                self.place(&mut unary.expr, None, of_part)
+                // `*list[0] = ..` writes through a part of `list`, which need not be writable itself.
+                let is_direct = matches!(bare(&unary.expr), Expr::Path(_));
+                let usage = if is_direct { of_part } else { usage.map(|_| Usage::Unclear) };
+                self.place(&mut unary.expr, Vec::new(), usage)
             }
-            Expr::Paren(inner) => self.place(&mut inner.expr, field, usage),
-            Expr::Group(inner) => self.place(&mut inner.expr, field, usage),
+            Expr::Paren(inner) => self.place(&mut inner.expr, fields, usage),
+            Expr::Group(inner) => self.place(&mut inner.expr, fields, usage),
             _ => self.visit_expr_mut(expr),
         }
     }
 
     fn read(&mut self, expr: &mut Expr) {
-        self.place(expr, None, None);
+        self.place(expr, Vec::new(), None);
     }
 
-    fn tokens(&mut self, tokens: TokenStream) {
-        let mut follows_dot = false;
-        for token in tokens {
-            match &token {
-                TokenTree::Ident(name) if !follows_dot => self.note(name, None, Usage::Unclear),
-                TokenTree::Group(group) => self.tokens(group.stream()),
-                _ => {}
-            }
-            follows_dot =
-                !follows_dot && matches!(token, TokenTree::Punct(punct) if punct.as_char() == '.');
+    /// A macro of the script's own reaches variables that its call does not name.
+    fn follow_macro(&mut self, name: &Ident) {
+        let used: Vec<_> = self.macros.extract_if(.., |(defined, _)| defined == name).collect();
+        for name in used.into_iter().flat_map(|(_, rules)| names_in(rules)) {
+            self.follow_macro(&name);
+            self.found.push(Mention { name, fields: Vec::new(), usage: Usage::Unclear });
         }
     }
 }
@@ -99,10 +120,10 @@ impl VisitMut for Finder {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         match expr {
             Expr::Path(_) | Expr::Field(_) | Expr::Index(_) => {
-                self.place(expr, None, Some(Usage::Unclear))
+                self.place(expr, Vec::new(), Some(Usage::Unclear))
             }
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
-                self.place(expr, None, Some(Usage::Unclear))
+                self.place(expr, Vec::new(), Some(Usage::Unclear))
             }
             Expr::Unary(unary) => self.read(&mut unary.expr),
             Expr::Reference(reference) if reference.mutability.is_none() => {
@@ -115,13 +136,13 @@ impl VisitMut for Finder {
             }
             Expr::Binary(binary) => {
                 let usage = is_assigning(binary.op).then_some(Usage::Assigned);
-                self.place(&mut binary.left, None, usage);
+                self.place(&mut binary.left, Vec::new(), usage);
                 self.read(&mut binary.right);
             }
             Expr::Assign(assign) => {
                 self.visit_expr_mut(&mut assign.right);
                 for target in crate::rewrite::places(&mut assign.left) {
-                    self.place(target, None, Some(Usage::Set));
+                    self.place(target, Vec::new(), Some(Usage::Set));
                 }
             }
             Expr::Call(call) if is_operator_call(call) => {
@@ -148,6 +169,10 @@ impl VisitMut for Finder {
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        self.tokens(call.tokens.clone());
+        call.path.get_ident().into_iter().for_each(|name| self.follow_macro(name));
+        for name in names_in(call.tokens.clone()) {
+            self.follow_macro(&name);
+            self.note(&name, Vec::new(), Usage::Unclear);
+        }
     }
 }

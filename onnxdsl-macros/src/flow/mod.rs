@@ -8,13 +8,15 @@ mod mentions;
 mod scopes;
 mod variables;
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, FnArg, Ident, Lifetime, Signature};
+use syn::{Block, Expr, ExprArray, ExprTuple, FnArg, Ident, Lifetime, Signature, Type};
 
 use self::jumps::Function;
-use self::scopes::{Access, Lexical, Scopes, is_mutable_reference, lexical_visits};
+use self::scopes::{Access, Lexical, Scopes, is_mutable_reference, lexical_visits, may_borrow};
 use self::variables::Variables;
 use crate::generated;
 use crate::rewrite::{bare, binds, for_macro_arguments, places};
@@ -23,9 +25,11 @@ use crate::rewrite::{bare, binds, for_macro_arguments, places};
 pub(crate) fn body(signature: &Signature, body: &mut Block) {
     let mut flow = Flow::default();
     for input in &signature.inputs {
-        match input {
+        let first = flow.scopes.next_id;
+        let ty = match input {
             FnArg::Typed(typed) => {
-                flow.scopes.bind_typed(&typed.pat, is_mutable_reference(&typed.ty))
+                flow.scopes.bind_typed(&typed.pat, is_mutable_reference(&typed.ty));
+                &typed.ty
             }
             FnArg::Receiver(receiver) => {
                 let access = match receiver.mutability {
@@ -34,7 +38,11 @@ pub(crate) fn body(signature: &Signature, body: &mut Block) {
                     None => Access::Plain,
                 };
                 flow.scopes.bind(&Ident::new("self", receiver.self_token.span), access);
+                &receiver.ty
             }
+        };
+        if may_borrow(ty) || may_be_mutating_closure(ty, signature) {
+            flow.scopes.lend_from(first);
         }
     }
     let returns = match &signature.output {
@@ -44,12 +52,22 @@ pub(crate) fn body(signature: &Signature, body: &mut Block) {
     flow.function(signature.ident.span(), 0, Some(&returns), body);
 }
 
+fn may_be_mutating_closure(ty: &Type, Signature { generics, .. }: &Signature) -> bool {
+    let bounds =
+        format!("{} {}", generics.to_token_stream(), generics.where_clause.to_token_stream());
+    let Type::Path(named) = ty else { return false };
+    bounds.contains("FnMut")
+        && generics.type_params().any(|param| named.path.is_ident(&param.ident))
+}
+
 #[derive(Default)]
 struct Flow {
     scopes: Scopes,
     /// The innermost function or closure.
     function: Function,
     construct_count: u32,
+    /// The bindings that generated code needs where they are shadowed.
+    aliased: BTreeSet<u32>,
 }
 
 /// A branch or loop round the code that is being rewritten.
@@ -59,8 +77,9 @@ struct Construct {
     variables: Variables,
     /// Bindings from this one on were made inside it.
     first_inner: u32,
-    /// Whether a jump leaves it.
-    is_left: bool,
+    /// If a jump leaves it, the depth of the outermost construct that any such jump ends.
+    left_to: Option<usize>,
+    is_left_by_return: bool,
 }
 
 enum Kind {
@@ -68,6 +87,14 @@ enum Kind {
     Loop(Lifetime),
     /// `loop` and `while let`, which always run on the host.
     HostLoop(Lifetime),
+    /// A labelled block, which only the host can leave.
+    Block(Lifetime),
+}
+
+impl Construct {
+    fn is_traceable(&self) -> bool {
+        matches!(self.kind, Kind::Branch | Kind::Loop(_))
+    }
 }
 
 /// The names in the expansion of one construct.
@@ -120,7 +147,7 @@ impl Flow {
         visit: impl FnOnce(&mut Self),
     ) -> Construct {
         let variables = match kind {
-            Kind::HostLoop(_) => Variables::default(),
+            Kind::HostLoop(_) | Kind::Block(_) => Variables::default(),
             _ => Variables::of(code, &self.scopes, self.function.first_own),
         };
         let first_inner = self.scopes.next_id;
@@ -129,34 +156,69 @@ impl Flow {
             kind,
             variables,
             first_inner,
-            is_left: false,
+            left_to: None,
+            is_left_by_return: false,
         });
         self.scoped(visit);
         self.function.constructs.pop().expect("it was pushed above")
     }
 
-    /// Guards what follows a construct, if any of its `jumps` can go further than its end.
-    fn guard_after(&self, construct: &Construct, span: Span, jumps: &Ident) -> TokenStream {
-        if !construct.is_left {
+    /// Guards what follows a construct, if any of its `jumps` can go further than its end. The
+    /// guard lasts to the end of the innermost traced region, and needs that one's variables.
+    fn guard_after(&mut self, construct: &Construct, span: Span, jumps: &Ident) -> TokenStream {
+        if construct.left_to.is_none() {
             return quote!(let _ = #jumps;);
         }
-        let proof = Names::new(construct.id).proof;
-        let around = self
-            .function
-            .constructs
-            .iter()
-            .map(|outer| &outer.variables)
-            .chain([&self.function.variables]);
-        let views = Variables::in_scope(around, &self.scopes).views(&proof);
-        quote_spanned!(span=> #proof.guard(#jumps, #views);)
+        let (proof, private) = (Names::new(construct.id).proof, crate::private(span));
+        let guard = |variables: &Variables| {
+            let views = variables.views(&proof);
+            quote_spanned!(span=> #proof.guard(#jumps, #views);)
+        };
+        let (mut code, mut hold) = (quote!(), quote!());
+        if construct.is_left_by_return {
+            let variables = self.function.variables.seen_from(&self.scopes, &mut self.aliased);
+            let (held, holds) = (jumps::held_to_end(), variables.holds(&proof, span));
+            (code, hold) = (guard(&variables), quote!(#private::hold(&mut #held, #holds);));
+        }
+        for outer in self.function.ended_with(construct).rev() {
+            let variables = outer.variables.seen_from(&self.scopes, &mut self.aliased);
+            let in_outer = Names::new(outer.id).if_traced(span, guard(&variables));
+            code = quote!(#in_outer else { #code });
+        }
+        quote!(#code #hold)
+    }
+
+    /// In an `op::` call or a format macro, `name = value` is no assignment.
+    fn argument(&mut self, argument: &mut Expr) {
+        match argument {
+            Expr::Assign(named) => self.visit_expr_mut(&mut named.right),
+            positional => self.visit_expr_mut(positional),
+        }
     }
 
     /// Where Rust would move a variable, a traced construct clones it: tracing goes on to the
     /// other arm, or past the jump, and needs it there.
     fn share(&self, expr: &mut Expr, only_outer: bool) {
-        if let Expr::Tuple(tuple) = expr {
-            return tuple.elems.iter_mut().for_each(|item| self.share(item, only_outer));
+        match expr {
+            Expr::Tuple(ExprTuple { elems, .. }) | Expr::Array(ExprArray { elems, .. }) => {
+                elems.iter_mut().for_each(|item| self.share(item, only_outer))
+            }
+            Expr::Call(call) if matches!(&*call.func, Expr::Path(name) if name.path.is_ident("Ok")) => {
+                call.args.iter_mut().for_each(|item| self.share(item, only_outer))
+            }
+            Expr::Struct(literal) => {
+                for field in &mut literal.fields {
+                    self.share(&mut field.expr, only_outer);
+                    if !matches!(field.expr, Expr::Path(_)) {
+                        field.colon_token.get_or_insert_default();
+                    }
+                }
+            }
+            _ => self.share_variable(expr, only_outer),
         }
+    }
+
+    fn share_variable(&self, expr: &mut Expr, only_outer: bool) {
         let (Expr::Path(path), Some(construct)) = (bare(expr), self.function.innermost_traceable())
         else {
             return;
@@ -166,8 +228,8 @@ impl Flow {
         else {
             return;
         };
-        if binding.access == Access::Reference || only_outer && binding.id >= construct.first_inner
-        {
+        let is_inner = binding.id >= construct.first_inner;
+        if matches!(binding.access, Access::Reference | Access::Unseen) || only_outer && is_inner {
             return;
         }
         let object = Names::new(construct.id).object;
@@ -186,6 +248,19 @@ impl Lexical for Flow {
     fn scopes(&mut self) -> &mut Scopes {
         &mut self.scopes
     }
+
+    fn define_macro(&mut self, name: &Ident, rules: &syn::Macro) {
+        self.scopes.macros.push((name.clone(), rules.tokens.clone()));
+    }
+
+    fn after_macro(&mut self, call: &syn::Macro) {
+        for name in mentions::names_in(call.tokens.clone()) {
+            let is_lowercase = !name.to_string().starts_with(char::is_uppercase);
+            if is_lowercase && self.scopes.find(&name).is_none() {
+                self.scopes.bind(&name, Access::Unseen);
+            }
+        }
+    }
 }
 
 impl VisitMut for Flow {
@@ -194,12 +269,16 @@ impl VisitMut for Flow {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         match expr {
             Expr::If(branch) if branches::can_be_traced(branch) => {
-                *expr = self.branch(expr.clone())
+                *expr = self.branch(std::mem::replace(expr, Expr::PLACEHOLDER))
             }
             Expr::While(repeat) if !binds(&repeat.cond) => *expr = self.while_loop(repeat.clone()),
             Expr::ForLoop(each) => *expr = self.for_loop(each.clone()),
             Expr::While(_) | Expr::Loop(_) => self.host_loop(expr),
             Expr::Break(_) | Expr::Continue(_) | Expr::Return(_) => self.jump(expr),
+            Expr::Block(syn::ExprBlock { label: Some(label), block, .. }) => {
+                let kind = Kind::Block(label.name.clone());
+                self.inside(0, kind, &Expr::PLACEHOLDER, |this| this.block(block));
+            }
             Expr::Closure(closure) => {
                 let first_own = self.scopes.next_id;
                 self.closure(closure, |this, closure| this.closure_body(first_own, closure));
@@ -223,18 +302,13 @@ impl VisitMut for Flow {
                 }
             }
             Expr::Call(call) if crate::rewrite::is_operator_call(call) => {
-                for argument in &mut call.args {
-                    match argument {
-                        Expr::Assign(named) => self.visit_expr_mut(&mut named.right),
-                        positional => self.visit_expr_mut(positional),
-                    }
-                }
+                call.args.iter_mut().for_each(|argument| self.argument(argument))
             }
             _ => visit_mut::visit_expr_mut(self, expr),
         }
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        for_macro_arguments(call, &mut |argument| self.visit_expr_mut(argument));
+        for_macro_arguments(call, &mut |argument| self.argument(argument));
     }
 }

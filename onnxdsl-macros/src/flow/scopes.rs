@@ -1,8 +1,14 @@
 //! Which local variable a name refers to.
 
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::ext::IdentExt;
 use syn::visit::{self, Visit};
-use syn::visit_mut::VisitMut;
-use syn::{Arm, Block, Expr, ExprClosure, ExprLet, Ident, Local, Pat, PatIdent, Type};
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    Arm, Block, Expr, ExprClosure, ExprLet, Ident, Item, ItemMacro, Local, Macro, Pat, PatIdent,
+    Stmt, Type,
+};
 
 /// How a variable's value can change.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,6 +18,8 @@ pub(super) enum Access {
     Mutable,
     /// It is known to be a `&mut`.
     Reference,
+    /// A macro was given this name, and may have declared it.
+    Unseen,
 }
 
 pub(super) struct Binding {
@@ -26,15 +34,29 @@ pub(super) struct Scopes {
     bindings: Vec<Binding>,
     /// The `id` of the next binding.
     pub(super) next_id: u32,
+    /// The parameters that may give a way to the caller's variables.
+    lent: Vec<u32>,
+    /// The rules of each `macro_rules!` so far.
+    pub(super) macros: Vec<(Ident, TokenStream)>,
 }
 
 impl Scopes {
     pub(super) fn find(&self, name: &Ident) -> Option<&Binding> {
-        self.bindings.iter().rfind(|binding| *name == binding.name)
+        let name = name.unraw().to_string();
+        self.bindings.iter().rfind(|binding| name == binding.name)
+    }
+
+    /// Marks the bindings from `first` on as lent.
+    pub(super) fn lend_from(&mut self, first: u32) {
+        self.lent.extend(first..self.next_id);
+    }
+
+    pub(super) fn is_lent(&self, binding: u32) -> bool {
+        self.lent.contains(&binding)
     }
 
     pub(super) fn bind(&mut self, name: &Ident, access: Access) {
-        self.bindings.push(Binding { name: name.to_string(), access, id: self.next_id });
+        self.bindings.push(Binding { name: name.unraw().to_string(), access, id: self.next_id });
         self.next_id += 1;
     }
 
@@ -59,6 +81,13 @@ pub(super) fn is_mutable_reference(ty: &Type) -> bool {
     matches!(ty, Type::Reference(reference) if reference.mutability.is_some())
 }
 
+/// Whether the type, as it is written, may hold a `&mut` or refer to a `Cell`.
+pub(super) fn may_borrow(ty: &Type) -> bool {
+    let text = ty.to_token_stream().to_string();
+    let is_sign = |word: &str| matches!(word, "mut" | "FnMut") || word.starts_with('\'');
+    matches!(ty, Type::Reference(_)) || text.split([' ', '(', '[', '&']).any(is_sign)
+}
+
 impl Visit<'_> for Scopes {
     fn visit_pat_ident(&mut self, pattern: &PatIdent) {
         // `None` and other constants look like bindings.
@@ -79,6 +108,22 @@ impl Visit<'_> for Scopes {
 /// A visitor that keeps its [`Scopes`] as Rust does.
 pub(super) trait Lexical: VisitMut + Sized {
     fn scopes(&mut self) -> &mut Scopes;
+
+    fn define_macro(&mut self, name: &Ident, rules: &Macro);
+
+    /// Follows a macro that stands as a statement.
+    fn after_macro(&mut self, _: &Macro) {}
+
+    fn statement(&mut self, statement: &mut Stmt) {
+        visit_mut::visit_stmt_mut(self, statement);
+        match statement {
+            Stmt::Item(Item::Macro(ItemMacro { ident: Some(name), mac, .. })) => {
+                self.define_macro(name, mac)
+            }
+            Stmt::Macro(call) => self.after_macro(&call.mac),
+            _ => {}
+        }
+    }
 
     /// Forgets the names that `visit` binds.
     fn scoped<R>(&mut self, visit: impl FnOnce(&mut Self) -> R) -> R {
@@ -125,7 +170,13 @@ pub(super) trait Lexical: VisitMut + Sized {
         visit_body: impl FnOnce(&mut Self, &mut ExprClosure),
     ) {
         self.scoped(|this| {
-            closure.inputs.iter().for_each(|input| this.scopes().bind_pattern(input));
+            for input in &closure.inputs {
+                let first = this.scopes().next_id;
+                this.scopes().bind_pattern(input);
+                if !matches!(input, Pat::Type(typed) if !may_borrow(&typed.ty)) {
+                    this.scopes().lend_from(first);
+                }
+            }
             visit_body(this, closure);
         });
     }
@@ -144,6 +195,10 @@ macro_rules! lexical_visits {
     () => {
         fn visit_block_mut(&mut self, block: &mut syn::Block) {
             self.block(block);
+        }
+
+        fn visit_stmt_mut(&mut self, statement: &mut syn::Stmt) {
+            self.statement(statement);
         }
 
         fn visit_local_mut(&mut self, local: &mut syn::Local) {

@@ -1,7 +1,10 @@
 //! The outer variables of one branch, loop or body, and the code that hands them to the tracer.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::{Expr, Ident, Member};
 
 use super::mentions::{Mention, Usage, mentions};
@@ -16,18 +19,20 @@ enum Treatment {
     CarryOrHold,
     /// It cannot be borrowed mutably, but may hold a `&mut`.
     HoldIfHost,
-    /// It belongs to the function round a closure, which must not start to capture it mutably.
+    /// It must not change, whatever its type.
     Hold,
 }
 
+/// `x`, `*x` or `x.field`.
 #[derive(Clone)]
 struct Place {
     name: Ident,
     binding: u32,
-    /// `x`, `*x` or `x.field`.
-    tokens: TokenStream,
-    text: String,
+    access: Access,
+    fields: Vec<Member>,
     treatment: Treatment,
+    /// Whether another variable has taken the name, so that only its alias reaches it.
+    is_shadowed: bool,
 }
 
 #[derive(Clone, Default)]
@@ -36,135 +41,184 @@ pub(super) struct Variables(Vec<Place>);
 impl Variables {
     /// Bindings below `first_own` were made outside the innermost closure.
     pub(super) fn of(code: &Expr, scopes: &Scopes, first_own: u32) -> Self {
-        let all = mentions(code);
-        let mut places = Vec::<Place>::new();
-        for mention in &all {
-            let Some(binding) = scopes.find(&mention.name) else { continue };
-            let same_name: Vec<&Mention> =
-                all.iter().filter(|other| other.name == mention.name).collect();
-            let is_assigned = same_name.iter().any(|other| other.usage == Usage::Assigned);
+        let (all, mut variables) = (mentions(code, scopes), Self::default());
+        for group in grouped(all.iter(), |mention| mention.name.unraw()) {
+            let name = &group[0].name;
+            let Some(binding) = scopes.find(name) else { continue };
+            let has = |usage| group.iter().any(|mention| mention.usage == usage);
             let access = match binding.access {
-                Access::Plain if is_assigned => Access::Reference,
-                Access::Plain if same_name.iter().any(|other| other.usage == Usage::Set) => {
-                    continue;
-                }
+                Access::Plain if has(Usage::Assigned) => Access::Reference,
+                Access::Plain if has(Usage::Set) => continue,
+                Access::Unseen if has(Usage::Assigned) || has(Usage::Set) => Access::Mutable,
+                Access::Unseen => continue,
                 access => access,
             };
-            // Behind a reference, fields go one by one: `self` seldom consists of tensors alone.
-            let by_field =
-                access == Access::Reference && same_name.iter().all(|other| other.field.is_some());
-            let field = mention.field.as_ref().filter(|_| by_field);
-            let mut uses =
-                same_name.iter().filter(|other| field.is_none() || other.field.as_ref() == field);
             let treatment = match access {
                 Access::Plain => Treatment::HoldIfHost,
-                _ if uses.any(|other| other.usage > Usage::Unclear) => Treatment::Carry,
+                // A closure must not start to capture it mutably.
                 _ if binding.id < first_own => Treatment::Hold,
                 _ => Treatment::CarryOrHold,
             };
-            let place = Place::new(&mention.name, binding.id, access, field, treatment);
-            if places.iter().all(|known| known.text != place.text) {
-                places.push(place);
-            }
+            let (name, binding, fields) = (name.clone(), binding.id, Vec::new());
+            variables.add(
+                Place { name, binding, access, fields, treatment, is_shadowed: false },
+                &group,
+            );
         }
-        Self(places)
+        variables
     }
 
-    /// What a function's caller can see it change.
-    pub(super) fn behind_references(mut self, scopes: &Scopes) -> Self {
-        self.0.retain(|place| {
-            scopes.find(&place.name).is_some_and(|binding| binding.access == Access::Reference)
+    /// A struct seldom consists of tensors alone, so its fields go one by one where they can. That
+    /// takes a sign that they are writable, since one might lie behind a `&` or an `Rc`.
+    fn add(&mut self, mut place: Place, uses: &[&Mention]) {
+        let depth = place.fields.len();
+        let is_assigned = uses.iter().any(|mention| mention.usage > Usage::Unclear);
+        let may_split = is_assigned || depth == 0 && place.access != Access::Mutable;
+        if !may_split || uses.iter().any(|mention| mention.fields.len() == depth) {
+            if is_assigned {
+                place.treatment = Treatment::Carry;
+            }
+            return self.0.push(place);
+        }
+        for group in grouped(uses.iter().copied(), |mention| &mention.fields[depth]) {
+            self.add(Place { fields: group[0].fields[..=depth].to_vec(), ..place.clone() }, &group);
+        }
+    }
+
+    /// What a function's caller can see it change. After a traced `return`, whatever of this is
+    /// not carried must stay as it is.
+    pub(super) fn seen_by_caller(
+        mut self,
+        scopes: &Scopes,
+        first_own: u32,
+        can_carry: bool,
+    ) -> Self {
+        self.0.retain_mut(|place| {
+            let is_captured = place.binding < first_own;
+            place.treatment = match place.access {
+                Access::Reference if can_carry && !is_captured => Treatment::CarryOrHold,
+                Access::Reference => Treatment::Hold,
+                Access::Mutable if is_captured => Treatment::Hold,
+                _ if is_captured || scopes.is_lent(place.binding) => Treatment::HoldIfHost,
+                _ => return false,
+            };
+            true
         });
-        self.0.iter_mut().for_each(|place| place.treatment = Treatment::CarryOrHold);
         self
     }
 
-    /// Those of `all` that can be named here, each once.
-    pub(super) fn in_scope<'a>(all: impl Iterator<Item = &'a Self>, scopes: &Scopes) -> Self {
-        let mut places = Vec::<Place>::new();
-        for place in all.flat_map(|variables| &variables.0) {
-            let is_visible =
-                scopes.find(&place.name).is_some_and(|binding| binding.id == place.binding);
-            if is_visible && places.iter().all(|known| known.text != place.text) {
-                places.push(place.clone());
+    /// The same variables for use further in. Those that are shadowed there join `aliased`.
+    pub(super) fn seen_from(&self, scopes: &Scopes, aliased: &mut BTreeSet<u32>) -> Self {
+        let mut seen = self.clone();
+        for place in &mut seen.0 {
+            if scopes.find(&place.name).is_none_or(|binding| binding.id != place.binding) {
+                place.is_shadowed = true;
+                aliased.insert(place.binding);
             }
         }
-        Self(places)
+        seen
     }
 
-    fn changing(&self) -> impl Iterator<Item = &Place> {
-        self.0
-            .iter()
-            .filter(|place| matches!(place.treatment, Treatment::Carry | Treatment::CarryOrHold))
+    /// A macro resolves a name where the macro is defined, so it reaches a shadowed variable.
+    pub(super) fn aliases(&self, aliased: &BTreeSet<u32>) -> TokenStream {
+        let needed = self.0.iter().filter(|place| aliased.contains(&place.binding));
+        let definitions = needed.map(|place| {
+            let (alias, name) = (place.alias(), &place.name);
+            quote!(#[allow(unused_macros)] macro_rules! #alias { () => { #name }; })
+        });
+        definitions.collect()
     }
 
     /// A slice of slots, through which the tracer reads and replaces the variables.
     pub(super) fn slots(&self, proof: &Ident) -> TokenStream {
-        let slots = self.changing().map(|place| {
-            let (variable, tokens, span) =
-                (place.variable(), &place.tokens, generated(place.name.span()));
-            let borrowed = quote_spanned!(place.name.span()=> &mut #tokens);
-            match place.treatment {
-                Treatment::Carry => quote_spanned!(span=> #proof.assigned(#variable, #borrowed)),
-                _ => place.if_carried(proof, quote!(assigned(#variable, #borrowed))),
-            }
+        let slots = self.0.iter().filter_map(|place| {
+            let (variable, span) = (place.variable(), place.name.span());
+            let borrowed = quote_spanned!(span=> &mut #place);
+            place
+                .if_carried(proof, quote_spanned!(generated(span)=> assigned(#variable, #borrowed)))
         });
         quote!(&mut [#(#slots),*])
     }
 
-    /// An array of views, through which the tracer reads the variables.
+    /// A slice of views, through which the tracer reads the variables.
     pub(super) fn views(&self, proof: &Ident) -> TokenStream {
-        let views = self.changing().map(|place| {
-            let (variable, tokens) = (place.variable(), &place.tokens);
-            place.if_carried(proof, quote!(view(#variable, &#tokens)))
+        let views = self.0.iter().filter_map(|place| {
+            let variable = place.variable();
+            place.if_carried(
+                proof,
+                quote_spanned!(generated(place.name.span())=> view(#variable, &#place)),
+            )
         });
-        quote!([#(#views),*])
+        quote!(&[#(#views),*])
     }
 
     /// A tuple that keeps host variables borrowed. rustc points at `condition` as the reason.
     pub(super) fn holds(&self, proof: &Ident, condition: Span) -> TokenStream {
         let span = generated(condition);
-        let holds = self.0.iter().filter_map(|Place { tokens, treatment, .. }| match treatment {
+        let holds = self.0.iter().filter_map(|place| match place.treatment {
             Treatment::Carry => None,
-            Treatment::Hold => Some(quote_spanned!(span=> &#tokens)),
-            _ => Some(quote_spanned!(span=> #proof.probe(&#tokens).__hold())),
+            Treatment::Hold => Some(quote_spanned!(span=> &#place)),
+            _ => {
+                let hold = Ident::new("__hold", generated(place.name.span()));
+                Some(quote_spanned!(span=> #proof.probe(&#place).#hold()))
+            }
         });
         quote_spanned!(span=> (#(#holds,)*))
     }
 }
 
+/// The items with equal keys, in the order in which each key first occurs.
+fn grouped<T: Copy, K: PartialEq>(
+    items: impl Iterator<Item = T>,
+    key: impl Fn(T) -> K,
+) -> Vec<Vec<T>> {
+    let mut groups = Vec::<Vec<T>>::new();
+    for item in items {
+        match groups.iter_mut().find(|group| key(group[0]) == key(item)) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    groups
+}
+
 impl Place {
-    fn new(
-        name: &Ident,
-        binding: u32,
-        access: Access,
-        field: Option<&Member>,
-        treatment: Treatment,
-    ) -> Self {
-        let (tokens, text) = match (access, field) {
-            (_, Some(field)) => {
-                (quote!(#name.#field), format!("{name}.{}", field.to_token_stream()))
-            }
-            (Access::Reference, None) => {
-                (quote_spanned!(generated(name.span())=> *#name), name.to_string())
-            }
-            _ => (quote!(#name), name.to_string()),
-        };
-        Self { name: name.clone(), binding, tokens, text, treatment }
+    fn alias(&self) -> Ident {
+        format_ident!("shadowed{}", self.binding, span = Span::mixed_site())
     }
 
     fn variable(&self) -> TokenStream {
-        let (private, binding, text) = (private(Span::call_site()), self.binding, &self.text);
+        let fields = self.fields.iter().map(|field| format!(".{}", field.to_token_stream()));
+        let text = format!("{}{}", self.name.unraw(), fields.collect::<String>());
+        let (private, binding) = (private(Span::call_site()), self.binding);
         quote!(#private::Variable(#binding, #text))
     }
 
     /// For a host value the call is unreachable, so its borrow does not clash with the hold.
-    fn if_carried(&self, proof: &Ident, call: TokenStream) -> TokenStream {
-        let tokens = &self.tokens;
-        quote_spanned!(generated(self.name.span())=> match #proof.probe(&#tokens).__carried() {
-            #[allow(unreachable_code)]
-            ::core::option::Option::Some(carried) => carried.get().#call,
-            ::core::option::Option::None => ::core::option::Option::None,
-        })
+    fn if_carried(&self, proof: &Ident, call: TokenStream) -> Option<TokenStream> {
+        let span = generated(self.name.span());
+        match self.treatment {
+            Treatment::Carry => Some(quote_spanned!(span=> #proof.#call)),
+            Treatment::CarryOrHold => {
+                Some(quote_spanned!(span=> match #proof.probe(&#self).__carried() {
+                    #[allow(unreachable_code)]
+                    ::core::option::Option::Some(carried) => carried.get().#call,
+                    ::core::option::Option::None => ::core::option::Option::None,
+                }))
+            }
+            Treatment::HoldIfHost | Treatment::Hold => None,
+        }
+    }
+}
+
+impl ToTokens for Place {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self { name, fields, .. } = self;
+        if self.access == Access::Reference && fields.is_empty() {
+            tokens.extend(quote_spanned!(generated(name.span())=> *));
+        }
+        let alias = self.alias();
+        let root = if self.is_shadowed { quote!(#alias!()) } else { quote!(#name) };
+        tokens.extend(quote_spanned!(name.span()=> #root #(.#fields)*));
     }
 }
