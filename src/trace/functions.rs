@@ -5,7 +5,7 @@ use onnxdsl_core::ir::{
     AttributeKind, AttributeValue, Attributes, Function, Graph, Model, Node, Opsets, ValueInfo,
 };
 use onnxdsl_core::schema::{NEWEST_OPSET, Operation};
-use onnxdsl_core::{Name, Type, convert, passes};
+use onnxdsl_core::{Context, Name, Type, convert, passes};
 use smol_str::format_smolstr;
 
 use super::{Imports, Interface, TRACE, Trace, with};
@@ -75,7 +75,8 @@ pub(crate) fn call_function(definition: Definition) -> Result<Outputs> {
         trace.imports.require(&domain, 1..=i64::MAX)?;
         let op_type = trace.imports.define(function, trace.settings.opset)?;
         let call = Node { domain, op_type, attributes, ..Node::default() };
-        let results = trace.imports.results_of(&call, &arguments, results)?;
+        let results = trace.imports.results_of(&call, &arguments, results);
+        let results = results.context(|| format!("function `{}`", call.op_type))?;
         trace.add_node(call, &arguments, results.into_iter().map(Into::into))
     })
 }

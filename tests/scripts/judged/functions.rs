@@ -29,8 +29,8 @@ fn calls_with_other_attributes_share_one_body() {
 
 #[test]
 fn functions_raise_the_ir_version_only_as_far_as_they_need() {
-    let at_13 = |inline| twice::export().opset(13).inline_functions(inline).build().unwrap();
-    for (model, version) in [(at_13(false), 9), (at_13(true), 7)] {
+    let at_16 = |inline| twice::export().opset(16).inline_functions(inline).build().unwrap();
+    for (model, version) in [(at_16(false), 9), (at_16(true), 8)] {
         assert_eq!(model.ir_version(), version);
         assert_gives(&model, tensor![-8.0_f32], tensor![9.0_f32]);
     }
