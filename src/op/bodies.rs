@@ -111,6 +111,8 @@ fn with_row_sizes(stack: Handle) -> Result<Handle> {
         return Ok(stack);
     }
     let sizes = apply_one(Op::Concat, sizes.into(), attributes![axis = 0_i64])?;
+    // Straight from a Concat, onnxruntime makes a size -1, which no empty tensor can resolve.
+    let sizes = emit!(Max(sizes, emit!(Shape(&stack))?))?;
     let (reshape, ty) = (trace::node(Op::Reshape, Attributes::NONE), stack.ty().into_owned());
     Ok(trace::add_node(reshape, &[Some(stack), Some(sizes)], vec![ty])?.swap_remove(0))
 }

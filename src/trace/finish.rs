@@ -1,6 +1,6 @@
 //! From a trace to a graph: outputs, dead code and readable names.
 
-use onnxdsl_core::ir::{Attributes, Graph, ValueInfo};
+use onnxdsl_core::ir::{Attributes, Graph, MAX_GRAPH_DEPTH, Node, ValueInfo};
 use onnxdsl_core::{Name, Op, Type, ensure, passes};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::format_smolstr;
@@ -27,6 +27,7 @@ impl Trace {
         if self.settings.optimizes {
             passes::optimize_traced(&mut graph, self.settings.opset, &mut || self.fresh_name());
         }
+        flatten_deepest_types(&mut graph, 0)?;
 
         let mut names =
             Names { by_number: vec![Name::default(); self.value_count], ..Names::default() };
@@ -70,6 +71,25 @@ impl Trace {
         }
         Ok(())
     }
+}
+
+/// Protobuf's limit on nesting leaves the deepest graph room for one container, with no shape.
+fn flatten_deepest_types(graph: &mut Graph, depth: usize) -> Result<()> {
+    if depth < MAX_GRAPH_DEPTH {
+        let mut inner = graph.nodes.iter_mut().flat_map(Node::subgraphs_mut);
+        return inner.try_for_each(|subgraph| flatten_deepest_types(subgraph, depth + 1));
+    }
+    for info in graph.inputs.iter_mut().chain(&mut graph.outputs) {
+        if let Type::Sequence(item) | Type::Optional(item) = &info.ty {
+            ensure!(
+                matches!(**item, Type::Tensor(..)),
+                "runtimes cannot load {} in a branch or loop that is nested {depth} deep",
+                info.ty
+            );
+            info.ty = info.ty.without_shapes();
+        }
+    }
+    Ok(())
 }
 
 fn number(name: &str) -> usize {
