@@ -63,7 +63,7 @@ impl Flow {
             (Names::new(construct.id), label("branch", construct.id), private(span));
         let Names { object, region, proof } = &names;
         let [kept, held, jumps] =
-            ["kept", "held", "jumps"].map(|name| Ident::new(name, Span::mixed_site()));
+            ["kept", "held", "jumps"].map(|name| Ident::new(name, generated(span)));
         let (slots, holds) =
             (construct.variables.slots(proof), construct.variables.holds(proof, condition.span()));
 
@@ -77,7 +77,8 @@ impl Flow {
         let begin =
             names.if_traced(span, quote!(#begin #held = ::core::option::Option::Some(#holds);));
         let [then, otherwise] = arms.map(|arm| {
-            let value = Ident::new("value", generated(arm.span()));
+            // With the arm's own span, a host value is reported on the arm.
+            let value = Ident::new("__onnxdsl_value", arm.span());
             let keep = quote_spanned!(arm.span()=> #object.proof().value(#value));
             quote_spanned!(generated(span)=> #region: {
                 #[allow(clippy::diverging_sub_expression, unused_variables)]

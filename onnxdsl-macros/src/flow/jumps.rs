@@ -53,8 +53,8 @@ fn returned() -> Ident {
 }
 
 /// The borrows that keep the caller's host state as it is, from a traced `return` on.
-pub(super) fn held_to_end() -> Ident {
-    Ident::new("held_to_end", Span::mixed_site())
+pub(super) fn held_to_end(span: Span) -> Ident {
+    Ident::new("held_to_end", generated(span))
 }
 
 impl Flow {
@@ -115,7 +115,7 @@ impl Flow {
         let [object, result, proof] =
             ["body", "result", "proof"].map(|name| Ident::new(name, Span::mixed_site()));
         let (slots, aliases, held) =
-            (variables.slots(&proof), variables.aliases(&self.aliased), held_to_end());
+            (variables.slots(&proof), variables.aliases(&self.aliased), held_to_end(span));
         let enter = quote_spanned!(span=> #private::Body::enter());
         let finish = quote_spanned!(span=> #object.finish(&mut #result, #returned, #slots));
         *body = parse_quote_spanned!(generated(span)=> {

@@ -101,7 +101,7 @@ impl Flow {
         let Parts { span, reason, test, trip } = parts;
         let (names, private) = (Names::new(construct.id), private(span));
         let Names { object, region, proof } = &names;
-        let [held, jumps] = ["held", "jumps"].map(|name| Ident::new(name, Span::mixed_site()));
+        let [held, jumps] = ["held", "jumps"].map(|name| Ident::new(name, generated(span)));
         let (slots, holds) =
             (construct.variables.slots(proof), construct.variables.holds(proof, reason));
         let advance = quote_spanned!(span=> #object.advance(#slots));

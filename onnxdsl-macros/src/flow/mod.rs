@@ -177,7 +177,7 @@ impl Flow {
         let (mut code, mut hold) = (quote!(), quote!());
         if construct.is_left_by_return {
             let variables = self.function.variables.seen_from(&self.scopes, &mut self.aliased);
-            let (held, holds) = (jumps::held_to_end(), variables.holds(&proof, span));
+            let (held, holds) = (jumps::held_to_end(span), variables.holds(&proof, span));
             (code, hold) = (guard(&variables), quote!(#private::hold(&mut #held, #holds);));
         }
         for outer in self.function.ended_with(construct).rev() {
