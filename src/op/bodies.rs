@@ -110,7 +110,7 @@ fn with_row_sizes(stack: Handle) -> Result<Handle> {
     if sizes.iter().flatten().all(|size| size.constant().is_some()) {
         return Ok(stack);
     }
-    let sizes = apply_one(Op::Concat, sizes.into(), attributes![axis = 0_i64])?;
+    let sizes = apply_one(Op::Concat, &mut sizes, attributes![axis = 0_i64])?;
     // Straight from a Concat, onnxruntime makes a size -1, which no empty tensor can resolve.
     let sizes = emit!(Max(sizes, emit!(Shape(&stack))?))?;
     let (reshape, ty) = (trace::node(Op::Reshape, Attributes::NONE), stack.ty().into_owned());
