@@ -24,7 +24,7 @@ same_in_a_script! {
         for _ in ["a", "b"].into_iter().map(|name| log.temporary(name)) {
             log.note("trip", ());
         }
-        for (n, _) in [(1, log.temporary("c"))] {
+        for (n, _) in [(1, log.temporary("c")), (2, log.temporary("d"))] {
             log.note("trip", n);
         }
         log
