@@ -9,7 +9,6 @@ Usage: judge_to_rust.py CASES [--every N]     (CASES comes from write_node_cases
 """
 
 import argparse
-import json
 import re
 import shutil
 import subprocess
@@ -21,6 +20,7 @@ from zlib import crc32
 import numpy as np
 import onnx
 import onnxruntime as ort
+import programs
 import to_rust_cases
 from huggingface_hub import hf_hub_download
 from judge_node_cases import command_runner, judge
@@ -36,15 +36,6 @@ fn export(name: &str, build: fn(&str) -> onnxdsl::Result<onnxdsl::Model>) {
     }
 }
 """
-
-
-def build() -> tuple[str, Path]:
-    """The command, and the library that it was built with."""
-    command = ["cargo", "build", "--quiet", "--message-format=json-render-diagnostics", "-p", "onnxdsl-cli"]
-    messages = [json.loads(line) for line in subprocess.check_output(command, text=True).splitlines()]
-    files = [Path(name) for message in messages for name in message.get("filenames", [])]
-    library = next(file for file in files if re.fullmatch(r"libonnxdsl(-\w+)?\.rlib", file.name))
-    return next(message["executable"] for message in messages if message.get("executable")), library
 
 
 def sample(cases: Path, every: int) -> list[Path]:
@@ -113,7 +104,7 @@ def main() -> int:
     parser.add_argument("cases", type=Path)
     parser.add_argument("--every", type=int, default=10, help="1 takes all node tests")
     args = parser.parse_args()
-    command, library = build()
+    command, library = programs.program("onnxdsl"), programs.library()
     shutil.rmtree(CRATE, ignore_errors=True)
     (CRATE / "originals").mkdir(parents=True)
 

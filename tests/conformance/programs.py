@@ -1,19 +1,28 @@
-"""The workspace's programs, for the checks that drive them."""
+"""The workspace's programs and library, for the checks that drive them."""
 
 import json
 import subprocess
 from functools import cache
+from pathlib import Path
+from typing import Any
 
 
 @cache
-def _built() -> dict[str, str]:
+def _artifacts() -> list[dict[str, Any]]:
     # With the whole workspace the crates have the features of `cargo test`, so its build serves.
     targets = ["--workspace", "--bins", "--examples"]
     command = ["cargo", "build", "--quiet", "--message-format=json-render-diagnostics", *targets]
     messages = map(json.loads, subprocess.check_output(command, text=True).splitlines())
-    return {message["target"]["name"]: message["executable"] for message in messages if message.get("executable")}
+    return [message for message in messages if message["reason"] == "compiler-artifact"]
 
 
 def program(name: str) -> str:
     """The path of the command `onnxdsl` or of an example, freshly built."""
-    return _built()[name]
+    programs = {built["target"]["name"]: built["executable"] for built in _artifacts() if built["executable"]}
+    return str(programs[name])
+
+
+def library() -> Path:
+    """The `onnxdsl` crate, for rustc to link. Its dependencies lie beside it."""
+    files = (name for built in _artifacts() if built["target"]["name"] == "onnxdsl" for name in built["filenames"])
+    return next(Path(name) for name in files if name.endswith(".rlib"))
