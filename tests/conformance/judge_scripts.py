@@ -23,6 +23,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime as ort
+import programs
 import script_cases
 
 FOLDER = Path("target/script-cases").resolve()
@@ -42,10 +43,10 @@ Inputs = tuple[list[int], list[int], list[int]]
 
 def build() -> tuple[Path, Path]:
     """The library and the hand-written tests. Both are the files that `cargo test` makes."""
-    command = ["cargo", "test", "--quiet", "--no-run", "--test", "scripts", "--message-format=json"]
+    command = ["cargo", "test", "--quiet", "--workspace", "--no-run", "--test", "scripts", "--message-format=json"]
     messages = map(json.loads, subprocess.check_output(command, text=True).splitlines())
     built = {message["target"]["name"]: message for message in messages if "filenames" in message}
-    return Path(built["onnxdsl"]["filenames"][0]), Path(built["scripts"]["executable"])
+    return programs.library(), Path(built["scripts"]["executable"])
 
 
 def program(bodies: dict[str, str], inputs: list[Inputs]) -> str:
@@ -68,7 +69,7 @@ def program(bodies: dict[str, str], inputs: list[Inputs]) -> str:
 
 def compile_and_run(name: str, source: str, library: Path) -> list[str]:
     (FOLDER / f"{name}.rs").write_text(source)
-    linking = ["--extern", f"onnxdsl={library}", "-L", f"dependency={library.parent}", "-C", "strip=debuginfo"]
+    linking = [f"--extern=onnxdsl={library}", f"-Ldependency={programs.dependencies()}", "-Cstrip=debuginfo"]
     subprocess.run(["rustc", "--edition=2024", f"{name}.rs", *linking], cwd=FOLDER, check=True)
     return subprocess.check_output([FOLDER / name], cwd=FOLDER, text=True).splitlines()
 

@@ -69,7 +69,7 @@ def export_all(library: Path, names: list[str]) -> dict[str, str]:
         modules.append(f"mod {name};\n")
         calls.append(f'    export("{name}", |{path}| {name}::{how}.build());\n')
     (CRATE / "main.rs").write_text(f"{''.join(modules)}{MAIN}\nfn main() {{\n{''.join(calls)}}}\n")
-    dependencies = library.parent if library.parent.name == "deps" else library.parent / "deps"
+    dependencies = programs.dependencies()
     flags = ["--edition=2024", "-Dwarnings", "-Cstrip=debuginfo", f"--extern=onnxdsl={library}", f"-L{dependencies}"]
     if subprocess.run(["rustc", *flags, CRATE / "main.rs", "-o", CRATE / "program"]).returncode:
         sys.exit(f"to-rust: the program in {CRATE} did not compile")

@@ -23,6 +23,12 @@ def program(name: str) -> str:
 
 
 def library() -> Path:
-    """The `onnxdsl` crate, for rustc to link. Its dependencies lie beside it."""
+    """The `onnxdsl` crate, for rustc to link."""
     files = (name for built in _artifacts() if built["target"]["name"] == "onnxdsl" for name in built["filenames"])
     return next(Path(name) for name in files if name.endswith(".rlib"))
+
+
+def dependencies() -> Path:
+    """The folder with the crates that the library needs."""
+    folder = library().parent
+    return folder if folder.name == "deps" else folder / "deps"

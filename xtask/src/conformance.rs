@@ -10,23 +10,25 @@ use crate::python::Python;
 const NODE_CASES: &str = "target/node-cases";
 
 /// Each check's name, and the command lines that must all succeed. A line is a script of
-/// `tests/conformance` and its arguments, and runs in the workspace's root.
+/// `tests/conformance` and its arguments, and runs in the workspace's root. The longest come first.
 #[rustfmt::skip]
 const CHECKS: &[(&str, &[&str])] = &[
+    ("models", &["judge_models.py .", "judge_examples.py"]),
+    ("indexing", &["judge_indexing.py . --seed 1", "judge_indexing.py . --seed 2", "judge_indexing.py . --seed 3"]),
+    ("scripts", &["judge_scripts.py"]),
+    ("node-cases", &["check_node_cases.py target/node-cases"]),
+    ("optimize", &["judge_optimizer.py target/node-cases"]),
+    ("conversion", &["judge_conversion.py target/node-cases"]),
+    ("to-rust", &["judge_to_rust.py target/node-cases"]),
+    ("files", &["judge_files.py target/node-cases", "judge_text.py target/node-cases"]),
+    ("check", &["judge_check.py target/node-cases"]),
+    ("inference", &["judge_inference.py target/node-cases"]),
     ("arranging", &["judge_arranging.py"]),
     ("arrays", &["judge_arrays.py"]),
-    ("check", &["write_node_cases.py target/node-cases", "judge_check.py target/node-cases"]),
-    ("files", &["write_node_cases.py target/node-cases", "judge_files.py target/node-cases", "judge_text.py target/node-cases"]),
-    ("indexing", &["judge_indexing.py . --seed 1", "judge_indexing.py . --seed 2", "judge_indexing.py . --seed 3"]),
     ("layers", &["judge_layers.py"]),
-    ("inference", &["write_node_cases.py target/node-cases", "judge_inference.py target/node-cases"]),
     ("math", &["judge_math.py"]),
     ("ml", &["judge_ml.py"]),
-    ("models", &["judge_models.py .", "judge_examples.py"]),
     ("operators", &["judge_operators.py"]),
-    ("optimize", &["write_node_cases.py target/node-cases", "judge_optimizer.py target/node-cases"]),
-    ("to-rust", &["write_node_cases.py target/node-cases", "judge_to_rust.py target/node-cases"]),
-    ("scripts", &["judge_scripts.py"]),
     ("vision", &["judge_vision.py"]),
 ];
 
