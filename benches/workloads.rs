@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use onnxdsl::prelude::*;
-use onnxdsl::{Result, TensorProto, Value};
+use onnxdsl::{Result, RunOptions, TensorProto, Value};
 
 /// The best of several rounds, since all noise adds time.
 fn best_seconds<R>(calls_per_round: u32, mut work: impl FnMut() -> R) -> f64 {
@@ -59,13 +59,14 @@ fn rows(trips: usize) -> Result<f64> {
 }
 
 /// The inputs are in `folder`, as `input_K.pb`.
-fn run(folder: &Path, _threads: usize) -> Result<f64> {
+fn run(folder: &Path, threads: usize) -> Result<f64> {
     let model = Model::load(folder.join("model.onnx"))?;
     let load =
         |(k, _)| Value::from_proto(&TensorProto::load(folder.join(format!("input_{k}.pb")))?);
     let inputs: Vec<Value> = model.graph().inputs().enumerate().map(load).collect::<Result<_>>()?;
-    model.run::<Vec<Value>>(&inputs)?;
-    Ok(best_seconds(1, || model.run::<Vec<Value>>(&inputs)))
+    let options = RunOptions::new().threads(threads);
+    model.run_with::<Vec<Value>>(&inputs, &options)?;
+    Ok(best_seconds(1, || model.run_with::<Vec<Value>>(&inputs, &options)))
 }
 
 fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {

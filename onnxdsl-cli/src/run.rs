@@ -34,6 +34,9 @@ pub(crate) struct Run {
     /// Fail if all loops together need more trips than this
     #[arg(long, value_name = "N")]
     max_trips: Option<u64>,
+    /// Use at most this many threads, or one per core for 0. The results are the same for any number
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    threads: usize,
 }
 
 impl Run {
@@ -50,6 +53,7 @@ impl Run {
             seed: self.seed,
             memory_limit: self.max_memory,
             trip_limit: self.max_trips,
+            threads: self.threads,
             observer: None,
         };
         let results = terminal::working("running", || plan.run_with(inputs, options));

@@ -5,7 +5,7 @@
 
 use onnxdsl_core::array::Runs;
 use onnxdsl_core::element::Real;
-use onnxdsl_core::{Array, DataType, Element, Result, Value};
+use onnxdsl_core::{Array, DataType, Dims, Element, Result, Value};
 
 use crate::Outputs;
 use crate::call::Call;
@@ -165,19 +165,50 @@ fn zip_inputs<A: Element, B: Element, O: Element>(
 
 fn fold_runs<T: Real>(call: &mut Call<'_>, body: Loop<'_, T, T, T>) -> Result<Outputs> {
     let dims = call.output_dims(0)?;
-    let reusable = |array: &Array| array.is_writable() && array.dims() == &dims[..];
     let mut left = call.take(0)?;
     for position in 1..call.inputs.len() {
         let right = call.take(position)?;
-        left = if reusable(&left) {
-            overwrite(left, &right, body)?
-        } else if reusable(&right) {
-            overwrite::<T>(right, &left, &|right, left, out| body(left, right, out))?
-        } else {
-            allocate(&dims, &left, &right, body)?
+        left = match long_row(&dims, &left, &right)? {
+            None => combine(&dims, left, right, body)?,
+            Some(row) => {
+                let rows = left.reshaped(&[left.len() / row.len(), row.len()])?;
+                drop(left);
+                combine(&Dims::from_slice(rows.dims()), rows, row, body)?.reshaped(&dims)?
+            }
         };
     }
     one(left)
+}
+
+/// If `right` is a short row, such as a mean per colour, that meets many rows of `left`: several
+/// copies of it, so that runs become long.
+fn long_row(dims: &[usize], left: &Array, right: &Array) -> Result<Option<Array>> {
+    const SHORT: std::ops::Range<usize> = 2..32;
+    let width = right.len();
+    let is_short_row = SHORT.contains(&width) && right.dims().last() == Some(&width);
+    if !is_short_row || left.len() < BLOCK || left.dims() != dims || !left.is_dense() {
+        return Ok(None);
+    }
+    let rows = left.len() / width;
+    let copies = (2..=BLOCK / width).rfind(|&copies| rows.is_multiple_of(copies)).unwrap_or(1);
+    let repeated = right.reshaped(&[width])?.broadcast_to(&[copies, width])?;
+    repeated.reshaped(&[copies * width]).map(Some)
+}
+
+fn combine<T: Real>(
+    dims: &[usize],
+    left: Array,
+    right: Array,
+    body: Loop<'_, T, T, T>,
+) -> Result<Array> {
+    let reusable = |array: &Array| array.is_writable() && array.dims() == dims;
+    if reusable(&left) {
+        overwrite(left, &right, body)
+    } else if reusable(&right) {
+        overwrite::<T>(right, &left, &|right, left, out| body(left, right, out))
+    } else {
+        allocate(dims, &left, &right, body)
+    }
 }
 
 fn allocate<A: Element, B: Element, O: Element>(
@@ -257,6 +288,17 @@ mod tests {
             assert_eq!(subtract(held_a.clone(), b()), expected);
             assert_eq!(subtract(held_a.clone(), held_b.clone()), expected);
             assert_eq!((held_a, held_b), (a(), b()));
+        }
+    }
+
+    #[test]
+    fn a_short_row_meets_every_row() {
+        for dims in [[20, 30, 3], [1, 521, 2], [7, 11, 31]] {
+            let (many, row) = (counting(&dims), counting(&[1, dims[2]]));
+            let expected = &many.view::<i64>().unwrap() - &row.view::<i64>().unwrap();
+            let expected = Array::from_ndarray(expected).unwrap();
+            assert_eq!(subtract(many.clone(), row.clone()), expected);
+            assert_eq!(subtract(many, row), expected);
         }
     }
 

@@ -9,11 +9,13 @@ mod elementwise;
 mod execute;
 mod expanded;
 mod kernels;
+mod matrix;
 mod number;
 pub mod random;
 mod rows;
 mod runner;
 mod signature;
+mod threads;
 mod vector;
 
 pub use execute::{Outputs, execute};

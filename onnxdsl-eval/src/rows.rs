@@ -2,12 +2,30 @@
 
 use onnxdsl_core::{Array, Dims, Element, Result};
 
+use crate::threads;
+
 /// Lets `edit` overwrite each row along `axis`: in place, if the rows are dense and nothing else
 /// holds them.
 pub(crate) fn edit_rows<T: Element>(
     array: Array,
     axis: usize,
     edit: &dyn Fn(&mut [T]),
+) -> Result<Array> {
+    edit_all_rows(array, axis, &|rows, len| rows.chunks_exact_mut(len).for_each(edit))
+}
+
+/// Like [`edit_rows`], for an `edit` that is costly enough to share among threads.
+pub(crate) fn share_rows(array: Array, axis: usize, edit: fn(&mut [f32])) -> Result<Array> {
+    edit_all_rows(array, axis, &|rows, len| {
+        threads::edit_parts(rows, len, &|rows| rows.chunks_exact_mut(len).for_each(edit));
+    })
+}
+
+/// Gives `edit` the rows one after another, and their length.
+fn edit_all_rows<T: Element>(
+    array: Array,
+    axis: usize,
+    edit: &dyn Fn(&mut [T], usize),
 ) -> Result<Array> {
     if array.is_empty() {
         return Ok(array);
@@ -17,7 +35,7 @@ pub(crate) fn edit_rows<T: Element>(
     swap.swap(axis, array.rank() - 1);
     let mut rows = array.permuted(&swap)?;
     drop(array);
-    rows.values_mut::<T>()?.chunks_exact_mut(len).for_each(edit);
+    edit(rows.values_mut()?, len);
     rows.permuted(&swap)
 }
 

@@ -37,13 +37,14 @@ pub struct RunOptions<'a> {
     seed: Option<u64>,
     max_memory: Option<usize>,
     max_trips: Option<u64>,
+    threads: usize,
     observer: Option<Mutex<Observer<'a>>>,
 }
 
 type Observer<'a> = Box<dyn FnMut(Node<'_>, &str, &Value) + Send + 'a>;
 
 impl<'a> RunOptions<'a> {
-    /// The options of [`Model::run`](crate::Model::run): a fresh seed, and no limits.
+    /// The options of [`Model::run`](crate::Model::run): a fresh seed, every core, and no limits.
     pub fn new() -> Self {
         Self::default()
     }
@@ -69,6 +70,16 @@ impl<'a> RunOptions<'a> {
         self
     }
 
+    /// Shares each large operation among at most `threads` threads, the caller included. The
+    /// results have the same bits for any number.
+    ///
+    /// The default, 0, is one thread per core, as in eager calls. A call from a thread of a rayon
+    /// pool stays on that thread.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = threads;
+        self
+    }
+
     /// Calls `observer` with the node, the name and the value of every result, in subgraphs too.
     ///
     /// It sees the graph that runs, in which functions are inlined and nodes are of the newest
@@ -89,6 +100,7 @@ impl<'a> RunOptions<'a> {
             seed: self.seed,
             memory_limit: self.max_memory,
             trip_limit: self.max_trips,
+            threads: self.threads,
             observer: observer.as_mut().map(|observer| observer as _),
         };
         plan.run_with(inputs, options)
@@ -101,6 +113,7 @@ impl fmt::Debug for RunOptions<'_> {
             .field("seed", &self.seed)
             .field("max_memory", &self.max_memory)
             .field("max_trips", &self.max_trips)
+            .field("threads", &self.threads)
             .finish_non_exhaustive()
     }
 }

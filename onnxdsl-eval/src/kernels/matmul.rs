@@ -1,13 +1,14 @@
 //! Matrix products.
 
-use onnxdsl_core::array::Runs;
 use onnxdsl_core::{Array, Op, Result, dispatch};
 
+use super::spatial::unravel;
 use super::{Kernel, one};
 use crate::Outputs;
 use crate::call::Call;
 use crate::elementwise::widened;
-use crate::number::Number;
+use crate::matrix::{Matrix, Multiply, Part};
+use crate::threads;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::MatMul, |call| widened(call, matmul))];
 
@@ -27,109 +28,67 @@ pub(super) fn product(a: &Array, b: &Array, dims: &[usize]) -> Result<Array> {
     let a =
         if a.rank() == 1 || b.rank() == 2 { &a.reshaped(&[a.len() / inner, inner])? } else { a };
     let batch = if b.rank() == 2 { &[] } else { batch };
-    dispatch!(a.dtype(), T in [floats, i32, i64, u32, u64] => {
-        Array::from_vec(dims, batched::<T>(a, b, batch)?)
-    })
+    // Signed integers wrap to the same bits as unsigned ones.
+    let dtype = a.dtype();
+    let computed = if dtype.is_integer() { dtype.word() } else { dtype };
+    let operand = |array: &Array| {
+        let matrix = &array.dims()[array.rank() - 2..];
+        array.broadcast_to(&[batch, matrix].concat())?.reinterpreted(computed)
+    };
+    let (a, b) = (operand(a)?, operand(b)?);
+    dispatch!(computed, T in [floats, u32, u64] => Array::from_vec(dims, batched::<T>(&a, &b)?))?
+        .reinterpreted(dtype)
 }
 
-fn batched<T: Multiply>(a: &Array, b: &Array, batch: &[usize]) -> Result<Vec<T>> {
-    let broadcast =
-        |array: &Array| array.broadcast_to(&[batch, &array.dims()[array.rank() - 2..]].concat());
-    let (a, b) = (broadcast(a)?, broadcast(b)?);
-    let (mut left, mut right) = (Matrix::first_of(&a)?, Matrix::first_of(&b)?);
-    let size = left.dims[0] * right.dims[1];
-    let mut elements = vec![T::default(); batch.iter().product::<usize>() * size];
-    let runs = Runs::new(batch, [a.offset(), b.offset()], [a.strides(), b.strides()]);
-    let (len, [a_step, b_step]) = (runs.run_len, runs.steps);
-    for ([a_start, b_start], run) in runs.zip(elements.chunks_exact_mut(len * size)) {
-        for (k, out) in (0..).zip(run.chunks_exact_mut(size)) {
-            left.start = a_start.wrapping_add_signed(k * a_step);
-            right.start = b_start.wrapping_add_signed(k * b_step);
-            T::multiply(&left, &right, out);
-        }
-    }
-    Ok(elements)
-}
-
-/// A strided matrix that is not empty.
-pub(super) struct Matrix<'a, T> {
-    pub(super) buffer: &'a [T],
-    pub(super) start: usize,
-    pub(super) dims: [usize; 2],
-    pub(super) strides: [isize; 2],
-}
-
-impl<'a, T: Number> Matrix<'a, T> {
-    fn first_of(array: &'a Array) -> Result<Self> {
-        let axes = [array.rank() - 2, array.rank() - 1];
-        Ok(Self {
-            buffer: array.buffer()?,
-            start: array.offset(),
-            dims: axes.map(|axis| array.dims()[axis]),
-            strides: axes.map(|axis| array.strides()[axis]),
-        })
-    }
-
-    fn position(&self, row: usize, column: usize) -> usize {
-        let [down, across] = self.strides;
-        self.start.wrapping_add_signed(row as isize * down + column as isize * across)
-    }
-
-    /// The first element, from which the strides reach only elements of the buffer.
-    fn pointer(&self) -> *const T {
-        let [row, column] = self.dims.map(|size| size - 1);
-        let corners = [(0, 0), (row, 0), (0, column), (row, column)];
-        assert!(
-            corners.iter().all(|&(row, column)| self.position(row, column) < self.buffer.len())
-        );
-        self.buffer.as_ptr().wrapping_add(self.start)
-    }
-}
-
-pub(super) trait Multiply: Number {
-    /// Writes the product in row-major order into `out`, which holds zeros.
-    fn multiply(a: &Matrix<'_, Self>, b: &Matrix<'_, Self>, out: &mut [Self]) {
-        for (row, sums) in out.chunks_exact_mut(b.dims[1]).enumerate() {
-            for inner in 0..a.dims[1] {
-                let factor = a.buffer[a.position(row, inner)];
-                for (column, sum) in sums.iter_mut().enumerate() {
-                    *sum = sum.plus(factor.times(b.buffer[b.position(inner, column)]));
+/// Takes stacks of matrices with the same batch sizes.
+fn batched<T: Multiply>(a: &Array, b: &Array) -> Result<Vec<T>> {
+    /// With a vector, each multiply-add waits for memory.
+    const COST_WITH_VECTOR: usize = 8;
+    let (a_buffer, b_buffer, rank) = (a.buffer::<T>()?, b.buffer::<T>()?, a.rank());
+    let [height, inner, width] = [a.dims()[rank - 2], a.dims()[rank - 1], b.dims()[rank - 1]];
+    let mut sums = vec![T::default(); a.len() / inner * width];
+    let cost = if height == 1 || width == 1 { COST_WITH_VECTOR } else { 1 };
+    let threads = threads::count_for(sums.len().saturating_mul(inner * cost));
+    threads::share(
+        threads,
+        Part::whole(&mut sums, [height, width]).divided(threads),
+        &|mut part| {
+            let [matrices, rows, columns] = part.ranges();
+            for index in matrices {
+                let a = matrix_at(a, a_buffer, index).rows(rows.clone());
+                let b = matrix_at(b, b_buffer, index).columns(columns.clone());
+                let sums = part.matrix(index);
+                // The size of the part must not choose, since it depends on the number of threads.
+                match (height, width) {
+                    (1, _) => T::multiply_row(a, b, sums),
+                    (_, 1) => T::multiply_row(b.transposed(), a.transposed(), sums.reversed_axes()),
+                    _ => T::multiply(a, b, sums),
                 }
             }
-        }
+        },
+    );
+    Ok(sums)
+}
+
+/// Counts the matrices of `stack` in row-major order.
+fn matrix_at<'a, T>(stack: &Array, buffer: &'a [T], index: usize) -> Matrix<'a, T> {
+    let (dims, strides, batch_rank) = (stack.dims(), stack.strides(), stack.rank() - 2);
+    let positions = unravel(index, dims[..batch_rank].iter().copied());
+    let steps = positions.zip(strides[..batch_rank].iter().rev());
+    Matrix {
+        buffer,
+        start: steps.fold(stack.offset(), |start, (position, stride)| {
+            start.wrapping_add_signed(position as isize * stride)
+        }),
+        dims: [dims[batch_rank], dims[batch_rank + 1]],
+        strides: [strides[batch_rank], strides[batch_rank + 1]],
     }
 }
-
-impl Multiply for i32 {}
-impl Multiply for i64 {}
-impl Multiply for u32 {}
-impl Multiply for u64 {}
-
-macro_rules! tuned {
-    ($($rust:ty => $gemm:path),*) => {$(
-        impl Multiply for $rust {
-            fn multiply(a: &Matrix<'_, Self>, b: &Matrix<'_, Self>, out: &mut [Self]) {
-                let ([rows, inner], columns) = (a.dims, b.dims[1]);
-                assert!(inner == b.dims[0] && out.len() == rows * columns);
-                // SAFETY: `pointer` checks the reach of each operand, and the line above that the
-                // sizes agree and that `out`, which nothing else borrows, holds the product.
-                unsafe {
-                    $gemm(
-                        rows, inner, columns,
-                        1.0, a.pointer(), a.strides[0], a.strides[1],
-                        b.pointer(), b.strides[0], b.strides[1],
-                        0.0, out.as_mut_ptr(), columns as isize, 1,
-                    );
-                }
-            }
-        }
-    )*};
-}
-
-tuned!(f32 => matrixmultiply::sgemm, f64 => matrixmultiply::dgemm);
 
 #[cfg(test)]
 mod tests {
+    use onnxdsl_core::DataType;
+
     use super::*;
     use crate::cases::check;
 
@@ -142,12 +101,31 @@ mod tests {
             "MatMul(int64[2] {1, 10}, int64[2, 2, 1] {1, 2, 3, 4}) = int64[2, 1] {21, 43}",
             "MatMul(float[2, 1, 1, 1] {1, 2}, float[2, 1, 1] {3, 5}) = float[2, 2, 1, 1] {3, 5, 6, 10}",
             "MatMul(int32[1] {65536}, int32[1] {65537}) = int32[] {65536}",
+            "MatMul(int32[2, 1] {-2, 3}, int32[1, 2] {5, -7}) = int32[2, 2] {-10, 14, 15, -21}",
             "MatMul(float[1, 0] {}, float[0, 2] {}) = float[1, 2] {0, 0}",
             "MatMul(float[b, 1, n, 4], float[h, 4, m]) = float[b, h, n, m]",
             "MatMul(float[n, 3], float[4, 5]) ! the inner sizes of [n, 3] and [4, 5] differ",
             "MatMul(float[2, 1, 1], float[3, 1, 1]) ! batch sizes",
             "MatMul(float[], float[1]) ! scalar",
         ]);
+    }
+
+    #[test]
+    fn a_product_with_a_vector_has_the_same_bits_in_any_layout() -> Result<()> {
+        let mut random = fastrand::Rng::with_seed(1);
+        let wide = Array::from_vec(&[37, 10], (0..370).map(|_| random.f32()).collect())?;
+        let (vector, scattered) = (wide.clone().sliced(1, 0, 1, 1)?, wide.sliced(1, 9, 5, -2)?);
+        let by_columns = scattered.permuted(&[1, 0])?.to_dense().permuted(&[1, 0])?;
+        let row = vector.reshaped(&[37])?;
+        let expected = product(&row, &scattered, &[5])?;
+        let exact = product(&row.cast(DataType::F64)?, &scattered.cast(DataType::F64)?, &[5])?;
+        let mut pairs = expected.to_f64s()?.into_iter().zip(exact.to_f64s()?);
+        assert!(pairs.all(|(found, exact)| (found - exact).abs() < 1e-5));
+        for matrix in [scattered.to_dense(), by_columns] {
+            assert_eq!(product(&row, &matrix, &[5])?, expected);
+            assert_eq!(product(&matrix.permuted(&[1, 0])?, &row, &[5])?, expected);
+        }
+        Ok(())
     }
 
     #[test]

@@ -6,7 +6,7 @@ use onnxdsl_core::{DataType, Op, Result};
 use super::reduce::{Reduce, position_of};
 use super::{Kernel, one};
 use crate::call::Call;
-use crate::rows::edit_rows;
+use crate::rows::{edit_rows, share_rows};
 use crate::{Outputs, vector};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
@@ -25,8 +25,8 @@ pub(super) fn along_axis(
     let axis = resolve_axis(call.int("axis")?, x.rank())?;
     one(match x.dtype() {
         DataType::F64 => edit_rows(x, axis, &double)?,
-        DataType::F32 => edit_rows(x, axis, &single)?,
-        half => edit_rows(x.cast(DataType::F32)?, axis, &single)?.cast(half)?,
+        DataType::F32 => share_rows(x, axis, single)?,
+        half => share_rows(x.cast(DataType::F32)?, axis, single)?.cast(half)?,
     })
 }
 

@@ -5,7 +5,7 @@ use onnxdsl_core::{DataType, Op, Result};
 use super::{Kernel, one};
 use crate::call::Call;
 use crate::elementwise::{map, map_slices};
-use crate::{Outputs, vector};
+use crate::{Outputs, threads, vector};
 
 /// Evaluates `body` with `T` set to `f32` or `f64`, whichever the first input is computed in.
 macro_rules! floating {
@@ -45,9 +45,10 @@ pub(super) const KERNELS: &[(Op, Kernel)] = &[
 /// Applies `fast` to `f32` and the half types, and `exact` to `f64`.
 pub(super) fn vectorised(
     call: &mut Call<'_>,
-    fast: &dyn Fn(&mut [f32]),
+    fast: &(dyn Fn(&mut [f32]) + Sync),
     exact: &dyn Fn(f64) -> f64,
 ) -> Result<Outputs> {
+    let fast = &|values: &mut [f32]| threads::edit_parts(values, 1, fast);
     match call.input_dtype(0)? {
         DataType::F64 => map(call, exact),
         DataType::F32 => map_slices(call, fast),
@@ -60,7 +61,7 @@ pub(super) fn vectorised(
 }
 
 /// Computes each element in `f64`, whatever its type.
-pub(super) fn in_f64(call: &mut Call<'_>, f: &dyn Fn(f64) -> f64) -> Result<Outputs> {
+pub(super) fn in_f64(call: &mut Call<'_>, f: &(dyn Fn(f64) -> f64 + Sync)) -> Result<Outputs> {
     vectorised(call, &|values| values.iter_mut().for_each(|x| *x = f((*x).into()) as f32), f)
 }
 

@@ -21,6 +21,7 @@ use rustc_hash::FxHashSet;
 use crate::execute::AllocationLimit;
 use crate::kernels::densified;
 use crate::random::with_seed;
+use crate::threads::ThreadLimit;
 use body::Body;
 use inputs::Inputs;
 use state::Run;
@@ -61,6 +62,7 @@ impl Plan {
     ) -> Result<Vec<Value>> {
         let arguments = self.inputs.arrange(inputs)?;
         let _limit = options.memory_limit.map(AllocationLimit::set);
+        let _threads = (options.threads > 0).then(|| ThreadLimit::set(options.threads));
         let seed = options.seed;
         let mut run = Run::new(options, &self.weights);
         if let Some(meter) = &mut run.meter {

@@ -18,6 +18,8 @@ pub struct RunOptions<'a> {
     pub memory_limit: Option<usize>,
     /// The most trips that all Loop, Scan and SequenceMap nodes may make together.
     pub trip_limit: Option<u64>,
+    /// The most threads that a kernel may use. Zero sets no limit of its own.
+    pub threads: usize,
     /// Is called for every value that a node makes, in subgraphs too.
     pub observer: Option<Observer<'a>>,
 }

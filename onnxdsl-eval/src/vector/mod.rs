@@ -3,85 +3,115 @@
 //! No loop branches on an element or fuses a multiplication with an addition, and reductions use a
 //! fixed number of lanes. So the results have the same bits for any width of vector.
 
+pub(crate) mod dispatch;
 mod scalar;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use dispatch::widest;
+
 /// Partial results that a reduction keeps side by side.
-const LANES: usize = 16;
+pub(crate) const LANES: usize = 16;
 /// Longer sums are split in two, so that their error grows with the logarithm of the length.
 const SUM_BLOCK: usize = 512;
 
-#[inline(always)]
-fn map(values: &mut [f32], f: impl Fn(f32) -> f32) {
-    for value in values {
-        *value = f(*value);
-    }
+/// Replaces each element `x` by an expression, which a closure would not reliably inline.
+macro_rules! map {
+    ($values:ident, $x:ident => $result:expr) => {
+        widest!(for value in $values.iter_mut() {
+            let $x = *value;
+            *value = $result;
+        })
+    };
 }
 
 pub(crate) fn exp(values: &mut [f32]) {
-    map(values, scalar::exp);
+    map!(values, x => scalar::exp(x));
 }
 
 pub(crate) fn tanh(values: &mut [f32]) {
-    map(values, scalar::tanh);
+    map!(values, x => scalar::tanh(x));
 }
 
 pub(crate) fn sigmoid(values: &mut [f32]) {
-    map(values, scalar::sigmoid);
+    map!(values, x => scalar::sigmoid(x));
 }
 
 pub(crate) fn erf(values: &mut [f32]) {
-    map(values, scalar::erf);
+    map!(values, x => scalar::erf(x));
 }
 
 pub(crate) fn gelu(values: &mut [f32]) {
-    map(values, scalar::gelu);
+    map!(values, x => scalar::gelu(x));
 }
 
 pub(crate) fn gelu_tanh(values: &mut [f32]) {
-    map(values, scalar::gelu_tanh);
+    map!(values, x => scalar::gelu_tanh(x));
 }
 
 pub(crate) fn swish(values: &mut [f32], alpha: f32) {
-    map(values, |x| x * scalar::sigmoid(alpha * x));
+    map!(values, x => x * scalar::sigmoid(alpha * x));
 }
 
 pub(crate) fn softmax(row: &mut [f32]) {
     let largest = max(row);
-    map(row, |x| scalar::exp(x - largest));
+    map!(row, x => scalar::exp(x - largest));
     let scale = sum(row).recip();
-    map(row, |x| x * scale);
+    map!(row, x => x * scale);
 }
 
 /// The term of the largest element is 1. It is left to `log1p`, or it would swallow tiny ones.
 pub(crate) fn log_softmax(row: &mut [f32]) {
     let largest = max(row);
-    map(row, |x| x - largest);
+    map!(row, x => x - largest);
     let ties = row.iter().filter(|&&x| x == 0.0).count().saturating_sub(1);
     let log_total = libm::log1pf(sum_in_blocks(row, sum_of_lesser_exps) + ties as f32);
-    map(row, |x| x - log_total);
+    map!(row, x => x - log_total);
 }
 
 pub(crate) fn sum(values: &[f32]) -> f32 {
-    sum_in_blocks(values, |block| fold(block, 0.0, |a, b| a + b))
+    sum_in_blocks(values, |block| widest!(fold(block, 0.0, |a, b| a + b)))
 }
 
 /// NaN if any element is, and negative infinity if there is none.
 pub(crate) fn max(values: &[f32]) -> f32 {
-    fold(values, f32::NEG_INFINITY, |a, b| if (b > a) | b.is_nan() { b } else { a })
+    widest!(fold(values, f32::NEG_INFINITY, |a, b| if (b > a) | b.is_nan() { b } else { a }))
 }
 
 /// NaN if any element is, and infinity if there is none.
 pub(crate) fn min(values: &[f32]) -> f32 {
-    fold(values, f32::INFINITY, |a, b| if (b < a) | b.is_nan() { b } else { a })
+    widest!(fold(values, f32::INFINITY, |a, b| if (b < a) | b.is_nan() { b } else { a }))
+}
+
+/// Product `k` goes to lane `k % LANES`, and then the lanes are added in order.
+pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
+    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut lanes = widest!({
+        let mut lanes = [0.0; LANES];
+        for (a, b) in a_chunks.iter().zip(b_chunks) {
+            for lane in 0..LANES {
+                lanes[lane] += a[lane] * b[lane];
+            }
+        }
+        lanes
+    });
+    for (lane, (a, b)) in lanes.iter_mut().zip(a_rest.iter().zip(b_rest)) {
+        *lane += a * b;
+    }
+    lanes.into_iter().fold(0.0, |total, lane| total + lane)
+}
+
+pub(crate) fn add_scaled(sums: &mut [f32], factor: f32, terms: &[f32]) {
+    widest!(for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum += factor * term;
+    });
 }
 
 /// The sum of `e^x` over the elements that are not zero.
 fn sum_of_lesser_exps(block: &[f32]) -> f32 {
     let terms = &mut [0.0; SUM_BLOCK][..block.len()];
     terms.copy_from_slice(block);
-    map(terms, |x| scalar::exp(if x == 0.0 { f32::NEG_INFINITY } else { x }));
+    map!(terms, x => scalar::exp(if x == 0.0 { f32::NEG_INFINITY } else { x }));
     sum(terms)
 }
 

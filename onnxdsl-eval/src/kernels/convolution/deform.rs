@@ -1,14 +1,15 @@
 //! Convolution whose taps are moved by offsets.
 
+use ndarray::Axis;
 use onnxdsl_core::infer::WindowAxis;
 use onnxdsl_core::{Array, DataType, Result};
 
-use super::dense::{add_tile, biased, matrix};
+use super::dense::biased;
 use super::unfold::Unfolding;
 use crate::Outputs;
 use crate::call::Call;
-use crate::kernels::matmul::Multiply;
 use crate::kernels::spatial::{filled, rounded, unravel};
+use crate::matrix::{Matrix, Multiply, Part};
 
 pub(super) fn deform_conv(call: &mut Call<'_>) -> Result<Outputs> {
     let (x, w, dims) = (call.input(0)?, call.input(1)?, call.output_dims(0)?);
@@ -41,7 +42,6 @@ pub(super) fn deform_conv(call: &mut Call<'_>) -> Result<Outputs> {
                     }
                 }
             }
-            let mut product = filled(0.0, &[filters, tile.len()])?;
             let operands = w
                 .chunks_exact(w.len() / groups)
                 .zip(unfolded.chunks_exact(unfolded.len() / groups));
@@ -49,11 +49,11 @@ pub(super) fn deform_conv(call: &mut Call<'_>) -> Result<Outputs> {
                 operands.zip(output.chunks_exact_mut(filters * windows))
             {
                 f64::multiply(
-                    &matrix(weights, filters),
-                    &matrix(columns, channels / groups * taps),
-                    &mut product,
+                    Matrix::dense(weights, filters),
+                    Matrix::dense(columns, channels / groups * taps),
+                    (Part::whole(output, [filters, windows]).matrix(0))
+                        .slice_axis_mut(Axis(1), tile.clone().into()),
                 );
-                add_tile(output, windows, &tile, &product);
             }
         }
     }

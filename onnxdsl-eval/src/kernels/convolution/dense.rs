@@ -1,13 +1,18 @@
 //! Convolution and its transpose as matrix products, a tile of windows at a time.
 
-use std::ops::Range;
-
 use onnxdsl_core::{Array, Result};
 
 use super::unfold::{Run, Unfolding};
 use crate::call::Call;
-use crate::kernels::matmul::{Matrix, Multiply};
+use crate::execute::check_memory;
 use crate::kernels::spatial::filled;
+use crate::matrix::{Matrix, Multiply, Part};
+use crate::threads;
+
+/// The rows of the unfolded image that go into one product, few enough to stay in the cache.
+const ROWS_AT_ONCE: usize = 256;
+/// The cost of a multiply-add outside a matrix product.
+const DEPTHWISE_COST: usize = 8;
 
 /// A batch with the sizes `dims`, in which each channel holds its bias.
 pub(super) fn biased<T: Multiply>(bias: Option<&Array>, dims: &[usize]) -> Result<Vec<T>> {
@@ -21,38 +26,6 @@ pub(super) fn biased<T: Multiply>(bias: Option<&Array>, dims: &[usize]) -> Resul
         }
     }
     Ok(output)
-}
-
-/// Adds the rows of `tile_rows` to those columns of `matrix`, which has `width` columns.
-pub(super) fn add_tile<T: Multiply>(
-    matrix: &mut [T],
-    width: usize,
-    tile: &Range<usize>,
-    tile_rows: &[T],
-) {
-    for (row, terms) in matrix.chunks_exact_mut(width).zip(tile_rows.chunks_exact(tile.len())) {
-        row[tile.clone()].iter_mut().zip(terms).for_each(|(sum, &term)| *sum = sum.plus(term));
-    }
-}
-
-/// `rows` rows of `elements` that start `width` apart, from column `tile.start` to `tile.end`.
-pub(super) fn columns_of<'a, T>(
-    elements: &'a [T],
-    rows: usize,
-    width: usize,
-    tile: &Range<usize>,
-) -> Matrix<'a, T> {
-    Matrix {
-        buffer: elements,
-        start: tile.start,
-        dims: [rows, tile.len()],
-        strides: [width as isize, 1],
-    }
-}
-
-pub(super) fn matrix<T>(elements: &[T], rows: usize) -> Matrix<'_, T> {
-    let width = elements.len() / rows;
-    columns_of(elements, rows, width, &(0..width))
 }
 
 /// The elements of Conv's output, which is not empty.
@@ -69,42 +42,50 @@ pub(super) fn convolve<T: Multiply>(
     }
     let unfolding = Unfolding::new(call, &w.dims()[2..], x.dims(), &dims)?;
     let Unfolding { taps, windows, plane, step, .. } = unfolding;
-    let (channels, filters) = (w.dims()[1], w.dims()[0] / call.int("group")? as usize);
+    let groups = call.int("group")? as usize;
+    let (channels, filters) = (w.dims()[1], w.dims()[0] / groups);
     let (x, w, rows) = (x.values::<T>()?, w.values::<T>()?, channels * taps);
     let is_depthwise = channels == 1 && filters < 4;
-    let is_unfolded = unfolding.is_identity();
-    for tile in unfolding.tiles(if is_depthwise { taps } else { rows.max(filters) }) {
-        let (runs, width) = (unfolding.runs(&tile), tile.len());
-        // The padding is in the same places for every group, so it stays zero.
-        let mut unfolded =
-            filled(T::default(), &[if is_depthwise || is_unfolded { 0 } else { rows }, width])?;
-        let mut product = filled(T::default(), &[filters, width])?;
-        let groups = x.chunks_exact(channels * plane).zip(w.chunks_exact(filters * rows).cycle());
-        for ((image, weights), output) in groups.zip(output.chunks_exact_mut(filters * windows)) {
+    let channels_at_once = (ROWS_AT_ONCE / taps).clamp(1, channels);
+    let tile_width = unfolding.tile_width(channels_at_once * taps);
+    if !is_depthwise {
+        check_memory(T::TYPE, &[channels_at_once, taps, tile_width.min(windows)])?;
+    }
+
+    let cost = if is_depthwise { DEPTHWISE_COST } else { 1 };
+    let threads = threads::count_for(output.len().saturating_mul(rows * cost));
+    let tiles = Part::whole(&mut output, [filters, windows]).cut(2, tile_width);
+    let per_tile = threads.div_ceil(tiles.len());
+    let parts = tiles.into_iter().flat_map(|tile| tile.divided(per_tile)).collect();
+    threads::share(threads, parts, &|mut part| {
+        let [images, own_filters, tile] = part.ranges();
+        let runs = unfolding.runs(&tile);
+        let (copies, mut unfolded) = (unfolding.copies(&runs, tile.len()), Vec::new());
+        for index in images {
+            let image = &x[index * channels * plane..][..channels * plane];
+            let weights = &w[index % groups * filters * rows..][..filters * rows];
+            let mut sums = part.matrix(index);
             if is_depthwise {
-                for (filter, sums) in
-                    weights.chunks_exact(taps).zip(output.chunks_exact_mut(windows))
-                {
-                    filter_channel(image, filter, &runs, step, &mut sums[tile.clone()]);
+                for (row, filter) in own_filters.clone().enumerate() {
+                    let sums = sums.row_mut(row).into_slice().expect("a row is dense");
+                    filter_channel(image, &weights[filter * taps..], &runs, step, sums);
                 }
                 continue;
             }
-            let columns = if is_unfolded {
-                columns_of(image, rows, plane, &tile)
-            } else {
-                for (channel, rows) in
-                    image.chunks_exact(plane).zip(unfolded.chunks_exact_mut(taps * width))
-                {
-                    for run in &runs {
-                        run.read(channel, step, &mut rows[run.within(width)], |slot, x| *slot = x);
-                    }
-                }
-                matrix(&unfolded, rows)
-            };
-            T::multiply(&matrix(weights, filters), &columns, &mut product);
-            add_tile(output, windows, &tile, &product);
+            let weights = Matrix::dense(weights, filters).rows(own_filters.clone());
+            for first in (0..channels).step_by(channels_at_once) {
+                let end = channels.min(first + channels_at_once);
+                let some_channels = &image[first * plane..end * plane];
+                let columns = if unfolding.is_identity() {
+                    Matrix::dense(some_channels, end - first).columns(tile.clone())
+                } else {
+                    copies.unfold(some_channels, &mut unfolded);
+                    Matrix::dense(&unfolded, (end - first) * taps)
+                };
+                T::multiply(weights.columns(first * taps..end * taps), columns, sums.view_mut());
+            }
         }
-    }
+    });
     Ok(output)
 }
 
@@ -118,9 +99,13 @@ fn filter_channel<T: Multiply>(
 ) {
     for run in runs {
         let weight = filter[run.tap];
-        run.read(channel, step, &mut sums[run.columns.clone()], |sum, x| {
-            *sum = sum.plus(weight.times(x))
-        });
+        let (sums, sources) = (&mut sums[run.columns.clone()], run.sources(channel, step));
+        let add = |(sum, &x): (&mut T, &T)| *sum = sum.plus(weight.times(x));
+        if step == 1 {
+            sums.iter_mut().zip(sources).for_each(add);
+        } else {
+            sums.iter_mut().zip(sources.chunks(step).map(|chunk| &chunk[0])).for_each(add);
+        }
     }
 }
 
@@ -141,13 +126,12 @@ pub(super) fn convolve_transposed<T: Multiply>(call: &Call<'_>) -> Result<Vec<T>
         let groups =
             x.chunks_exact(channels * windows).zip(w.chunks_exact(channels * rows).cycle());
         for ((image, weights), output) in groups.zip(output.chunks_exact_mut(filters * plane)) {
-            let transposed = Matrix {
-                buffer: weights,
-                start: 0,
-                dims: [rows, channels],
-                strides: [1, rows as isize],
-            };
-            T::multiply(&transposed, &columns_of(image, channels, windows, &tile), &mut product);
+            product.fill(T::default());
+            T::multiply(
+                Matrix::dense(weights, channels).transposed(),
+                Matrix::dense(image, channels).columns(tile.clone()),
+                Part::whole(&mut product, [rows, width]).matrix(0),
+            );
             for (channel, rows) in
                 output.chunks_exact_mut(plane).zip(product.chunks_exact(taps * width))
             {

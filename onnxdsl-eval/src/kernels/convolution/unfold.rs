@@ -7,6 +7,7 @@ use onnxdsl_core::schema::Operation;
 use onnxdsl_core::{Dim, Result};
 
 use crate::kernels::spatial::{place, unravel};
+use crate::matrix::ALIGNMENT;
 
 /// One channel of an image, seen as a matrix with a row per tap and a column per window.
 pub(super) struct Unfolding {
@@ -20,6 +21,7 @@ pub(super) struct Unfolding {
 }
 
 /// Neighbours in one row of the matrix, none of which is padding.
+#[derive(Clone)]
 pub(super) struct Run {
     pub(super) tap: usize,
     /// Counted from the start of the tile.
@@ -54,13 +56,37 @@ impl Unfolding {
         })
     }
 
-    /// Ranges of windows, so narrow that `rows` rows stay in the cache, but wide enough to repay
-    /// the packing of the weights, which each product repeats.
-    pub(super) fn tiles(&self, rows: usize) -> impl Iterator<Item = Range<usize>> + use<> {
-        const ELEMENTS: usize = 1 << 17;
+    /// A number of windows, so small that `rows` rows stay in the cache, but large enough to repay
+    /// the packing of the weights, which each product repeats. The last tile is not much narrower.
+    pub(super) fn tile_width(&self, rows: usize) -> usize {
+        const ELEMENTS: usize = 100_000;
         const NARROWEST: usize = 256;
-        let (windows, width) = (self.windows, (ELEMENTS / rows.max(1)).max(NARROWEST) / 16 * 16);
+        let tiles = self.windows.div_ceil((ELEMENTS / rows.max(1)).max(NARROWEST));
+        self.windows.div_ceil(tiles.max(1)).max(1).next_multiple_of(ALIGNMENT)
+    }
+
+    /// The windows, in ranges of the [`tile_width`](Self::tile_width).
+    pub(super) fn tiles(&self, rows: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (windows, width) = (self.windows, self.tile_width(rows));
         (0..windows).step_by(width).map(move |start| start..windows.min(start + width))
+    }
+
+    /// Takes the runs of a tile with `width` columns.
+    pub(super) fn copies(&self, runs: &[Run], width: usize) -> Copies<'_> {
+        let (mut joined, mut padding) = (Vec::<Run>::new(), Vec::new());
+        for run in runs {
+            match joined.last_mut() {
+                Some(last)
+                    if (self.step, last.tap) == (1, run.tap)
+                        && last.source + (run.columns.start - last.columns.start) == run.source =>
+                {
+                    padding.extend(last.within(width).end..run.within(width).start);
+                    last.columns.end = run.columns.end;
+                }
+                _ => joined.push(run.clone()),
+            }
+        }
+        Copies { unfolding: self, width, joined, padding }
     }
 
     /// All that is not padding in these columns, by tap. It is the same for every channel.
@@ -105,23 +131,42 @@ impl Run {
         self.tap * width + self.columns.start..self.tap * width + self.columns.end
     }
 
-    /// Calls `combine` on each of `targets` and the element of `channel` that belongs there.
-    #[inline]
-    pub(super) fn read<T: Copy>(
-        &self,
-        channel: &[T],
-        step: usize,
-        targets: &mut [T],
-        combine: impl Fn(&mut T, T),
-    ) {
-        let sources = &channel[self.source..=self.source + (targets.len() - 1) * step];
-        if step == 1 {
-            targets.iter_mut().zip(sources).for_each(|(target, &source)| combine(target, source));
-        } else {
-            targets
-                .iter_mut()
-                .zip(sources.chunks(step))
-                .for_each(|(target, source)| combine(target, source[0]));
+    /// From its first element in `channel` to its last.
+    pub(super) fn sources<'a, T>(&self, channel: &'a [T], step: usize) -> &'a [T] {
+        &channel[self.source..=self.source + (self.columns.len() - 1) * step]
+    }
+}
+
+/// How to fill one tile of the matrix with few, long copies.
+pub(super) struct Copies<'a> {
+    unfolding: &'a Unfolding,
+    width: usize,
+    /// Runs that lie as far apart in the channel as in the matrix are copied as one.
+    joined: Vec<Run>,
+    /// What those copies overwrite between the runs.
+    padding: Vec<usize>,
+}
+
+impl Copies<'_> {
+    /// Replaces `matrix` by the tiles of the channels, one below the other.
+    pub(super) fn unfold<T: Copy + Default>(&self, channels: &[T], matrix: &mut Vec<T>) {
+        let (&Unfolding { taps, plane, step, .. }, width) = (self.unfolding, self.width);
+        matrix.clear();
+        matrix.reserve(channels.len() / plane * taps * width);
+        for channel in channels.chunks_exact(plane) {
+            let start = matrix.len();
+            for run in &self.joined {
+                matrix.resize(start + run.within(width).start, T::default());
+                let sources = run.sources(channel, step);
+                if step == 1 {
+                    matrix.extend_from_slice(sources);
+                } else {
+                    matrix.extend((0..run.columns.len()).map(|k| sources[k * step]));
+                }
+            }
+            matrix.resize(start + taps * width, T::default());
+            let tile = &mut matrix[start..];
+            self.padding.iter().for_each(|&at| tile[at] = T::default());
         }
     }
 }

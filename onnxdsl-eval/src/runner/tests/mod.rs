@@ -11,6 +11,7 @@ mod layers;
 mod ml;
 mod options;
 mod plan;
+mod threads;
 mod vision;
 
 use onnxdsl_core::ir::{Graph, Model, Node, Opsets, ValueInfo};
