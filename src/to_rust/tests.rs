@@ -141,7 +141,7 @@ fn names_and_doc_strings_stay_text() {
 #[test]
 fn weights_are_saved_beside_the_source() {
     // Each byte holds two threes.
-    let values = vec!["51"; 9].join(", ");
+    let values = ["51"; 9].join(", ");
     let graph = format!(
         r#"g(float[17] x) => (float[17] y) <int4[17] "layer.0.codes" = {{{values}}}> {{
             scale = Cast<to = 1>("layer.0.codes") y = Mul(x, scale)
