@@ -51,17 +51,16 @@ pub(crate) fn sequence(items: Vec<Handle>) -> Result<Handle> {
     apply_one(Op::SequenceConstruct, &mut given(items), Attributes::NONE)
 }
 
-/// onnxruntime's Gather copies only the first string of each block, so strings go along the last
-/// axis, where a block is one element.
+/// onnxruntime's Gather copies only the first string of each block, so strings get a GatherND.
 pub(crate) fn gather(value: Handle, picks: Handle, axis: i64) -> Result<Handle> {
-    if value.dtype()? != DataType::String || axis == -1 {
+    if value.dtype()? != DataType::String {
         return emit!(Gather(value, picks), axis = axis);
     }
     let (rank, added) = (value.known_rank("a tensor of strings")?, picks.known_rank("the index")?);
-    let (axis, last) = (onnxdsl_core::array::resolve_axis(axis, rank)?, rank - 1);
-    let value = transpose(value, (0..axis).chain(axis + 1..=last).chain([axis]))?;
-    let gathered = emit!(Gather(value, picks), axis = last as i64)?;
-    transpose(gathered, (0..axis).chain(last..last + added).chain(axis..last))
+    let axis = onnxdsl_core::array::resolve_axis(axis, rank)?;
+    let leading = transpose(value, [axis].into_iter().chain(0..axis).chain(axis + 1..rank))?;
+    let gathered = emit!(GatherND(leading, unsqueeze(cast(picks, DataType::I64)?, vec![-1])?))?;
+    transpose(gathered, (added..added + axis).chain(0..added).chain(added + axis..added + rank - 1))
 }
 
 /// Emits nothing if the order is unchanged.

@@ -98,13 +98,16 @@ fn axes_move_and_tensors_split() {
 #[test]
 fn strings_are_gathered_whole() {
     #[script]
-    fn rows(#[shape(2, 2)] x: &Tensor<String>) -> [Tensor<String>; 2] {
-        [x[1], x[[1, 0]]]
+    fn rows(#[shape(2, 2)] x: &Tensor<String>) -> [Tensor<String>; 3] {
+        [x[1], x[[1, 0]], x[ix![:, [-1]]]]
     }
     let text = |dims: &[usize], letters: &str| {
         Tensor::from_vec(dims, letters.chars().map(String::from).collect()).unwrap()
     };
-    assert_eq!(rows::verify(&text(&[2, 2], "abcd")), [text(&[2], "cd"), text(&[2, 2], "cdab")]);
+    assert_eq!(
+        rows::verify(&text(&[2, 2], "abcd")),
+        [text(&[2], "cd"), text(&[2, 2], "cdab"), text(&[2, 1], "bd")]
+    );
 }
 
 #[test]

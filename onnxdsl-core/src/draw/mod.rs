@@ -1,7 +1,7 @@
 //! Pictures of models.
 //!
-//! A model first becomes [`Diagram`](diagram::Diagram)s, which say what is shown. DOT leaves the
-//! rest to Graphviz; for SVG, [`layout`] says where it goes.
+//! A model first becomes `Diagram`s, which say what is shown. DOT leaves the
+//! rest to Graphviz; for SVG, `layout` says where it goes.
 
 mod card;
 mod diagram;
