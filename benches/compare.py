@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime as ort
+import onnxruntime as ort  # type: ignore[import-untyped]
 from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
 

@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass
 
 from onnx.defs import OpSchema
-from schemas import HEADER, history
+from schemas import HEADER, history, member_name
 
 Formal = OpSchema.FormalParameter
+Option = OpSchema.FormalParameterOption
 
 DOMAINS = ("", "ai.onnx.ml")
 # These take closures, or values of any kind, and are written by hand.
@@ -56,7 +57,7 @@ def camel(name: str) -> str:
 
 
 def is_optional(formal: Formal) -> bool:
-    return formal.option.name == "Optional"
+    return formal.option == Option.Optional
 
 
 def angled(items: list[str]) -> str:
@@ -125,7 +126,7 @@ class Operator:
         self.attributes = [
             spec
             for name, spec in sorted(schema.attributes.items())
-            if name != self.typed_by and spec.type.name in ATTRIBUTE_TYPES
+            if name != self.typed_by and member_name(spec.type) in ATTRIBUTE_TYPES
         ]
 
     def types(self, formal: Formal) -> list[str]:
@@ -143,7 +144,7 @@ class Operator:
         return self.types(formal)[0].startswith("seq(tensor")
 
     def is_list(self, formal: Formal) -> bool:
-        return self.is_sequence(formal) or formal.option.name == "Variadic"
+        return self.is_sequence(formal) or formal.option == Option.Variadic
 
     def variable(self, formal: Formal) -> str:
         """The Rust type parameter of the elements; empty if there is no choice of them."""
@@ -167,7 +168,7 @@ class Operator:
             return "&Value", "value"
         if self.is_sequence(formal):
             return f"impl AsRef<Sequence<{variable}>>", "sequence"
-        if formal.option.name == "Variadic":
+        if formal.option == Option.Variadic:
             return f"impl Operands<{variable}>", "operands"
         if is_free:
             return f"impl Input<Element: {self.bound(variable)}>", "input"
@@ -179,7 +180,7 @@ class Operator:
         element = self.variable(formal) or self.elements(formal)[0]
         if self.is_sequence(formal):
             return f"Sequence<{element}>"
-        return f"Vec<Tensor<{element}>>" if formal.option.name == "Variadic" else f"Tensor<{element}>"
+        return f"Vec<Tensor<{element}>>" if formal.option == Option.Variadic else f"Tensor<{element}>"
 
     def call(self, count: int) -> str:
         outputs = self.schema.outputs[:count]
@@ -189,7 +190,7 @@ class Operator:
         typed = f'.typed_by("{self.typed_by}", {self.variable(outputs[0])}::TYPE)' if self.typed_by else ""
         if self.schema.name == "ConstantOfShape":
             typed = ".filled_with(T2::TYPE)"
-        finish = "split()" if outputs[-1].option.name == "Variadic" else f"call({count})"
+        finish = "split()" if outputs[-1].option == Option.Variadic else f"call({count})"
         generics, result = self.declared(extra), tupled([self.output_type(formal) for formal in outputs])
         return f"""    /// Applies the operator and gives {names}.
     #[track_caller]
@@ -252,7 +253,7 @@ impl{generics} {self.struct}{names} {{
 
 
 def attribute_type(spec: OpSchema.Attribute) -> str:
-    return f"impl Attribute<{ATTRIBUTE_TYPES[spec.type.name]}>"
+    return f"impl Attribute<{ATTRIBUTE_TYPES[member_name(spec.type)]}>"
 
 
 def render() -> str:

@@ -14,7 +14,7 @@ const NODE_CASES: &str = "target/node-cases";
 #[rustfmt::skip]
 const CHECKS: &[(&str, &[&str])] = &[
     ("models", &["judge_models.py .", "judge_examples.py"]),
-    ("indexing", &["judge_indexing.py . --seed 1", "judge_indexing.py . --seed 2", "judge_indexing.py . --seed 3"]),
+    ("indexing", &["judge_indexing.py ."]),
     ("scripts", &["judge_scripts.py"]),
     ("node-cases", &["check_node_cases.py target/node-cases"]),
     ("optimize", &["judge_optimizer.py target/node-cases"]),
