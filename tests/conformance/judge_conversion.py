@@ -15,7 +15,7 @@ from judge_node_cases import judge, read
 from node_cases import known_failures, table
 
 # For each opset, how many cases must convert. A refusal is no fault, but more of them would be.
-LEAST_CONVERTED = {13: 1438, 18: 1595, 23: 1767}
+LEAST_CONVERTED = {13: 1829, 18: 1967, 23: 2139}
 
 
 def complaint(model: Path) -> str | None:

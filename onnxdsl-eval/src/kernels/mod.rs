@@ -2,6 +2,7 @@
 
 mod activation;
 mod arithmetic;
+#[cfg(test)]
 mod attention;
 mod blocks;
 mod cast;
@@ -60,7 +61,6 @@ const FAMILIES: &[&[(Op, Kernel)]] = &[
     activation::KERNELS,
     arithmetic::KERNELS,
     blocks::KERNELS,
-    attention::KERNELS,
     cast::KERNELS,
     comparison::KERNELS,
     convolution::KERNELS,
