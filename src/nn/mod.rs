@@ -1,4 +1,4 @@
-//! Layers for inference, loaded from [`Weights`](crate::Weights) under PyTorch's names.
+//! Layers for inference, loaded from [`Weights`] under PyTorch's names.
 //!
 //! ```
 //! use onnxdsl::nn::Linear;
