@@ -8,6 +8,7 @@ import json
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -24,8 +25,9 @@ def odd_tensors() -> Iterator[TensorProto]:
         tensor.external_data.add(key="location", value="w.data")
         tensor.external_data.add(key="offset", value="16")
         yield tensor
-    for code in helper.get_all_tensor_dtypes():
-        tensor = helper.make_tensor("w", code, [4], ["a"] * 4 if code == TensorProto.STRING else [1] * 4)
+    for dtype in helper.get_all_tensor_dtypes():
+        element: Any = "a" if dtype == TensorProto.STRING else 1
+        tensor = helper.make_tensor("w", dtype, [4], [element] * 4)
         yield tensor
         tensor.segment.end = 4
         yield tensor

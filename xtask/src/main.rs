@@ -16,7 +16,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   conformance [NAME...]  judge the library against NumPy, onnx and onnxruntime
   bench [GROUP...]       time the library beside NumPy, onnx and onnxruntime
   test-ort               run the tests of scripts with the feature `ort`, in the wheel's onnxruntime
-  lint-python            run ruff on all Python, and mypy on the generators";
+  lint-python            run ruff on all Python, and mypy on what is no test";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -54,5 +54,13 @@ fn lint_python() -> Result {
     let python = Python::prepare()?;
     python.install("xtask/requirements.txt")?;
     python.run(&["-m", "ruff", "check", "."])?;
-    python.run(&["-m", "mypy", "--strict", "--cache-dir=target/mypy", "xtask/generate", "benches"])
+    python.run(&[
+        "-m",
+        "mypy",
+        "--strict",
+        "--cache-dir=target/mypy",
+        "xtask/generate",
+        "benches",
+        "fuzz",
+    ])
 }
