@@ -5,6 +5,7 @@ mod convert;
 mod diff;
 mod draw;
 mod optimize;
+mod released;
 mod run;
 mod show;
 mod support;
