@@ -8,6 +8,9 @@ use onnxdsl_core::{Context, Result, ensure};
 use crate::terminal::{self, Escaped};
 
 /// Writes a model as a Rust #[script], with its weights in a safetensors file beside it.
+///
+/// Other weights in that place are replaced only if the .rs file is from an earlier run and names
+/// them.
 #[derive(clap::Args)]
 pub(crate) struct ToRust {
     /// The .onnx or .onnxtxt file

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::layout::{Page, flat};
 use super::literals::rust_type;
 use super::names::{first_free, identifier, is_identifier};
+use super::save::MARK;
 use super::syntax::{Expr, array, call, named, text, tuple};
 use crate::Result;
 
@@ -123,7 +124,7 @@ impl Interface {
         let function = self.function;
         let argument = if has_weights { "&Weights::load(path)?" } else { "" };
         let opset = opset.map(|opset| format!(".opset({opset})")).unwrap_or_default();
-        page.push("// Written by `onnxdsl to-rust`. To make the model again:\n");
+        page.push(&format!("{MARK} To make the model again:\n"));
         page.push(&format!("// {function}::export({argument}){opset}.save(\"model.onnx\")?\n\n"));
         page.push("use onnxdsl::prelude::*;\n\n");
         for line in doc_lines(doc) {

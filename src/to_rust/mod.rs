@@ -12,6 +12,7 @@ mod interface;
 mod layout;
 mod literals;
 mod names;
+mod save;
 mod sizes;
 mod syntax;
 #[cfg(test)]
@@ -19,9 +20,7 @@ mod tests;
 mod tidy;
 mod translator;
 
-use std::path::{Path, PathBuf};
-
-use onnxdsl_core::file::{NamedArrays, write_atomically};
+use onnxdsl_core::file::NamedArrays;
 use onnxdsl_core::infer::{Scope, normalized};
 use onnxdsl_core::{Type, ensure, ir, passes};
 
@@ -47,23 +46,6 @@ impl RustScript {
     /// What the script takes as its last argument, if it has large constants.
     pub fn weights(&self) -> Option<&Weights> {
         self.weights.as_ref()
-    }
-
-    /// Writes the source to `path`, and any weights beside it with the extension `safetensors`.
-    /// Gives the path of the weights.
-    ///
-    /// # Errors
-    ///
-    /// If a file cannot be written. None is left half written.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<Option<PathBuf>> {
-        let (path, beside) = (path.as_ref(), path.as_ref().with_extension("safetensors"));
-        // The weights are saved while the source is a draft, so a bad path changes neither.
-        write_atomically(path, |out| {
-            ensure!(path != beside, "that name is for the weights; end it in `.rs`");
-            out.write_all(self.source.as_bytes())?;
-            self.weights.iter().try_for_each(|weights| weights.save(&beside))
-        })?;
-        Ok(self.weights.is_some().then_some(beside))
     }
 }
 

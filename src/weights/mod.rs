@@ -7,6 +7,7 @@ mod suggest;
 mod tests;
 
 use std::fmt::{self, Display};
+use std::io::Write;
 use std::ops::Bound;
 use std::panic::Location;
 use std::path::Path;
@@ -83,6 +84,11 @@ impl Weights {
     /// stays as it was.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         safetensors::save(&self.to_arrays(), path.as_ref())
+    }
+
+    /// The bytes that [`save`](Self::save) puts in the file.
+    pub(crate) fn write_safetensors(&self, out: &mut dyn Write) -> Result<()> {
+        safetensors::write(&self.to_arrays(), out)
     }
 
     /// The weights whose names start with `prefix` and a dot, by the rest of their names.

@@ -10,3 +10,4 @@ mod run;
 mod show;
 mod support;
 mod test;
+mod to_rust;

@@ -3,7 +3,6 @@
 //! JSON is compared member by member, so a later release may add to it.
 
 use std::fs;
-use std::path::Path;
 
 use nojson::RawJson;
 use onnxdsl::TensorProto;
@@ -21,12 +20,6 @@ fn folder_with(others: &[(&str, i64, &str)]) -> Folder {
     let folder = Folder::with(&[&[("twice", 21, TWICE)], others].concat());
     tensor![1_i32, 2].save_npy(folder.path("x.npy")).unwrap();
     folder
-}
-
-/// Copies a file that version 0.1.0 wrote into the folder.
-pub(crate) fn copy_released(name: &str, folder: &Folder, to: &str) {
-    let released = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/released/0.1.0");
-    fs::copy(released.join(name), folder.path(to)).unwrap();
 }
 
 /// Each member has a path of names and positions, such as `inputs/0/name`, and its JSON.
@@ -78,7 +71,7 @@ fn show() {
 #[test]
 fn show_as_json() {
     let folder = Folder::with(&[]);
-    copy_released("golden/dense.onnx", &folder, "dense.onnx");
+    folder.copy_released("golden/dense.onnx", "dense.onnx");
     let members = [
         ("name", r#""dense""#),
         ("producer", r#""onnxdsl 0.1.0""#),
@@ -235,7 +228,7 @@ fn run_with_a_seed_limits_and_threads() {
     draw(1).expect(0, &["y: float[4]", &draw(1).out]);
     assert_ne!(draw(1).out, draw(2).out);
 
-    copy_released("flow.onnx", &folder, "flow.onnx");
+    folder.copy_released("flow.onnx", "flow.onnx");
     Tensor::scalar(2.0_f32).save_npy(folder.path("x.npy")).unwrap();
     Tensor::scalar(3_i64).save_npy(folder.path("times.npy")).unwrap();
     let run = |flag| folder.run(&format!("run flow.onnx x=x.npy times=times.npy {flag}"));
@@ -274,7 +267,7 @@ fn to_rust() {
     assert_eq!((done.status, &*done.out), (0, "wrote twice.rs\n"));
     assert_eq!(fs::read_to_string(folder.path("twice.rs")).unwrap(), printed.out);
 
-    copy_released("golden/dense.onnx", &folder, "dense.onnx");
+    folder.copy_released("golden/dense.onnx", "dense.onnx");
     for _ in 0..2 {
         let done = folder.run("to-rust dense.onnx --out dense.rs");
         assert_eq!((done.status, &*done.out), (0, "wrote dense.rs\nwrote dense.safetensors\n"));

@@ -1,5 +1,6 @@
 //! A folder in which the command runs.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
@@ -28,6 +29,31 @@ impl Folder {
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
+    }
+
+    /// Copies in a file that version 0.1.0 wrote.
+    pub(crate) fn copy_released(&self, name: &str, to: &str) {
+        let released = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/released/0.1.0");
+        fs::copy(PathBuf::from(released).join(name), self.path(to)).unwrap();
+    }
+
+    /// Every path at any depth, with its bytes if it is a file.
+    pub(crate) fn contents(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+        let (mut contents, mut pending) = (BTreeMap::new(), vec![self.0.path().to_owned()]);
+        while let Some(path) = pending.pop() {
+            let entries = fs::read_dir(&path).into_iter().flatten();
+            pending.extend(entries.map(|entry| entry.unwrap().path()));
+            contents.insert(path.clone(), fs::read(path).ok());
+        }
+        contents
+    }
+
+    /// Expects the status 2, these words, and no change to any file.
+    #[track_caller]
+    pub(crate) fn refuses(&self, arguments: &str, words: &[&str]) {
+        let before = self.contents();
+        self.run(arguments).expect(2, words);
+        assert!(self.contents() == before, "`{arguments}` changed the folder");
     }
 
     pub(crate) fn command(&self, arguments: &str) -> Command {
