@@ -119,9 +119,13 @@ fn print(graph: &Graph, results: &[Value]) -> Result<()> {
 }
 
 fn write_folder(folder: &Path, graph: &Graph, results: &[Value]) -> Result<()> {
+    let path_of = |position| folder.join(format!("output_{position}.pb"));
+    for (position, value) in results.iter().enumerate() {
+        file::check_value_replaceable(&path_of(position), Some(value))?;
+    }
     fs::create_dir_all(folder).context(|| format!("cannot make `{}`", folder.display()))?;
     for (position, (output, value)) in graph.outputs.iter().zip(results).enumerate() {
-        file::save_value(value, &output.name, &folder.join(format!("output_{position}.pb")))?;
+        file::save_value(value, &output.name, &path_of(position))?;
     }
     Ok(())
 }

@@ -22,7 +22,8 @@ const LEAST_BF16_RTOL: f64 = 1.0 / 64.0;
 
 /// Writes a test for any ONNX runtime: the model, the inputs, and the outputs that they give here.
 ///
-/// `folder` gets `model.onnx`, and `input_K.pb` and `output_K.pb` in `test_data_set_0`.
+/// `folder` gets `model.onnx`, and `input_K.pb` and `output_K.pb` in `test_data_set_0`. They replace
+/// those of an earlier case.
 ///
 /// ```
 /// use onnxdsl::prelude::*;
@@ -42,7 +43,8 @@ const LEAST_BF16_RTOL: f64 = 1.0 / 64.0;
 ///
 /// # Errors
 ///
-/// If the model fails on the inputs, in which case nothing is written, or if a write fails.
+/// If the model fails on the inputs, if `folder` has another `model.onnx` but is no case, or if a
+/// `.pb` file in the way is not as onnxdsl writes it. Nothing is written then. Also if a write fails.
 pub fn write_case(folder: impl AsRef<Path>, model: &Model, inputs: impl Values) -> Result<()> {
     write(folder.as_ref(), model, Flattened::of(&inputs)?.into_handles().collect())
 }
@@ -50,23 +52,36 @@ pub fn write_case(folder: impl AsRef<Path>, model: &Model, inputs: impl Values) 
 fn write(folder: &Path, model: &Model, inputs: Vec<Handle>) -> Result<()> {
     let outputs = model.run_by_position(inputs.clone())?;
     let (data, graph) = (folder.join(format!("{DATA_SET}0")), &model.ir().graph);
-    fs::create_dir_all(&data).context(|| format!("cannot make `{}`", data.display()))?;
-    model.save(folder.join(MODEL_FILES[0]))?;
     let sides: [(_, Vec<_>, _); 2] = [
         ("input", graph.required_inputs().collect(), inputs),
         ("output", graph.outputs.iter().collect(), outputs),
     ];
-    for (side, infos, values) in sides {
-        for (position, (info, value)) in infos.iter().zip(&values).enumerate() {
-            file::save_value(value.data()?, &info.name, &value_file(&data, side, position))?;
+    let (mut fresh, mut stale) = (Vec::new(), Vec::new());
+    for (side, infos, values) in &sides {
+        for (position, (info, value)) in infos.iter().zip(values).enumerate() {
+            fresh.push((value_file(&data, side, position), &info.name, value.data()?));
         }
         // An earlier model in this folder may have had more.
         let later = (values.len()..).map(|position| value_file(&data, side, position));
-        for stale in later.take_while(|path| path.exists()) {
-            fs::remove_file(&stale).context(|| format!("cannot remove `{}`", stale.display()))?;
-        }
+        stale.extend(later.take_while(|path| path.exists()));
     }
-    Ok(())
+
+    let model_path = folder.join(MODEL_FILES[0]);
+    file::check_replaceable(&model_path, "the model of an earlier test case", || {
+        value_file(&data, "output", 0).is_file()
+            || file::load_model(&model_path).is_ok_and(|old| old == *model.ir())
+    })?;
+    fresh
+        .iter()
+        .try_for_each(|(path, _, value)| file::check_value_replaceable(path, Some(value)))?;
+    stale.iter().try_for_each(|path| file::check_value_replaceable(path, None))?;
+
+    fs::create_dir_all(&data).context(|| format!("cannot make `{}`", data.display()))?;
+    model.save(model_path)?;
+    fresh.iter().try_for_each(|(path, name, value)| file::save_value(value, name, path))?;
+    stale.iter().try_for_each(|path| {
+        fs::remove_file(path).context(|| format!("cannot remove `{}`", path.display()))
+    })
 }
 
 /// The test cases in `folder`, in order of their names: itself if it holds `model.onnx` or

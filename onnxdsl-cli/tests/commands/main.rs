@@ -5,6 +5,7 @@ mod convert;
 mod diff;
 mod draw;
 mod optimize;
+mod other_files;
 mod released;
 mod run;
 mod show;

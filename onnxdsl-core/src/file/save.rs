@@ -11,7 +11,7 @@ use xxhash_rust::xxh64::Xxh64;
 
 use super::atomic::{Draft, sync_folder_of};
 use super::data_names::{data_name, data_named_by, remove_unless_named};
-use super::is_text;
+use super::{check_replaceable, holds, is_text};
 use crate::ir::Model;
 use crate::proto::{self, DataFile, MAX_MESSAGE_BYTES};
 use crate::{Context, Result, ensure, text};
@@ -83,6 +83,11 @@ fn draft_data(model: &Model, path: &Path) -> Result<(proto::Encoded, Option<(Dra
     drop(message);
     let (draft, digest) = write_digested(&data, path)?;
     let name = data_name(path, digest)?;
+    // Another program may have changed a file of that name in place, for a copy of the model.
+    let data_path = path.with_file_name(&name);
+    check_replaceable(&data_path, "this model's data", || {
+        data_named_by(path).contains(&name) || holds(&data_path, |out| data.write_to(out))
+    })?;
     Ok((proto::lay_out_external(model, &name)?.0, Some((draft, name))))
 }
 
