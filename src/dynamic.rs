@@ -6,6 +6,7 @@ use std::sync::Arc;
 use onnxdsl_core::{Array, Shape, Type, Value as Data, ensure, error};
 
 use crate::handle::Handle;
+use crate::tracked::Tracked;
 use crate::values::{Flattened, Source, assemble};
 use crate::{DataType, Element, FromValues, Optional, Result, Sequence, Tensor, Values, display};
 
@@ -24,7 +25,7 @@ use crate::{DataType, Element, FromValues, Optional, Result, Sequence, Tensor, V
 /// # Ok::<(), onnxdsl::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Value(pub(crate) Handle);
+pub struct Value(Tracked);
 
 impl Value {
     /// A tensor from little-endian elements in row-major order. An element of fewer than 8 bits
@@ -62,9 +63,9 @@ impl Value {
             ensure!(
                 item.dtype() == Some(dtype),
                 "expected a tensor of {dtype}, found {}",
-                item.0.ty()
+                item.handle().ty()
             );
-            item.0.into_data()
+            item.into_handle().into_data()
         };
         let items = items.into_iter().map(checked).collect::<Result<_>>()?;
         Ok(Self::of(Data::sequence(&Type::tensor(dtype, Shape::UNKNOWN), items)))
@@ -76,13 +77,13 @@ impl Value {
     ///
     /// If the item is a graph value.
     pub fn some(item: impl Into<Self>) -> Result<Self> {
-        let item = item.into().0.into_data()?;
+        let item = item.into().into_handle().into_data()?;
         Ok(Self::of(Data::optional(&item.ty(), Some(item))))
     }
 
     /// An empty optional, of the type that would hold `example`.
     pub fn none_like(example: impl Into<Self>) -> Self {
-        Self::of(Data::optional(&example.into().0.ty(), None))
+        Self::of(Data::optional(&example.into().handle().ty(), None))
     }
 
     /// A map from two vectors of one length.
@@ -105,13 +106,13 @@ impl Value {
 
     /// The element type, if this is a tensor.
     pub fn dtype(&self) -> Option<DataType> {
-        self.0.dtype().ok()
+        self.handle().dtype().ok()
     }
 
     /// The size of each axis, if this is a tensor whose sizes are fixed.
     pub fn dims(&self) -> Option<&[usize]> {
-        match &self.0 {
-            Handle::Data(_) => self.0.constant().map(Array::dims),
+        match self.handle() {
+            Handle::Data(_) => self.handle().constant().map(Array::dims),
             Handle::Graph(value) => value.dims.as_deref(),
         }
     }
@@ -122,7 +123,7 @@ impl Value {
     ///
     /// If it has another type.
     pub fn downcast<V: FromValues>(&self) -> Result<V> {
-        assemble(vec![self.0.clone()])
+        assemble(vec![self.handle().clone()])
     }
 
     /// A tensor's elements converted as by [`Tensor::cast`].
@@ -131,33 +132,41 @@ impl Value {
     ///
     /// If this is not a tensor, if either type is complex, or if a string is not a number.
     pub fn cast(&self, to: DataType) -> Result<Self> {
-        crate::lower::cast(self.0.clone(), to).map(Self)
+        crate::lower::cast(self.handle().clone(), to).map(Self::of)
     }
 
     /// The items, if this is a sequence with data.
     pub fn as_sequence(&self) -> Option<Vec<Self>> {
-        let Handle::Data(Data::Sequence { items, .. }) = &self.0 else { return None };
+        let Handle::Data(Data::Sequence { items, .. }) = self.handle() else { return None };
         Some(items.iter().cloned().map(Self::of).collect())
     }
 
     /// The content, if this is an optional with data.
     pub fn as_optional(&self) -> Option<Option<Self>> {
-        let Handle::Data(Data::Optional { item, .. }) = &self.0 else { return None };
+        let Handle::Data(Data::Optional { item, .. }) = self.handle() else { return None };
         Some(item.as_deref().cloned().map(Self::of))
     }
 
     /// The keys and the values, as two vectors, if this is a map with data.
     pub fn as_map(&self) -> Option<(Self, Self)> {
-        let Handle::Data(Data::Map(map)) = &self.0 else { return None };
+        let Handle::Data(Data::Map(map)) = self.handle() else { return None };
         Some((Self::of(map.0.clone()), Self::of(map.1.clone())))
     }
 
-    fn of(data: impl Into<Handle>) -> Self {
-        Self(data.into())
+    pub(crate) fn of(data: impl Into<Handle>) -> Self {
+        Self(Tracked::new(data))
+    }
+
+    pub(crate) fn handle(&self) -> &Handle {
+        self.0.get()
+    }
+
+    pub(crate) fn into_handle(self) -> Handle {
+        self.0.into_handle()
     }
 
     fn array(&self) -> Result<&Array> {
-        self.0.data()?.as_tensor()
+        self.handle().data()?.as_tensor()
     }
 }
 
@@ -189,7 +198,7 @@ impl<T: Element> TryFrom<Value> for Tensor<T> {
     type Error = crate::Error;
 
     fn try_from(value: Value) -> Result<Self> {
-        Self::checked(value.0)
+        Self::checked(value.into_handle())
     }
 }
 
@@ -201,12 +210,12 @@ impl Values for Value {
 
 impl FromValues for Value {
     fn assemble(source: &mut dyn Source) -> Result<Self> {
-        source.next(Type::Unknown).map(Self)
+        source.next(Type::Unknown).map(Self::of)
     }
 }
 
 impl crate::flow::Carried for Value {
-    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Handle)) {
+    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Tracked)) {
         visitor(&mut self.0);
     }
 }
@@ -214,12 +223,12 @@ impl crate::flow::Carried for Value {
 /// A tensor prints as a [`Tensor`] does, and anything else on one line.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        display::display(&self.0, f)
+        display::display(self.handle(), f)
     }
 }
 
 impl fmt::Debug for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        display::debug(&self.0, f)
+        display::debug(self.handle(), f)
     }
 }

@@ -12,7 +12,7 @@ use crate::failure::at_caller;
 use crate::handle::Handle;
 use crate::trace::{self, Interface, Settings};
 use crate::values::{Flattened, Source};
-use crate::{Element, FromValues, Model, Result, SaveOptions, Shape, Tensor, Values};
+use crate::{Element, FromValues, Model, Result, SaveOptions, Shape, Tensor, Values, watch};
 
 pub(crate) const DEFAULT_OPSET: i64 = 21;
 const OLDEST_OPSET: i64 = 13;
@@ -26,6 +26,7 @@ pub struct Export<'a> {
     doc: String,
     settings: Settings,
     writes_source_locations: bool,
+    denies_warnings: bool,
     origin: SourceLocation,
     define: Box<dyn FnOnce(&mut GraphBuilder) + 'a>,
 }
@@ -49,8 +50,14 @@ impl<'a> Export<'a> {
         Self {
             name: name.into(),
             doc: String::new(),
-            settings: Settings { opset: DEFAULT_OPSET, inlines_functions: false, optimizes: true },
+            settings: Settings {
+                opset: DEFAULT_OPSET,
+                inlines_functions: false,
+                optimizes: true,
+                checks: true,
+            },
             writes_source_locations: false,
+            denies_warnings: false,
             origin: Location::caller(),
             define: Box::new(define),
         }
@@ -89,6 +96,56 @@ impl<'a> Export<'a> {
         self
     }
 
+    /// Whether the model fails where an eager call does: on an `assert!` or `panic!` that depends
+    /// on tensors, on a mask of the wrong size, and on sizes that a called model or function does
+    /// not take. The default is `true`.
+    ///
+    /// With `false`, the model has no nodes for that, and its results for such inputs are undefined.
+    ///
+    /// ```
+    /// use onnxdsl::prelude::*;
+    ///
+    /// #[script]
+    /// fn root(#[shape()] x: &Tensor<f32>) -> Tensor<f32> {
+    ///     assert!(x >= 0, "no reading may be negative");
+    ///     x.sqrt()
+    /// }
+    ///
+    /// let failure = root::export().build()?.run::<Tensor<f32>>(Tensor::scalar(-1.0_f32));
+    /// assert!(failure.unwrap_err().message().contains("no reading may be negative"));
+    /// assert_eq!(root::export().checks(false).build()?.graph().nodes().len(), 1);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    pub fn checks(mut self, keep: bool) -> Self {
+        self.settings.checks = keep;
+        self
+    }
+
+    /// Makes a warning fail the export. By default, warnings go to standard error.
+    ///
+    /// An export warns where code under a tensor condition may change state that the graph cannot
+    /// carry. `#[script(allow(host_state))]` silences that for a script which is right.
+    ///
+    /// ```
+    /// use onnxdsl::prelude::*;
+    ///
+    /// #[script]
+    /// fn next_unless_negative(x: &Tensor<f32>, mut items: impl Iterator<Item = f32>) -> Tensor<f32> {
+    ///     if x < 0 {
+    ///         return x.clone();
+    ///     }
+    ///     x + items.next().unwrap()
+    /// }
+    ///
+    /// let mut shared = [1.0, 2.0].into_iter();
+    /// let warning = next_unless_negative::export(&mut shared).deny_warnings(true).build();
+    /// assert!(warning.unwrap_err().message().contains("`items` may borrow"));
+    /// ```
+    pub fn deny_warnings(mut self, deny: bool) -> Self {
+        self.denies_warnings = deny;
+        self
+    }
+
     /// Sets the model's doc string. A script's doc comment is the default.
     pub fn doc(mut self, text: impl Into<String>) -> Self {
         self.doc = text.into();
@@ -122,11 +179,19 @@ impl<'a> Export<'a> {
             "opset {opset} is not supported; choose one from {OLDEST_OPSET} to {NEWEST_OPSET}"
         );
         ensure!(!self.name.is_empty(), "a model needs a name");
-        let (graph, mut imports) = trace::capture(self.settings, || {
-            let mut builder = GraphBuilder { interface: Interface::default() };
-            (self.define)(&mut builder);
-            builder.interface
+        let ((graph, mut imports), warnings) = watch::over(|| {
+            trace::capture(self.settings, || {
+                let mut builder = GraphBuilder { interface: Interface::default() };
+                (self.define)(&mut builder);
+                builder.interface
+            })
         })?;
+        for warning in warnings {
+            if self.denies_warnings {
+                return Err(warning);
+            }
+            eprintln!("warning: {warning}");
+        }
         let mut model = ir::Model {
             opsets: Opsets(vec![(Name::default(), NEWEST_OPSET)]),
             producer_name: env!("CARGO_PKG_NAME").into(),

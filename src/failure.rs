@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe, Location};
+use std::sync::LazyLock;
 
 use onnxdsl_core::SourceLocation;
 
@@ -38,8 +39,29 @@ pub fn attempt<R>(code: impl FnOnce() -> R) -> Result<R> {
 /// Runs an operation on behalf of the user's line: its nodes and its mistakes point there.
 #[track_caller]
 pub(crate) fn at_caller<R>(operation: impl FnOnce() -> Result<R>) -> R {
-    CURRENT_LINE.set(Some(Location::caller()));
+    reach_caller();
     operation().or_raise()
+}
+
+/// Notes that the user's code has got as far as the caller's line.
+#[track_caller]
+pub(crate) fn reach_caller() {
+    CURRENT_LINE.set(Some(users_line()));
+}
+
+/// The caller, unless that is Rust's own library, as it is for `reduce(Add::add)`. The latest line
+/// of the user's is then the nearest.
+#[track_caller]
+fn users_line() -> SourceLocation {
+    static RUSTS_LIBRARY: LazyLock<&str> = LazyLock::new(|| {
+        let file = None.unwrap_or_else(Location::caller).file();
+        file.rfind("core").map_or(file, |folder| &file[..folder])
+    });
+    let caller = Location::caller();
+    match caller.file().starts_with(*RUSTS_LIBRARY) {
+        true => CURRENT_LINE.get().unwrap_or(caller),
+        false => caller,
+    }
 }
 
 /// The line of the latest [`at_caller`].
@@ -55,7 +77,7 @@ pub(crate) fn return_to(line: Option<SourceLocation>) {
 #[cold]
 #[track_caller]
 pub(crate) fn raise(error: Error) -> ! {
-    let error = error.at(Location::caller());
+    let error = error.at(users_line());
     if CATCHING.get() {
         panic::resume_unwind(Box::new(error));
     }

@@ -96,6 +96,14 @@ impl Handle {
         }
     }
 
+    /// The name of a graph value within its trace.
+    pub(crate) fn name(&self) -> Option<&Name> {
+        match self {
+            Self::Data(_) => None,
+            Self::Graph(value) => Some(&value.name),
+        }
+    }
+
     /// Whether both are certain to hold the same value.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         const WORTH_COMPARING: usize = 16;

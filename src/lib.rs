@@ -60,7 +60,10 @@ mod tensor;
 pub mod testing;
 mod to_rust;
 mod trace;
+#[allow(missing_docs, reason = "only expansions reach it")]
+mod tracked;
 mod values;
+mod watch;
 mod weights;
 
 pub use half::{bf16, f16};
@@ -87,6 +90,7 @@ pub use self::shape::Shape;
 pub use self::sizes::IntoSizes;
 pub use self::tensor::{Layout, Tensor, TensorProto};
 pub use self::to_rust::RustScript;
+pub use self::trace::eagerly;
 pub use self::values::{FromValues, Values};
 pub use self::weights::Weights;
 

@@ -8,6 +8,7 @@ use onnxdsl_core::{Shape, Type};
 use crate::apply::emit;
 use crate::failure::{OrRaise, at_caller};
 use crate::handle::Handle;
+use crate::tracked::Tracked;
 use crate::values::{Flattened, assemble};
 use crate::{Element, FromValues, Sequence, Tensor};
 
@@ -26,7 +27,7 @@ use crate::{Element, FromValues, Sequence, Tensor};
 /// assert_eq!(biased::verify(&tensor![1.0], &Optional::none()), tensor![1.0]);
 /// ```
 pub struct Optional<V> {
-    handle: Handle,
+    handle: Tracked,
     item: PhantomData<V>,
 }
 
@@ -50,14 +51,18 @@ impl<T: Element> OptionalItem for Sequence<T> {
 
 impl<V> Optional<V> {
     pub(crate) fn wrap(handle: Handle) -> Self {
-        Self { handle, item: PhantomData }
+        Self { handle: Tracked::new(handle), item: PhantomData }
     }
 
     pub(crate) fn handle(&self) -> &Handle {
+        self.handle.get()
+    }
+
+    pub(crate) fn tracked(&self) -> &Tracked {
         &self.handle
     }
 
-    pub(crate) fn handle_mut(&mut self) -> &mut Handle {
+    pub(crate) fn tracked_mut(&mut self) -> &mut Tracked {
         &mut self.handle
     }
 }
@@ -77,19 +82,19 @@ impl<V: OptionalItem> Optional<V> {
     /// Whether it holds an item, as a scalar.
     #[track_caller]
     pub fn is_some(&self) -> Tensor<bool> {
-        Tensor::wrap(at_caller(|| emit!(OptionalHasElement(&self.handle))))
+        Tensor::wrap(at_caller(|| emit!(OptionalHasElement(self.handle()))))
     }
 
     /// The item. It is a mistake if there is none.
     #[track_caller]
     pub fn get(&self) -> V {
-        at_caller(|| assemble(vec![emit!(OptionalGetElement(&self.handle))?]))
+        at_caller(|| assemble(vec![emit!(OptionalGetElement(self.handle()))?]))
     }
 
     /// The item of an optional that has data.
     #[track_caller]
     pub fn to_option(&self) -> Option<V> {
-        match self.handle.data().or_raise() {
+        match self.handle().data().or_raise() {
             onnxdsl_core::Value::Optional { item, .. } => item
                 .as_deref()
                 .map(|item| assemble(vec![item.clone().into()]))
@@ -102,7 +107,7 @@ impl<V: OptionalItem> Optional<V> {
 
 impl<V> Clone for Optional<V> {
     fn clone(&self) -> Self {
-        Self::wrap(self.handle.clone())
+        Self::wrap(self.handle().clone())
     }
 }
 
@@ -114,9 +119,9 @@ impl<V> AsRef<Self> for Optional<V> {
 
 impl<V: OptionalItem + fmt::Debug> fmt::Debug for Optional<V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.handle {
+        match self.handle() {
             Handle::Data(_) => self.to_option().fmt(f),
-            Handle::Graph(_) => write!(f, "<graph value {}>", self.handle.ty()),
+            Handle::Graph(_) => write!(f, "<graph value {}>", self.handle().ty()),
         }
     }
 }

@@ -6,11 +6,14 @@ use std::marker::PhantomData;
 use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::{Op, Shape, Type};
 
+use crate::__private::Selected;
 use crate::apply::{apply_in_place, emit};
 use crate::failure::{OrRaise, at_caller};
 use crate::handle::Handle;
+use crate::lower::stacking::{Join, join};
 use crate::op::Operands;
-use crate::{Element, Operand, Tensor};
+use crate::tracked::Tracked;
+use crate::{Element, IntoSizes, Operand, Tensor};
 
 /// A list of tensors that a graph can grow, in a loop for instance. Its items may differ in shape.
 ///
@@ -24,20 +27,30 @@ use crate::{Element, Operand, Tensor};
 /// assert_eq!(rows.stack(0), tensor![[1, 2], [3, 4]]);
 /// ```
 pub struct Sequence<T> {
-    handle: Handle,
+    handle: Tracked,
+    /// What [`with_item_shape`](Self::with_item_shape) was given.
+    item_sizes: Option<Handle>,
     element: PhantomData<T>,
 }
 
 impl<T> Sequence<T> {
     pub(crate) fn wrap(handle: Handle) -> Self {
-        Self { handle, element: PhantomData }
+        Self { handle: Tracked::new(handle), item_sizes: None, element: PhantomData }
     }
 
     pub(crate) fn handle(&self) -> &Handle {
+        self.handle.get()
+    }
+
+    pub(crate) fn item_sizes(&self) -> Option<&Handle> {
+        self.item_sizes.as_ref()
+    }
+
+    pub(crate) fn tracked(&self) -> &Tracked {
         &self.handle
     }
 
-    pub(crate) fn handle_mut(&mut self) -> &mut Handle {
+    pub(crate) fn tracked_mut(&mut self) -> &mut Tracked {
         &mut self.handle
     }
 }
@@ -49,6 +62,30 @@ impl<T: Element> Sequence<T> {
             onnxdsl_core::Value::sequence(&Type::Tensor(T::TYPE, Shape::UNKNOWN), Vec::new())
                 .into(),
         )
+    }
+
+    /// An empty sequence for items with these sizes, so that it can be [stacked](Self::stack) or
+    /// [joined](Self::concat) even if nothing is pushed.
+    ///
+    /// ```
+    /// use onnxdsl::prelude::*;
+    ///
+    /// #[script]
+    /// fn positive_rows(#[shape(n, width)] x: &Tensor<i64>) -> Tensor<i64> {
+    ///     let mut kept = Sequence::with_item_shape([x.dim(1)]);
+    ///     for row in x {
+    ///         if row.sum(..) > 0 {
+    ///             kept.push(&row);
+    ///         }
+    ///     }
+    ///     kept.stack(0)
+    /// }
+    ///
+    /// assert_eq!(positive_rows::verify(&tensor![[1, -5], [0, 0]]).dims(), [0, 2]);
+    /// ```
+    #[track_caller]
+    pub fn with_item_shape(sizes: impl IntoSizes) -> Self {
+        Self { item_sizes: Some(at_caller(|| sizes.to_sizes())), ..Self::new() }
     }
 
     /// A sequence of these tensors.
@@ -66,20 +103,20 @@ impl<T: Element> Sequence<T> {
     #[track_caller]
     pub fn push(&mut self, item: impl Operand<T>) {
         at_caller(|| {
-            let item = item.into_handle()?;
-            if self.handle.is_empty_sequence() {
+            let (item, items) = (item.into_handle()?, self.handle.get_mut());
+            if items.is_empty_sequence() {
                 // This way the first item's shape is not lost.
-                self.handle = emit!(SequenceConstruct(item))?;
+                *items = emit!(SequenceConstruct(item))?;
                 return Ok(());
             }
-            apply_in_place(&mut self.handle, Op::SequenceInsert, [item], Attributes::NONE)
+            apply_in_place(items, Op::SequenceInsert, [item], Attributes::NONE)
         });
     }
 
     /// The number of items, as a scalar.
     #[track_caller]
     pub fn len(&self) -> Tensor<i64> {
-        Tensor::wrap(at_caller(|| emit!(SequenceLength(&self.handle))))
+        Tensor::wrap(at_caller(|| emit!(SequenceLength(self.handle()))))
     }
 
     /// Whether there are no items, as a scalar.
@@ -91,27 +128,32 @@ impl<T: Element> Sequence<T> {
     /// What `self[position]` is in a script. A negative position counts from the end.
     #[track_caller]
     pub fn at(&self, position: impl Operand<i64>) -> Tensor<T> {
-        Tensor::wrap(at_caller(|| emit!(SequenceAt(&self.handle, position.into_handle()?))))
+        Tensor::wrap(at_caller(|| emit!(SequenceAt(self.handle(), position.into_handle()?))))
     }
 
-    /// Joins the items along a new axis. There must be at least one.
+    /// Joins the items along a new axis. If there may be none, make the sequence with
+    /// [`with_item_shape`](Self::with_item_shape).
     #[track_caller]
     pub fn stack(&self, axis: i64) -> Tensor<T> {
-        Tensor::wrap(at_caller(|| {
-            emit!(ConcatFromSequence(&self.handle), axis = axis, new_axis = true)
-        }))
+        self.join(Join::Stack, axis)
     }
 
-    /// Joins the items along an axis that they have. There must be at least one.
+    /// Joins the items along an axis that they have. If there may be none, make the sequence with
+    /// [`with_item_shape`](Self::with_item_shape), whose size on that axis is then ignored.
     #[track_caller]
     pub fn concat(&self, axis: i64) -> Tensor<T> {
-        Tensor::wrap(at_caller(|| emit!(ConcatFromSequence(&self.handle), axis = axis)))
+        self.join(Join::Concat, axis)
+    }
+
+    #[track_caller]
+    fn join(&self, how: Join, axis: i64) -> Tensor<T> {
+        Tensor::wrap(at_caller(|| join(self.handle(), T::TYPE, self.item_sizes(), how, axis)))
     }
 
     /// The items of a sequence that has data.
     #[track_caller]
     pub fn to_vec(&self) -> Vec<Tensor<T>> {
-        match self.handle.data().or_raise() {
+        match self.handle().data().or_raise() {
             onnxdsl_core::Value::Sequence { items, .. } => {
                 items.iter().cloned().map(Tensor::wrap).collect()
             }
@@ -124,6 +166,24 @@ impl<T: Element> Sequence<T> {
     pub fn __index(&self, position: impl Operand<i64>) -> Box<Tensor<T>> {
         Box::new(self.at(position))
     }
+
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn __write_back(
+        &mut self,
+        _: Selected,
+        position: impl Operand<i64>,
+        change: impl FnOnce(&mut Tensor<T>),
+    ) {
+        let mut item = self.at(&position);
+        change(&mut item);
+        *self.handle.get_mut() = at_caller(|| {
+            let length = emit!(SequenceLength(self.handle()))?;
+            let position = emit!(Mod(position.into_handle()?, length))?;
+            let longer = emit!(SequenceInsert(self.handle(), item, &position))?;
+            emit!(SequenceErase(longer, emit!(Add(position, 1))?))
+        });
+    }
 }
 
 impl<T: Element> Default for Sequence<T> {
@@ -134,7 +194,11 @@ impl<T: Element> Default for Sequence<T> {
 
 impl<T> Clone for Sequence<T> {
     fn clone(&self) -> Self {
-        Self::wrap(self.handle.clone())
+        Self {
+            handle: self.handle.clone(),
+            item_sizes: self.item_sizes.clone(),
+            element: PhantomData,
+        }
     }
 }
 
@@ -153,9 +217,9 @@ impl<T: Element> PartialEq for Sequence<T> {
 
 impl<T: Element> fmt::Debug for Sequence<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.handle {
+        match self.handle() {
             Handle::Data(_) => self.to_vec().fmt(f),
-            Handle::Graph(_) => write!(f, "<graph value {}>", self.handle.ty()),
+            Handle::Graph(_) => write!(f, "<graph value {}>", self.handle().ty()),
         }
     }
 }

@@ -7,6 +7,7 @@ use onnxdsl_core::{Type, ensure, error};
 
 use crate::flow::Carried;
 use crate::handle::Handle;
+use crate::tracked::{Serial, Tracked};
 use crate::{Element, Optional, OptionalItem, Result, Sequence, Tensor};
 
 /// Something made of tensors: a tensor, sequence or optional; a tuple, array or `Vec` of such
@@ -41,12 +42,23 @@ pub struct Flattened {
     pub(crate) parts: Vec<(usize, Range<usize>)>,
     /// The leaves of fields that declare their shape.
     declared: Vec<(Range<usize>, crate::Shape)>,
+    /// Set if it is the tracer that looks, which does not count as a use.
+    is_peek: bool,
+    pub(crate) serials: Vec<Serial>,
+    /// The leaves that are sequences with an item shape, and the sizes that they were given.
+    pub(crate) item_sizes: Vec<(usize, Handle)>,
 }
 
 #[doc(hidden)]
 impl Flattened {
     pub(crate) fn of(values: &(impl Values + ?Sized)) -> Result<Self> {
         let mut flattened = Self::default();
+        values.__flatten(&mut flattened)?;
+        Ok(flattened)
+    }
+
+    pub(crate) fn peek(values: &(impl Values + ?Sized)) -> Result<Self> {
+        let mut flattened = Self { is_peek: true, ..Self::default() };
         values.__flatten(&mut flattened)?;
         Ok(flattened)
     }
@@ -60,7 +72,9 @@ impl Flattened {
         self.declared.iter().find(|(leaves, _)| leaves.contains(&leaf)).map(|(_, shape)| shape)
     }
 
-    pub(crate) fn leaf(&mut self, handle: &Handle) -> Result<()> {
+    pub(crate) fn leaf(&mut self, leaf: &Tracked) -> Result<()> {
+        let handle = if self.is_peek { leaf.peek() } else { leaf.get() };
+        self.serials.extend(self.is_peek.then(|| leaf.serial()));
         self.leaves.push((self.path.clone(), handle.clone()));
         Ok(())
     }
@@ -151,23 +165,23 @@ pub(crate) fn assemble<V: FromValues>(handles: Vec<Handle>) -> Result<V> {
     Ok(values)
 }
 
+/// Which tensors these are, for the watch. A failed `Result` has none.
+pub(crate) fn serials(values: &(impl Values + ?Sized)) -> Vec<Serial> {
+    Flattened::peek(values).unwrap_or_default().serials
+}
+
 /// Gives a structure other handles, in the order in which it is flattened.
 pub(crate) fn replace_handles(
     structure: &mut dyn Carried,
     handles: impl IntoIterator<Item = Handle>,
 ) {
     let mut handles = handles.into_iter();
-    structure.visit(&mut |slot| *slot = handles.next().expect("there is a handle for each leaf"));
+    structure
+        .visit(&mut |leaf| leaf.carry(handles.next().expect("there is a handle for each leaf")));
 }
 
 macro_rules! leaves {
     ($($leaf:ident<$item:ident: $bound:ident> = $ty:expr;)*) => {$(
-        impl<$item: $bound> Values for $leaf<$item> {
-            fn __flatten(&self, into: &mut Flattened) -> Result<()> {
-                into.leaf(self.handle())
-            }
-        }
-
         impl<$item: $bound> FromValues for $leaf<$item> {
             fn assemble(source: &mut dyn Source) -> Result<Self> {
                 source.next($ty).map(Self::wrap)
@@ -175,8 +189,8 @@ macro_rules! leaves {
         }
 
         impl<$item: $bound> Carried for $leaf<$item> {
-            fn visit(&mut self, visitor: &mut dyn FnMut(&mut Handle)) {
-                visitor(self.handle_mut());
+            fn visit(&mut self, visitor: &mut dyn FnMut(&mut Tracked)) {
+                visitor(self.tracked_mut());
             }
         }
     )*};
@@ -186,6 +200,25 @@ leaves! {
     Tensor<T: Element> = Self::ty();
     Sequence<T: Element> = Self::ty();
     Optional<V: OptionalItem> = Type::Optional(V::ty().into());
+}
+
+impl<T: Element> Values for Tensor<T> {
+    fn __flatten(&self, into: &mut Flattened) -> Result<()> {
+        into.leaf(self.tracked())
+    }
+}
+
+impl<T: Element> Values for Sequence<T> {
+    fn __flatten(&self, into: &mut Flattened) -> Result<()> {
+        into.item_sizes.extend(self.item_sizes().map(|sizes| (into.leaves.len(), sizes.clone())));
+        into.leaf(self.tracked())
+    }
+}
+
+impl<V: OptionalItem> Values for Optional<V> {
+    fn __flatten(&self, into: &mut Flattened) -> Result<()> {
+        into.leaf(self.tracked())
+    }
 }
 
 impl<V: Values + ?Sized> Values for &V {
@@ -209,21 +242,21 @@ impl<V: Values, E: Display> Values for Result<V, E> {
 
 #[diagnostic::do_not_recommend]
 impl<V: Carried, E: Display> Carried for Result<V, E> {
-    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Handle)) {
+    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Tracked)) {
         self.iter_mut().for_each(|value| value.visit(visitor));
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<V: Carried> Carried for Vec<V> {
-    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Handle)) {
+    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Tracked)) {
         self.iter_mut().for_each(|item| item.visit(visitor));
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<V: Carried, const N: usize> Carried for [V; N] {
-    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Handle)) {
+    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Tracked)) {
         self.iter_mut().for_each(|item| item.visit(visitor));
     }
 }
@@ -280,7 +313,7 @@ macro_rules! tuples {
 
         #[diagnostic::do_not_recommend]
         impl<$($done: Carried),*> Carried for ($($done,)*) {
-            fn visit(&mut self, _visitor: &mut dyn FnMut(&mut Handle)) {
+            fn visit(&mut self, _visitor: &mut dyn FnMut(&mut Tracked)) {
                 $(self.$at.visit(_visitor);)*
             }
         }

@@ -56,7 +56,7 @@ pub(crate) fn expand(mut item: DeriveInput) -> Result<TokenStream> {
 
         #[automatically_derived]
         impl #generics #private::Carried for #name #arguments #bounds {
-            fn visit(&mut self, visitor: &mut dyn ::core::ops::FnMut(&mut #private::Handle)) {
+            fn visit(&mut self, visitor: &mut dyn ::core::ops::FnMut(&mut #private::Tracked)) {
                 #(#visit)*
             }
         }

@@ -6,10 +6,12 @@ use super::kind::{Carried, Condition, Decision, Jumps, Kind, Witness};
 use super::merge::{Path, merge};
 use super::probe::Probe;
 use super::region::{Opened, end_with, settle};
-use super::state::{Role, Slot, State};
+use super::state::{Role, Slot, State, View, serials_in};
 use crate::failure::at_caller;
 use crate::handle::Handle;
-use crate::{Result, trace};
+use crate::trace::{self, Reached};
+use crate::tracked::Serial;
+use crate::{Result, watch};
 
 /// One `if`. With a known condition it runs one arm, and otherwise it traces both.
 pub struct Branch<K> {
@@ -21,6 +23,8 @@ pub struct Branch<K> {
 struct Tracing {
     condition: Handle,
     before: State,
+    /// The tensors that an arm takes by value.
+    moved: Vec<Serial>,
     then: Option<Path>,
     opened: Option<Opened>,
 }
@@ -36,6 +40,7 @@ impl<K: Kind> Branch<K> {
                 Some(Box::new(Tracing {
                     condition,
                     before: State::default(),
+                    moved: Vec::new(),
                     then: None,
                     opened: Opened::new(),
                 })),
@@ -48,8 +53,12 @@ impl<K: Kind> Branch<K> {
         self.takes_then
     }
 
+    pub fn is_traced(&self) -> bool {
+        self.tracing.is_some()
+    }
+
     pub fn traced(&self) -> Option<Witness<K::Proof>> {
-        Witness::when::<K>(self.tracing.is_some())
+        Witness::when::<K>(self.is_traced())
     }
 
     /// For code that runs only while tracing.
@@ -70,12 +79,16 @@ impl<K: Kind> Branch<K> {
         at_caller(|| self.tracing().begin(slots));
     }
 
+    pub fn moves(&mut self, variables: &[View<'_>]) {
+        self.tracing().moved = serials_in(variables);
+    }
+
     #[track_caller]
     pub fn switch(&mut self, slots: &mut [Slot<'_>]) {
         at_caller(|| self.tracing().switch(slots));
     }
 
-    /// `value` is that of either arm, unless both jumped.
+    /// `value` is that of either arm, unless both jumped or panicked.
     #[track_caller]
     pub fn finish(&mut self, value: Option<&mut dyn Carried>, slots: &mut [Slot<'_>]) -> Jumps {
         at_caller(|| self.tracing().finish(value, slots))
@@ -83,27 +96,32 @@ impl<K: Kind> Branch<K> {
 }
 
 impl Tracing {
-    fn begin(&mut self, slots: &[Slot<'_>]) -> Result<()> {
+    fn begin(&mut self, slots: &mut [Slot<'_>]) -> Result<()> {
         self.before = State::of(slots)?;
-        trace::open_scope()
+        // This makes the variables the region's own.
+        self.before.restore(slots)?;
+        trace::open_scope(Reached::If(self.condition.clone()))
     }
 
     fn switch(&mut self, slots: &mut [Slot<'_>]) -> Result<()> {
         self.then = Some(end_arm(slots)?);
         self.before.restore(slots)?;
-        trace::open_scope()
+        trace::open_scope(Reached::Unless(self.condition.clone()))
     }
 
     fn finish(&mut self, value: Option<&mut dyn Carried>, slots: &mut [Slot<'_>]) -> Result<Jumps> {
+        watch::moved_in(self.moved.drain(..));
         let (then, otherwise) =
             (self.then.take().expect("the first arm has ended"), end_arm(slots)?);
         self.opened = None;
         let merged = merge(&self.condition, then, otherwise)?;
         merged.restore(slots)?;
-        match value {
-            Some(value) => merged.write(Role::Value, value).map(|()| Jumps(merged.into_jumps())),
-            None => end_with(merged.into_jumps()).map(|()| Jumps(State::default())),
-        }
+        let jumps = match value {
+            Some(value) => merged.write(Role::Value, value).map(|()| merged.into_jumps()),
+            None => end_with(merged.into_jumps()).map(|()| State::default()),
+        };
+        watch::look_for_survivors();
+        jumps.map(Jumps)
     }
 }
 

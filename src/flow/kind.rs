@@ -12,7 +12,9 @@ use super::state::{Jump, Role, Slot, State, Variable, View, truth};
 use crate::apply::emit;
 use crate::failure::at_caller;
 use crate::handle::Handle;
-use crate::{Result, Tensor, Values};
+use crate::tracked::Tracked;
+use crate::values::serials;
+use crate::{Result, Tensor, Values, watch};
 
 /// Something made of tensors that traced code can replace one by one.
 #[diagnostic::on_unimplemented(
@@ -23,7 +25,7 @@ use crate::{Result, Tensor, Values};
 )]
 #[doc(hidden)]
 pub trait Carried: Values {
-    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Handle));
+    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Tracked));
 }
 
 #[derive(Clone, Copy, Default)]
@@ -57,7 +59,7 @@ impl Kind for Traced {
 }
 
 /// Hides whether the proof can exist until `get` is called.
-pub struct Witness<Proof>(pub(super) Proof);
+pub struct Witness<Proof>(pub(crate) Proof);
 
 impl<Proof> Witness<Proof> {
     pub(super) fn when<K: Kind<Proof = Proof>>(is_traced: bool) -> Option<Self> {
@@ -189,6 +191,7 @@ fn end_with_role(role: Role, value: &dyn Carried) {
     at_caller(|| {
         let mut ending = State::default();
         ending.read(role, value)?;
+        watch::set_aside(serials(value));
         end_with(ending)
     });
 }

@@ -6,9 +6,9 @@ use onnxdsl_core::{Context, DataType, Dim, Op, Shape, Type, attributes};
 use super::merge::absent;
 use super::region::{self, Opened, settle};
 use super::state::{Jump, Role, Slot, State, known_truth, same_structure, truth};
-use crate::Result;
 use crate::handle::Handle;
 use crate::trace::{self, Scope};
+use crate::{Result, watch};
 
 pub(super) struct LoopNode {
     id: u32,
@@ -87,6 +87,7 @@ impl LoopNode {
         self.opened = None;
         let after = self.make_node(pass, scope, goes_on, &outputs)?;
         after.restore(slots)?;
+        watch::look_for_survivors();
         Ok(Some(after.into_jumps()))
     }
 
@@ -108,18 +109,24 @@ impl LoopNode {
         goes_on: Handle,
         outputs: &State,
     ) -> Result<State> {
+        scope.confirm_mistakes()?;
         pass.jumps.0.remove(&Role::Flag(Jump::Break(self.id)));
         let mut carries = pass.carried_variables(&mut scope, outputs)?;
         carries.extend(pass.carried_jumps()?);
         let mut after = pass.initial;
         after.0.extend(pass.jumps.0);
-        if carries.is_empty() {
+        if carries.is_empty() && !scope.has_checks() {
             return Ok(after);
         }
 
         let goes_on = if known_truth(&goes_on) == Some(true) { pass.goes_on } else { goes_on };
         let body_outputs: Vec<_> =
             [goes_on].into_iter().chain(carries.iter().map(|carry| carry.output.clone())).collect();
+        let pushes: Vec<bool> = (carries.iter())
+            .map(|it| {
+                it.initial.is_empty_sequence() && scope.pushes_once(&it.input.name, &it.output)
+            })
+            .collect();
         let mut body = scope.seal("body", &body_outputs)?;
         body.inputs.splice(2.., carries.iter().map(|carry| carry.input.clone()));
         // Runtimes disagree about a Loop with no condition, so it always gets one.
@@ -129,7 +136,9 @@ impl LoopNode {
         let types = carries.iter().map(|carry| carry.ty.clone()).collect();
         let results =
             trace::add_node(trace::node(Op::Loop, attributes![body = body]), &inputs, types)?;
-        for (Carry { place: (role, position), .. }, result) in carries.into_iter().zip(results) {
+        for ((carry, result), pushes) in carries.into_iter().zip(results).zip(pushes) {
+            let (role, position) = carry.place;
+            trace::note_loop(&result, &carry.initial, pushes);
             after.0.entry(role).and_modify(|leaves| leaves[position].1 = result);
         }
         Ok(after)
@@ -149,9 +158,10 @@ impl Pass {
         assumed: Vec<Option<Type>>,
         slots: &mut [Slot<'_>],
     ) -> Result<Self> {
-        trace::open_scope()?;
+        trace::open_body()?;
         let counter = trace::input(Type::Tensor(DataType::I64, Shape::scalar()).into())?;
         let goes_on = trace::input(Type::Tensor(DataType::Bool, Shape::scalar()).into())?;
+        trace::reached_only(&goes_on)?;
         let mut inputs = initial.clone();
         for ((_, handle), ty) in inputs.0.values_mut().flatten().zip(&assumed) {
             if let Some(ty) = ty {

@@ -26,7 +26,8 @@ struct Differences {
     places: Vec<(Role, usize)>,
 }
 
-/// The state after both paths. No If is made if they leave nothing to choose between.
+/// The state after both paths. No If is made if they leave nothing to choose between,
+/// and nothing to check.
 pub(super) fn merge(condition: &Handle, mut then: Path, mut otherwise: Path) -> Result<State> {
     let roles: BTreeSet<Role> =
         then.state.0.keys().chain(otherwise.state.0.keys()).copied().collect();
@@ -56,7 +57,7 @@ pub(super) fn merge(condition: &Handle, mut then: Path, mut otherwise: Path) -> 
         }
         merged.0.insert(role, a);
     }
-    if differences.places.is_empty() {
+    if differences.places.is_empty() && !then.scope.has_checks() && !otherwise.scope.has_checks() {
         return Ok(merged);
     }
     let then_branch = then.scope.seal("then", &differences.then)?;
@@ -67,7 +68,9 @@ pub(super) fn merge(condition: &Handle, mut then: Path, mut otherwise: Path) -> 
         &[Some(condition.clone())],
         differences.types,
     )?;
-    for ((role, position), result) in differences.places.into_iter().zip(results) {
+    for (at, ((role, position), result)) in differences.places.into_iter().zip(results).enumerate()
+    {
+        trace::note_choice(&result, [&differences.then[at], &differences.otherwise[at]]);
         merged.0.entry(role).and_modify(|leaves| leaves[position].1 = result);
     }
     Ok(merged)

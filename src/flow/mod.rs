@@ -6,8 +6,10 @@
 //! A traced jump cannot really leave. It sets a flag and ends its own arm; whatever follows the
 //! `if` is then traced under a guard, an implicit "if nothing jumped", until its region ends.
 
+mod assertion;
 mod body;
 mod branch;
+mod cells;
 mod iteration;
 mod kind;
 mod loop_node;
@@ -17,9 +19,12 @@ mod probe;
 mod region;
 mod state;
 
-pub use body::{Body, Returned};
+pub use assertion::{Assertion, every_path_panics};
+pub use body::{Body, Parameter, Returned};
 pub use branch::Branch;
+pub use cells::{Age, CellAccess, after_probe};
 pub use kind::{Carried, Traced};
+pub(crate) use kind::{Never, Witness};
 pub use looping::Looping;
 pub use probe::{Held, hold, holds};
 pub(crate) use region::Region;
@@ -27,6 +32,9 @@ pub use state::{Jump, Variable};
 
 /// The traits whose methods sort the variables and iterables of traced code.
 pub(crate) mod probes {
+    pub use super::cells::{InteriorProbe, PlainProbe};
     pub use super::iteration::{HostIteration, TensorIteration};
-    pub use super::probe::{CarriedProbe, CellProbe, HostProbe, SharedProbe, UnsharedProbe};
+    pub use super::probe::{
+        CarriedProbe, CellProbe, CloneProbe, HostProbe, SharedProbe, UnsharedProbe,
+    };
 }

@@ -6,6 +6,8 @@ use std::rc::Rc;
 use std::sync::{Arc, Mutex, RwLock, atomic};
 
 use super::kind::{Carried, Never, Traced, Witness};
+use crate::values::serials;
+use crate::watch;
 
 /// A variable under a condition of the kind `K`. Under a host condition its type is not asked
 /// about, as it may not be inferred yet.
@@ -22,14 +24,32 @@ pub trait CarriedProbe: Sized {
         Some(Witness(Traced))
     }
 
-    fn __hold(self) {}
+    /// The variable cannot change, but the traced code may use it up.
+    fn __hold(self);
 }
 
-impl<X: Carried> CarriedProbe for Probe<'_, Traced, X> {}
+impl<X: Carried> CarriedProbe for Probe<'_, Traced, X> {
+    fn __hold(self) {
+        watch::claim(serials(self.0));
+    }
+}
+
+/// What can be cloned holds no `&mut`.
+pub trait CloneProbe: Sized {
+    fn __is_clone(self) -> bool {
+        true
+    }
+}
+
+impl<X: Clone> CloneProbe for Probe<'_, Traced, X> {}
 
 pub trait HostProbe<'a> {
     fn __carried(&self) -> Option<Witness<Never>> {
         None
+    }
+
+    fn __is_clone(&self) -> bool {
+        false
     }
 
     /// Keeps the variable borrowed, so that traced code cannot change it.

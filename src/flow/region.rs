@@ -1,5 +1,6 @@
 //! The stretches of traced code that a jump can end: an arm, a loop's body, a function's body.
 
+use std::mem::take;
 use std::panic::Location;
 
 use onnxdsl_core::{SourceLocation, error};
@@ -9,14 +10,21 @@ use super::state::{Role, State, truth};
 use crate::Result;
 use crate::failure::raise;
 use crate::handle::Handle;
-use crate::trace::{self, Depth, Scope};
+use crate::trace::{self, Depth, Reached, Scope};
+use crate::watch::Own;
 
-#[derive(Default)]
 pub(crate) struct Region {
+    pub(crate) own: Own,
     /// The arm's value, or the jumps that ended the region.
     ending: State,
     /// Outermost first. Each has a scope open.
     guards: Vec<Guard>,
+}
+
+impl Default for Region {
+    fn default() -> Self {
+        Self { own: Own::from_now(), ending: State::default(), guards: Vec::new() }
+    }
 }
 
 /// "If nothing jumped", round the rest of a region.
@@ -28,6 +36,10 @@ struct Guard {
 
 /// Adds to how the innermost region ends.
 pub(super) fn end_with(ending: State) -> Result<()> {
+    // After two arms that panic there is nothing to add, and there may be no region.
+    if ending.0.is_empty() {
+        return Ok(());
+    }
     trace::with_region(|region| region.ending.0.extend(ending.0))
 }
 
@@ -39,13 +51,13 @@ pub(super) fn guard(mut skipped: State) -> Result<()> {
             leaves[0].1 = truth(true);
         }
     }
-    trace::open_scope()?;
+    trace::open_scope(Reached::Unless(jumped.clone()))?;
     trace::with_region(|region| region.guards.push(Guard { jumped, skipped }))
 }
 
 /// Closes the guards of the innermost region, and gives the state at its end.
 pub(super) fn settle(mut state: State) -> Result<State> {
-    let Region { ending, guards } = trace::with_region(std::mem::take)?;
+    let (ending, guards) = trace::with_region(|it| (take(&mut it.ending), take(&mut it.guards)))?;
     state.0.extend(ending.0);
     for Guard { jumped, mut skipped } in guards.into_iter().rev() {
         skipped

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use onnxdsl_core::{Array, ensure};
+use onnxdsl_core::{Array, Dim, Shape, ensure};
 
 use super::Carried;
 use crate::Result;
 use crate::handle::Handle;
-use crate::values::{Flattened, replace_handles};
+use crate::tracked::Serial;
+use crate::values::{Flattened, replace_handles, serials};
 
 /// A variable of the script: the macro's number for it, in source order, and its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,7 +65,7 @@ impl State {
     }
 
     pub(super) fn read(&mut self, role: Role, value: &dyn Carried) -> Result<()> {
-        self.0.insert(role, Flattened::of(value)?.leaves);
+        self.0.insert(role, leaves_of(Flattened::of(value)?));
         Ok(())
     }
 
@@ -86,7 +87,7 @@ impl State {
 
     pub(super) fn write(&self, role: Role, value: &mut dyn Carried) -> Result<()> {
         let Some(leaves) = self.0.get(&role) else { return Ok(()) };
-        same_structure(role, leaves, &Flattened::of(value)?.leaves)?;
+        same_structure(role, leaves, &leaves_of(Flattened::peek(value)?))?;
         replace_handles(value, leaves.iter().map(|(_, handle)| handle.clone()));
         Ok(())
     }
@@ -107,6 +108,22 @@ impl State {
     }
 }
 
+/// A sequence's item shape is fixed at export, like a `Vec`'s length, so it joins the leaf's path.
+fn leaves_of(Flattened { mut leaves, item_sizes, .. }: Flattened) -> Leaves {
+    for (leaf, sizes) in item_sizes {
+        leaves[leaf].0 += &match sizes.fact().sizes().filter(|all| !all.contains(&Dim::Unknown)) {
+            Some(sizes) => Shape::from(sizes).to_string(),
+            None => format!("{:?}", sizes.name()),
+        };
+    }
+    leaves
+}
+
+/// The tensors in these variables, for the watch.
+pub(super) fn serials_in(views: &[View<'_>]) -> Vec<Serial> {
+    views.iter().flatten().flat_map(|(_, value)| serials(*value)).collect()
+}
+
 pub(super) fn single(handle: Handle) -> Leaves {
     vec![(String::new(), handle)]
 }
@@ -122,10 +139,15 @@ pub(super) fn known_truth(handle: &Handle) -> Option<bool> {
 
 pub(super) fn same_structure(role: Role, a: &Leaves, b: &Leaves) -> Result<()> {
     ensure!(
-        a.iter().map(|(path, _)| path).eq(b.iter().map(|(path, _)| path)),
+        a.len() == b.len(),
         "{role} holds {} tensors on one path and {} on another; a tensor condition cannot change a `Vec`'s length, so use a `Sequence`",
         a.len(),
         b.len()
+    );
+    ensure!(
+        a.iter().map(|(path, _)| path).eq(b.iter().map(|(path, _)| path)),
+        "{role} is built differently on two paths; a tensor condition cannot change a `Vec`'s length, \
+         or what a `Sequence` was given in `with_item_shape`"
     );
     Ok(())
 }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use onnxdsl_core::{DataType, Shape, ensure, error};
+use onnxdsl_core::{DataType, Shape, error};
 
 use super::Item;
 use super::basic::gather_indices;
@@ -14,6 +14,7 @@ use crate::Result;
 use crate::apply::emit;
 use crate::handle::Handle;
 use crate::lower::{concat, sizes, transpose, unsqueeze};
+use crate::trace::{check_same_size, unless_first_trip};
 
 /// An array of an index, and the first axis that it takes.
 pub(super) struct ArrayItem {
@@ -50,11 +51,16 @@ pub(super) fn are_adjacent(items: &[Item]) -> bool {
 pub(super) fn check_mask(value: &Handle, axis: i64, mask: &Handle) -> Result<()> {
     let (shape, rank) = (mask.shape(), mask.known_rank("the mask")? as i64);
     let masked: Shape = (axis..axis + rank).map(|axis| value.size(axis)).collect();
-    ensure!(
-        shape.unify(&masked).is_ok(),
-        "the mask has the shape {shape}, but the axes that it masks have {masked}"
-    );
-    Ok(())
+    if shape.unify(&masked).is_err() {
+        return unless_first_trip(error!(
+            "the mask has the shape {shape}, but the axes that it masks have {masked}"
+        ));
+    }
+    // Compress and NonZero take a mask that is too short, and Where broadcasts one.
+    (0..rank).try_for_each(|own| {
+        let message = "the mask does not have the shape of the axes that it masks";
+        check_same_size(message, (mask, own), (value, axis + own))
+    })
 }
 
 pub(super) fn gather(value: Handle, arrays: Vec<ArrayItem>, adjacent: bool) -> Result<Handle> {

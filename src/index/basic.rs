@@ -1,6 +1,6 @@
 //! Scalars, slices and new axes.
 
-use onnxdsl_core::{DataType, Dim, ensure};
+use onnxdsl_core::{DataType, Dim, error};
 
 use super::advanced::ArrayItem;
 use super::convert::to_i64;
@@ -9,6 +9,7 @@ use super::{Item, first_axes};
 use crate::Result;
 use crate::handle::Handle;
 use crate::lower::{gather, squeeze, unsqueeze};
+use crate::trace::unless_first_trip;
 
 /// Applies every item but the arrays, and says which axes of the result those take.
 /// The result is `None` if nothing changes.
@@ -49,12 +50,13 @@ pub(super) fn select(value: &Handle, items: &[Item]) -> Result<(Option<Handle>, 
 }
 
 pub(super) fn check_position(value: &Handle, axis: i64, index: i64) -> Result<i64> {
-    if let Dim::Fixed(size) = value.size(axis) {
-        ensure!(
-            (-size..size).contains(&index),
+    if let Dim::Fixed(size) = value.size(axis)
+        && !(-size..size).contains(&index)
+    {
+        unless_first_trip(error!(
             "index {index} is out of range for axis {axis} of the shape {}",
             value.shape()
-        );
+        ))?;
     }
     Ok(index)
 }

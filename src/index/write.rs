@@ -1,7 +1,7 @@
 //! Assignment through an index.
 
 use onnxdsl_core::ir::Attributes;
-use onnxdsl_core::{DataType, Dim, Op, Shape, ensure};
+use onnxdsl_core::{DataType, Dim, Op, Shape, error};
 
 use super::advanced::check_mask;
 use super::basic::check_position;
@@ -11,6 +11,7 @@ use crate::Result;
 use crate::apply::{apply_in_place, emit};
 use crate::handle::Handle;
 use crate::lower::{concat, sizes, squeeze, unsqueeze};
+use crate::trace::{check_same_size, unless_first_trip};
 
 /// Sets `target[items] = value`. After a mistake, `target` is as it was.
 pub(crate) fn write(target: &mut Handle, items: &[Item], value: Handle) -> Result<()> {
@@ -94,6 +95,7 @@ fn write_rows(target: &mut Handle, items: &[Item], leading: usize, value: Handle
     if target.rank() != Some(leading) {
         selection.push(sizes::sizes(target, leading..usize::MAX)?);
     }
+    let may_grow = value.shape().element_count() != Dim::Fixed(1);
     let updates = fit(value, &concat(selection, 0)?)?;
 
     let may_repeat = items
@@ -108,6 +110,11 @@ fn write_rows(target: &mut Handle, items: &[Item], leading: usize, value: Handle
         );
     }
     let picked = rows.known_rank("the indices")? as i64;
+    // Expand also grows a selection's sizes of 1. ScatterND refuses that, and ScatterElements not.
+    for axis in (0..picked).filter(|_| may_repeat && may_grow) {
+        let message = "the value has a shape that cannot be written to the selection";
+        check_same_size(message, (&updates, axis), (&rows, axis))?;
+    }
     let (rows, updates) =
         (emit!(Flatten(rows), axis = picked)?, emit!(Flatten(updates), axis = picked)?);
     let table = emit!(Flatten(&*target), axis = leading as i64)?;
@@ -133,11 +140,12 @@ fn fit(mut value: Handle, selection: &Handle) -> Result<Handle> {
             .rev()
             .zip(padded)
             .all(|(dim, wanted)| *dim == Dim::Fixed(1) || dim.unify(wanted).is_ok());
-        ensure!(
-            fits,
-            "a value of the shape {shape} cannot be written to a selection of the shape {}",
-            Shape::from(wanted)
-        );
+        if !fits {
+            unless_first_trip(error!(
+                "a value of the shape {shape} cannot be written to a selection of the shape {}",
+                Shape::from(wanted)
+            ))?;
+        }
         value = squeeze(value, (0..extra as i64).collect())?;
     }
     sizes::expand(value, selection)

@@ -4,9 +4,11 @@
 
 pub(crate) mod arithmetic;
 pub(crate) mod diagonal;
+pub(crate) mod equality;
 pub(crate) mod generate;
 pub(crate) mod reduce;
 pub(crate) mod sizes;
+pub(crate) mod stacking;
 
 use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::{Array, DataType, Op, attributes};

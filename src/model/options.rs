@@ -6,7 +6,6 @@ use std::sync::{Mutex, PoisonError};
 use onnxdsl_core::{Name, Value as Data, ir};
 use onnxdsl_eval::Plan;
 
-use crate::handle::Handle;
 use crate::{Node, Result, Value};
 
 /// How [`Model::run_with`](crate::Model::run_with) runs a model.
@@ -93,7 +92,7 @@ impl<'a> RunOptions<'a> {
         let mut observer = self.observer.as_ref().map(|observer| {
             move |node: &ir::Node, name: &str, value: &Data| {
                 let mut observer = observer.lock().unwrap_or_else(PoisonError::into_inner);
-                observer(Node(node), name, &Value(Handle::Data(value.clone())));
+                observer(Node(node), name, &Value::of(value.clone()));
             }
         });
         let options = onnxdsl_eval::RunOptions {

@@ -165,7 +165,7 @@ attributes! {
     f32: f32 => |value| (*value).into();
     f32: f64, i32 => |value| AttributeValue::Float(*value as f32);
     String: str, String => |text| text[..].into();
-    Value: Value => |value| constant(&value.0)?.into();
+    Value: Value => |value| constant(value.handle())?.into();
 }
 
 impl<T: Element> Attribute<Value> for Tensor<T> {

@@ -7,13 +7,13 @@ use std::marker::PhantomData;
 use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::ir::{AttributeValue, Attributes, Graph};
 use onnxdsl_core::schema::NEWEST_OPSET;
-use onnxdsl_core::{Context, DataType, Dim, Op, Shape, Type, attributes, bail, ensure};
+use onnxdsl_core::{Context, DataType, Dim, Op, Shape, Type, bail, ensure};
 
 use super::Attribute;
-use crate::apply::{apply_one, emit};
 use crate::failure::{OrRaise, at_caller};
 use crate::flow::Branch;
 use crate::handle::Handle;
+use crate::lower::stacking::with_row_sizes;
 use crate::values::{Flattened, assemble, replace_handles};
 use crate::{Element, Export, FromValues, Operand, Result, Sequence, Tensor, Value, Values, trace};
 
@@ -93,28 +93,6 @@ pub fn loop_<S: State, Y: FromValues>(
         replace_handles(&mut stacks, sized.collect::<Result<Vec<_>>>()?);
         Ok((state, stacks))
     })
-}
-
-/// After no trips, runtimes give 0 for each size of a row that is not fixed. This restores those
-/// that have a name. In Reshape's operand, 0 keeps a size.
-fn with_row_sizes(stack: Handle) -> Result<Handle> {
-    let mut sizes = Vec::new();
-    for size in stack.shape().dims().unwrap_or_default() {
-        let is_named = size.fixed().is_none() && *size != Dim::Unknown;
-        let source = if is_named { trace::value_with_size(size)? } else { None };
-        sizes.push(Some(match source {
-            Some((value, axis)) => emit!(Gather(emit!(Shape(value))?, vec![axis as i64]))?,
-            None => vec![0].into(),
-        }));
-    }
-    if sizes.iter().flatten().all(|size| size.constant().is_some()) {
-        return Ok(stack);
-    }
-    let sizes = apply_one(Op::Concat, &mut sizes, attributes![axis = 0_i64])?;
-    // Straight from a Concat, onnxruntime makes a size -1, which no empty tensor can resolve.
-    let sizes = emit!(Max(sizes, emit!(Shape(&stack))?))?;
-    let (reshape, ty) = (trace::node(Op::Reshape, Attributes::NONE), stack.ty().into_owned());
-    Ok(trace::add_node(reshape, &[Some(stack), Some(sizes)], vec![ty])?.swap_remove(0))
 }
 
 /// [Scan](https://onnx.ai/onnx/operators/onnx__Scan.html). [`Scan`] has what goes by name.
@@ -260,7 +238,7 @@ fn as_node<R: FromValues>(add: impl FnOnce() -> Result<R>) -> R {
     let outputs =
         export.opset(NEWEST_OPSET).build().and_then(|model| model.run::<Vec<Value>>(())).or_raise();
     let mut results = results.expect("the export ran");
-    replace_handles(&mut results, outputs.into_iter().map(|output| output.0));
+    replace_handles(&mut results, outputs.into_iter().map(Value::into_handle));
     results
 }
 
@@ -291,15 +269,16 @@ fn trace_body<S: FromValues + Clone, Y: FromValues>(
         Flattened::of(initial)?.into_handles().map(|handle| handle.ty().into_owned()).collect();
     let mut first_results = Vec::new();
     loop {
-        trace::open_scope()?;
+        trace::open_body()?;
         let (mut own, mut state) = (inputs(leading)?, initial.clone());
         replace_handles(&mut state, inputs(&state_types)?);
         own.extend(inputs(trailing)?);
         let (condition, state, rows) = body(&own, state);
         crate::failure::return_to(line);
-        let scope = trace::close_scope()?;
-
         let next: Vec<_> = Flattened::of(&state)?.into_handles().collect();
+        let collected: Vec<_> = Flattened::of(&rows)?.into_handles().collect();
+        let mut scope = trace::close_scope()?;
+
         ensure!(
             next.len() == state_types.len(),
             "the body changes the number of tensors in its state"
@@ -316,9 +295,9 @@ fn trace_body<S: FromValues + Clone, Y: FromValues>(
             state_types = widened;
             continue;
         }
+        scope.confirm_mistakes()?;
         let first_row = next.len() + condition.iter().len();
-        let outputs: Vec<_> =
-            condition.into_iter().chain(next).chain(Flattened::of(&rows)?.into_handles()).collect();
+        let outputs: Vec<_> = condition.into_iter().chain(next).chain(collected).collect();
         let mut graph = scope.seal("body", &outputs)?;
         // With no trips, a runtime learns the shape of a stack from here.
         graph
@@ -341,7 +320,7 @@ impl<S: FromValues, Y: FromValues> Traced<S, Y> {
         collected: impl Fn(usize, &Type) -> Result<Type>,
     ) -> Result<(S, Y)> {
         let mut types = self.state_types;
-        for (position, row) in Flattened::of(&self.rows)?.into_handles().enumerate() {
+        for (position, row) in Flattened::peek(&self.rows)?.into_handles().enumerate() {
             types.push(collected(position, &row.ty())?);
         }
         attributes.set("body", self.graph);

@@ -78,7 +78,7 @@ attribute_kinds! {
     ints: Vec<i64>, Ints(list) => Some(list.clone());
     floats: Vec<f32>, Floats(list) => Some(list.clone());
     strings: Vec<String>, Strings(list) => list.iter().map(|bytes| String::from_utf8(bytes.clone()).ok()).collect();
-    tensor: Value, Tensor(stored) => Some(Value(stored.array.clone().into()));
+    tensor: Value, Tensor(stored) => Some(Value::of(stored.array.clone()));
 }
 
 impl Custom {
@@ -105,7 +105,7 @@ impl Custom {
             let inputs = assemble(
                 inputs.iter().map(|input| input.clone().unwrap_or_else(omitted).into()).collect(),
             )?;
-            let outputs = trace::suspended(|| attempt(|| kernel(inputs, Attributes(attributes))))?;
+            let outputs = trace::eagerly(|| attempt(|| kernel(inputs, Attributes(attributes))))?;
             Flattened::of(&outputs)?.into_handles().map(Handle::into_data).collect()
         }));
         self

@@ -50,7 +50,7 @@ impl Invocation {
     }
 
     pub(super) fn value(self, position: usize, value: &Value) -> Self {
-        self.with(position, value.0.clone())
+        self.with(position, value.handle().clone())
     }
 
     #[track_caller]

@@ -1,13 +1,13 @@
 //! What `#[script(function)]` puts round a function's body.
 
 use onnxdsl_core::ir::{Graph, NoteFields};
-use onnxdsl_core::types::SizeBindings;
 use onnxdsl_core::{Type, ensure};
+use smol_str::format_smolstr;
 
 use super::script::{doc_string, named_outputs};
 use crate::attr::{AttrType, Setting};
 use crate::failure::at_caller;
-use crate::trace::{self, Definition};
+use crate::trace::{self, DeclaredSizes, Definition};
 use crate::values::{Flattened, replace_handles};
 use crate::{Attr, FromValues, Shape};
 
@@ -15,19 +15,20 @@ use crate::{Attr, FromValues, Shape};
 pub struct Function {
     definition: Option<Definition>,
     /// What the declared size names stand for in this call.
-    sizes: SizeBindings,
+    sizes: DeclaredSizes,
 }
 
 impl Function {
-    pub fn enter(name: &str, domain: &str, doc_comment: &[&str]) -> Self {
-        let definition = trace::enter_function().then(|| {
+    #[track_caller]
+    pub fn enter(name: &'static str, domain: &str, doc_comment: &[&str]) -> Self {
+        let definition = at_caller(|| trace::enter_function(name)).then(|| {
             let mut definition = Definition::default();
             let notes = NoteFields { doc: doc_string(doc_comment), ..NoteFields::default() }.into();
             definition.function.body = Graph { name: name.into(), notes, ..Graph::default() };
             definition.function.domain = domain.into();
             definition
         });
-        Self { definition, sizes: SizeBindings::default() }
+        Self { definition, sizes: DeclaredSizes::of(format_smolstr!("the function `{name}`")) }
     }
 
     /// What the body sees in place of an argument.
@@ -38,9 +39,10 @@ impl Function {
             let (flattened, mut inputs) = (Flattened::of(&argument)?, Vec::new());
             for (position, (path, handle)) in flattened.leaves.iter().enumerate() {
                 let shape = &flattened.declared_shape(position).unwrap_or(&declared).0;
-                self.sizes.bind(shape, &handle.shape())?;
+                let name = format_smolstr!("{name}{path}");
+                trace::in_caller(|| self.sizes.check(&name, shape, handle))?;
                 inputs.push(trace::input(handle.ty().map_shapes(&mut |_| shape.clone()).into())?);
-                definition.interface.inputs.push(format!("{name}{path}").into());
+                definition.interface.inputs.push(name);
                 definition.arguments.push(Some(handle.clone()));
             }
             replace_handles(&mut argument, inputs);

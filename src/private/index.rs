@@ -46,6 +46,11 @@ pub trait HostIndexMut<I>: ops::IndexMut<I> {
     fn __update(&mut self, index: I, update: impl FnOnce(&mut Self::Output)) {
         update(&mut self[index]);
     }
+
+    #[track_caller]
+    fn __update_in_order<O>(&mut self, index: I, update: impl FnOnce(&mut Self::Output) -> O) -> O {
+        update(&mut self[index])
+    }
 }
 
 impl<C: ops::IndexMut<I> + ?Sized, I> HostIndexMut<I> for C {}

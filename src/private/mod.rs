@@ -3,33 +3,45 @@
 mod function;
 mod gate;
 mod index;
+mod order;
 mod probe;
 mod script;
+mod selection;
 mod verify;
 
 pub use function::Function;
 pub use gate::Gate;
 pub use index::{index, index_item, slice, slice_bound};
+pub use order::Order;
+pub(crate) use probe::{AsTensor, IsHost, IsTensor};
 pub use probe::{Pair, Probe};
-pub use script::{Call, Size, declare_input, declare_outputs, export, run, shape, unknown_rank};
+pub use script::{
+    Call, Size, declare_input, declare_outputs, export, here, run, shape, unknown_rank,
+};
+pub use selection::Selected;
 
 pub use crate::flow::{
-    Body, Branch, Carried, Held, Jump, Looping, Returned, Traced, Variable, hold, holds,
+    Age, Assertion, Body, Branch, Carried, CellAccess, Held, Jump, Looping, Parameter, Returned,
+    Traced, Variable, after_probe, every_path_panics, hold, holds,
 };
-pub use crate::handle::Handle;
 pub use crate::index::Item;
 pub use crate::tensor::{Nested, Row, from_nested};
+pub use crate::tracked::Tracked;
 pub use crate::values::{Flattened, Source};
+pub use crate::watch::Allowance;
 pub use verify::{EagerCall, Snapshot, verify};
 
 /// The traits whose methods tell tensors from host values. Each script imports them.
 pub mod probes {
     pub use super::index::{HostIndex as _, HostIndexMut as _};
+    pub use super::order::{BuiltIn as _, Overloaded as _};
     pub use super::probe::{
         HostKind as _, HostOperands as _, TensorKind as _, TensorOnLeft as _, TensorOnRight as _,
     };
+    pub use super::selection::{HostElement as _, HostWriteBack as _, TensorSelection as _};
     pub use crate::flow::probes::{
-        CarriedProbe as _, CellProbe as _, HostIteration as _, HostProbe as _, SharedProbe as _,
-        TensorIteration as _, UnsharedProbe as _,
+        CarriedProbe as _, CellProbe as _, CloneProbe as _, HostIteration as _, HostProbe as _,
+        InteriorProbe as _, PlainProbe as _, SharedProbe as _, TensorIteration as _,
+        UnsharedProbe as _,
     };
 }

@@ -52,7 +52,7 @@ impl<T: Clone> Duplicate for T {
 }
 
 pub struct Probe<'a, A: ?Sized>(pub &'a A);
-pub struct IsTensor<'a, A>(&'a A);
+pub struct IsTensor<'a, A>(pub(crate) &'a A);
 pub struct IsHost<'a, A: ?Sized>(&'a A);
 
 // rustc blames an unmet bound on a method's name, which has the user's span; the `&` does not.

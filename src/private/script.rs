@@ -5,7 +5,7 @@ use std::fmt::Display;
 use onnxdsl_core::types::SizeBindings;
 use onnxdsl_core::{Context, Dim, Name, bail, error};
 
-use crate::failure::{OrRaise, at_caller};
+use crate::failure::{OrRaise, at_caller, reach_caller};
 use crate::handle::Handle;
 use crate::values::Flattened;
 use crate::{Export, FromValues, GraphBuilder, Result, Shape, Values, trace};
@@ -45,7 +45,9 @@ pub struct Call {
 }
 
 impl Call {
+    #[track_caller]
     pub fn enter(script: &'static str) -> Self {
+        reach_caller();
         Self { script, sizes: SizeBindings::default(), is_traced: trace::enter_script(script) }
     }
 
@@ -54,7 +56,7 @@ impl Call {
         let flattened = Flattened::of(value).or_raise();
         for (position, (path, handle)) in flattened.leaves.iter().enumerate() {
             let declared = flattened.declared_shape(position).unwrap_or(&declared);
-            self.check(format_args!("input `{name}{path}`"), handle, declared).or_raise();
+            at_caller(|| self.check(format_args!("input `{name}{path}`"), handle, declared));
         }
     }
 
@@ -63,7 +65,7 @@ impl Call {
         // A script that returns an error has no outputs to check.
         let Ok(result) = Flattened::of(result) else { return };
         for (name, handle, shape) in named_outputs(result, declared).or_raise() {
-            self.check(format_args!("output `{name}`"), &handle, &shape).or_raise();
+            at_caller(|| self.check(format_args!("output `{name}`"), &handle, &shape));
         }
     }
 
@@ -71,6 +73,7 @@ impl Call {
         self.sizes
             .bind(&declared.0, &handle.shape())
             .context(|| format!("{what} of `{}`", self.script))
+            .or_else(trace::unless_first_trip)
     }
 }
 
@@ -80,6 +83,13 @@ impl Drop for Call {
             trace::leave_script();
         }
     }
+}
+
+/// Passes a function on. Rust's library will call it, and a mistake in it belongs to this line.
+#[track_caller]
+pub fn here<F>(function: F) -> F {
+    reach_caller();
+    function
 }
 
 /// Runs a body whose every `return` must pass through a check.

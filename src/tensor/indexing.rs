@@ -1,5 +1,6 @@
 //! Indexing as methods, and what `a[i]` becomes in a script.
 
+use crate::__private::{Order, Selected};
 use crate::failure::at_caller;
 use crate::index::{IntoIndex, read, write};
 use crate::{Element, Operand, Tensor};
@@ -43,5 +44,28 @@ impl<T: Element> Tensor<T> {
         let mut selection = self.at(&index);
         update(&mut selection);
         self.set_at(index, selection);
+    }
+
+    /// A tensor takes the value first, as an array of numbers does.
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn __update_in_order<O>(
+        &mut self,
+        index: impl IntoIndex,
+        update: impl FnOnce(&mut Self) -> O,
+    ) -> Order<false> {
+        self.__update(index, |selection| drop(update(selection)));
+        Order
+    }
+
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn __write_back(
+        &mut self,
+        _: Selected,
+        index: impl IntoIndex,
+        change: impl FnOnce(&mut Self),
+    ) {
+        self.__update(index, change);
     }
 }

@@ -1,6 +1,6 @@
 //! `tensor![..]`.
 
-use crate::failure::OrRaise;
+use crate::failure::at_caller;
 use crate::{Element, Tensor};
 
 /// A tensor from nested rows. Rows of unequal length do not compile.
@@ -54,5 +54,5 @@ pub fn from_nested<T: Element, R: Nested<T>>(rows: R) -> Tensor<T> {
     let (mut dims, mut elements) = (Vec::new(), Vec::new());
     R::push_dims(&mut dims);
     rows.push_elements(&mut elements);
-    Tensor::from_vec(dims, elements).or_raise()
+    at_caller(|| Tensor::from_vec(dims, elements))
 }

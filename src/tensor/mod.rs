@@ -25,6 +25,7 @@ pub use proto::TensorProto;
 
 use crate::failure::OrRaise;
 use crate::handle::Handle;
+use crate::tracked::Tracked;
 use crate::{Element, Result};
 
 /// An n-dimensional array: data when a script runs eagerly, a value of the graph while it is
@@ -40,38 +41,46 @@ use crate::{Element, Result};
 /// assert_eq!(&a * 10 + a.at(0), tensor![[11, 22], [31, 42]]);
 /// ```
 pub struct Tensor<T> {
-    handle: Handle,
+    handle: Tracked,
     element: PhantomData<T>,
 }
 
 impl<T> Tensor<T> {
     /// For a handle whose element type is known to be `T`.
     pub(crate) fn wrap(handle: impl Into<Handle>) -> Self {
-        Self { handle: handle.into(), element: PhantomData }
+        Self { handle: Tracked::new(handle), element: PhantomData }
     }
 
     pub(crate) fn handle(&self) -> &Handle {
-        &self.handle
+        self.handle.get()
     }
 
     pub(crate) fn handle_mut(&mut self) -> &mut Handle {
+        self.handle.get_mut()
+    }
+
+    pub(crate) fn tracked(&self) -> &Tracked {
+        &self.handle
+    }
+
+    pub(crate) fn tracked_mut(&mut self) -> &mut Tracked {
         &mut self.handle
     }
 
     pub(crate) fn array(&self) -> Result<&Array> {
-        self.handle.data()?.as_tensor()
+        self.handle().data()?.as_tensor()
     }
 
     fn array_mut(&mut self) -> Result<&mut Array> {
         self.array()?;
-        match &mut self.handle {
+        match self.handle_mut() {
             Handle::Data(Value::Tensor(array)) => Ok(array),
             _ => unreachable!("it was just read as an array"),
         }
     }
 
     fn into_array(self) -> Result<Array> {
-        self.handle.into_data()?.into_tensor()
+        self.handle.into_handle().into_data()?.into_tensor()
     }
 }
 
@@ -103,7 +112,7 @@ impl<T: Element> Tensor<T> {
     /// The size of each axis. During an export, all of them must be fixed.
     #[track_caller]
     pub fn dims(&self) -> &[usize] {
-        match &self.handle {
+        match self.handle() {
             Handle::Data(_) => self.array().map(Array::dims),
             Handle::Graph(value) => value.dims.as_deref().ok_or_else(|| {
                 error!(
@@ -118,7 +127,7 @@ impl<T: Element> Tensor<T> {
     /// The number of axes. During an export, it must be known.
     #[track_caller]
     pub fn rank(&self) -> usize {
-        self.handle.known_rank("the tensor").or_raise()
+        self.handle().known_rank("the tensor").or_raise()
     }
 
     /// The only element of a tensor that has one.
@@ -136,7 +145,7 @@ impl<T: Element> Tensor<T> {
 
 impl<T> Clone for Tensor<T> {
     fn clone(&self) -> Self {
-        Self::wrap(self.handle.clone())
+        Self::wrap(self.handle())
     }
 }
 
@@ -148,6 +157,6 @@ impl<T> AsRef<Self> for Tensor<T> {
 
 impl<T> From<Tensor<T>> for Handle {
     fn from(tensor: Tensor<T>) -> Self {
-        tensor.handle
+        tensor.handle.into_handle()
     }
 }

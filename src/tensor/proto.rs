@@ -107,6 +107,6 @@ impl crate::Value {
     ///
     /// If it is only a [segment](TensorProto::join).
     pub fn from_proto(proto: &TensorProto) -> Result<Self> {
-        Ok(Self(proto.0.clone().into_whole()?.array.into()))
+        Ok(Self::of(proto.0.clone().into_whole()?.array))
     }
 }

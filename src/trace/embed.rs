@@ -1,13 +1,14 @@
 //! Copies the nodes of another model into the trace.
 
 use onnxdsl_core::infer::{self, Inferred};
-use onnxdsl_core::ir::{AttributeValue, Attributes, Graph, Model, Node, Opsets, ValueInfo};
-use onnxdsl_core::types::SizeBindings;
-use onnxdsl_core::{Context, Dim, Name, Op, Type, attributes, ensure, error};
+use onnxdsl_core::ir::{
+    AttributeValue, Attributes, CheckName, Graph, Model, Node, Opsets, ValueInfo,
+};
+use onnxdsl_core::{Dim, Name, Op, Type, attributes, ensure, error};
 use rustc_hash::{FxHashMap, FxHashSet};
-use smol_str::format_smolstr;
+use smol_str::{ToSmolStr, format_smolstr};
 
-use super::{Trace, with};
+use super::{DeclaredSizes, Trace, with};
 use crate::Result;
 use crate::failure::current_line;
 use crate::handle::Handle;
@@ -16,7 +17,7 @@ use crate::handle::Handle;
 pub(crate) fn embed(model: &Model, arguments: &[Handle]) -> Result<Vec<Handle>> {
     let mut graph = model.graph.clone();
     graph.inputs = model.graph.required_inputs().cloned().collect();
-    check_arguments(&graph.inputs, arguments)?;
+    check_arguments(&graph, arguments)?;
     forget_size_names(&mut graph);
     graph.walk_mut(&mut |graph| {
         graph
@@ -43,15 +44,13 @@ pub(crate) fn embed(model: &Model, arguments: &[Handle]) -> Result<Vec<Handle>> 
     with(|trace| trace.adopt(graph, &model.opsets, arguments, &inferred, types.collect()))
 }
 
-fn check_arguments(inputs: &[ValueInfo], arguments: &[Handle]) -> Result<()> {
-    let mut sizes = SizeBindings::default();
-    for (input, argument) in inputs.iter().zip(arguments) {
+fn check_arguments(graph: &Graph, arguments: &[Handle]) -> Result<()> {
+    let mut sizes = DeclaredSizes::of(format_smolstr!("the model `{}`", graph.name));
+    for (input, argument) in graph.inputs.iter().zip(arguments) {
         let (expected, found) = (&input.ty, argument.ty());
         let is_same_kind = expected.without_shapes().unify(&found).is_ok();
         ensure!(is_same_kind, "input `{}`: expected {expected}, found {found}", input.name);
-        sizes
-            .bind(expected.shape(), found.shape())
-            .context(|| format!("input `{}`", input.name))?;
+        sizes.check(&input.name, expected.shape(), argument)?;
     }
     Ok(())
 }
@@ -83,8 +82,7 @@ impl Trace {
             graph.nodes.iter().flat_map(|node| &node.outputs).filter(|name| !name.is_empty());
         graph.value_info =
             results.map(|name| ValueInfo::new(name.clone(), inferred.ty(name).clone())).collect();
-        let caller = self.call_paths.last().cloned().unwrap_or_default();
-        let prefix = format_smolstr!("{caller}{}/", graph.name);
+        let prefix = format_smolstr!("{}{}/", self.call_path(), graph.name);
         Adoption { trace: self, opsets, prefix, names: vec![outermost] }.graph(&mut graph)?;
         self.scope().graph.nodes.append(&mut graph.nodes);
         self.scope().graph.value_info.append(&mut graph.value_info);
@@ -109,7 +107,7 @@ struct Adoption<'a> {
 impl Adoption<'_> {
     fn graph(&mut self, graph: &mut Graph) -> Result<()> {
         // The first two sets of names are those of the arguments and of the model's main graph.
-        super::scopes::check_depth(self.trace.scopes.len() + self.names.len() - 2)?;
+        self.trace.check_depth(self.trace.scopes.len() + self.names.len() - 2)?;
         self.names.push(FxHashMap::default());
         for stored in std::mem::take(&mut graph.initializers) {
             let constant = self.trace.constant(&stored.array.named(stored.name.clone()));
@@ -178,7 +176,9 @@ impl Adoption<'_> {
             .iter_mut()
             .filter(|name| !name.is_empty())
             .for_each(|name| self.renumber(name));
-        (node.name, node.origin) = (self.prefix.clone(), current_line());
+        let check = node.as_check().map(|check| CheckName { path: &self.prefix, ..check });
+        node.name = check.map_or_else(|| self.prefix.clone(), |check| check.to_smolstr());
+        node.origin = current_line();
         Ok(())
     }
 

@@ -1,10 +1,11 @@
 //! From a trace to a graph: outputs, dead code and readable names.
 
-use onnxdsl_core::ir::{Attributes, Graph, MAX_GRAPH_DEPTH, Node, ValueInfo};
+use onnxdsl_core::ir::{Attributes, CheckName, Graph, MAX_GRAPH_DEPTH, Node, ValueInfo};
 use onnxdsl_core::{Name, Op, Type, ensure, passes};
 use rustc_hash::{FxHashMap, FxHashSet};
-use smol_str::format_smolstr;
+use smol_str::{ToSmolStr, format_smolstr};
 
+use super::checks::Owner;
 use super::{Imports, Trace};
 use crate::Result;
 use crate::handle::Handle;
@@ -17,11 +18,13 @@ pub(crate) struct Interface {
 }
 
 impl Trace {
-    pub(super) fn finish(mut self, interface: Interface) -> Result<(Graph, Imports)> {
+    pub(super) fn finish(mut self, interface: Interface, owner: Owner) -> Result<(Graph, Imports)> {
         ensure!(!interface.outputs.is_empty(), "a model needs at least one output");
         self.set_outputs(interface.outputs.iter().map(|(_, handle, ty)| (handle, ty.clone())))?;
         let mut graph = self.scopes.swap_remove(0).graph;
+        self.tie_checks(&mut graph, owner);
         passes::remove_dead_code(&mut graph);
+        self.finish_constant_work(&mut graph);
         super::scan_outputs::introduce(&mut graph);
         super::tied::share_transposes(&mut graph);
         if self.settings.optimizes {
@@ -132,12 +135,13 @@ impl Names {
                 .iter()
                 .filter(|name| !name.is_empty())
                 .for_each(|name| self.invent(name, &stem));
-            node.name = format_smolstr!(
-                "{}{}_{}",
-                node.name,
-                node.op_type,
-                next(&mut self.nodes, &node.op_type)
-            );
+            node.name = match node.as_check() {
+                Some(it) => CheckName { number: next(&mut self.nodes, "Check"), ..it }.to_smolstr(),
+                None => {
+                    let number = next(&mut self.nodes, &node.op_type);
+                    format_smolstr!("{}{}_{number}", node.name, node.op_type)
+                }
+            };
         }
     }
 

@@ -8,6 +8,7 @@ use onnxdsl_core::schema::{NEWEST_OPSET, Operation};
 use onnxdsl_core::{Context, Name, Type, convert, passes};
 use smol_str::format_smolstr;
 
+use super::checks::{self, Owner};
 use super::{Imports, Interface, TRACE, Trace, with};
 use crate::Result;
 use crate::apply::Outputs;
@@ -26,19 +27,33 @@ pub(crate) struct Definition {
 }
 
 /// Starts a function's own trace, if there is an export and it keeps functions.
-pub(crate) fn enter_function() -> bool {
-    TRACE.with_borrow_mut(|current| {
+pub(crate) fn enter_function(name: &'static str) -> Result<bool> {
+    if function_depth() >= passes::MAX_CALL_DEPTH {
+        return Err(super::scopes::recursion(name));
+    }
+    Ok(TRACE.with_borrow_mut(|current| {
         let Some(mut outer) = current.take_if(|trace| !trace.settings.inlines_functions) else {
             return false;
         };
         let (settings, imports) = (outer.settings, std::mem::take(&mut outer.imports));
         *current = Some(Trace {
             imports,
-            call_paths: vec![Name::default()],
+            calls: vec![(name, Name::default())],
             outer: Some(outer.into()),
             ..Trace::new(settings)
         });
         true
+    }))
+}
+
+/// Runs `code` in the trace of the caller of the function that is being traced.
+pub(crate) fn in_caller<R>(code: impl FnOnce() -> Result<R>) -> Result<R> {
+    let mut function = leave_function()?;
+    let outcome = code();
+    with(|trace| {
+        function.imports = std::mem::take(&mut trace.imports);
+        trace.outer = Some(std::mem::replace(trace, function).into());
+        outcome
     })
 }
 
@@ -65,12 +80,15 @@ pub(crate) fn abandon_function() {
 
 /// Ends the function's trace, and adds the node that calls it.
 pub(crate) fn call_function(definition: Definition) -> Result<Outputs> {
-    let Definition { mut function, interface, arguments, attributes, results } = definition;
-    let (graph, _) = leave_function()?.finish(interface)?;
+    let Definition { mut function, interface, arguments, attributes, mut results } = definition;
+    let (graph, _) = leave_function()?.finish(interface, Owner::Function)?;
+    let has_checks = graph.outputs.len() > results.len();
+    results.extend(has_checks.then(checks::token_type));
+    let checks_inside = format_smolstr!("the checks of `{}`", function.body.name);
     function.body =
         Graph { name: function.body.name, notes: function.body.notes, ..as_body(graph) };
     function.opsets.set("", NEWEST_OPSET);
-    with(|trace| {
+    let mut results = with(|trace| {
         let domain = function.domain.clone();
         trace.imports.require(&domain, 1..=i64::MAX)?;
         let op_type = trace.imports.define(function, trace.settings.opset)?;
@@ -78,7 +96,12 @@ pub(crate) fn call_function(definition: Definition) -> Result<Outputs> {
         let results = trace.imports.results_of(&call, &arguments, results);
         let results = results.context(|| format!("function `{}`", call.op_type))?;
         trace.add_node(call, &arguments, results.into_iter().map(Into::into))
-    })
+    })?;
+    // A check of the function's token never fails, but keeps the call alive.
+    if has_checks {
+        checks::fail_unless_zero(results.remove(results.len() - 1), checks_inside)?;
+    }
+    Ok(results)
 }
 
 /// A function has no initializers, and the names of its sizes must not meet its callers'.

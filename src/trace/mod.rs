@@ -1,7 +1,11 @@
 //! The graph that an export is building on this thread.
 
+mod checks;
+mod constant_work;
 mod embed;
+mod filling;
 mod finish;
+mod first_trip;
 mod fold;
 mod functions;
 mod imports;
@@ -12,20 +16,23 @@ mod tied;
 use std::cell::RefCell;
 use std::sync::Arc;
 
+pub(crate) use checks::{DeclaredSizes, check, check_same_size};
 pub(crate) use embed::embed;
+pub(crate) use filling::{Filling, filling, note_choice, note_loop};
 pub(crate) use finish::Interface;
+pub(crate) use first_trip::unless_first_trip;
 pub(crate) use functions::{
-    Definition, abandon_function, call_function, enter_function, function_depth,
+    Definition, abandon_function, call_function, enter_function, function_depth, in_caller,
 };
 pub(crate) use imports::Imports;
 use onnxdsl_core::infer::{Fact, infer};
 use onnxdsl_core::ir::{AttributeValue, Attributes, Graph, Initializer, Node, Ports, ValueInfo};
 use onnxdsl_core::schema::Operation;
 use onnxdsl_core::{Array, Name, Op, Value, attributes, bail, ensure, error};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use scopes::{
-    Depth, Scope, ScopeId, add_node, close_scope, fresh_name, open_region, open_scope, unwind_to,
-    value_with_size, visible, with_region,
+    Depth, Reached, Scope, ScopeId, add_node, close_scope, fresh_name, open_body, open_region,
+    open_scope, reached_only, unwind_to, value_with_size, visible, with_region,
 };
 use smallvec::SmallVec;
 use smol_str::format_smolstr;
@@ -34,7 +41,7 @@ use crate::apply::Outputs;
 use crate::failure::{attempt, current_line};
 use crate::flow::Region;
 use crate::handle::{GraphValue, Handle};
-use crate::{Error, Result};
+use crate::{Error, Result, watch};
 
 thread_local! {
     static TRACE: RefCell<Option<Trace>> = const { RefCell::new(None) };
@@ -48,9 +55,12 @@ pub(crate) struct Trace {
     constants: FxHashMap<Array, Name>,
     /// For a constant's number, the first name that its contents came under.
     weight_names: FxHashMap<Name, Name>,
+    /// The values that depend on constants alone, but were too large to store.
+    constant_work: FxHashSet<Name>,
+    fillings: FxHashMap<Name, Filling>,
     value_count: usize,
-    /// For each script that is running, the prefix of its nodes' names.
-    call_paths: Vec<Name>,
+    /// For each script that is running, its name and the prefix of its nodes' names.
+    calls: Vec<(&'static str, Name)>,
     /// Tells the calls of one script apart.
     call_counts: FxHashMap<Name, usize>,
     /// The arms and bodies that are being traced, outermost first.
@@ -66,6 +76,7 @@ pub(crate) struct Settings {
     pub(crate) opset: i64,
     pub(crate) inlines_functions: bool,
     pub(crate) optimizes: bool,
+    pub(crate) checks: bool,
 }
 
 pub(crate) fn is_active() -> bool {
@@ -94,12 +105,53 @@ pub(crate) fn capture(
     code: impl FnOnce() -> Interface,
 ) -> Result<(Graph, Imports)> {
     let (interface, trace) = with_trace(Some(Trace::new(settings)), || attempt(code));
-    trace.expect("traces nest").finish(interface?)
+    trace.expect("traces nest").finish(interface?, checks::Owner::Model)
 }
 
-/// Runs `code` eagerly, even during an export.
-pub(crate) fn suspended<R>(code: impl FnOnce() -> R) -> R {
-    with_trace(None, code).0
+/// Runs `code` eagerly, even during an export, so that the tensors it makes have data.
+///
+/// Use it for a table that is made on first use and then kept. Without it, a table that an export
+/// is the first to touch could become a value of that one graph, and be of no use afterwards.
+///
+/// ```
+/// use std::sync::LazyLock;
+/// use onnxdsl::prelude::*;
+///
+/// static ROOTS: LazyLock<Tensor<f32>> =
+///     LazyLock::new(|| onnxdsl::eagerly(|| Tensor::arange(0, 1000, 1).sqrt()));
+///
+/// #[script]
+/// fn root(#[shape()] n: &Tensor<i64>) -> Tensor<f32> {
+///     ROOTS[n]
+/// }
+///
+/// let model = root::export().build()?;
+/// assert_eq!(model.run::<Tensor<f32>>(Tensor::scalar(9_i64))?.item(), 3.0);
+/// assert_eq!(root(&Tensor::scalar(16)).item(), 4.0);
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
+pub fn eagerly<R>(code: impl FnOnce() -> R) -> R {
+    with_trace(None, || watch::unconditionally(code)).0
+}
+
+/// Runs `code` with constants of its own. If its nodes turn out to be needless, the graph is then
+/// the same as without them, down to the order and the names of its constants.
+pub(crate) fn apart<R>(code: impl FnOnce() -> Result<R>) -> Result<R> {
+    let constants = with(|trace| Ok(std::mem::take(&mut trace.constants)))?;
+    let outcome = code();
+    with(|trace| {
+        trace.constants = constants;
+        outcome
+    })
+}
+
+/// Gives a value this name in the file, if the export ends up storing it.
+pub(crate) fn name_if_stored(value: &GraphValue, name: Name) {
+    TRACE.with_borrow_mut(|trace| {
+        if let Some(trace) = trace.as_mut().filter(|trace| trace.can_see(value)) {
+            trace.weight_names.entry(value.name.clone()).or_insert(name);
+        }
+    });
 }
 
 pub(crate) fn with_imports<R>(action: impl FnOnce(&mut Imports) -> Result<R>) -> Result<R> {
@@ -135,20 +187,25 @@ pub(crate) fn record(
     let known: SmallVec<[_; 4]> = facts.iter().map(Option::as_deref).collect();
     let depends_on_caller =
         attributes.iter().any(|given| matches!(given.value, AttributeValue::Reference(..)));
-    let results = if depends_on_caller {
-        functions::infer_for_any_caller(operation, &known)?
-    } else {
-        infer(operation, &known)?
+    let inferred = match depends_on_caller {
+        true => functions::infer_for_any_caller(operation, &known),
+        false => infer(operation, &known),
     };
+    let can_be_computed = inferred.is_ok() && !depends_on_caller;
+    let results = inferred.or_else(|it| first_trip::at_other_sizes(it, operation, &known))?;
     with(|trace| inputs.iter().flatten().try_for_each(|input| trace.check_visible(input)))?;
-    if !depends_on_caller && let Some(constants) = fold::fold(operation, inputs, &results)? {
+    if can_be_computed && let Some(constants) = fold::fold(operation, inputs, &results)? {
         return Ok(constants);
     }
     // onnxruntime refuses to load this, even in a branch that never runs.
     ensure!(!divides_by_zero(op, inputs), "{}: integer division by zero", op.name());
     with(|trace| {
         trace.imports.require_operator(op, op.newest().since)?;
-        trace.add_node(node(op, attributes), inputs, results)
+        let results = trace.add_node(node(op, attributes), inputs, results)?;
+        if can_be_computed {
+            trace.note_constant_work(op, inputs, &results);
+        }
+        Ok(results)
     })
 }
 
@@ -164,10 +221,10 @@ pub(crate) fn node(op: Op, attributes: Attributes) -> Node {
 }
 
 /// Groups the nodes that follow under the script's name, until [`leave_script`].
-pub(crate) fn enter_script(name: &str) -> bool {
+pub(crate) fn enter_script(name: &'static str) -> bool {
     let enter = |trace: &mut Trace| {
         // The outermost script is the whole graph, so it needs no group.
-        let path = trace.call_paths.last().map(|outer| {
+        let path = trace.calls.last().map(|(_, outer)| {
             let path = format_smolstr!("{outer}{name}");
             match trace.call_counts.entry(path.clone()).and_modify(|count| *count += 1).or_default()
             {
@@ -175,18 +232,19 @@ pub(crate) fn enter_script(name: &str) -> bool {
                 earlier => format_smolstr!("{path}_{earlier}/"),
             }
         });
-        trace.call_paths.push(path.unwrap_or_default());
+        trace.calls.push((name, path.unwrap_or_default()));
     };
     TRACE.with_borrow_mut(|trace| trace.as_mut().map(enter).is_some())
 }
 
 pub(crate) fn leave_script() {
-    TRACE.with_borrow_mut(|trace| trace.as_mut().and_then(|trace| trace.call_paths.pop()));
+    TRACE.with_borrow_mut(|trace| trace.as_mut().and_then(|trace| trace.calls.pop()));
 }
 
 pub(crate) fn escaped(value: &GraphValue) -> Error {
     error!(
-        "{} is used outside the branch, loop, export or thread that made it; return it from there instead",
+        "{} is used outside the branch, loop, export or thread that made it; return it from there \
+         instead, or make a table that is kept inside `onnxdsl::eagerly`",
         value.describe()
     )
 }
@@ -210,11 +268,18 @@ impl Trace {
         Handle::Graph(Arc::new(GraphValue { name, fact, dims, scope, origin: current_line() }))
     }
 
+    /// The prefix of the names of the nodes that are made now.
+    fn call_path(&self) -> Name {
+        self.calls.last().map(|(_, path)| path.clone()).unwrap_or_default()
+    }
+
+    fn can_see(&self, value: &GraphValue) -> bool {
+        self.scopes.iter().any(|scope| scope.id == value.scope)
+    }
+
     fn check_visible(&self, handle: &Handle) -> Result<()> {
         match handle {
-            Handle::Graph(value) if self.scopes.iter().all(|scope| scope.id != value.scope) => {
-                Err(escaped(value))
-            }
+            Handle::Graph(value) if !self.can_see(value) => Err(escaped(value)),
             _ => Ok(()),
         }
     }
@@ -239,7 +304,7 @@ impl Trace {
             self.scope().graph.value_info.push(ValueInfo::new(name.clone(), fact.ty.clone()));
             outputs.push(self.handle(name, fact));
         }
-        node.name = self.call_paths.last().cloned().unwrap_or_default();
+        node.name = self.call_path();
         node.origin = current_line();
         self.scope().graph.nodes.push(node);
         Ok(outputs)

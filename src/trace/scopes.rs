@@ -3,13 +3,15 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use onnxdsl_core::ir::{Graph, MAX_GRAPH_DEPTH, Node};
-use onnxdsl_core::{Dim, Name, Type, ensure, error};
+use onnxdsl_core::{Dim, Name, Type, bail, error};
 
-use super::with;
-use crate::Result;
-use crate::apply::Outputs;
+use super::{Trace, with};
+use crate::apply::{Outputs, emit};
+use crate::failure::current_line;
 use crate::flow::Region;
 use crate::handle::Handle;
+use crate::watch::{self, Own};
+use crate::{Error, Result};
 
 /// Names one graph of one export, across all threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +23,28 @@ pub(crate) struct Scope {
     pub(super) graph: Graph,
     /// Inputs to drop, each with the outer value to read instead.
     substitutes: Vec<(Name, Name)>,
+    /// `None` if nothing in the graph says when this part runs.
+    pub(super) reached: Option<Reached>,
+    pub(super) is_loop_body: bool,
+    /// The first mistake in a loop's body that [has to wait](super::first_trip).
+    pub(super) mistake: Option<Error>,
+}
+
+/// What holds whenever a subgraph runs. It is about a scalar of the graph, and never a constant.
+#[derive(Clone)]
+pub(crate) enum Reached {
+    If(Handle),
+    Unless(Handle),
+}
+
+impl Reached {
+    /// A value that is false whenever the subgraph runs, although no runtime can know that before.
+    pub(super) fn false_here(self) -> Result<Handle> {
+        match self {
+            Self::If(condition) => emit!(Not(condition)),
+            Self::Unless(condition) => Ok(condition),
+        }
+    }
 }
 
 impl Scope {
@@ -30,7 +54,15 @@ impl Scope {
             id: ScopeId(NEXT.fetch_add(1, Ordering::Relaxed)),
             graph: Graph::default(),
             substitutes: Vec::new(),
+            reached: None,
+            is_loop_body: false,
+            mistake: None,
         }
+    }
+
+    /// Whether the scope must run although nothing reads what it computes.
+    pub(crate) fn has_checks(&self) -> bool {
+        super::checks::has_checks(&self.graph)
     }
 
     /// Makes the graph read `outer` wherever it reads its input `input`.
@@ -61,26 +93,63 @@ impl Scope {
     }
 }
 
-/// Sends the nodes that follow into a new subgraph.
-pub(crate) fn open_scope() -> Result<()> {
+/// Sends the nodes that follow into a new subgraph, an arm of an If.
+pub(crate) fn open_scope(reached: Reached) -> Result<()> {
+    // Every path may have jumped, and then a guard's condition is a constant.
+    let (Reached::If(condition) | Reached::Unless(condition)) = &reached;
+    let reached = condition.constant().is_none().then_some(reached);
+    open(Scope { reached, ..Scope::new() }, with_region(|region| region.own)?)
+}
+
+/// Sends the nodes that follow into the body of a loop.
+pub(crate) fn open_body() -> Result<()> {
+    open(Scope { is_loop_body: true, ..Scope::new() }, Own::from_now())
+}
+
+fn open(scope: Scope, own: Own) -> Result<()> {
     with(|trace| {
-        check_depth(trace.scopes.len())?;
-        trace.scopes.push(Scope::new());
+        trace.check_depth(trace.scopes.len())?;
+        trace.scopes.push(scope);
+        watch::open(current_line(), own);
         Ok(())
     })
 }
 
-/// The main graph has the depth 0.
-pub(super) fn check_depth(depth: usize) -> Result<()> {
-    ensure!(
-        depth <= MAX_GRAPH_DEPTH,
-        "branches and loops are nested more than {MAX_GRAPH_DEPTH} deep here, which runtimes cannot load; \
-        each `else if` and each early exit adds a level, so use `op::where_` for some"
-    );
-    Ok(())
+/// Says that the body being traced runs only if its input `goes_on` is true.
+pub(crate) fn reached_only(goes_on: &Handle) -> Result<()> {
+    with(|trace| {
+        trace.scope().reached = Some(Reached::If(goes_on.clone()));
+        Ok(())
+    })
+}
+
+impl Trace {
+    /// The main graph has the depth 0.
+    pub(super) fn check_depth(&self, depth: usize) -> Result<()> {
+        if depth <= MAX_GRAPH_DEPTH {
+            return Ok(());
+        }
+        let limit = format_args!(
+            "branches and loops are nested more than {MAX_GRAPH_DEPTH} deep here, which runtimes cannot load"
+        );
+        let is_recursive = |name| self.calls.iter().filter(|(it, _)| *it == name).count() > 1;
+        match self.calls.iter().rfind(|(name, _)| is_recursive(*name)) {
+            Some((script, _)) => bail!("{limit}: {}", recursion(script)),
+            None => bail!(
+                "{limit}; each `else if` and each early exit adds a level, so use `op::where_` for some"
+            ),
+        }
+    }
+}
+
+pub(super) fn recursion(script: &str) -> Error {
+    error!(
+        "`{script}` calls itself, and a graph cannot leave it to a tensor to end that; write a loop instead"
+    )
 }
 
 pub(crate) fn close_scope() -> Result<Scope> {
+    watch::close();
     with(|trace| Ok(trace.scopes.pop().expect("a scope is open")))
 }
 
@@ -149,7 +218,7 @@ pub(crate) fn with_region<R>(action: impl FnOnce(&mut Region) -> R) -> Result<R>
 pub(crate) fn unwind_to(depth: Depth) -> bool {
     let unwound = with(|trace| {
         trace.regions.truncate(depth.regions);
-        Ok(trace.scopes.drain(depth.scopes..).len())
+        Ok(trace.scopes.drain(depth.scopes..).inspect(|_| watch::close()).count())
     });
     unwound.is_ok_and(|scopes| scopes > 0)
 }

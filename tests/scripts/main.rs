@@ -2,12 +2,17 @@
 
 mod assertions;
 mod branches;
+mod checks;
+mod constant_work;
 mod diagonals;
 mod disagreements;
+mod empty_loops;
+mod escapes;
 mod flow_mistakes;
 mod golden;
 mod host_code;
 mod host_flow;
+mod host_order;
 mod index_graphs;
 mod judged;
 mod layers;
@@ -18,6 +23,7 @@ mod models;
 mod optimizing;
 mod oracle;
 mod printing;
+mod selections;
 mod signatures;
 mod strided;
 mod support;

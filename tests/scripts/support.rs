@@ -103,3 +103,19 @@ pub(crate) fn count(model: &Model, op_type: &str) -> usize {
     }
     within(model.graph(), op_type)
 }
+
+/// What each runtime of this build gives for the saved model, before and after `optimize`.
+pub(crate) fn everywhere<O: onnxdsl::FromValues>(
+    model: &Model,
+    inputs: impl Values + Clone,
+) -> Vec<onnxdsl::Result<O>> {
+    let saved = Model::from_bytes(&model.to_bytes().unwrap()).unwrap();
+    assert!(saved.check().iter().all(|problem| !problem.is_error()), "{:?}", saved.check());
+    let mut results = Vec::new();
+    for model in [saved.optimize().unwrap(), saved] {
+        results.push(model.run(inputs.clone()));
+        #[cfg(feature = "ort")]
+        results.push(model.run_in_onnxruntime(inputs.clone()));
+    }
+    results
+}

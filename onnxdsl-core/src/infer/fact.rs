@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smol_str::format_smolstr;
+
 use crate::types::Sizes;
 use crate::{Array, DataType, Dim, Shape, Type, Value};
 
@@ -61,6 +63,22 @@ impl Fact {
     #[inline]
     pub fn forget_elements(&mut self) {
         self.content = Content::Unknown;
+    }
+
+    /// Gives each unknown size a name of its own, so that it is recognised where it turns up again.
+    /// `count` is the number of such names so far.
+    pub fn name_unknown_sizes(&mut self, count: &mut usize) {
+        if let Type::Tensor(_, shape) = &mut self.ty
+            && shape.dims().is_some_and(|dims| dims.contains(&Dim::Unknown))
+        {
+            *shape = shape.map(|dim| match dim {
+                Dim::Unknown => {
+                    *count += 1;
+                    Dim::named(format_smolstr!("\0{count}"))
+                }
+                known => known.clone(),
+            });
+        }
     }
 
     /// The elements of a constant integer tensor.

@@ -4,11 +4,13 @@
 //! still be held, checked and written back. The empty name is an omitted input or output.
 
 mod attribute;
+mod check;
 mod dataflow;
 mod graph;
 mod order;
 
 pub use attribute::{Attribute, AttributeKind, AttributeValue, Attributes};
+pub use check::CheckName;
 pub use graph::{Graph, Initializer, Node, Ports, SparseInitializer, ValueInfo};
 
 use crate::Name;

@@ -3,7 +3,7 @@
 use crate::{Op, Type};
 
 /// Folded results may be this many bytes larger than the inputs that they replace.
-const ALLOWED_GROWTH: usize = 1024;
+pub const ALLOWED_GROWTH: usize = 1024;
 
 /// Random results differ from run to run, and runtimes look for quantisation in the graph.
 pub fn must_stay(op: Op) -> bool {

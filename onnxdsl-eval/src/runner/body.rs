@@ -2,7 +2,7 @@
 
 use onnxdsl_core::ir::Node;
 use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{Name, Op, Result, Value, ensure};
+use onnxdsl_core::{Error, Name, Op, Result, Value, ensure, error};
 
 use super::closure;
 use super::control::Control;
@@ -68,7 +68,7 @@ impl Body {
         let mut operands = Vec::new();
         for step in &self.steps {
             operands.extend(step.reads.iter().map(|read| read.map(|read| frame.read(read, run))));
-            step.run(&mut operands, frame, run).map_err(|error| step.node.blame(error))?;
+            step.run(&mut operands, frame, run).map_err(|error| step.blame(error))?;
         }
         let results = self.results.iter().map(|&read| frame.read(read, run)).collect();
         run.stack.truncate(frame.0);
@@ -77,6 +77,12 @@ impl Body {
 }
 
 impl Step {
+    /// A check's name holds its message, and how it fails is of no interest.
+    #[cold]
+    fn blame(&self, cause: Error) -> Error {
+        self.node.blame(self.node.as_check().map_or(cause, |_| error!("the check failed")))
+    }
+
     /// Leaves `operands` empty.
     fn run(
         &self,

@@ -70,7 +70,8 @@ impl Flow {
         // These calls report the line of the `if`.
         let condition = borrow(condition);
         let new = quote_spanned!(span=> #private::Branch::new(#condition));
-        let begin = quote_spanned!(span=> #object.begin(#slots););
+        let moves = construct.variables.moved(proof).map(|views| quote!(#object.moves(#views);));
+        let begin = quote_spanned!(span=> #object.begin(#slots); #moves);
         let switch = quote_spanned!(span=> #object.switch(#slots););
         let finish = quote_spanned!(span=> #object.finish(#proof.value_of(&mut #kept), #slots));
 
@@ -90,8 +91,10 @@ impl Flow {
                 }
             })
         });
-        let (guard, all_jumped) =
-            (self.guard_after(construct, span, &jumps), self.after_all_paths_jumped(construct));
+        let (guard, all_jumped) = (
+            self.guard_after(construct, span, &jumps),
+            self.after_all_paths_jumped(construct, span),
+        );
         let aliases = construct.variables.aliases(&self.aliased);
         quote_spanned!(generated(span)=> #whole: {
             #aliases

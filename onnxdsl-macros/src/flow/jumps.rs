@@ -6,9 +6,12 @@ use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::visit_mut::VisitMut;
 use syn::{
-    Block, Expr, ExprClosure, Ident, Lifetime, ReturnType, Type, parse_quote, parse_quote_spanned,
+    Block, Expr, ExprClosure, Ident, Lifetime, Pat, ReturnType, Type, parse_quote,
+    parse_quote_spanned,
 };
 
+use super::mentions::names_in;
+use super::parameters::{ByValue, announce};
 use super::scopes::Lexical;
 use super::variables::Variables;
 use super::{Construct, Flow, Kind, Names, label};
@@ -21,6 +24,8 @@ pub(super) struct Function {
     pub(super) constructs: Vec<Construct>,
     /// Bindings below this one belong to the function round a closure.
     pub(super) first_own: u32,
+    /// Bindings from this one on are no parameters. It is set along with `exit`.
+    pub(super) first_local: u32,
     /// What its caller can see it change.
     pub(super) variables: Variables,
     /// Set if a `return` could be traced.
@@ -34,6 +39,10 @@ struct Exit {
 }
 
 impl Function {
+    pub(super) fn can_return_early(&self) -> bool {
+        self.exit.is_some()
+    }
+
     pub(super) fn innermost_traceable(&self) -> Option<&Construct> {
         self.constructs.iter().rfind(|construct| construct.is_traceable())
     }
@@ -48,7 +57,7 @@ impl Function {
     }
 }
 
-fn returned() -> Ident {
+pub(super) fn returned() -> Ident {
     Ident::new("returned", Span::mixed_site())
 }
 
@@ -80,7 +89,16 @@ impl Flow {
             Expr::Block(block) if block.label.is_none() => block.block.clone(),
             _ => parse_quote_spanned!(generated(span)=> { #body }),
         };
-        self.function(span, first_own, returns, &mut block);
+        // A type that is left to inference cannot be asked about yet.
+        let is_written_out =
+            |input: &Pat| !names_in(input.to_token_stream()).iter().any(|it| it == "_");
+        let can_ask = closure.inputs.iter().all(is_written_out);
+        let names: Vec<_> =
+            self.scopes.since(first_own).map(|it| (it.id, it.name.clone())).collect();
+        let by_value = names.into_iter().filter(|(id, _)| can_ask && !self.scopes.is_lent(*id));
+        let by_value: Vec<_> =
+            by_value.map(|(_, name)| ByValue { name, is_pure_closure: false }).collect();
+        self.function(span, first_own, &by_value, returns, &mut block);
         *closure.body = parse_quote!(#block);
     }
 
@@ -88,12 +106,17 @@ impl Flow {
         &mut self,
         span: Span,
         first_own: u32,
+        by_value: &[ByValue],
         returns: Option<&Type>,
         body: &mut Block,
     ) {
         let mut function = Function { first_own, ..Function::default() };
-        let code: Expr = parse_quote!(#body);
+        let [object, result, proof] =
+            ["body", "result", "proof"].map(|name| Ident::new(name, Span::mixed_site()));
+        let (code, mut takes): (Expr, _) = (parse_quote!(#body), quote!());
         if returns_conditionally(&code) {
+            function.first_local = self.scopes.next_id;
+            takes = announce(by_value, body, &self.scopes, (&object, &proof));
             let text = returns.map(|ty| ty.to_token_stream().to_string()).unwrap_or_default();
             let can_be_written = !text.split(' ').any(|word| matches!(word, "impl" | "!" | ""));
             // A result that borrows from the variables could not be traced, and would clash.
@@ -112,17 +135,20 @@ impl Flow {
         let Some(Exit { body: name, annotation }) = exit else { return };
 
         let (private, returned) = (private(span), returned());
-        let [object, result, proof] =
-            ["body", "result", "proof"].map(|name| Ident::new(name, Span::mixed_site()));
+        let views = variables.views(&proof);
         let (slots, aliases, held) =
             (variables.slots(&proof), variables.aliases(&self.aliased), held_to_end(span));
         let enter = quote_spanned!(span=> #private::Body::enter());
         let finish = quote_spanned!(span=> #object.finish(&mut #result, #returned, #slots));
         *body = parse_quote_spanned!(generated(span)=> {
             #[allow(unused_mut, unused_variables)]
-            let (#object, mut #returned, #proof) = (#enter, #private::Returned::none(), #private::Traced);
+            let (mut #object, mut #returned, #proof) = (#enter, #private::Returned::none(), #private::Traced);
             #[allow(unused_mut)]
             let mut #held = #private::Held::default();
+            if #object.is_exported() {
+                #object.carries(#views);
+                #takes
+            }
             #aliases
             let mut #result #annotation = #name: #body;
             #private::holds(&#held);
@@ -140,15 +166,19 @@ impl Flow {
             _ => return self.early_return(expr),
         };
         let is_target = |construct: &Construct| match (&construct.kind, &*written) {
-            (Kind::Loop(_) | Kind::HostLoop(_), None) => true,
-            (Kind::Loop(name) | Kind::HostLoop(name) | Kind::Block(name), Some(label)) => {
-                name == label
-            }
+            (Kind::Loop(_) | Kind::HostLoop(_) | Kind::Condition(_), None) => true,
+            (
+                Kind::Loop(name) | Kind::HostLoop(name) | Kind::Condition(name) | Kind::Block(name),
+                Some(label),
+            ) => name == label,
             _ => false,
         };
         let Some(depth) = self.function.constructs.iter().rposition(is_target) else { return };
-        let Construct { id, kind: Kind::Loop(name) | Kind::HostLoop(name), .. } =
-            &self.function.constructs[depth]
+        let Construct {
+            id,
+            kind: Kind::Loop(name) | Kind::HostLoop(name) | Kind::Condition(name),
+            ..
+        } = &self.function.constructs[depth]
         else {
             return;
         };
@@ -202,7 +232,7 @@ impl Flow {
                 match outer.kind {
                     Kind::Branch | Kind::Block(_) => None,
                     Kind::Loop(_) => Some(quote!(#object.is_traced())),
-                    Kind::HostLoop(_) => Some(quote!(false)),
+                    Kind::HostLoop(_) | Kind::Condition(_) => Some(quote!(false)),
                 }
             });
             let flag = quote_spanned!(span=> #proof.jump(#jump, &[#(#loops),*]););
@@ -211,8 +241,33 @@ impl Flow {
         exits.collect()
     }
 
+    /// Runs `code` and ends the innermost traced region, if there is one: a construct, or the rest
+    /// of the body after a traced `return`.
+    pub(super) fn leave_any_region(&self, span: Span, code: &TokenStream) -> TokenStream {
+        let traceable = self.function.constructs.iter().rev().filter(|it| it.is_traceable());
+        let exits = traceable.map(|construct| {
+            let names = Names::new(construct.id);
+            let region = &names.region;
+            names.if_traced(span, quote!(#code break #region;))
+        });
+        let (private, returned, proof) = (private(span), returned(), Names::new(0).proof);
+        let last = self.function.exit.as_ref().map(|Exit { body, .. }| {
+            quote_spanned!(generated(span)=> if #returned.is_traced() {
+                #[allow(unused_variables)]
+                let #proof = #private::Traced;
+                #code
+                break #body #returned.take();
+            })
+        });
+        quote!(#(#exits)* #last)
+    }
+
     /// An `if` whose arms both jumped has no value, and ends the traced region round it too.
-    pub(super) fn after_all_paths_jumped(&self, branch: &Construct) -> TokenStream {
+    pub(super) fn after_all_paths_jumped(&self, branch: &Construct, span: Span) -> TokenStream {
+        if branch.is_left_by_panic {
+            let (exits, private) = (self.leave_any_region(span, &quote!()), private(span));
+            return quote_spanned!(span=> #exits #private::every_path_panics());
+        }
         let exits = self.function.ended_with(branch).map(|outer| {
             let names = Names::new(outer.id);
             let region = &names.region;
@@ -229,7 +284,7 @@ impl Flow {
 }
 
 /// Whether a `return` of this body lies in a branch or loop.
-fn returns_conditionally(body: &Expr) -> bool {
+pub(super) fn returns_conditionally(body: &Expr) -> bool {
     #[derive(Default)]
     struct Finder {
         depth: usize,

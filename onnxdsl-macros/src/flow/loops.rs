@@ -48,7 +48,9 @@ impl Flow {
         let (id, span, reason) = (self.next_id(), while_token.span, cond.span());
         let name = label_of(label.as_ref(), id);
         // The loop's kind is inferred from the condition, so nothing in there can ask for it.
-        self.inside(id, Kind::HostLoop(name.clone()), &code, |this| this.visit_expr_mut(&mut cond));
+        self.inside(id, Kind::Condition(name.clone()), &code, |this| {
+            this.visit_expr_mut(&mut cond)
+        });
         let construct =
             self.inside(id, Kind::Loop(name.clone()), &code, |this| this.block(&mut body));
 

@@ -2,15 +2,23 @@
 
 use proc_macro2::{TokenStream, TokenTree};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Ident, Member, UnOp};
+use syn::{Expr, ExprArray, ExprTuple, Ident, Member, UnOp};
 
+use super::is_ok_call;
 use super::scopes::{Lexical, Scopes, lexical_visits};
+use super::selections::changes_tensor;
 use crate::rewrite::{bare, is_assigning, is_operator_call};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Usage {
+    /// The name alone, which need not be a variable's.
+    Named,
+    /// An argument of a call, which is moved unless it is `Copy` or a reference.
+    Passed,
     /// A method call, say: its types decide.
     Unclear,
+    /// `&mut x`, or a method that changes a tensor.
+    Borrowed,
     /// `x = ..`, which may also be a late initialisation.
     Set,
     /// Any other assignment to it or a part of it.
@@ -73,7 +81,11 @@ impl Finder {
 
     /// Walks to the variable at the root of a place. With no `usage`, the place is only read.
     fn place(&mut self, expr: &mut Expr, mut fields: Vec<Member>, usage: Option<Usage>) {
-        let of_part = usage.map(|usage| if usage == Usage::Set { Usage::Assigned } else { usage });
+        let of_part = usage.map(|usage| match usage {
+            Usage::Named | Usage::Passed => Usage::Unclear,
+            Usage::Set => Usage::Assigned,
+            other => other,
+        });
         match expr {
             Expr::Path(path) => {
                 if let (Some(name), Some(usage)) = (path.path.get_ident(), usage) {
@@ -82,7 +94,11 @@ impl Finder {
             }
             Expr::Field(access) => {
                 fields.insert(0, access.member.clone());
-                self.place(&mut access.base, fields, of_part)
+                self.place(
+                    &mut access.base,
+                    fields,
+                    usage.filter(|it| *it == Usage::Passed).or(of_part),
+                )
             }
             Expr::Index(index) => {
                 self.place(&mut index.expr, Vec::new(), of_part);
@@ -104,12 +120,21 @@ impl Finder {
         self.place(expr, Vec::new(), None);
     }
 
+    fn pass(&mut self, argument: &mut Expr) {
+        match argument {
+            Expr::Tuple(ExprTuple { elems, .. }) | Expr::Array(ExprArray { elems, .. }) => {
+                elems.iter_mut().for_each(|item| self.pass(item))
+            }
+            _ => self.place(argument, Vec::new(), Some(Usage::Passed)),
+        }
+    }
+
     /// A macro of the script's own reaches variables that its call does not name.
     fn follow_macro(&mut self, name: &Ident) {
         let used: Vec<_> = self.macros.extract_if(.., |(defined, _)| defined == name).collect();
         for name in used.into_iter().flat_map(|(_, rules)| names_in(rules)) {
             self.follow_macro(&name);
-            self.found.push(Mention { name, fields: Vec::new(), usage: Usage::Unclear });
+            self.found.push(Mention { name, fields: Vec::new(), usage: Usage::Named });
         }
     }
 }
@@ -120,7 +145,7 @@ impl VisitMut for Finder {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         match expr {
             Expr::Path(_) | Expr::Field(_) | Expr::Index(_) => {
-                self.place(expr, Vec::new(), Some(Usage::Unclear))
+                self.place(expr, Vec::new(), Some(Usage::Named))
             }
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
                 self.place(expr, Vec::new(), Some(Usage::Unclear))
@@ -128,6 +153,15 @@ impl VisitMut for Finder {
             Expr::Unary(unary) => self.read(&mut unary.expr),
             Expr::Reference(reference) if reference.mutability.is_none() => {
                 self.read(&mut reference.expr)
+            }
+            Expr::Reference(reference) => {
+                self.place(&mut reference.expr, Vec::new(), Some(Usage::Borrowed))
+            }
+            Expr::MethodCall(call) => {
+                let changes = changes_tensor(&call.method) || call.method == "push";
+                let usage = if changes { Usage::Borrowed } else { Usage::Unclear };
+                self.place(&mut call.receiver, Vec::new(), Some(usage));
+                call.args.iter_mut().for_each(|argument| self.pass(argument));
             }
             Expr::Cast(cast)
                 if !matches!(*cast.ty, syn::Type::Ptr(_) | syn::Type::Reference(_)) =>
@@ -153,6 +187,11 @@ impl VisitMut for Finder {
                     }
                 }
             }
+            // A traced construct clones what it puts in an `Ok`.
+            Expr::Call(call) if !is_ok_call(call) => {
+                self.visit_expr_mut(&mut call.func);
+                call.args.iter_mut().for_each(|argument| self.pass(argument));
+            }
             Expr::Closure(closure) => {
                 self.closure(closure, |this, closure| this.visit_expr_mut(&mut closure.body))
             }
@@ -172,7 +211,7 @@ impl VisitMut for Finder {
         call.path.get_ident().into_iter().for_each(|name| self.follow_macro(name));
         for name in names_in(call.tokens.clone()) {
             self.follow_macro(&name);
-            self.note(&name, Vec::new(), Usage::Unclear);
+            self.note(&name, Vec::new(), Usage::Named);
         }
     }
 }

@@ -1,29 +1,41 @@
 //! Rewrites `if`, `while`, `for` and the jumps out of them, so that a tensor condition can trace
 //! them. Arms and bodies stay in place, and with a host condition they run as they always would.
 
+mod assertions;
 mod branches;
+mod cells;
 mod jumps;
 mod loops;
 mod mentions;
+mod parameters;
+mod places;
 mod scopes;
+mod selections;
 mod variables;
 
 use std::collections::BTreeSet;
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, ExprArray, ExprTuple, FnArg, Ident, Lifetime, Signature, Type};
+use syn::{
+    Block, Expr, ExprArray, ExprCall, ExprMacro, ExprTuple, FnArg, Ident, Lifetime, Signature,
+    Stmt, Type,
+};
 
+use self::cells::watched_call;
 use self::jumps::Function;
-use self::scopes::{Access, Lexical, Scopes, is_mutable_reference, lexical_visits, may_borrow};
+use self::parameters::{ByValue, is_bound_by};
+use self::scopes::{
+    Access, Lexical, Origin, Scopes, is_mutable_reference, lexical_visits, may_borrow,
+};
 use self::variables::Variables;
 use crate::generated;
-use crate::rewrite::{bare, binds, for_macro_arguments, places};
+use crate::rewrite::{bare, binds, for_macro_arguments, places, takes_expressions};
 
 /// Rewrites the control flow of a function's body.
 pub(crate) fn body(signature: &Signature, body: &mut Block) {
-    let mut flow = Flow::default();
+    let (mut flow, mut by_value) = (Flow::default(), Vec::new());
     for input in &signature.inputs {
         let first = flow.scopes.next_id;
         let ty = match input {
@@ -41,23 +53,27 @@ pub(crate) fn body(signature: &Signature, body: &mut Block) {
                 &receiver.ty
             }
         };
-        if may_borrow(ty) || may_be_mutating_closure(ty, signature) {
+        for binding in flow.scopes.since(first).filter(|_| matches!(**ty, Type::Reference(_))) {
+            binding.origin = Origin::Borrowed;
+        }
+        let is_bound_by = |bound| is_bound_by(bound, ty, &signature.generics);
+        if may_borrow(ty) || is_bound_by("FnMut") {
             flow.scopes.lend_from(first);
+        } else {
+            let is_pure_closure = is_bound_by("Fn");
+            let names = flow.scopes.since(first).map(|binding| binding.name.clone());
+            by_value.extend(names.map(|name| ByValue { name, is_pure_closure }));
         }
     }
     let returns = match &signature.output {
         syn::ReturnType::Type(_, ty) => (**ty).clone(),
         syn::ReturnType::Default => syn::parse_quote!(()),
     };
-    flow.function(signature.ident.span(), 0, Some(&returns), body);
+    flow.function(signature.ident.span(), 0, &by_value, Some(&returns), body);
 }
 
-fn may_be_mutating_closure(ty: &Type, Signature { generics, .. }: &Signature) -> bool {
-    let bounds =
-        format!("{} {}", generics.to_token_stream(), generics.where_clause.to_token_stream());
-    let Type::Path(named) = ty else { return false };
-    bounds.contains("FnMut")
-        && generics.type_params().any(|param| named.path.is_ident(&param.ident))
+fn is_ok_call(call: &ExprCall) -> bool {
+    matches!(&*call.func, Expr::Path(name) if name.path.is_ident("Ok"))
 }
 
 #[derive(Default)]
@@ -80,6 +96,7 @@ struct Construct {
     /// If a jump leaves it, the depth of the outermost construct that any such jump ends.
     left_to: Option<usize>,
     is_left_by_return: bool,
+    is_left_by_panic: bool,
 }
 
 enum Kind {
@@ -87,6 +104,8 @@ enum Kind {
     Loop(Lifetime),
     /// `loop` and `while let`, which always run on the host.
     HostLoop(Lifetime),
+    /// The condition of a `while`, which only the host can leave.
+    Condition(Lifetime),
     /// A labelled block, which only the host can leave.
     Block(Lifetime),
 }
@@ -147,7 +166,7 @@ impl Flow {
         visit: impl FnOnce(&mut Self),
     ) -> Construct {
         let variables = match kind {
-            Kind::HostLoop(_) | Kind::Block(_) => Variables::default(),
+            Kind::HostLoop(_) | Kind::Condition(_) | Kind::Block(_) => Variables::default(),
             _ => Variables::of(code, &self.scopes, self.function.first_own),
         };
         let first_inner = self.scopes.next_id;
@@ -158,6 +177,7 @@ impl Flow {
             first_inner,
             left_to: None,
             is_left_by_return: false,
+            is_left_by_panic: false,
         });
         self.scoped(visit);
         self.function.constructs.pop().expect("it was pushed above")
@@ -203,7 +223,7 @@ impl Flow {
             Expr::Tuple(ExprTuple { elems, .. }) | Expr::Array(ExprArray { elems, .. }) => {
                 elems.iter_mut().for_each(|item| self.share(item, only_outer))
             }
-            Expr::Call(call) if matches!(&*call.func, Expr::Path(name) if name.path.is_ident("Ok")) => {
+            Expr::Call(call) if is_ok_call(call) => {
                 call.args.iter_mut().for_each(|item| self.share(item, only_outer))
             }
             Expr::Struct(literal) => {
@@ -229,7 +249,8 @@ impl Flow {
             return;
         };
         let is_inner = binding.id >= construct.first_inner;
-        if matches!(binding.access, Access::Reference | Access::Unseen) || only_outer && is_inner {
+        let is_owned = matches!(binding.access, Access::Plain | Access::Late | Access::Mutable);
+        if !is_owned || only_outer && is_inner {
             return;
         }
         let object = Names::new(construct.id).object;
@@ -255,10 +276,26 @@ impl Lexical for Flow {
 
     fn after_macro(&mut self, call: &syn::Macro) {
         for name in mentions::names_in(call.tokens.clone()) {
-            let is_lowercase = !name.to_string().starts_with(char::is_uppercase);
-            if is_lowercase && self.scopes.find(&name).is_none() {
+            if self.scopes.find(&name).is_none() {
                 self.scopes.bind(&name, Access::Unseen);
             }
+        }
+    }
+
+    fn inside_statement(&mut self, statement: &mut Stmt) {
+        // These macros are expressions, and declare nothing.
+        if let Stmt::Macro(call) = statement
+            && takes_expressions(&call.mac)
+        {
+            let expr = ExprMacro { attrs: call.attrs.clone(), mac: call.mac.clone() };
+            *statement = Stmt::Expr(expr.into(), call.semi_token);
+        }
+        let is_done = match statement {
+            Stmt::Expr(expr, Some(_)) => self.changing_statement(expr),
+            _ => false,
+        };
+        if !is_done {
+            visit_mut::visit_stmt_mut(self, statement);
         }
     }
 }
@@ -267,7 +304,21 @@ impl VisitMut for Flow {
     lexical_visits!();
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        if self.changing_call(expr) {
+            return;
+        }
+        self.watch_cells(expr);
+        if let Some(call) = watched_call(expr) {
+            return visit_mut::visit_expr_mut(self, call);
+        }
         match expr {
+            Expr::Macro(ExprMacro { attrs, mac }) => {
+                let written = mac.clone();
+                self.visit_macro_mut(mac);
+                if let Some(code) = self.assertion(mac, &written) {
+                    *expr = syn::parse_quote!(#(#attrs)* #code);
+                }
+            }
             Expr::If(branch) if branches::can_be_traced(branch) => {
                 *expr = self.branch(std::mem::replace(expr, Expr::PLACEHOLDER))
             }

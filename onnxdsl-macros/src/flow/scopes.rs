@@ -15,16 +15,31 @@ use syn::{
 pub(super) enum Access {
     /// Only through a reference that it may hold.
     Plain,
+    /// The same, after the one assignment that initialises it.
+    Late,
     Mutable,
     /// It is known to be a `&mut`.
     Reference,
     /// A macro was given this name, and may have declared it.
     Unseen,
+    /// A pattern that may fail has this name, which is spelt like a variant such as `None`.
+    PerhapsVariant,
+}
+
+/// Whose a cell inside a variable's value is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    /// The value was built where the variable is declared.
+    Built,
+    /// It is a parameter, and its type is written as a reference.
+    Borrowed,
+    Unknown,
 }
 
 pub(super) struct Binding {
-    name: String,
+    pub(super) name: Ident,
     pub(super) access: Access,
+    pub(super) origin: Origin,
     /// Unique in the script, and rising in source order.
     pub(super) id: u32,
 }
@@ -36,14 +51,16 @@ pub(super) struct Scopes {
     pub(super) next_id: u32,
     /// The parameters that may give a way to the caller's variables.
     lent: Vec<u32>,
+    /// Whether the pattern that is being bound may fail, and so may name constants.
+    is_refutable: bool,
     /// The rules of each `macro_rules!` so far.
     pub(super) macros: Vec<(Ident, TokenStream)>,
 }
 
 impl Scopes {
     pub(super) fn find(&self, name: &Ident) -> Option<&Binding> {
-        let name = name.unraw().to_string();
-        self.bindings.iter().rfind(|binding| name == binding.name)
+        let name = name.unraw();
+        self.bindings.iter().rfind(|binding| name == binding.name.unraw())
     }
 
     /// Marks the bindings from `first` on as lent.
@@ -56,8 +73,20 @@ impl Scopes {
     }
 
     pub(super) fn bind(&mut self, name: &Ident, access: Access) {
-        self.bindings.push(Binding { name: name.unraw().to_string(), access, id: self.next_id });
+        let (name, origin) = (name.clone(), Origin::Unknown);
+        self.bindings.push(Binding { name, access, origin, id: self.next_id });
         self.next_id += 1;
+    }
+
+    /// The bindings from `first` on.
+    pub(super) fn since(&mut self, first: u32) -> impl Iterator<Item = &mut Binding> {
+        self.bindings.iter_mut().rev().take_while(move |binding| binding.id >= first)
+    }
+
+    fn bind_refutable(&mut self, pattern: &Pat) {
+        self.is_refutable = true;
+        self.bind_pattern(pattern);
+        self.is_refutable = false;
     }
 
     pub(super) fn bind_pattern(&mut self, pattern: &Pat) {
@@ -81,6 +110,16 @@ pub(super) fn is_mutable_reference(ty: &Type) -> bool {
     matches!(ty, Type::Reference(reference) if reference.mutability.is_some())
 }
 
+/// Whether the expression makes a value, with no sign that it points into another.
+fn builds_value(expr: &Expr) -> bool {
+    let text = expr.to_token_stream().to_string();
+    let is_made = matches!(
+        expr,
+        Expr::Call(_) | Expr::Struct(_) | Expr::Macro(_) | Expr::Array(_) | Expr::Tuple(_)
+    );
+    is_made && !text.contains('&') && !text.contains("clone")
+}
+
 /// Whether the type, as it is written, may hold a `&mut` or refer to a `Cell`.
 pub(super) fn may_borrow(ty: &Type) -> bool {
     let text = ty.to_token_stream().to_string();
@@ -90,17 +129,16 @@ pub(super) fn may_borrow(ty: &Type) -> bool {
 
 impl Visit<'_> for Scopes {
     fn visit_pat_ident(&mut self, pattern: &PatIdent) {
-        // `None` and other constants look like bindings.
-        let is_constant = pattern.mutability.is_none()
-            && pattern.ident.to_string().starts_with(char::is_uppercase);
-        if !is_constant {
-            let access = match (pattern.by_ref, pattern.mutability) {
-                (Some(_), Some(_)) => Access::Reference,
-                (None, Some(_)) => Access::Mutable,
-                (_, None) => Access::Plain,
-            };
-            self.bind(&pattern.ident, access);
-        }
+        let name = pattern.ident.to_string();
+        let is_camel_case =
+            name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
+        let access = match (pattern.by_ref, pattern.mutability) {
+            (Some(_), Some(_)) => Access::Reference,
+            (None, Some(_)) => Access::Mutable,
+            (None, None) if self.is_refutable && is_camel_case => Access::PerhapsVariant,
+            (_, None) => Access::Plain,
+        };
+        self.bind(&pattern.ident, access);
         visit::visit_pat_ident(self, pattern);
     }
 }
@@ -114,8 +152,12 @@ pub(super) trait Lexical: VisitMut + Sized {
     /// Follows a macro that stands as a statement.
     fn after_macro(&mut self, _: &Macro) {}
 
-    fn statement(&mut self, statement: &mut Stmt) {
+    fn inside_statement(&mut self, statement: &mut Stmt) {
         visit_mut::visit_stmt_mut(self, statement);
+    }
+
+    fn statement(&mut self, statement: &mut Stmt) {
+        self.inside_statement(statement);
         match statement {
             Stmt::Item(Item::Macro(ItemMacro { ident: Some(name), mac, .. })) => {
                 self.define_macro(name, mac)
@@ -143,20 +185,32 @@ pub(super) trait Lexical: VisitMut + Sized {
         let init = local.init.as_ref().map(|init| &*init.expr);
         let is_reference =
             matches!(init, Some(Expr::Reference(reference)) if reference.mutability.is_some());
+        let origin = if init.is_some_and(builds_value) { Origin::Built } else { Origin::Unknown };
         if let Some(init) = &mut local.init {
             self.visit_local_init_mut(init);
         }
-        self.scopes().bind_typed(&local.pat, is_reference);
+        let scopes = self.scopes();
+        let first = scopes.next_id;
+        match &local.init {
+            Some(init) if init.diverge.is_some() => scopes.bind_refutable(&local.pat),
+            _ => scopes.bind_typed(&local.pat, is_reference),
+        }
+        for binding in scopes.since(first) {
+            binding.origin = origin;
+            if local.init.is_none() && binding.access == Access::Plain {
+                binding.access = Access::Late;
+            }
+        }
     }
 
     fn let_condition(&mut self, condition: &mut ExprLet) {
         self.visit_expr_mut(&mut condition.expr);
-        self.scopes().bind_pattern(&condition.pat);
+        self.scopes().bind_refutable(&condition.pat);
     }
 
     fn arm(&mut self, arm: &mut Arm) {
         self.scoped(|this| {
-            this.scopes().bind_pattern(&arm.pat);
+            this.scopes().bind_refutable(&arm.pat);
             if let Some((_, guard)) = &mut arm.guard {
                 this.visit_expr_mut(guard);
             }

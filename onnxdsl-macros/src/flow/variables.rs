@@ -31,6 +31,8 @@ struct Place {
     access: Access,
     fields: Vec<Member>,
     treatment: Treatment,
+    /// Whether the code passes it to a function by value.
+    is_passed: bool,
     /// Whether another variable has taken the name, so that only its alias reaches it.
     is_shadowed: bool,
 }
@@ -45,14 +47,7 @@ impl Variables {
         for group in grouped(all.iter(), |mention| mention.name.unraw()) {
             let name = &group[0].name;
             let Some(binding) = scopes.find(name) else { continue };
-            let has = |usage| group.iter().any(|mention| mention.usage == usage);
-            let access = match binding.access {
-                Access::Plain if has(Usage::Assigned) => Access::Reference,
-                Access::Plain if has(Usage::Set) => continue,
-                Access::Unseen if has(Usage::Assigned) || has(Usage::Set) => Access::Mutable,
-                Access::Unseen => continue,
-                access => access,
-            };
+            let Some(access) = access_in(&group, binding.access) else { continue };
             let treatment = match access {
                 Access::Plain => Treatment::HoldIfHost,
                 // A closure must not start to capture it mutably.
@@ -61,7 +56,15 @@ impl Variables {
             };
             let (name, binding, fields) = (name.clone(), binding.id, Vec::new());
             variables.add(
-                Place { name, binding, access, fields, treatment, is_shadowed: false },
+                Place {
+                    name,
+                    binding,
+                    access,
+                    fields,
+                    treatment,
+                    is_passed: false,
+                    is_shadowed: false,
+                },
                 &group,
             );
         }
@@ -72,12 +75,14 @@ impl Variables {
     /// takes a sign that they are writable, since one might lie behind a `&` or an `Rc`.
     fn add(&mut self, mut place: Place, uses: &[&Mention]) {
         let depth = place.fields.len();
-        let is_assigned = uses.iter().any(|mention| mention.usage > Usage::Unclear);
+        let is_assigned = uses.iter().any(|mention| mention.usage >= Usage::Set);
         let may_split = is_assigned || depth == 0 && place.access != Access::Mutable;
         if !may_split || uses.iter().any(|mention| mention.fields.len() == depth) {
             if is_assigned {
                 place.treatment = Treatment::Carry;
             }
+            place.is_passed =
+                uses.iter().any(|it| it.usage == Usage::Passed && it.fields.len() == depth);
             return self.0.push(place);
         }
         for group in grouped(uses.iter().copied(), |mention| &mention.fields[depth]) {
@@ -142,14 +147,16 @@ impl Variables {
 
     /// A slice of views, through which the tracer reads the variables.
     pub(super) fn views(&self, proof: &Ident) -> TokenStream {
-        let views = self.0.iter().filter_map(|place| {
-            let variable = place.variable();
-            place.if_carried(
-                proof,
-                quote_spanned!(generated(place.name.span())=> view(#variable, &#place)),
-            )
-        });
+        let views = self.0.iter().filter_map(|place| place.view(proof));
         quote!(&[#(#views),*])
+    }
+
+    /// Views of the variables that the code takes by value, if there are any.
+    pub(super) fn moved(&self, proof: &Ident) -> Option<TokenStream> {
+        let moved =
+            self.0.iter().filter(|it| it.is_passed && it.treatment == Treatment::HoldIfHost);
+        let places = moved.map(|it| Place { treatment: Treatment::CarryOrHold, ..it.clone() });
+        Some(Self(places.collect())).filter(|moved| !moved.0.is_empty()).map(|it| it.views(proof))
     }
 
     /// A tuple that keeps host variables borrowed. rustc points at `condition` as the reason.
@@ -164,6 +171,41 @@ impl Variables {
             }
         });
         quote_spanned!(span=> (#(#holds,)*))
+    }
+}
+
+/// A view of a whole variable, which is `None` unless that is made of tensors.
+pub(super) fn view_of(name: &Ident, proof: &Ident) -> TokenStream {
+    let place = Place {
+        name: name.clone(),
+        binding: 0,
+        access: Access::Plain,
+        fields: Vec::new(),
+        treatment: Treatment::CarryOrHold,
+        is_passed: false,
+        is_shadowed: false,
+    };
+    place.view(proof).unwrap_or_default()
+}
+
+/// How some code can change a variable, going by its `uses` where the declaration says too little.
+/// `None` if the tracer cannot be handed it.
+fn access_in(uses: &[&Mention], declared: Access) -> Option<Access> {
+    let has = |usage| uses.iter().any(|mention| mention.usage == usage);
+    let is_changed = uses.iter().any(|mention| mention.usage >= Usage::Borrowed);
+    // A function or a variant can only be named. Anything with parts is a value.
+    let is_value = uses.iter().any(|it| it.usage >= Usage::Unclear || !it.fields.is_empty());
+    let may_be_static = uses[0].name.to_string().starts_with(char::is_uppercase);
+    match declared {
+        Access::Mutable | Access::Reference => Some(declared),
+        Access::Unseen if is_changed => Some(Access::Mutable),
+        Access::Unseen => (is_value && !may_be_static).then_some(Access::Plain),
+        _ if has(Usage::Assigned) => Some(Access::Reference),
+        Access::Late if has(Usage::Set) => None,
+        // Only a macro that declared the name again can have made that legal.
+        _ if has(Usage::Set) => Some(Access::Mutable),
+        Access::PerhapsVariant => is_value.then_some(Access::Plain),
+        Access::Plain | Access::Late => Some(Access::Plain),
     }
 }
 
@@ -192,6 +234,14 @@ impl Place {
         let text = format!("{}{}", self.name.unraw(), fields.collect::<String>());
         let (private, binding) = (private(Span::call_site()), self.binding);
         quote!(#private::Variable(#binding, #text))
+    }
+
+    fn view(&self, proof: &Ident) -> Option<TokenStream> {
+        let variable = self.variable();
+        self.if_carried(
+            proof,
+            quote_spanned!(generated(self.name.span())=> view(#variable, &#self)),
+        )
     }
 
     /// For a host value the call is unreachable, so its borrow does not clash with the hold.

@@ -10,6 +10,7 @@ use syn::{
 
 use super::Rewriter;
 use super::operators::{pair, widened};
+use super::order::order_shows;
 use super::syntax::{Literal, as_call, bare, borrow, duplicate, into_bare, literal, parenthesise};
 use crate::{generated, private};
 
@@ -70,8 +71,12 @@ impl Rewriter {
 
     pub(super) fn compound_assign(&mut self, mut binary: ExprBinary) -> Expr {
         let (op, span) = (binary.op, binary.op.span());
+        let shows_order = order_shows(&binary);
         let value = duplicate(self.rewritten(*binary.right));
         if let Expr::Index(target) = bare(&binary.left) {
+            if shows_order {
+                return self.update_in_order(target.clone(), op, into_bare(value));
+            }
             let element = Ident::new("__onnxdsl_element", span);
             let update = |value: &Ident| quote_spanned!(span=> |#element| *#element #op #value);
             return self.write(target.clone(), into_bare(value), "__update", update);
@@ -81,8 +86,8 @@ impl Rewriter {
         binary.into()
     }
 
-    /// Evaluates the value first, as Rust does, since it may read what is written to.
-    fn write(
+    /// Evaluates the value first, since it may read what is written to.
+    pub(super) fn write(
         &mut self,
         mut target: ExprIndex,
         value: Expr,

@@ -26,16 +26,23 @@ const TAKE_EXPRESSIONS: &[&str] = &[
     "writeln",
 ];
 
+pub(crate) fn macro_name(call: &Macro) -> String {
+    call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default()
+}
+
+pub(crate) fn takes_expressions(call: &Macro) -> bool {
+    TAKE_EXPRESSIONS.contains(&macro_name(call).as_str())
+}
+
 /// Arguments that do not parse are left for the macro itself to report.
 pub(crate) fn for_macro_arguments(call: &mut Macro, rewrite: &mut dyn FnMut(&mut Expr)) {
-    let name = call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
-    if !TAKE_EXPRESSIONS.contains(&name.as_str()) {
+    if !takes_expressions(call) {
         return;
     }
     if let Ok(mut arguments) = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)
     {
         // A failed assertion quotes the user's condition, not its expansion.
-        let quoted = (name.ends_with("assert") && arguments.len() == 1).then(|| {
+        let quoted = (macro_name(call).ends_with("assert") && arguments.len() == 1).then(|| {
             let condition = as_written(call);
             quote!(, "assertion failed: {}", #condition)
         });
@@ -50,7 +57,7 @@ pub(crate) fn for_macro_arguments(call: &mut Macro, rewrite: &mut dyn FnMut(&mut
 }
 
 /// The macro's arguments on one line. Tokens alone would lose their spacing.
-fn as_written(call: &Macro) -> String {
+pub(crate) fn as_written(call: &Macro) -> String {
     let source = call.delimiter.span().join().source_text().unwrap_or_default();
     let inside = source.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
     let text = inside.map_or_else(|| call.tokens.to_string(), str::to_owned);

@@ -8,6 +8,7 @@ mod calls;
 mod indexing;
 mod macros;
 mod operators;
+mod order;
 mod syntax;
 
 use quote::quote;
@@ -16,7 +17,7 @@ use syn::{BinOp, Block, Expr, parse_quote};
 
 pub(crate) use self::calls::is_operator_call;
 pub(crate) use self::indexing::{mixed_range, places};
-pub(crate) use self::macros::for_macro_arguments;
+pub(crate) use self::macros::{as_written, for_macro_arguments, macro_name, takes_expressions};
 pub(crate) use self::operators::is_assigning;
 pub(crate) use self::syntax::{bare, borrow, into_bare};
 use self::syntax::{enclose, parenthesise};
@@ -33,6 +34,11 @@ pub(crate) fn body(block: &mut Block) {
 pub(crate) fn borrowed_expression(mut expr: Expr) -> Expr {
     Rewriter.visit_expr_mut(&mut expr);
     borrow(expr)
+}
+
+/// Rewrites what stands between the brackets of an index.
+pub(crate) fn subscript(expr: Expr) -> Expr {
+    Rewriter.subscript(expr)
 }
 
 struct Rewriter;
@@ -72,7 +78,10 @@ impl Rewriter {
             _ => visit_mut::visit_expr_mut(self, expr),
         }
         match expr {
-            Expr::MethodCall(call) => parenthesise(&mut call.receiver),
+            Expr::MethodCall(call) => {
+                parenthesise(&mut call.receiver);
+                call.args.iter_mut().for_each(locate_function);
+            }
             Expr::Field(field) => parenthesise(&mut field.base),
             Expr::Call(call) => parenthesise(&mut call.func),
             Expr::Cast(cast) => parenthesise(&mut cast.expr),
@@ -100,6 +109,18 @@ impl Rewriter {
             }
             _ => self.visit_expr_mut(expr),
         }
+    }
+}
+
+/// In `reduce(Add::add)`, no call is the user's. This gives the function the line that passes it.
+fn locate_function(argument: &mut Expr) {
+    let Expr::Path(function) = argument else { return };
+    let (Some(last), None) = (function.path.segments.last(), function.path.get_ident()) else {
+        return;
+    };
+    if last.ident.to_string().starts_with(char::is_lowercase) {
+        let (span, private) = (last.ident.span(), crate::private(last.ident.span()));
+        *argument = syn::parse_quote_spanned!(span=> #private::here(#function));
     }
 }
 

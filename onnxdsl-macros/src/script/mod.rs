@@ -41,12 +41,15 @@ fn expand_function(options: TokenStream, function: &mut ItemFn) -> Result<TokenS
 
 fn expand_impl(options: &TokenStream, block: &mut ItemImpl) -> Result<()> {
     let mut errors = Vec::new();
-    if !options.is_empty() {
+    let given = syn::parse2::<Options>(options.clone());
+    let given = given.ok().filter(|it| it.outputs.is_empty() && it.function_domain.is_none());
+    if given.is_none() {
         errors.push(Error::new_spanned(
             options,
-            "an `impl` block takes no options; they belong on a function",
+            "an `impl` block takes only `allow(host_state)`; other options belong on a function",
         ));
     }
+    let options = given.unwrap_or_default();
     let owner = match &*block.self_ty {
         syn::Type::Path(ty) => {
             ty.path.segments.last().map(|last| format!("{}.", last.ident.unraw()))
@@ -60,13 +63,9 @@ fn expand_impl(options: &TokenStream, block: &mut ItemImpl) -> Result<()> {
             && method.sig.constness.is_none()
         {
             match prepare(&mut method.sig, &mut method.block) {
-                Ok(parameters) => add_checks(
-                    &owner,
-                    &method.sig,
-                    &parameters,
-                    &Options::default(),
-                    &mut method.block,
-                ),
+                Ok(parameters) => {
+                    add_checks(&owner, &method.sig, &parameters, &options, &mut method.block)
+                }
                 Err(error) => errors.push(error),
             }
         }
@@ -112,9 +111,15 @@ fn add_checks(
         let value = quote!(&#name);
         Some(quote_spanned!(name.span()=> #call.check_input(#text, #value, #shape);))
     });
+    let allowance = options.allows_host_state.then(|| {
+        let name = Ident::new("_allowance", Span::mixed_site());
+        quote!(let #name = #private::Allowance::begin();)
+    });
+    let begin = quote_spanned!(signature.ident.span()=> ::onnxdsl::__private::Call::enter(#script));
     let enter = quote! {
+        #allowance
         #[allow(unused_mut)]
-        let mut #call = #private::Call::enter(#script);
+        let mut #call = #begin;
         #(#inputs)*
     };
     let statements = &body.stmts;

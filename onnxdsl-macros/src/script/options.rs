@@ -11,6 +11,7 @@ pub(super) struct Options {
     pub(super) outputs: Vec<Output>,
     /// Set if the script becomes a function of the model.
     pub(super) function_domain: Option<LitStr>,
+    pub(super) allows_host_state: bool,
 }
 
 pub(super) struct Output {
@@ -31,11 +32,12 @@ impl Parse for Options {
                         "write `outputs(name, other = [batch, 10])`",
                     ));
                 }
+                "allow" => options.allows_host_state = parse_allowance(input).map(|()| true)?,
                 "function" => function = Some(key),
                 "domain" => options.function_domain = Some(parse_domain(input)?),
                 _ => {
                     let message = format!(
-                        "unknown option `{key}`; the options are `outputs(..)`, `function` and `domain = \"..\"`"
+                        "unknown option `{key}`; the options are `outputs(..)`, `function`, `domain = \"..\"` and `allow(host_state)`"
                     );
                     return Err(Error::new(key.span(), message));
                 }
@@ -54,6 +56,15 @@ impl Parse for Options {
             }
             _ => Ok(options),
         }
+    }
+}
+
+fn parse_allowance(input: ParseStream<'_>) -> Result<()> {
+    let list;
+    parenthesized!(list in input);
+    match list.parse::<Ident>()? {
+        name if name == "host_state" => Ok(()),
+        other => Err(Error::new(other.span(), "the only warning to allow is `host_state`")),
     }
 }
 

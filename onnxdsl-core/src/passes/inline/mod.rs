@@ -11,7 +11,8 @@ use instance::{UniqueNames, instantiate};
 
 /// A few lines of functions that call each other twice can stand for more nodes than fit in memory.
 const MAX_ADDED_NODES: usize = 1 << 20;
-const MAX_CALL_DEPTH: usize = 100;
+/// How deep the calls of functions may lie inside each other.
+pub const MAX_CALL_DEPTH: usize = 100;
 
 /// Leaves the model with no functions. If they import other opsets than the model does, it ends up
 /// with the newest of them. After a failure it is of no use.

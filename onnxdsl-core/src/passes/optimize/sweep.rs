@@ -2,14 +2,13 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use smol_str::format_smolstr;
 
 use super::level::Level;
 use super::{Source, is_control, outputs, rules};
 use crate::infer::{Fact, Facts, Inferred};
 use crate::ir::{AttributeValue, Attributes, Graph, Initializer, Node, Ports};
 use crate::passes::fold::{Budget, bytes, must_stay};
-use crate::{Array, Dim, Name, Op, Type};
+use crate::{Array, Name, Op, Type};
 
 /// The only opset in which If can give a sequence, but Identity cannot copy one.
 const OPSET_WITHOUT_SEQUENCE_COPIES: i64 = 13;
@@ -258,19 +257,8 @@ impl Sweep<'_> {
         }
     }
 
-    /// Gives each unknown size a name of its own, so that it is recognised where it turns up again.
     fn learn(&mut self, name: &Name, mut fact: Fact, level: &mut Level<'_>) {
-        if let Type::Tensor(_, shape) = &mut fact.ty
-            && shape.dims().is_some_and(|dims| dims.contains(&Dim::Unknown))
-        {
-            *shape = shape.map(|dim| match dim {
-                Dim::Unknown => {
-                    self.symbol_count += 1;
-                    Dim::named(format_smolstr!("\0{}", self.symbol_count))
-                }
-                known => known.clone(),
-            });
-        }
+        fact.name_unknown_sizes(&mut self.symbol_count);
         if !name.is_empty() {
             level.scope.record(name, fact);
         }

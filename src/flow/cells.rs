@@ -1,0 +1,148 @@
+//! Host values that change through a shared borrow: in cells, locks and atomics.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::panic::Location;
+use std::rc::Rc;
+use std::sync::{Arc, Mutex, OnceLock, RwLock, atomic};
+
+use onnxdsl_core::error;
+
+use crate::__private::Probe;
+use crate::failure::raise;
+use crate::watch::{self, CAUSE, IF_INTENDED};
+
+/// A call of a method that would change its receiver, if that is a cell.
+#[derive(Clone, Copy)]
+pub struct CellAccess {
+    /// The receiver, as it is written.
+    pub path: &'static str,
+    /// A lock, for one, may also be taken only to read.
+    pub is_write: bool,
+    pub age: Age,
+}
+
+/// How old the receiver is, beside the tensor condition that the call lies under.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Age {
+    /// It was made under the condition, and ends with it.
+    Younger,
+    Unknown,
+    /// It is part of a parameter that is taken by value, and a `return` has been traced.
+    OlderIfShared,
+    Older,
+}
+
+pub trait Interior {
+    /// Whether this points to a cell that others may hold too.
+    const IS_SHARED: bool = false;
+
+    fn can_change(&self) -> bool {
+        true
+    }
+}
+
+impl<T: ?Sized> Interior for Cell<T> {}
+impl<T: ?Sized> Interior for RefCell<T> {}
+impl<T: ?Sized> Interior for Mutex<T> {}
+impl<T: ?Sized> Interior for RwLock<T> {}
+impl<T> Interior for atomic::AtomicPtr<T> {}
+
+impl<T> Interior for OnceCell<T> {
+    fn can_change(&self) -> bool {
+        self.get().is_none()
+    }
+}
+
+impl<T> Interior for OnceLock<T> {
+    fn can_change(&self) -> bool {
+        self.get().is_none()
+    }
+}
+
+macro_rules! atomics {
+    ($($width:literal: $($atomic:ident)+;)+) => {$($(
+        #[cfg(target_has_atomic = $width)]
+        impl Interior for atomic::$atomic {}
+    )+)+};
+}
+
+atomics! {
+    "8": AtomicBool AtomicI8 AtomicU8;
+    "16": AtomicI16 AtomicU16;
+    "32": AtomicI32 AtomicU32;
+    "64": AtomicI64 AtomicU64;
+    "ptr": AtomicIsize AtomicUsize;
+}
+
+macro_rules! pointers {
+    ($($pointer:ty => $is_shared:expr;)+) => {$(
+        impl<C: Interior + ?Sized> Interior for $pointer {
+            const IS_SHARED: bool = $is_shared;
+
+            fn can_change(&self) -> bool {
+                C::can_change(self)
+            }
+        }
+    )+};
+}
+
+pointers! {
+    &C => true;
+    &mut C => true;
+    Rc<C> => true;
+    Arc<C> => true;
+    Box<C> => C::IS_SHARED;
+}
+
+pub trait InteriorProbe<'a, X: ?Sized> {
+    /// Gives the receiver back.
+    #[track_caller]
+    fn __accessed(self, access: CellAccess) -> &'a X;
+}
+
+impl<'a, X: Interior + ?Sized> InteriorProbe<'a, X> for Probe<'a, X> {
+    fn __accessed(self, access: CellAccess) -> &'a X {
+        if watch::is_under_condition() && self.0.can_change() {
+            access.report(X::IS_SHARED);
+        }
+        self.0
+    }
+}
+
+pub trait PlainProbe<'a, X: ?Sized> {
+    fn __accessed(&self, _: CellAccess) -> &'a X;
+}
+
+impl<'a, X: ?Sized> PlainProbe<'a, X> for Probe<'a, X> {
+    fn __accessed(&self, _: CellAccess) -> &'a X {
+        self.0
+    }
+}
+
+/// Gives the result of a call, after its receiver has been looked at.
+pub fn after_probe<R>(_: (), result: R) -> R {
+    result
+}
+
+impl CellAccess {
+    #[track_caller]
+    fn report(self, is_shared: bool) {
+        let Self { path, is_write, age } = self;
+        let trouble = format_args!(
+            "under a tensor condition, or after a jump that depends on one, but {CAUSE}; keep the \
+             value in a `mut` variable of tensors, or use the cell before the condition"
+        );
+        match (age, is_write) {
+            (Age::Younger, _) | (Age::Unknown, false) => {}
+            (Age::Older, true) => raise(error!("`{path}` is changed {trouble}")),
+            (Age::OlderIfShared, true) if is_shared => {
+                raise(error!("`{path}` is changed {trouble}"))
+            }
+            _ => {
+                let warning =
+                    error!("`{path}` may be host state that is changed {trouble}; {IF_INTENDED}");
+                watch::warn(warning.at(Location::caller()));
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Checks: what fails in an eager call, as nodes that fail when the model runs.
+//!
+//! A check is recorded like any other node, and nothing reads it. When the trace is finished, the
+//! checks that [the shapes prove](proof) stay dead, and the others are [tied](tie) to an output.
+
+mod proof;
+mod tie;
+
+use std::fmt::Display;
+
+use onnxdsl_core::ir::{Attributes, CheckName, Graph, Node};
+use onnxdsl_core::types::SizeBindings;
+use onnxdsl_core::{DataType, Dim, Name, Op, Shape, Type, bail};
+use smol_str::ToSmolStr;
+
+pub(super) use self::tie::Owner;
+use super::{apart, node, with};
+use crate::Result;
+use crate::apply::emit;
+use crate::handle::Handle;
+use crate::lower::sizes::{self, size};
+
+/// Makes the model fail with `message` unless `holds` gives true, as a scalar.
+pub(crate) fn check(message: impl Display, holds: impl FnOnce() -> Result<Handle>) -> Result<()> {
+    apart(|| {
+        let mut holds = holds()?;
+        match holds.constant().map(|truth| truth.item()).transpose()? {
+            Some(true) => return Ok(()),
+            // A runtime would compute a constant failure while loading, and refuse the model.
+            Some(false) => match with(|trace| Ok(trace.scope().reached.clone()))? {
+                Some(reached) => holds = reached.false_here()?,
+                None => bail!("{message}"),
+            },
+            None => {}
+        }
+        fail_unless_zero(emit!(Where(holds, 0, 1))?, message)
+    })
+}
+
+/// Checks that two sizes are equal, unless that is proven. Each is a value and one of its axes.
+pub(crate) fn check_same_size(
+    message: impl Display,
+    (a, axis_of_a): (&Handle, i64),
+    (b, axis_of_b): (&Handle, i64),
+) -> Result<()> {
+    if a.size(axis_of_a).is(&b.size(axis_of_b)) {
+        return Ok(());
+    }
+    check(message, || emit!(Equal(size(a, axis_of_a)?, size(b, axis_of_b)?)))
+}
+
+/// The arguments of a model or function, whose nodes rely on the shapes that it declares.
+pub(crate) struct DeclaredSizes {
+    /// How messages refer to the model or function.
+    callee: Name,
+    bindings: SizeBindings,
+    /// For each size name, the first axis that has it.
+    named: Vec<(Name, Handle, i64)>,
+}
+
+impl DeclaredSizes {
+    pub(crate) fn of(callee: Name) -> Self {
+        Self { callee, bindings: SizeBindings::default(), named: Vec::new() }
+    }
+
+    /// Fails on a certain mismatch, and adds checks for what is neither that nor proven.
+    pub(crate) fn check(&mut self, input: &str, declared: &Shape, argument: &Handle) -> Result<()> {
+        let Some(dims) = declared.dims().filter(|_| argument.dtype().is_ok()) else {
+            return Ok(());
+        };
+        if let Err(mistake) = self.bindings.bind(declared, &argument.shape()) {
+            return super::unless_first_trip(mistake.within(format_args!("input `{input}`")));
+        }
+        let message =
+            format_args!("{}: input `{input}`: expected the shape {declared}", self.callee);
+        if argument.rank().is_none() {
+            check(message, || {
+                emit!(Equal(emit!(Size(sizes::shape(argument)?))?, dims.len() as i64))
+            })?;
+        }
+        for (axis, wanted) in (0..).zip(dims) {
+            let earlier = self.named.iter().find(|(name, ..)| wanted.name() == Some(name));
+            match (wanted, earlier) {
+                (Dim::Fixed(wanted), _) => {
+                    check(message, || emit!(Equal(size(argument, axis)?, *wanted)))?
+                }
+                (_, Some((_, other, its_axis))) => {
+                    check_same_size(message, (argument, axis), (other, *its_axis))?
+                }
+                _ => {
+                    self.named.extend(wanted.name().map(|it| (it.clone(), argument.clone(), axis)))
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `shape` with each declared name replaced by the size that it stands for.
+    pub(crate) fn resolve(&self, shape: &Shape) -> Shape {
+        self.bindings.resolve(shape)
+    }
+}
+
+/// Adds the node that fails. It gives zero, its token, for the tie to read.
+pub(super) fn fail_unless_zero(index: Handle, message: impl Display) -> Result<()> {
+    // Runtimes print a node's name as it is, and on one line.
+    let message = &message.to_string().replace(char::is_control, " ");
+    with(|trace| {
+        if trace.settings.checks {
+            let inputs = [Some(Handle::list(&[0])), Some(index)];
+            trace.add_node(node(Op::Gather, Attributes::NONE), &inputs, [token_type().into()])?;
+            let added = trace.scope().graph.nodes.last_mut().expect("it was just added");
+            added.name = CheckName { path: &added.name, number: 0, message }.to_smolstr();
+        }
+        Ok(())
+    })
+}
+
+pub(super) fn token_type() -> Type {
+    Type::Tensor(DataType::I64, Shape::scalar())
+}
+
+pub(super) fn has_checks(graph: &Graph) -> bool {
+    graph
+        .nodes
+        .iter()
+        .any(|node: &Node| node.as_check().is_some() || node.subgraphs().any(has_checks))
+}
