@@ -24,7 +24,8 @@ pub use onnxdsl_macros::ix;
 /// parameters: weights, sizes and settings that are fixed at export.
 /// `#[input(name = "input.1")]` gives an input another name in the graph.
 /// `#[script(outputs(name, other = [batch, 10]))]` names the outputs and may declare their
-/// shapes. The doc comment becomes the model's doc string.
+/// shapes. The doc comment becomes the model's doc string. `#[script(allow(host_state))]` silences
+/// the [warnings](crate::Export::deny_warnings) of an export about the script and what it calls.
 ///
 /// Beside a function `f`, the macro defines:
 ///
@@ -62,7 +63,7 @@ pub use onnxdsl_macros::shape;
 /// Leaves an expression in a script exactly as Rust reads it.
 ///
 /// It is for the rare host code that the rewrite cannot carry, such as calling a `&mut` method
-/// on an indexed element.
+/// on an element of a host container.
 ///
 /// ```
 /// use onnxdsl::prelude::*;

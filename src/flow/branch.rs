@@ -33,7 +33,24 @@ struct Tracing {
 impl<K: Kind> Branch<K> {
     #[track_caller]
     pub fn new(condition: &impl Condition<Kind = K>) -> Self {
-        let (takes_then, tracing) = match condition.decision() {
+        Self::of(condition.decision())
+    }
+
+    /// For `if condition { panic!(..) }`. In an export, a constant tensor that is true must fail
+    /// the model only if the caller's own conditions lead here.
+    #[track_caller]
+    pub fn to_panic(condition: &impl Condition<Kind = K>) -> Self {
+        Self::of(match condition.decision() {
+            Decision::Known(true) if K::proof().is_some() && trace::is_active() => {
+                at_caller(trace::true_here).map_or(Decision::Known(true), Decision::AtRunTime)
+            }
+            decision => decision,
+        })
+    }
+
+    #[track_caller]
+    fn of(decision: Decision) -> Self {
+        let (takes_then, tracing) = match decision {
             Decision::Known(holds) => (holds, None),
             Decision::AtRunTime(condition) => (
                 true,

@@ -8,7 +8,7 @@ use onnxdsl_core::{Dim, Name, Op, Type, attributes, ensure, error};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::{ToSmolStr, format_smolstr};
 
-use super::{DeclaredSizes, Trace, with};
+use super::{DeclaredSizes, Trace, unless_first_trip, with};
 use crate::Result;
 use crate::failure::current_line;
 use crate::handle::Handle;
@@ -33,7 +33,7 @@ pub(crate) fn embed(model: &Model, arguments: &[Handle]) -> Result<Vec<Handle>> 
         .for_each(|(input, argument)| input.ty = argument.ty().into_owned());
     let inferred = infer::Scope::new(&graph, None).infer_graph(&graph);
     if let Some(mistake) = inferred.broken_nodes.first() {
-        return Err(error!("these arguments do not suit the model: {}", mistake.message()));
+        unless_first_trip(error!("these arguments do not suit the model: {}", mistake.message()))?;
     }
     // A declared size may be stale, so only the rank is believed, where inference finds none.
     let types = model.graph.outputs.iter().map(|output| {

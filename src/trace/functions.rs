@@ -9,7 +9,7 @@ use onnxdsl_core::{Context, Name, Type, convert, passes};
 use smol_str::format_smolstr;
 
 use super::checks::{self, Owner};
-use super::{Imports, Interface, TRACE, Trace, with};
+use super::{Imports, Interface, TRACE, Trace, add_node, unless_first_trip, with, with_imports};
 use crate::Result;
 use crate::apply::Outputs;
 use crate::handle::Handle;
@@ -88,15 +88,16 @@ pub(crate) fn call_function(definition: Definition) -> Result<Outputs> {
     function.body =
         Graph { name: function.body.name, notes: function.body.notes, ..as_body(graph) };
     function.opsets.set("", NEWEST_OPSET);
-    let mut results = with(|trace| {
+    let call = with(|trace| {
         let domain = function.domain.clone();
         trace.imports.require(&domain, 1..=i64::MAX)?;
         let op_type = trace.imports.define(function, trace.settings.opset)?;
-        let call = Node { domain, op_type, attributes, ..Node::default() };
-        let results = trace.imports.results_of(&call, &arguments, results);
-        let results = results.context(|| format!("function `{}`", call.op_type))?;
-        trace.add_node(call, &arguments, results.into_iter().map(Into::into))
+        Ok(Node { domain, op_type, attributes, ..Node::default() })
     })?;
+    let types = with_imports(|imports| imports.results_of(&call, &arguments, results.clone()))
+        .context(|| format!("function `{}`", call.op_type))
+        .or_else(|mistake| unless_first_trip(mistake).map(|()| results))?;
+    let mut results = add_node(call, &arguments, types)?;
     // A check of the function's token never fails, but keeps the call alive.
     if has_checks {
         checks::fail_unless_zero(results.remove(results.len() - 1), checks_inside)?;

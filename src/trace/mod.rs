@@ -32,7 +32,7 @@ use onnxdsl_core::{Array, Name, Op, Value, attributes, bail, ensure, error};
 use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use scopes::{
     Depth, Reached, Scope, ScopeId, add_node, close_scope, fresh_name, open_body, open_region,
-    open_scope, reached_only, unwind_to, value_with_size, visible, with_region,
+    open_scope, reached_only, true_here, unwind_to, value_with_size, visible, with_region,
 };
 use smallvec::SmallVec;
 use smol_str::format_smolstr;

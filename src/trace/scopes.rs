@@ -24,7 +24,7 @@ pub(crate) struct Scope {
     /// Inputs to drop, each with the outer value to read instead.
     substitutes: Vec<(Name, Name)>,
     /// `None` if nothing in the graph says when this part runs.
-    pub(super) reached: Option<Reached>,
+    reached: Option<Reached>,
     pub(super) is_loop_body: bool,
     /// The first mistake in a loop's body that [has to wait](super::first_trip).
     pub(super) mistake: Option<Error>,
@@ -37,13 +37,13 @@ pub(crate) enum Reached {
     Unless(Handle),
 }
 
-impl Reached {
-    /// A value that is false whenever the subgraph runs, although no runtime can know that before.
-    pub(super) fn false_here(self) -> Result<Handle> {
-        match self {
-            Self::If(condition) => emit!(Not(condition)),
-            Self::Unless(condition) => Ok(condition),
-        }
+/// A value that is true whenever the innermost graph runs, although no runtime can know that while
+/// it loads the model. The main graph has none.
+pub(crate) fn true_here() -> Result<Option<Handle>> {
+    match with(|trace| Ok(trace.scope().reached.clone()))? {
+        Some(Reached::If(condition)) => Ok(Some(condition)),
+        Some(Reached::Unless(condition)) => emit!(Not(condition)).map(Some),
+        None => Ok(None),
     }
 }
 

@@ -2,8 +2,9 @@
 """Judge traced control flow, functions and embedded models with onnx.checker and onnxruntime.
 
 Random bodies must give the same results as plain Rust on integers, eagerly, in the evaluator, and in
-onnxruntime with and without optimisation. The models of the hand-written tests in `tests/scripts`
-must give in onnxruntime what those tests expect.
+onnxruntime, each with and without optimisation. Where plain Rust panics, the others must fail with the
+same message. An export may only be refused if the body fails on every input, and must give no warning.
+The models of the hand-written tests in `tests/scripts` must give in onnxruntime what those tests expect.
 
 Usage, in the workspace's root: judge_scripts.py [--seed N] [--count N]
 """
@@ -11,6 +12,7 @@ Usage, in the workspace's root: judge_scripts.py [--seed N] [--count N]
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -25,18 +27,24 @@ import onnx
 import onnxruntime as ort
 import programs
 import script_cases
+from script_cases import Program
 
 FOLDER = Path("target/script-cases").resolve()
 INPUT_COUNT = 8
+CASES_PER_PROGRAM = 50
 LEVELS = {
     "onnxruntime": ort.GraphOptimizationLevel.ORT_ENABLE_ALL,
     "onnxruntime, unoptimised": ort.GraphOptimizationLevel.ORT_DISABLE_ALL,
 }
-PLAIN = "mut a: Int, mut b: Int, mut c: Int, mut v: Vector, xs: Vec<i64>"
+PLAIN = "mut a: Int, mut b: Int, mut c: Int, mut v: Vector, xs: Vector"
+HELPER = "a: &mut Int, mut b: Int, mut c: Int, v: &mut Vector, w: &mut Vector, s: &mut Items, xs: &Vector"
 SCRIPT = (
     "#[shape()] mut a: Tensor<i64>, #[shape()] mut b: Tensor<i64>, #[shape()] mut c: Tensor<i64>, "
     "#[shape(3)] mut v: Tensor<i64>, #[shape(n)] xs: Tensor<i64>"
 )
+
+# Plain Rust's word for an index that is out of range, and the words of the others.
+FAILURES = {"index": ("out of range", "out of data bounds")}
 
 Inputs = tuple[list[int], list[int], list[int]]
 
@@ -49,18 +57,23 @@ def build() -> tuple[Path, Path]:
     return programs.library(), Path(built["scripts"]["executable"])
 
 
-def program(bodies: dict[str, str], inputs: list[Inputs]) -> str:
-    def module(name: str, helpers: str, head: str) -> str:
-        functions = (f"{head.replace('NAME', case)} -> (Int, Vector) {{ {body} }}" for case, body in bodies.items())
-        return "\n".join((f"mod {name} {{ use super::{helpers}::*;", *functions, "}"))
+def program(bodies: dict[str, Program], inputs: list[Inputs]) -> str:
+    def module(name: str, helpers: str, attribute: str, parameters: str) -> str:
+        functions = (
+            f"{attribute} fn {case}_helper({HELPER}) {{ {text.helper} }}\n"
+            f"{attribute} pub fn {case}({parameters}) -> (Int, Vector) {{ {text.body.replace('HELPER', case + '_helper')} }}"
+            for case, text in bodies.items()
+        )
+        text = "\n".join((f"mod {name} {{ use super::{helpers}::*;", *functions, "}"))
+        return script_cases.spelling(text, plain=not attribute)
 
     cases = (f'Case {{ name: "{c}", plain: p::{c}, eager: t::{c}, export: t::{c}::export }}' for c in bodies)
     rows = (f"({scalars}, &{v}, &{xs})" for scalars, v, xs in inputs)
     return "\n".join(
         (
             Path(__file__).with_name("script_driver.rs").read_text(),
-            module("p", "plain", f"pub fn NAME({PLAIN})"),
-            module("t", "tensors", f"#[script] pub fn NAME({SCRIPT})"),
+            module("p", "plain", "", PLAIN),
+            module("t", "tensors", "#[script]", SCRIPT),
             f"const CASES: &[Case] = &[{', '.join(cases)}];",
             f"const INPUTS: &[([i64; 3], &[i64], &[i64])] = &[{', '.join(rows)}];",
         )
@@ -85,18 +98,40 @@ def checked_sessions(path: Path) -> Iterator[tuple[str, ort.InferenceSession]]:
     return ((way, session(path, level)) for way, level in LEVELS.items())
 
 
+def agrees(actual: Any, expected: Any) -> bool:
+    """A failure is a message. Plain Rust's last word says which it is."""
+    if not isinstance(expected, str):
+        return bool(actual == expected)
+    word = expected.splitlines()[0].split()[-1]
+    return isinstance(actual, str) and any(words in actual for words in FAILURES.get(word, (word,)))
+
+
+def outcome(model: ort.InferenceSession, feed: dict[str, Any]) -> Any:
+    try:
+        return [output.tolist() for output in model.run(None, feed)]
+    except Exception as error:
+        return str(error)
+
+
 def judge_random(case: str, inputs: list[Inputs], results: dict[str, list[Any]]) -> None:
     def compare(way: str, found: list[Any]) -> None:
         for given, actual, expected in zip(inputs, found, results["plain"], strict=True):
-            if actual != expected:
-                raise ValueError(f"{way} gives {actual} for {given}, not {expected}")
+            if not agrees(actual, expected):
+                raise ValueError(f"{way} does not give {expected} for {given}, but {actual}")
 
-    for way in ("eager", "evaluator"):
+    compare("eager", results["eager"])
+    if not (FOLDER / f"{case}.onnx").exists():
+        # The export stops at a failure that is certain, which need not be the first at run time.
+        refusal = results["evaluator"][0]
+        if not all(isinstance(result, str) for result in results["plain"]) or not re.search(r"\d!|every path", refusal):
+            raise ValueError(f"the export fails: {refusal}")
+        return
+    for way in ("evaluator", "evaluator, optimised"):
         compare(way, results[way])
     arrays = [[np.array(item, np.int64) for item in (*scalars, v, xs)] for scalars, v, xs in inputs]
     feeds = [dict(zip(("a", "b", "c", "v", "xs"), row)) for row in arrays]
     for way, model in checked_sessions(FOLDER / f"{case}.onnx"):
-        compare(way, [[output.tolist() for output in model.run(None, feed)] for feed in feeds])
+        compare(way, [outcome(model, feed) for feed in feeds])
 
 
 def is_equal(actual: object, expected: object) -> bool:
@@ -118,19 +153,25 @@ def judge_written(folder: Path) -> None:
 
 
 def random_failures(seed: int, count: int, library: Path) -> Iterator[str]:
-    bodies = {f"case{number}": script_cases.body(f"{seed} {number}") for number in range(count)}
-    inputs = [script_cases.inputs(f"{seed} input {number}") for number in range(INPUT_COUNT)]
+    bodies = {f"case{number}": script_cases.program(f"{seed} {number}") for number in range(count)}
+    inputs = [script_cases.inputs(f"{seed} input {number}", is_empty=number < 2) for number in range(INPUT_COUNT)]
     results: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
-    with ThreadPoolExecutor() as pool:
-        halves = {f"half{start}": dict(list(bodies.items())[start::2]) for start in range(2)}
-        for lines in pool.map(lambda name: compile_and_run(name, program(halves[name], inputs), library), halves):
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        cases, starts = list(bodies.items()), range(0, count, CASES_PER_PROGRAM)
+        parts = {f"part{start}": dict(cases[start : start + CASES_PER_PROGRAM]) for start in starts}
+        for lines in pool.map(lambda name: compile_and_run(name, program(parts[name], inputs), library), parts):
             for case, way, result in map(json.loads, lines):
                 results[case][way].append(result)
-    for case, body in bodies.items():
+    runs = [result for ways in results.values() for result in ways["plain"]]
+    refused = sum(not (FOLDER / f"{case}.onnx").exists() for case in bodies)
+    failing = sum(isinstance(run, str) for run in runs)
+    print(f"scripts: {failing} of {len(runs)} runs fail in plain Rust, and {refused} exports are refused")
+    for case, text in bodies.items():
         try:
             judge_random(case, inputs, results[case])
         except Exception as error:
-            yield f"{case}: {' '.join(str(error).split())[:400]}\n    {body}"
+            shown = script_cases.spelling(f"{text.body}\n    helper: {text.helper}", plain=False)
+            yield f"{case}: {' '.join(str(error).split())[:600]}\n    {shown}"
 
 
 def written_failures(cases: list[Path]) -> Iterator[str]:

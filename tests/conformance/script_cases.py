@@ -1,14 +1,37 @@
 """Random function bodies that compile both as a script on tensors and as plain Rust on integers.
 
-A body has the scalars `a`, `b` and `c`, the vector `v` of three or more elements, the sequence `s`
-and the input `xs` of any length. `script_driver.rs` defines the helpers that it calls.
+A body has the scalars `a`, `b` and `c`, the vector `v` of three or more elements, the sequence `s`,
+the input `xs` of any length, and the vector `w`, which starts as `xs`. It may call a helper script of
+its own, which changes its arguments through `&mut`. `script_driver.rs` defines the other helpers.
+
+Where plain Rust has no such syntax, as for masks and slices, the text has two spellings. A body fails
+through an assertion or a panic, a mask of the wrong size, or an index that is out of range.
 """
 
+import re
 from dataclasses import dataclass, replace
 from random import Random
 
 SCALARS = ("a", "b", "c")
 MAX_DEPTH = 4
+SPELLINGS = re.compile("«([^«»]*)¦([^«»]*)»")
+
+
+def spelt(script: str, plain: str) -> str:
+    return f"«{script}¦{plain}»"
+
+
+def spelling(text: str, *, plain: bool) -> str:
+    count = 1
+    while count:
+        text, count = SPELLINGS.subn(r"\2" if plain else r"\1", text)
+    return text
+
+
+@dataclass(frozen=True)
+class Program:
+    helper: str
+    body: str
 
 
 @dataclass(frozen=True)
@@ -37,10 +60,15 @@ class Context:
 
 
 class Writer:
-    def __init__(self, random: Random) -> None:
+    def __init__(self, random: Random, *, is_helper: bool) -> None:
         self.random = random
-        self.constructs_left = random.randint(2, 5)
+        self.is_helper = is_helper
+        self.constructs_left = random.randint(1, 2) if is_helper else random.randint(2, 5)
         self.names = 0
+        # A helper has these through `&mut`, so it can neither move nor shadow them.
+        self.scalars = ("(*a)", "b", "c") if is_helper else SCALARS
+        self.owned = SCALARS[1:] if is_helper else SCALARS
+        self.v, self.w = ("(*v)", "(*w)") if is_helper else ("v", "w")
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
@@ -50,19 +78,86 @@ class Writer:
         return f"{stem}{self.names}"
 
     def variable(self, context: Context) -> str:
-        return self.random.choice(SCALARS + context.counters * 2)
+        return self.random.choice(self.scalars + context.counters * 2)
 
     def small(self, context: Context) -> str:
         return self.random.choice(("1", "2", "3", "7") + context.host_counters * 2)
 
     def value(self, context: Context) -> str:
         x, y, k = self.variable(context), self.variable(context), self.small(context)
-        choices = [f"{x}.clone()", f"{x} + {k}", f"wrap({x} * 2 - {y})", f"int({k})", f"v[slot(&{x})]", "length(&v)"]
-        return self.random.choices(choices, (3, 3, 3, 2, 1, 1))[0]
+        return self.weighted(
+            {
+                f"{x}.clone()": 3,
+                f"{x} + {k}": 3,
+                f"wrap({x} * 2 - {y})": 3,
+                f"int({k})": 2,
+                f"v[slot(&{x})]": 1,
+                f"length(&{self.vector()})": 1,
+                f"total(&{self.selection(context)})": 1,
+                spelt("s.len()", "(s.len() as i64)"): 0.5,
+            }
+        )
+
+    def weighted(self, choices: dict[str, float]) -> str:
+        return self.random.choices(list(choices), list(choices.values()))[0]
+
+    def vector(self) -> str:
+        return self.random.choice((self.v, self.w))
+
+    def index(self, context: Context, vector: str) -> tuple[str, str]:
+        """A mask or a slice of `vector`, and the positions that it selects in plain Rust."""
+        if self.chance(0.4):
+            source, limit = "xs" if self.chance(0.15) else vector, self.variable(context)
+            return f"{source} > {limit}", f"{vector}.masked(&{source}, {limit})"
+        start, stop = (
+            self.random.choice(("", "1", "-2", f"near(&{x})", f"near(&{x})", f"far(&{x})"))
+            for x in (self.variable(context), self.variable(context))
+        )
+        step = self.random.choice(("1", "1", "2", "-1", "-2", f"stride(&{self.variable(context)})"))
+        bounds = ", ".join(f"Some({bound})" if bound else "None" for bound in (start, stop))
+        return f"ix![{start} : {stop} : {step}]", f"{vector}.sliced({bounds}, {step})"
+
+    def selection(self, context: Context) -> str:
+        vector = self.vector()
+        index, positions = self.index(context, vector)
+        return spelt(f"{vector}[{index}]", f"{vector}.read({positions})")
+
+    def write(self, context: Context) -> str:
+        vector, value = self.vector(), self.value(context)
+        index, positions = self.index(context, vector)
+        script, change = self.random.choice(
+            (
+                (f"{vector}[{index}] = {value};", "|_| new"),
+                (f"{vector}[{index}] += {value};", "|old| old + new"),
+                (f"{vector}[{index}] = {vector}[{index}] - ({value});", "|old| old - new"),
+                (f"{vector}[{index}].set_at(.., {value});", "|_| new"),
+            )
+        )
+        return spelt(script, f"{{ let (new, at) = ({value}, {positions}); {vector}.write(at, {change}); }}")
+
+    def message(self) -> str:
+        return f'"{self.fresh("helper" if self.is_helper else "body")}!"'
+
+    def assertion(self, context: Context) -> str:
+        x, k, vector = self.variable(context), self.small(context), self.vector()
+        inside = f"slot(&{x}) < length(&xs)"
+        return self.random.choice(
+            (
+                f"assert!({x} != {k}, {self.message()});",
+                f"assert!({self.test(context)} || {self.test(context)}, {self.message()});",
+                f"assert_ne!({x}, {k}, {self.message()});",
+                f"assert_eq!({x} / 7, 0, {self.message()});",
+                f"assert!({spelt(f'{vector} < 8', f'{vector}.0.iter().all(|&item| item < 8)')}, {self.message()});",
+                f"if {x} == {k} {{ panic!({self.message()}); }}",
+                f"assert!({inside}, {self.message()}); {self.random.choice(self.scalars)} = xs[slot(&{x})];",
+                # The assertion keeps the read alive, as a model drops what no output depends on.
+                f"assert!(xs[slot(&{x})] > -9, {self.message()});",
+            )
+        )
 
     def test(self, context: Context) -> str:
         x = self.variable(context)
-        y = self.random.choice([name for name in SCALARS if name != x] + [self.small(context)])
+        y = self.random.choice([name for name in self.scalars if name != x] + [self.small(context)])
         return self.random.choice((f"{x} < {y}", f"{x} >= {y}", f"{x} & 1 == 0"))
 
     def condition(self, context: Context) -> str:
@@ -77,7 +172,9 @@ class Writer:
         """Empty if there is nowhere to go."""
         choices = []
         if context.frames and context.can_leave(0):
-            choices.append(f"return ({self.value(context)}, v.clone());")
+            choices.append("return;" if self.is_helper else f"return ({self.value(context)}, v.clone());")
+        if not self.is_helper and any(frame.is_traced for frame in context.frames) and self.chance(0.1):
+            choices.append(f"panic!({self.message()});")
         loops = [(depth, frame) for depth, frame in enumerate(context.frames) if frame.is_loop]
         for depth, frame in loops:
             if frame.label and context.can_leave(depth):
@@ -86,22 +183,31 @@ class Writer:
         return self.random.choice(choices) if choices else ""
 
     def simple(self, context: Context) -> str:
-        x, y = self.random.sample(SCALARS, 2)
+        x, (p, q) = self.random.choice(self.scalars), self.random.sample(self.owned, 2)
         value, index = self.value(context), self.random.choice(("0", "2", f"slot(&{self.variable(context)})"))
-        weighted = {
-            f"{x} = {value};": 5,
-            f"{x} += {self.small(context)};": 4,
-            f"({x}, {y}) = ({y}, {x});": 2,
-            f"({x}, {y}) = ({y}.clone(), {value});": 1,
-            f"v[{index}] = {value};": 1,
-            f"v[{index}] += {self.small(context)};": 1,
-            "(v[0], v[1]) = (v[1], v[0]);": 0.5,
-            f"v = append(&v, {value});": 1,
-            f"s.push({value});": 2,
-            f"bump(&mut {x});": 1,
-            f"let mut {x} = {value};": 2,
-        }
-        return self.random.choices(list(weighted), list(weighted.values()))[0]
+        last = spelt("s[-1]", "s[s.len() - 1]")
+        call = f"{{ let given = ({value}, {q}.clone()); HELPER(&mut {p}, given.0, given.1, &mut v, &mut w, &mut s, &xs); }}"
+        return self.weighted(
+            {
+                f"{x} = {value};": 5,
+                f"{x} += {self.small(context)};": 4,
+                f"({p}, {q}) = ({q}, {p});": 2,
+                f"({p}, {q}) = ({q}.clone(), {value});": 1,
+                f"v[{index}] = {value};": 1,
+                f"v[{index}] += {self.small(context)};": 1,
+                "(v[0], v[1]) = (v[1], v[0]);": 0.5,
+                f"{self.v} = append(&v, {value});": 1,
+                f"{self.w} = append(&w, {value});": 0.5,
+                f"{self.w} = {self.selection(context)};": 1.5,
+                self.write(context): 3,
+                f"s.push({value});": 3,
+                f"if s.len() > 0 {{ {x} = {last}; }}": 0.7,
+                self.assertion(context): 2,
+                f"bump(&mut {x});": 1,
+                call: 0 if self.is_helper else 2,
+                f"let mut {p} = {value};": 2,
+            }
+        )
 
     def statements(self, context: Context, jumps: float) -> str:
         parts = [self.statement(context) for _ in range(self.random.randint(1, 2))]
@@ -138,11 +244,11 @@ class Writer:
         arms = [f"{self.statement(inner) if self.chance(0.5) else ''} {self.value(inner)}" for _ in range(2)]
         if self.chance(0.3) and (jump := self.jump(inner)):
             arms[self.random.randrange(2)] = jump
-        return f"{self.random.choice(SCALARS)} = if {self.condition(context)} {{ {arms[0]} }} else {{ {arms[1]} }};"
+        return f"{self.random.choice(self.scalars)} = if {self.condition(context)} {{ {arms[0]} }} else {{ {arms[1]} }};"
 
     def shadow(self, context: Context) -> str:
         """Hides a variable while a jump may happen, and changes it afterwards."""
-        x = self.random.choice(SCALARS)
+        x = self.random.choice(self.owned)
         return f"{{ let mut {x} = {self.value(context)}; {self.branch(context)} }} {x} = {self.value(context)};"
 
     def body(self, context: Context) -> str:
@@ -150,7 +256,7 @@ class Writer:
 
     def for_loop(self, context: Context) -> str:
         label, i, x = self.fresh("'l"), self.fresh("i"), self.variable(context)
-        over = self.random.choice((f"0..slot(&{x})", f"slot(&{x})..=2", "int(1)..4", "xs.clone()", "xs.clone()"))
+        over = self.random.choice((f"0..slot(&{x})", f"slot(&{x})..=2", "int(1)..4", "xs.clone()", "w.clone()"))
         inner = replace(context.inside(Frame(True, True, label)), counters=(*context.counters, i))
         return f"{label}: for {i} in {over} {{ {self.body(inner)} }}"
 
@@ -176,17 +282,26 @@ class Writer:
         return f"{label}: for {k} in 0..2_i64 {{ {self.body(inner)} }}"
 
 
-def body(seed: str) -> str:
+def program(seed: str) -> Program:
     """The outer variables make the result, so what the statements shadow is not lost."""
-    writer, statements = Writer(Random(seed)), []
-    while writer.constructs_left > 0:
-        statements.append(writer.construct(Context()))
-    return f"let mut s = Items::new(); {{ {' '.join(statements)} }} finish(a, b, c, v, s)"
+    random = Random(seed)
+
+    def statements(*, is_helper: bool) -> str:
+        writer, parts = Writer(random, is_helper=is_helper), []
+        while writer.constructs_left > 0:
+            parts += [writer.construct(Context()), writer.simple(Context()) if writer.chance(0.3) else ""]
+        return " ".join(parts)
+
+    # A sequence with no item shape cannot be stacked while it is empty.
+    items, fill = random.choice((("Items::new()", "s.push(int(0));"), ("scalars()", "")))
+    start = f"let (mut s, mut w) = ({items}, xs.clone());"
+    body = f"{start} {{ {statements(is_helper=False)} }} {fill} finish([a, b, c], v, w, s)"
+    return Program(statements(is_helper=True) if "HELPER" in body else "", body)
 
 
-def inputs(seed: str) -> tuple[list[int], list[int], list[int]]:
+def inputs(seed: str, *, is_empty: bool) -> tuple[list[int], list[int], list[int]]:
     """The scalars, `v` and `xs`."""
     random = Random(seed)
-    lengths = (3, 3, random.choice((0, 1, 3, 4)))
+    lengths = (3, 3, 0 if is_empty else random.choice((1, 3, 3, 4)))
     scalars, v, xs = ([random.randint(-3, 8) for _ in range(length)] for length in lengths)
     return scalars, v, xs

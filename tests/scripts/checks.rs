@@ -133,6 +133,19 @@ cases! {
         x.clone()
     } [0 => Ok(0)] [1 => Err("in the loop")] [-1 => Err("in the arm")]
 
+    a_helpers_constant_condition_panics_only_where_it_is_reached {
+        #[script]
+        fn require_small(x: &Tensor<i64>) {
+            if x > 9 {
+                panic!("large");
+            }
+        }
+        if x > 0 {
+            require_small(&int(10));
+        }
+        x.clone()
+    } [0 => Ok(0)] [1 => Err("large")]
+
     a_panic_stands_for_an_arms_value {
         let y = if x < 0 { panic!("negative") } else { x + 1 };
         if y > 5 { unreachable!("large") } else if y > 2 { y * 10 } else { y }

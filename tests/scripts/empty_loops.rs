@@ -85,16 +85,17 @@ fn a_condition_cannot_change_the_item_shape() {
 
 #[test]
 fn a_guarded_use_may_need_the_sizes_of_a_later_trip() {
-    #[script]
+    #[script(function, domain = "test")]
     fn second(#[shape(2)] pair: &Tensor<i64>) -> Tensor<i64> {
         pair[1]
     }
     #[script]
-    fn grow(#[shape()] n: &Tensor<i64>) -> Tensor<i64> {
+    fn grow(#[shape()] n: &Tensor<i64>, model: &Model) -> Tensor<i64> {
         let mut terms = tensor![1_i64];
         for i in 0..n {
             if i == 1 {
                 assert!(terms.dim(0) == 2);
+                assert_eq!(model.call::<Tensor<i64>>(&terms), 2);
                 terms[tensor![false, true]] += second(&terms);
                 terms[..] = terms.matmul(tensor![[1, 0], [1, 1]]);
                 terms[1] += terms.reshape([2, 1])[ix![1, 0]];
@@ -106,7 +107,8 @@ fn a_guarded_use_may_need_the_sizes_of_a_later_trip() {
         }
         terms
     }
-    assert_eq!(grow::verify(&int(3)), tensor![5, 8, 103, 4]);
+    let model = second::export().build().unwrap();
+    assert_eq!(grow::verify(&int(3), &model), tensor![5, 8, 103, 4]);
 }
 
 #[test]

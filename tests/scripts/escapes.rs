@@ -153,6 +153,17 @@ impl Slot<'_, Tensor<i64>> {
     }
 }
 
+#[script]
+#[rustfmt::skip]
+impl Slot<'_, i64> {
+    fn count(self, x: &Tensor<i64>) { // here
+        if x < 0 {
+            return;
+        }
+        *self.0 += 1;
+    }
+}
+
 type Count<'a> = &'a mut Vec<i64>;
 
 macro_rules! declare {
@@ -300,6 +311,11 @@ scripts! {
         let mut counts = Vec::new();
         Notes::note(x, &mut counts);
         x + counts.len()
+    }
+    a_host_value_behind_a_receiver, "`self` may borrow" => {
+        let mut count = 0;
+        Slot(&mut count).count(x);
+        x + count
     }
     a_host_value_behind_a_closure, "`action` may borrow" => {
         #[script]

@@ -6,12 +6,23 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Expr, ExprLit, Lit, Macro, Token, parse_quote_spanned};
+use syn::{
+    Block, Expr, ExprLit, ExprMacro, Lit, Macro, Stmt, StmtMacro, Token, parse_quote_spanned,
+};
 
 use super::mentions::names_in;
 use super::{Flow, Names};
 use crate::rewrite::{as_written, bare, binds, borrow, macro_name};
 use crate::{generated, private};
+
+pub(super) fn ends_in_panic(block: &Block) -> bool {
+    let (Some(Stmt::Macro(StmtMacro { mac, .. }))
+    | Some(Stmt::Expr(Expr::Macro(ExprMacro { mac, .. }), _))) = block.stmts.last()
+    else {
+        return false;
+    };
+    matches!(macro_name(mac).as_str(), "panic" | "unreachable")
+}
 
 impl Flow {
     /// What stands for the macro, if it is one of these. `written` is the call before its arguments

@@ -1,11 +1,12 @@
 //! `if`.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Block, Expr, ExprIf, Ident, Stmt, parse_quote, parse_quote_spanned};
 
+use super::assertions::ends_in_panic;
 use super::scopes::Lexical;
 use super::{Construct, Flow, Kind, Names, label};
 use crate::rewrite::{bare, binds, borrow};
@@ -27,6 +28,8 @@ impl Flow {
             unreachable!("only an `if` gets here")
         };
         let span = if_token.span;
+        let only_panics = else_branch.is_none() && ends_in_panic(&then_branch);
+        let constructor = Ident::new(if only_panics { "to_panic" } else { "new" }, span);
         let mut otherwise: Block = match else_branch.map(|(_, otherwise)| *otherwise) {
             Some(Expr::Block(otherwise)) => otherwise.block,
             chained => parse_quote_spanned!(generated(span)=> { #chained }),
@@ -38,7 +41,7 @@ impl Flow {
                 this.arm_of_branch(&mut then_branch);
                 this.arm_of_branch(&mut otherwise);
             });
-        let code = self.expand_branch(&construct, span, *cond, [then_branch, otherwise]);
+        let code = self.expand_branch(&construct, &constructor, *cond, [then_branch, otherwise]);
         // Like an `if`, and unlike a bare block, a `match` finds a type that suits both arms.
         parse_quote_spanned!(generated(span)=> #(#attrs)* match () { () => #code })
     }
@@ -55,10 +58,11 @@ impl Flow {
     fn expand_branch(
         &mut self,
         construct: &Construct,
-        span: Span,
+        constructor: &Ident,
         condition: Expr,
         arms: [Block; 2],
     ) -> TokenStream {
+        let span = constructor.span();
         let (names, whole, private) =
             (Names::new(construct.id), label("branch", construct.id), private(span));
         let Names { object, region, proof } = &names;
@@ -69,7 +73,7 @@ impl Flow {
 
         // These calls report the line of the `if`.
         let condition = borrow(condition);
-        let new = quote_spanned!(span=> #private::Branch::new(#condition));
+        let new = quote_spanned!(span=> #private::Branch::#constructor(#condition));
         let moves = construct.variables.moved(proof).map(|views| quote!(#object.moves(#views);));
         let begin = quote_spanned!(span=> #object.begin(#slots); #moves);
         let switch = quote_spanned!(span=> #object.switch(#slots););

@@ -38,6 +38,8 @@ pub(super) enum Origin {
 
 pub(super) struct Binding {
     pub(super) name: Ident,
+    /// The name as text, without `r#`.
+    key: String,
     pub(super) access: Access,
     pub(super) origin: Origin,
     /// Unique in the script, and rising in source order.
@@ -59,8 +61,8 @@ pub(super) struct Scopes {
 
 impl Scopes {
     pub(super) fn find(&self, name: &Ident) -> Option<&Binding> {
-        let name = name.unraw();
-        self.bindings.iter().rfind(|binding| name == binding.name.unraw())
+        let key = name.unraw().to_string();
+        self.bindings.iter().rfind(|binding| key == binding.key)
     }
 
     /// Marks the bindings from `first` on as lent.
@@ -73,8 +75,8 @@ impl Scopes {
     }
 
     pub(super) fn bind(&mut self, name: &Ident, access: Access) {
-        let (name, origin) = (name.clone(), Origin::Unknown);
-        self.bindings.push(Binding { name, access, origin, id: self.next_id });
+        let (name, key, origin) = (name.clone(), name.unraw().to_string(), Origin::Unknown);
+        self.bindings.push(Binding { name, key, access, origin, id: self.next_id });
         self.next_id += 1;
     }
 

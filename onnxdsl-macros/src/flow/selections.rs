@@ -52,7 +52,11 @@ struct Selection {
 impl Selection {
     fn take(call: &mut ExprMethodCall, is_written_back: bool) -> Self {
         let span = generated(call.method.span());
-        let variable = parse_quote_spanned!(span=> (*selection));
+        // rustc quotes the second name when it refuses a change.
+        let variable = match is_written_back {
+            true => parse_quote_spanned!(span=> (*selection)),
+            false => parse_quote_spanned!(span=> (*copy_that_cannot_be_written_back)),
+        };
         let place = std::mem::replace(&mut *call.receiver, variable);
         Self { path: Path::of(&place).expect("it is a selection"), place, span, is_written_back }
     }
@@ -107,7 +111,7 @@ impl Flow {
         (binding.id >= self.function.first_own).then_some(binding.access)
     }
 
-    /// Puts `code`, which uses the variable `selection`, between its reading and its writing back.
+    /// Puts `code`, which uses the selection's variable, between its reading and its writing back.
     fn with_selection(&mut self, selection: Selection, code: &mut Expr) {
         let Selection { mut place, span, is_written_back, .. } = selection;
         let (private, mut steps) = (private(span), Vec::new());
@@ -115,7 +119,7 @@ impl Flow {
         self.visit_expr_mut(code);
         let read = read(&steps, is_written_back, span);
         let arm = match is_written_back {
-            false => quote_spanned!(span=> (selection,) => #code),
+            false => quote_spanned!(span=> (copy_that_cannot_be_written_back,) => #code),
             true => {
                 let write = write(&steps, span);
                 quote_spanned!(span=> #[allow(unused_mut)] (mut selection,) => {

@@ -10,30 +10,28 @@ use std::fmt::Display;
 
 use onnxdsl_core::ir::{Attributes, CheckName, Graph, Node};
 use onnxdsl_core::types::SizeBindings;
-use onnxdsl_core::{DataType, Dim, Name, Op, Shape, Type, bail};
+use onnxdsl_core::{DataType, Dim, Name, Op, Shape, Type, error};
 use smol_str::ToSmolStr;
 
 pub(super) use self::tie::Owner;
-use super::{apart, node, with};
+use super::{apart, node, true_here, with};
 use crate::Result;
 use crate::apply::emit;
 use crate::handle::Handle;
+use crate::lower::cast;
 use crate::lower::sizes::{self, size};
 
 /// Makes the model fail with `message` unless `holds` gives true, as a scalar.
 pub(crate) fn check(message: impl Display, holds: impl FnOnce() -> Result<Handle>) -> Result<()> {
     apart(|| {
-        let mut holds = holds()?;
-        match holds.constant().map(|truth| truth.item()).transpose()? {
+        let holds = holds()?;
+        let index = match holds.constant().map(|truth| truth.item()).transpose()? {
             Some(true) => return Ok(()),
             // A runtime would compute a constant failure while loading, and refuse the model.
-            Some(false) => match with(|trace| Ok(trace.scope().reached.clone()))? {
-                Some(reached) => holds = reached.false_here()?,
-                None => bail!("{message}"),
-            },
-            None => {}
-        }
-        fail_unless_zero(emit!(Where(holds, 0, 1))?, message)
+            Some(false) => cast(true_here()?.ok_or_else(|| error!("{message}"))?, DataType::I64)?,
+            None => emit!(Where(holds, 0, 1))?,
+        };
+        fail_unless_zero(index, message)
     })
 }
 

@@ -4,8 +4,8 @@
 //! subgraph or function as one more output. The model's last token then serves as an index that
 //! picks one of its outputs, unchanged.
 
-use onnxdsl_core::ir::{Attributes, Graph, Node, ValueInfo};
-use onnxdsl_core::{Array, DataType, Name, Op, Type, attributes};
+use onnxdsl_core::ir::{Attributes, Graph, Initializer, Node, ValueInfo};
+use onnxdsl_core::{Array, DataType, Name, Op, Shape, Type, attributes};
 use rustc_hash::FxHashSet;
 
 use super::proof::proven_checks;
@@ -25,12 +25,7 @@ impl Trace {
         if !has_checks(graph) {
             return;
         }
-        let (zero, first_axis) = (self.fresh_name(), self.fresh_name());
-        for (name, array) in [(&zero, Array::scalar(0_i64)), (&first_axis, Array::vector([0_i64]))]
-        {
-            graph.initializers.push(onnxdsl_core::ir::Initializer::new(name.clone(), array));
-        }
-        let mut tie = Tie { proven: proven_checks(graph), zero, first_axis, trace: self };
+        let mut tie = Tie { proven: proven_checks(graph), constants: Vec::new(), trace: self };
         let tokens = tie.tokens(graph);
         if tokens.is_empty() {
             return;
@@ -42,14 +37,14 @@ impl Trace {
                 graph.outputs.push(token);
             }
         }
+        graph.initializers.extend(tie.constants);
     }
 }
 
 struct Tie<'a> {
     trace: &'a mut Trace,
     proven: FxHashSet<Name>,
-    zero: Name,
-    first_axis: Name,
+    constants: Vec<Initializer>,
 }
 
 impl Tie<'_> {
@@ -63,7 +58,8 @@ impl Tie<'_> {
             } else if let Some(mut token) = self.lead_out(node) {
                 if node.op() == Some(Op::SequenceMap) {
                     let count = self.add(graph, Op::SequenceLength, [token], token_type());
-                    token = self.add(graph, Op::Min, [count, self.zero.clone()], token_type());
+                    let zero = self.scalar(0);
+                    token = self.add(graph, Op::Min, [count, zero], token_type());
                 }
                 tokens.push(token);
             }
@@ -95,7 +91,7 @@ impl Tie<'_> {
         match carried {
             Some((input, _)) => {
                 node.inputs.resize(node.inputs.len().max(input), Name::default());
-                node.inputs.insert(input, self.zero.clone());
+                node.inputs.insert(input, self.scalar(0));
                 node.outputs.insert(0, token.clone());
             }
             None => node.outputs.push(token.clone()),
@@ -105,12 +101,19 @@ impl Tie<'_> {
 
     /// A failing check must get its message out before the nodes that it protects fail too. Of a
     /// node's inputs, onnxruntime first computes the one that is made last in the file. So each
-    /// token passes through a node at the graph's end, with the earliest check's last.
+    /// token passes through a node at the graph's end, with the earliest check's last. Those are
+    /// products with different factors, which no optimiser merges or drops.
     fn join(&mut self, graph: &mut Graph, tokens: Vec<Name>) -> ValueInfo {
-        let late = tokens.into_iter().rev().map(|it| self.add(graph, Op::Neg, [it], token_type()));
-        let mut late: Vec<Name> = late.collect();
+        let mut late = Vec::new();
+        for (token, factor) in tokens.into_iter().rev().zip(2..) {
+            let factor = self.scalar(factor);
+            late.push(self.add(graph, Op::Mul, [token, factor], token_type()));
+        }
         let token = match late.len() {
-            0 => self.add(graph, Op::Identity, [self.zero.clone()], token_type()),
+            0 => {
+                let zero = self.scalar(0);
+                self.add(graph, Op::Identity, [zero], token_type())
+            }
             1 => late.remove(0),
             _ => self.add(graph, Op::Max, late.into_iter().rev(), token_type()),
         };
@@ -121,7 +124,7 @@ impl Tie<'_> {
         let gathered = graph.outputs.iter().position(|output| can_be_gathered(&output.ty));
         let ValueInfo { name: value, ty, .. } = graph.outputs[gathered.unwrap_or(0)].clone();
         graph.outputs[gathered.unwrap_or(0)].name = if gathered.is_some() {
-            let axis = self.first_axis.clone();
+            let axis = self.constant(Array::vector([0_i64]));
             let raised = self.add(graph, Op::Unsqueeze, [value, axis], ty.without_shapes());
             let token = self.join(graph, tokens).name;
             self.add(graph, Op::Gather, [raised, token], ty.without_shapes())
@@ -138,12 +141,22 @@ impl Tie<'_> {
             let copy = self.add(&mut arm, Op::Identity, [value.clone()], ty.clone());
             Graph { outputs: vec![ValueInfo::new(copy, ty.clone())], ..arm }
         });
-        let truth = Type::tensor(DataType::Bool, onnxdsl_core::Shape::scalar());
-        let condition = self.add(graph, Op::Equal, [token, self.zero.clone()], truth);
+        let truth = Type::tensor(DataType::Bool, Shape::scalar());
+        let condition = self.add(graph, Op::Equal, [token.clone(), token], truth);
         let result = self.add(graph, Op::If, [condition], ty);
         graph.nodes.last_mut().expect("it was just added").attributes =
             attributes![then_branch = then_branch, else_branch = else_branch];
         result
+    }
+
+    fn scalar(&mut self, value: i64) -> Name {
+        self.constant(Array::scalar(value))
+    }
+
+    fn constant(&mut self, array: Array) -> Name {
+        let name = self.trace.fresh_name();
+        self.constants.push(Initializer::new(name.clone(), array));
+        name
     }
 
     fn add(
