@@ -83,6 +83,7 @@ cases! {
     a_tensor_equals_a_number {
         assert_eq!(v.dim(0), 3, "three");
         assert_eq!(2, x % 3, "two");
+        assert_ne!(x, 5_000_000_000);
         assert_ne!(v * 5 - x, 0, "no zeros");
         x.clone()
     } [2 => Ok(2)] [3 => Err("two")] [5 => Err("no zeros")]

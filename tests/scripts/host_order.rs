@@ -31,6 +31,7 @@ same_in_a_script! {
         let (name, cell) = (String::from("a"), std::cell::RefCell::new(vec![1, 2]));
         assert!(cell.borrow_mut().pop().is_some(), "{:?}", cell.borrow());
         assert_eq!(name.len(), [1_usize].iter().sum(), "{}", name.into_bytes().len());
+        assert_eq!(1_u8, [1_u8].iter().sum());
         assert_ne!(name[..], *"b");
         debug_assert_eq!(None, cell.borrow().get(1));
         (name, cell)

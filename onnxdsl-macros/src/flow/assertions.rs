@@ -12,7 +12,9 @@ use syn::{
 
 use super::mentions::names_in;
 use super::{Flow, Names};
-use crate::rewrite::{as_written, bare, binds, borrow, macro_name};
+use crate::rewrite::{
+    as_written, bare, binds, borrow, is_untyped_number, macro_name, widened_if_large,
+};
 use crate::{generated, private};
 
 pub(super) fn ends_in_panic(block: &Block) -> bool {
@@ -86,21 +88,25 @@ fn comparison(
     let (path, span) = (&call.path, call.path.span());
     let [left, right] = ["left", "right"].map(|name| syn::Ident::new(name, generated(span)));
     // Only one side's type is asked about, since the other's may follow from the comparison.
-    let (asked, other) = match bare(sides[0]) {
-        Expr::Lit(_) => (&right, &left),
-        _ => (&left, &right),
-    };
+    let mut sides = [(&left, sides[0].clone()), (&right, sides[1].clone())];
+    if is_untyped_number(&sides[0].1) {
+        sides.reverse();
+    }
+    let [(asked, first), (other, second)] = sides;
+    let (first, second) = (borrow(first), borrow(widened_if_large(second, asked)));
     let (private, assertion) = (private(span), variable(span));
     let new =
         quote_spanned!(span=> #private::Probe(#asked).__kind().compared(#other, #wants_equal));
     let own = quote_spanned!(span=> #path!(*#left, *#right, #(#message),*););
-    let (check, sides) = (check(span, message, default), sides.map(|side| borrow(side.clone())));
-    quote_spanned!(generated(span)=> match (#(#sides),*) {
-        (#left, #right) => {
-            let #assertion = #new;
-            #check
-            let (#left, #right) = #assertion.sides(#left, #right, #wants_equal);
-            #own
+    let check = check(span, message, default);
+    quote_spanned!(generated(span)=> match (#first,) {
+        (#asked,) => match (#second,) {
+            (#other,) => {
+                let #assertion = #new;
+                #check
+                let (#left, #right) = #assertion.sides(#left, #right, #wants_equal);
+                #own
+            }
         }
     })
 }

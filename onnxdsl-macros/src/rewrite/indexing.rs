@@ -9,9 +9,9 @@ use syn::{
 };
 
 use super::Rewriter;
-use super::operators::{pair, widened};
+use super::operators::{pair, widened_if_large};
 use super::order::order_shows;
-use super::syntax::{Literal, as_call, bare, borrow, duplicate, into_bare, literal, parenthesise};
+use super::syntax::{as_call, bare, borrow, duplicate, into_bare, parenthesise};
 use crate::{generated, private};
 
 impl Rewriter {
@@ -142,10 +142,7 @@ fn widened_for(target: &Expr, value: Expr) -> Expr {
             other => is_variable(other),
         }
     }
-    if literal(&value) == Some(Literal::LargeInteger) && has_no_effect(target) {
-        return Expr::Verbatim(widened(Literal::LargeInteger, value, target));
-    }
-    value
+    if has_no_effect(target) { widened_if_large(value, target) } else { value }
 }
 
 /// A tensor in a variable is shared with the target; a host value moves there as usual.

@@ -125,6 +125,14 @@ pub(super) fn widened(kind: Literal, literal: Expr, beside: &impl ToTokens) -> T
     quote_spanned!(span=> #private::Probe(#beside).__kind().#method(#literal))
 }
 
+/// An integer literal that is too large for `i32` is [widened]. Anything else stays as it is.
+pub(crate) fn widened_if_large(value: Expr, beside: &impl ToTokens) -> Expr {
+    match literal(&value) {
+        Some(kind @ Literal::LargeInteger) => Expr::Verbatim(widened(kind, value, beside)),
+        _ => value,
+    }
+}
+
 fn comparison(method: Ident, left: Expr, right: Expr) -> Expr {
     let span = method.span();
     let compare = |left: Expr, right: Expr| -> Expr {

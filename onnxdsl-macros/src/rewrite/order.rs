@@ -7,7 +7,7 @@ use syn::{BinOp, Expr, ExprBinary, ExprIndex, Ident, parse_quote, parse_quote_sp
 
 use super::Rewriter;
 use super::macros::macro_name;
-use super::syntax::{bare, literal};
+use super::syntax::{bare, is_untyped_number};
 use crate::{generated, private};
 
 /// Whether one side may have an effect that the other can see.
@@ -17,7 +17,7 @@ pub(super) fn order_shows(update: &ExprBinary) -> bool {
     // Only a tensor takes `ix!`, and it has one order.
     let is_numpy =
         |index: &Expr| matches!(bare(index), Expr::Macro(it) if macro_name(&it.mac) == "ix");
-    let can_see = |other: &Expr| literal(other).is_none();
+    let can_see = |other: &Expr| !is_untyped_number(other);
     !indices.iter().any(|index| is_numpy(index))
         && indices
             .iter()

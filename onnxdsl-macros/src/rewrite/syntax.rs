@@ -60,6 +60,10 @@ pub(super) fn literal(expr: &Expr) -> Option<Literal> {
     }
 }
 
+pub(crate) fn is_untyped_number(expr: &Expr) -> bool {
+    literal(expr).is_some()
+}
+
 pub(crate) fn borrow(expr: Expr) -> Expr {
     let and_token = Token![&](generated(expr.span()));
     let mut expr = into_bare(expr);
