@@ -68,12 +68,6 @@ fn floor_divide_floats(a: Handle, b: Handle) -> Result<Handle> {
     emit!(Where(emit!(Equal(&b, float(dtype, 0.0)?))?, emit!(Div(a, b))?, quotient))
 }
 
-pub(crate) fn power(base: Handle, exponent: Handle) -> Result<Handle> {
-    let dtype = base.dtype()?;
-    let takes_it = dtype.is_float() || matches!(dtype, DataType::I32 | DataType::I64);
-    through(if takes_it { dtype } else { DataType::I64 }, base, exponent, |a, b| emit!(Pow(a, b)))
-}
-
 pub(crate) fn matmul(a: Handle, b: Handle) -> Result<Handle> {
     let dtype = a.dtype()?;
     let is_narrow = dtype.is_integer() && dtype.bits() < Some(32);

@@ -5,6 +5,7 @@
 pub(crate) mod arithmetic;
 pub(crate) mod diagonal;
 pub(crate) mod generate;
+pub(crate) mod power;
 pub(crate) mod reduce;
 pub(crate) mod sizes;
 

@@ -8,10 +8,11 @@ use crate::apply::emit;
 use crate::failure::at_caller;
 use crate::handle::Handle;
 use crate::lower::arithmetic::{
-    divide, floor_divide, logical_or_bitwise, matmul, not, not_equal, power, remainder, shift,
+    divide, floor_divide, logical_or_bitwise, matmul, not, not_equal, remainder, shift,
     truncated_remainder,
 };
 use crate::lower::binary;
+use crate::lower::power::power;
 use crate::{Attr, Bits, Element, Integer, Number, Operand, Result, Signed, Tensor, bf16, f16};
 
 type Lowering = fn(Handle, Handle) -> Result<Handle>;
@@ -129,7 +130,8 @@ macro_rules! binary_methods {
 
 impl<T: Number> Tensor<T> {
     binary_methods! {
-        /// Raises each element to a power.
+        /// Raises each element to a power. Integers are exact, and wrap; a negative exponent
+        /// divides as `/` does.
         pow -> T = power;
         /// The matrix product, as NumPy's `matmul`: leading axes broadcast, and vectors work.
         matmul -> T = matmul;

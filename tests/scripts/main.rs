@@ -18,6 +18,7 @@ mod models;
 mod optimizing;
 mod oracle;
 mod printing;
+mod runtimes;
 mod signatures;
 mod strided;
 mod support;
