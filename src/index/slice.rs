@@ -1,9 +1,10 @@
 //! NumPy's slices as the operands of ONNX's Slice.
 //!
 //! The two agree but for one case: a backward slice that starts before the first element is empty
-//! in NumPy, while ONNX starts it at that element.
+//! in NumPy, while ONNX starts it at that element. onnxruntime adds another: it reads the ends in
+//! [`OPEN_ENDS`] as "to the very end", whichever way the slice goes.
 
-use onnxdsl_core::{Dim, bail};
+use onnxdsl_core::{DataType, Dim, bail};
 use smallvec::SmallVec;
 
 use super::{Scalar, Slice};
@@ -13,6 +14,8 @@ use crate::handle::Handle;
 use crate::lower::{concat, sizes};
 
 use Scalar::Known;
+
+const OPEN_ENDS: [i64; 2] = [i32::MAX as i64, i64::MAX];
 
 /// What one Slice node does to one axis.
 struct Cut {
@@ -81,9 +84,7 @@ impl Cuts {
     fn add_backward(&mut self, axis: i64, size: &Dim, start: i64, stop: i64, step: i64) {
         let may_start_too_early =
             start < -1 && stop < 0 && !size.is_at_least(start.saturating_neg());
-        // onnxruntime reads these two as "to the very end", whichever way the slice goes.
-        let is_past_the_end =
-            stop == i64::MAX || (stop == i32::MAX.into() && !size.is_at_least(stop + 1));
+        let is_past_the_end = OPEN_ENDS.contains(&stop) && !(size - stop).is_at_least(1);
         if is_past_the_end || may_start_too_early && (size.fixed().is_some() || stop >= start) {
             self.add_known(axis, 0, 0, 1);
         } else if may_start_too_early {
@@ -136,7 +137,12 @@ fn run_time_cut(
     };
     let earliest = value.size(axis).fixed().map_or(-1, |size| -size.max(1));
     let is_safe = start.is_none() || is_at_least(&start, earliest) || is_at_least(&stop, 0);
+    let may_be_misread = may_be_negative(&step)
+        && stop.as_ref().is_some_and(|stop| may_be_open(stop, &value.size(axis)));
     let (start, mut end) = (bound(start, -1, 0)?, bound(stop, i64::MIN, i64::MAX)?);
+    if may_be_misread {
+        end = emit!(Min(end, sizes::size(value, axis)?))?;
+    }
     if !is_safe {
         let mut too_early = emit!(Less(&start, emit!(Neg(sizes::size(value, axis)?))?))?;
         if backward.constant().is_none() {
@@ -145,6 +151,30 @@ fn run_time_cut(
         end = emit!(Where(too_early, 0, end))?;
     }
     Ok(Cut { axis, start: Scalar::of(&start), end: Scalar::of(&end), step })
+}
+
+fn may_be_negative(step: &Scalar) -> bool {
+    match step {
+        Known(step) => *step < 0,
+        Scalar::Tensor(step) => {
+            !step.dtype().is_ok_and(DataType::is_unsigned)
+                && !step.fact().only_size().is_at_least(0)
+        }
+    }
+}
+
+/// Whether `stop` can be one of [`OPEN_ENDS`]. An axis is taken to be shorter than 2^30.
+fn may_be_open(stop: &Scalar, size: &Dim) -> bool {
+    let stop = match stop {
+        Known(stop) => return OPEN_ENDS.contains(stop),
+        Scalar::Tensor(stop) if stop.dtype().is_ok_and(|dtype| dtype.bits() < Some(32)) => {
+            return false;
+        }
+        Scalar::Tensor(stop) => stop.fact().only_size(),
+    };
+    let offset = stop.substitute(&mut |_| Dim::Fixed(0));
+    let is_near_a_size = (&stop - &offset).name().is_some() && !offset.is_at_least(1 << 30);
+    !(is_near_a_size || (size - &stop).is_at_least(0) || (&stop * -1).is_at_least(0))
 }
 
 fn vector(cuts: &[Cut], part: fn(&Cut) -> &Scalar) -> Result<Handle> {
