@@ -43,8 +43,12 @@ impl<'a, 'outer> Emitter<'a, 'outer> {
         for step in steps {
             let outcome = step(&mut self, &mut draft);
             let is_kept = matches!(outcome, Ok(Outcome::Kept));
+            let is_left = |given: &Attribute| {
+                is_kept && draft.attributes.contains(given)
+                    || self.nodes.iter().any(|node| node.attributes.contains(given))
+            };
             ensure!(
-                original.attributes.iter().all(|given| survives(given, is_kept.then_some(&draft))),
+                original.attributes.iter().all(|given| survives(given, is_left)),
                 "its attributes depend on the function's caller"
             );
             if let Outcome::Replaced(results) = outcome? {
@@ -151,12 +155,11 @@ impl Builder for Emitter<'_, '_> {
     }
 }
 
-/// A step cannot read a reference. No step decides anything by a float that it leaves in place.
-fn survives(attribute: &Attribute, kept: Option<&Draft>) -> bool {
+/// A step cannot read a reference. No step decides anything by a float that it leaves in place or
+/// hands on to a new node.
+fn survives(attribute: &Attribute, is_left: impl Fn(&Attribute) -> bool) -> bool {
     match attribute.value {
-        AttributeValue::Reference(_, AttributeKind::Float) => {
-            kept.is_some_and(|draft| draft.attributes.contains(attribute))
-        }
+        AttributeValue::Reference(_, AttributeKind::Float) => is_left(attribute),
         AttributeValue::Reference(..) => false,
         _ => true,
     }

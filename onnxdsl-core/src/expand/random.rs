@@ -7,13 +7,16 @@ use crate::{DataType, Op, Result, emit};
 pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[(Op::Bernoulli, bernoulli)];
 
 fn bernoulli(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
-    let given = node.input(0)?.dtype()?;
+    let given = node.input(0)?;
     // Draws of 16 bits would be too coarse for small probabilities.
-    let wide = if given == DataType::F64 { given } else { DataType::F32 };
-    let probabilities = builder.cast(node.input(0)?, wide)?;
+    let wide = given.fact.dtype().filter(|&dtype| dtype == DataType::F64).unwrap_or(DataType::F32);
+    let probabilities = builder.cast(given, wide)?;
     let mut seed = node.attributes.clone();
     seed.remove("dtype");
     let draws = builder.apply_with(Op::RandomUniformLike, &[&probabilities], &seed)?;
     let hits = emit!(builder, Less(draws, probabilities))?;
-    Ok(vec![builder.cast(&hits, node.optional_dtype("dtype")?.unwrap_or(given))?])
+    Ok(vec![match node.optional_dtype("dtype")? {
+        Some(dtype) => builder.cast(&hits, dtype)?,
+        None => builder.cast_like(&hits, given)?,
+    }])
 }

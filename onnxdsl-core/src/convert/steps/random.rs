@@ -1,12 +1,17 @@
-//! Changes to Dropout.
+//! Changes to the operators that draw random numbers.
 
-use super::{Builder, Change, Draft, Outcome};
+use super::{Builder, Change, Draft, Outcome, expand};
 use crate::ir::Attributes;
 use crate::schema::Operation;
 use crate::{Op, Result};
 
-pub(super) const CHANGES: &[Change] =
-    &[Change::at(10, &[Op::Dropout]).up(cast_mask), Change::at(12, &[Op::Dropout]).up(drop_ratio)];
+pub(super) const CHANGES: &[Change] = &[
+    Change::at(10, &[Op::Dropout]).up(cast_mask),
+    Change::at(12, &[Op::Dropout]).up(drop_ratio),
+    // onnxruntime runs the older version as the standard's function, which gives 0 with the
+    // probability that its text gives to 1.
+    Change::at(22, &[Op::Bernoulli]).down(expand),
+];
 
 /// The mask had the type of the data.
 fn cast_mask(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
