@@ -19,7 +19,8 @@ pub use inferred::Inferred;
 pub use model::{infer_model, normalized};
 pub use rules::ml;
 pub use rules::{
-    Coordinates, Interpolation, Outside, Packing, ResizeModes, block_sizes, resized_axes,
+    Coordinates, Interpolation, Outside, Packing, ResizeModes, block_sizes, misjudged_axes,
+    resized_axes,
 };
 pub use rules::{Equation, Label, reduced_axes};
 pub use rules::{GateFunction, Sweep};

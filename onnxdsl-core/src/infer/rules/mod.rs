@@ -54,7 +54,7 @@ pub use layout::transpose_order;
 pub use pack::{Packing, block_sizes};
 pub use recurrent::{GateFunction, Sweep};
 pub use reduce::reduced_axes;
-pub use resize::{Coordinates, Interpolation, ResizeModes, resized_axes};
+pub use resize::{Coordinates, Interpolation, ResizeModes, misjudged_axes, resized_axes};
 pub use sample::Outside;
 pub use scatter::Reduction;
 pub use slice::{Span, slice_spans};

@@ -8,6 +8,9 @@ use crate::{Dim, Dims, Op, Result, Shape, bail, ensure};
 
 pub(super) const RULES: &[(Op, Rule)] = &[(Op::Resize, resize)];
 
+/// onnxruntime takes a position this close to halfway between two elements for a tie.
+const NEAR_A_TIE: f64 = 1e-6;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Interpolation {
     Nearest,
@@ -63,8 +66,8 @@ impl ResizeModes {
             round: operation.choice::<fn(f64) -> f64>(
                 "nearest_mode",
                 &[
-                    ("round_prefer_floor", |x| (x - 0.5).ceil()),
-                    ("round_prefer_ceil", |x| (x + 0.5).floor()),
+                    ("round_prefer_floor", |x| (x - 0.5 - NEAR_A_TIE).ceil()),
+                    ("round_prefer_ceil", |x| (x + 0.5 + NEAR_A_TIE).floor()),
                     ("floor", f64::floor),
                     ("ceil", f64::ceil),
                 ],
@@ -148,11 +151,11 @@ fn scaled(old: &[Dim], scales: &Fact) -> Result<Option<Vec<Dim>>> {
             scale > 0.0 && scale.is_finite(),
             "a scale must be positive and finite, not {scale}"
         );
-        let scale = f64::from(scale);
+        let inverse = f64::from(scale).recip();
         Ok(match old.fixed() {
             _ if scale.fract() == 0.0 => old * scale as i64,
-            Some(old) => Dim::Fixed((old as f64 * scale) as i64),
-            None if scale.recip().fract() == 0.0 => old.floor_div(scale.recip() as i64),
+            Some(old) => Dim::Fixed((old as f32 * scale) as i64),
+            None if inverse.fract() == 0.0 => old.floor_div(inverse as i64),
             None => Dim::Unknown,
         })
     };
@@ -170,8 +173,22 @@ fn requested(old: &[Dim], sizes: &Fact, modes: &ResizeModes) -> Result<Option<Ve
         old.iter().zip(&sizes).map(|(old, new)| old.fixed().zip(new.fixed())).collect();
     Ok(pairs.and_then(|pairs| {
         let scale = modes.common_scale(pairs.iter().copied())?;
-        Some(
-            pairs.iter().map(|&(old, _)| Dim::Fixed((scale * old as f64).round() as i64)).collect(),
-        )
+        let new = |old: i64| Dim::Fixed((scale as f32 * old as f32).round() as i64);
+        Some(pairs.iter().map(|&(old, _)| new(old)).collect())
     }))
+}
+
+/// The axes whose new size ONNX's own shape inference gets wrong. It multiplies in `f64`, where
+/// onnxruntime's kernel and the rule here use `f32`: 10 times 0.7 is 6 there, and 7 here.
+pub fn misjudged_axes(operation: &Operation<'_>, input: &Shape, scales: &Fact) -> Option<Dims> {
+    let (dims, scales) = (input.dims()?, scales.constant()?.values::<f32>().ok()?);
+    let is_misjudged = |&(axis, scale): &(usize, f32)| {
+        dims[axis].fixed().is_some_and(|old| {
+            scale.fract() != 0.0
+                && (old as f32 * scale) as i64 != (old as f64 * f64::from(scale)) as i64
+        })
+    };
+    let scaled = resized_axes(operation, dims.len()).ok()?.into_iter().zip(scales.iter().copied());
+    let axes: Dims = scaled.filter(is_misjudged).map(|(axis, _)| axis).collect();
+    (!axes.is_empty()).then_some(axes)
 }

@@ -56,7 +56,7 @@ impl<'a> Level<'a> {
         self.scope.fact(node.inputs.get(position).map_or("", Name::as_str))
     }
 
-    /// The node that makes a value, if it only casts or rearranges its input.
+    /// The node that makes a value, if it only casts, rearranges or resizes its input.
     pub(super) fn maker(&self, name: &str) -> Option<(Op, &Node)> {
         self.outwards().find_map(|level| {
             level.by_result.get(name).map(|&(op, position)| (op, &level.nodes[position]))
@@ -84,8 +84,8 @@ impl<'a> Level<'a> {
         if let [result] = &node.outputs[..]
             && !result.is_empty()
         {
-            use Op::{Cast, Flatten, Reshape, Squeeze, Transpose, Unsqueeze};
-            if matches!(op, Cast | Flatten | Reshape | Squeeze | Transpose | Unsqueeze) {
+            use Op::{Cast, Flatten, Reshape, Resize, Squeeze, Transpose, Unsqueeze};
+            if matches!(op, Cast | Flatten | Reshape | Resize | Squeeze | Transpose | Unsqueeze) {
                 self.by_result.insert(result.clone(), (op, position));
             }
             self.by_elements.extend(elements(facts).map(|elements| (elements, result.clone())));

@@ -1,7 +1,7 @@
 //! Rewrites of one node that casts or rearranges its input.
 
 use super::level::Level;
-use crate::infer::{Fact, transpose_order};
+use crate::infer::{Fact, misjudged_axes, transpose_order};
 use crate::ir::{AttributeValue, Node};
 use crate::schema::Operation;
 use crate::{Array, DataType, Dim, Dims, Op, Shape};
@@ -21,6 +21,7 @@ pub(super) fn does_nothing(node: &Node, op: Op, result: &Fact, level: &Level<'_>
     match op {
         Op::Identity | Op::Concat => node.inputs.len() == 1,
         Op::Flatten => keeps_shape(),
+        Op::Reshape if states_a_misjudged_size(node, level) => false,
         Op::Expand | Op::Reshape => keeps_shape() && asks_for_no_more(),
         Op::Slice => {
             let goes_forward = |steps: Vec<i64>| steps.iter().all(|&step| step > 0);
@@ -34,6 +35,16 @@ pub(super) fn does_nothing(node: &Node, op: Op, result: &Fact, level: &Level<'_>
         }),
         _ => false,
     }
+}
+
+/// Whether the node reads a Resize whose sizes ONNX's own shape inference gets wrong.
+fn states_a_misjudged_size(node: &Node, level: &Level<'_>) -> bool {
+    let Some((Op::Resize, resize)) = node.inputs.first().and_then(|input| level.maker(input))
+    else {
+        return false;
+    };
+    let (input, scales) = (level.input(resize, 0), level.input(resize, 2));
+    misjudged_axes(&operation(resize, Op::Resize), input.shape(), scales).is_some()
 }
 
 fn are_same(a: &Shape, b: &Shape) -> bool {
@@ -72,7 +83,7 @@ pub(super) fn skip_previous(
             let never_zero = |size: &Dim| size.is_at_least(1) || *size == Dim::Fixed(-1);
             let copies_no_size = operation(node, op).flag("allowzero")
                 || level.input(node, 1).sizes()?.iter().all(never_zero);
-            copies_no_size.then_some(())?;
+            (copies_no_size && !states_a_misjudged_size(previous, level)).then_some(())?;
         }
         (Op::Transpose, Op::Transpose) => {
             let (first, second) = (order(previous, level)?, order(node, level)?);

@@ -28,6 +28,10 @@ impl ResizedAxis {
             pairs().map(|(old, new)| (new as f64, old as f64)).find(|(new, old)| new / old == scale)
         });
         let coordinates = modes.coordinates;
+        // onnxruntime copies a tensor that keeps its shape, whatever the scales.
+        if input == &output[..] && coordinates != Coordinates::Crop {
+            return Ok(Vec::new());
+        }
         let resized = axes.iter().enumerate().map(|(k, &axis)| {
             let (old, new) = (input[axis], output[axis]);
             let scale = scales
@@ -50,6 +54,24 @@ impl ResizedAxis {
 
     pub(super) fn scale(&self) -> f64 {
         self.scale.0 / self.scale.1
+    }
+
+    /// [`source`](Self::source) as onnxruntime computes it. Its rounding in `f32` decides which
+    /// element is the nearest.
+    pub(super) fn rounded_source(&self, position: usize) -> Option<f64> {
+        let (x, old, new) = (position as f32, self.old as f32, self.new as f32);
+        let scale = self.scale() as f32;
+        Some(f64::from(match self.coordinates {
+            Coordinates::PytorchHalfPixel | Coordinates::AlignCorners if self.new == 1 => 0.0,
+            Coordinates::HalfPixel | Coordinates::PytorchHalfPixel => (x + 0.5) / scale - 0.5,
+            Coordinates::HalfPixelSymmetric => {
+                let offset = old / 2.0 * (1.0 - new / (scale * old));
+                (f64::from(offset) + (f64::from(x) + 0.5) / f64::from(scale) - 0.5) as f32
+            }
+            Coordinates::AlignCorners => x * (old - 1.0) / (new - 1.0),
+            Coordinates::Asymmetric => x / scale,
+            Coordinates::Crop => return self.source(position),
+        }))
     }
 
     /// The input's coordinate for a position of the output, or `None` where it is extrapolated.

@@ -32,8 +32,8 @@ fn resize(call: &mut Call<'_>) -> Result<Outputs> {
 fn nearest(x: Array, axis: &ResizedAxis, round: fn(f64) -> f64) -> Result<Array> {
     let mut sources = filled(0_i64, &[axis.new])?;
     for (position, source) in sources.iter_mut().enumerate() {
-        *source =
-            (round(axis.source(position).unwrap_or(0.0)) as i64).clamp(0, axis.old as i64 - 1);
+        *source = (round(axis.rounded_source(position).unwrap_or(0.0)) as i64)
+            .clamp(0, axis.old as i64 - 1);
     }
     apply(Op::Gather, &attributes!(axis = axis.axis as i64), [x, Array::vector(sources)])
 }
