@@ -1,7 +1,7 @@
 //! Tensors that are described by a few numbers, and stay that small in a file.
 
 use onnxdsl_core::element::{Complex32, Complex64, Encoding};
-use onnxdsl_core::{Array, DataType, ensure};
+use onnxdsl_core::{Array, DataType};
 
 use super::cast;
 use crate::Result;
@@ -48,22 +48,4 @@ pub(super) fn restore(value: Handle, dtype: DataType) -> Result<Handle> {
         DataType::F8E5M2 => emit!(Cast(value), to = dtype, saturate = false),
         _ => cast(value, dtype),
     }
-}
-
-pub(crate) fn range(start: Handle, end: Handle, step: Handle) -> Result<Handle> {
-    use DataType::{F32, F64, I16, I32, I64, U64};
-    let dtype = start.dtype()?;
-    let carrier = match dtype {
-        F64 | I16 | I32 => dtype,
-        _ if dtype.is_float() => F32,
-        _ => I64,
-    };
-    let widened = |bound: Handle| {
-        if let Some(bound) = bound.constant().filter(|_| dtype == U64) {
-            let fits = bound.values::<u64>()?.iter().all(|&value| i64::try_from(value).is_ok());
-            ensure!(fits, "the bounds and step of a range must fit int64");
-        }
-        cast(bound, carrier)
-    };
-    cast(emit!(Range(widened(start)?, widened(end)?, widened(step)?))?, dtype)
 }

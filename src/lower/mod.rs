@@ -6,6 +6,8 @@ pub(crate) mod arithmetic;
 pub(crate) mod diagonal;
 pub(crate) mod generate;
 pub(crate) mod power;
+pub(crate) mod range;
+pub(crate) mod rank;
 pub(crate) mod reduce;
 pub(crate) mod sizes;
 

@@ -4,6 +4,7 @@ use onnxdsl_core::Array;
 
 use crate::failure::at_caller;
 use crate::handle::Handle;
+use crate::lower::range::range;
 use crate::lower::{diagonal, generate, sizes};
 use crate::{Element, IntoSizes, Number, Operand, Tensor};
 
@@ -59,6 +60,9 @@ impl<T: Number> Tensor<T> {
     /// The numbers from `start` up to but not including `end`, `step` apart. Each argument is a
     /// host number or a scalar tensor. Integers must fit `i64`.
     ///
+    /// Element `k` is `start + k * step`. As in NumPy there are `(end - start) / step` of them,
+    /// rounded up; for floats that quotient is itself rounded, so the last element can reach `end`.
+    ///
     /// ```
     /// use onnxdsl::prelude::*;
     ///
@@ -67,7 +71,7 @@ impl<T: Number> Tensor<T> {
     #[track_caller]
     pub fn arange(start: impl Operand<T>, end: impl Operand<T>, step: impl Operand<T>) -> Self {
         Self::wrap(at_caller(|| {
-            generate::range(start.into_handle()?, end.into_handle()?, step.into_handle()?)
+            range(start.into_handle()?, end.into_handle()?, step.into_handle()?)
         }))
     }
 }

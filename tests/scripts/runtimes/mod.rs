@@ -2,6 +2,7 @@
 
 mod powers;
 mod random;
+mod ranges;
 mod slices;
 
 use onnxdsl::prelude::*;

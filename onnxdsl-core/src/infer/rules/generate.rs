@@ -87,7 +87,7 @@ fn range(site: &mut Site<'_>) -> Result<()> {
 fn float_count(dtype: DataType, distance: f64, delta: f64) -> Result<Dim> {
     let distance = if dtype == DataType::F64 { distance } else { f64::from(distance as f32) };
     let count = (distance / delta).ceil();
-    ensure!(count < i64::MAX as f64, "it would have {count} elements");
+    ensure!(count.is_finite() && count < i64::MAX as f64, "it would have {count} elements");
     Ok(Dim::Fixed(count.max(0.0) as i64))
 }
 
