@@ -9,6 +9,7 @@ pub(crate) mod power;
 pub(crate) mod range;
 pub(crate) mod rank;
 pub(crate) mod reduce;
+pub(crate) mod resize;
 pub(crate) mod sizes;
 
 use onnxdsl_core::ir::Attributes;

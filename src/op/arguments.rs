@@ -137,7 +137,7 @@ tuples!(A B C D E F G H I J K L);
 /// | `i64` | any integer, `bool`, or a [`DataType`] |
 /// | `f32` | `f32`, `f64` or `i32` |
 /// | `String` | `&str` or `String` |
-/// | `Vec<K>` | an array, slice or `Vec` of those |
+/// | `Vec<K>` | an array, slice or `Vec` of those, or one number or string |
 /// | [`Value`] | a tensor that has data |
 #[diagnostic::on_unimplemented(message = "this attribute takes `{K}`, not `{Self}`")]
 pub trait Attribute<K> {
@@ -186,7 +186,7 @@ impl<K, A: Attribute<K> + ?Sized> Attribute<K> for &A {
 }
 
 macro_rules! attribute_lists {
-    ($($kind:ty: $item:ident => $list:ident;)*) => {$(
+    ($($kind:ty: $item:ident => $list:ident, or one $($single:ty),+;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<A: Attribute<$kind>> Attribute<Vec<$kind>> for [A] {
             fn to_attribute(&self) -> Result<AttributeValue> {
@@ -211,11 +211,18 @@ macro_rules! attribute_lists {
                 Attribute::<Vec<$kind>>::to_attribute(&self[..])
             }
         }
+
+        $(#[diagnostic::do_not_recommend]
+        impl Attribute<Vec<$kind>> for $single {
+            fn to_attribute(&self) -> Result<AttributeValue> {
+                Attribute::<Vec<$kind>>::to_attribute(&[self])
+            }
+        })+
     )*};
 }
 
 attribute_lists! {
-    i64: Int => Ints;
-    f32: Float => Floats;
-    String: String => Strings;
+    i64: Int => Ints, or one u8, u16, u32, u64, usize, i8, i16, i32, i64, isize;
+    f32: Float => Floats, or one f32, f64, i32;
+    String: String => Strings, or one str, String;
 }

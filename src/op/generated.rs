@@ -7,6 +7,7 @@ use onnxdsl_core::Op;
 use super::invocation::Invocation;
 use super::{Attribute, Input, Operands};
 use crate::element::*;
+use crate::lower::rank::Rank;
 use crate::{Bits, Element, Float, Integer, Number, Operand, Sequence, Signed, Tensor, Value, bf16, f16};
 
 /// [Abs](https://onnx.ai/onnx/operators/onnx__Abs.html).
@@ -144,7 +145,7 @@ impl<T1: types::AttentionT1, T2: types::AttentionT2> Attention<T1, T2> {
     pub fn past_value(self, value: impl Operand<T2>) -> Self { Self(self.0.operand(5, value), PhantomData) }
     /// The optional input `nonpad_kv_seqlen`.
     #[track_caller]
-    pub fn nonpad_kv_seqlen(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(6, value), PhantomData) }
+    pub fn nonpad_kv_seqlen(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(6, value).ranked(6, Rank::Vector), PhantomData) }
     /// The attribute `is_causal`.
     #[track_caller]
     pub fn is_causal(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("is_causal", value), PhantomData) }
@@ -235,7 +236,7 @@ pub struct BatchNormalization<T, T1, T2>(Invocation, PhantomData<(T,T1,T2,)>);
 impl<T: types::BatchNormalizationT, T1: types::BatchNormalizationT1, T2: types::BatchNormalizationT2> BatchNormalization<T, T1, T2> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(x: impl Operand<T>, scale: impl Operand<T1>, b: impl Operand<T1>, input_mean: impl Operand<T2>, input_var: impl Operand<T2>) -> Self { Self(Invocation::new(Op::BatchNormalization).operand(0, x).operand(1, scale).operand(2, b).operand(3, input_mean).operand(4, input_var), PhantomData) }
+    pub fn new(x: impl Operand<T>, scale: impl Operand<T1>, b: impl Operand<T1>, input_mean: impl Operand<T2>, input_var: impl Operand<T2>) -> Self { Self(Invocation::new(Op::BatchNormalization).operand(0, x).operand(1, scale).ranked(1, Rank::Vector).operand(2, b).ranked(2, Rank::Vector).operand(3, input_mean).ranked(3, Rank::Vector).operand(4, input_var).ranked(4, Rank::Vector), PhantomData) }
     /// The attribute `epsilon`.
     #[track_caller]
     pub fn epsilon(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("epsilon", value), PhantomData) }
@@ -360,7 +361,7 @@ pub struct BlackmanWindow<T2>(Invocation, PhantomData<(T2,)>);
 impl<T2: types::BlackmanWindowT2> BlackmanWindow<T2> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(size: impl Input<Element: types::BlackmanWindowT1>) -> Self { Self(Invocation::new(Op::BlackmanWindow).input(0, size), PhantomData) }
+    pub fn new(size: impl Input<Element: types::BlackmanWindowT1>) -> Self { Self(Invocation::new(Op::BlackmanWindow).input(0, size).ranked(0, Rank::ScalarIfConstant), PhantomData) }
     /// The attribute `periodic`.
     #[track_caller]
     pub fn periodic(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("periodic", value), PhantomData) }
@@ -484,7 +485,7 @@ impl<T: types::CausalConvWithStateT> CausalConvWithState<T> {
     pub fn new(input: impl Operand<T>, weight: impl Operand<T>) -> Self { Self(Invocation::new(Op::CausalConvWithState).operand(0, input).operand(1, weight), PhantomData) }
     /// The optional input `bias`.
     #[track_caller]
-    pub fn bias(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value), PhantomData) }
+    pub fn bias(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::Vector), PhantomData) }
     /// The optional input `past_state`.
     #[track_caller]
     pub fn past_state(self, value: impl Operand<T>) -> Self { Self(self.0.operand(3, value), PhantomData) }
@@ -534,7 +535,7 @@ pub struct CenterCropPad<T>(Invocation, PhantomData<(T,)>);
 impl<T: types::CenterCropPadT> CenterCropPad<T> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(input_data: impl Operand<T>, shape: impl Input<Element: types::CenterCropPadTind>) -> Self { Self(Invocation::new(Op::CenterCropPad).operand(0, input_data).input(1, shape), PhantomData) }
+    pub fn new(input_data: impl Operand<T>, shape: impl Input<Element: types::CenterCropPadTind>) -> Self { Self(Invocation::new(Op::CenterCropPad).operand(0, input_data).input(1, shape).ranked(1, Rank::List), PhantomData) }
     /// The attribute `axes`.
     #[track_caller]
     pub fn axes(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("axes", value), PhantomData) }
@@ -557,10 +558,10 @@ impl<T: types::ClipT> Clip<T> {
     pub fn new(input: impl Operand<T>) -> Self { Self(Invocation::new(Op::Clip).operand(0, input), PhantomData) }
     /// The optional input `min`.
     #[track_caller]
-    pub fn min(self, value: impl Operand<T>) -> Self { Self(self.0.operand(1, value), PhantomData) }
+    pub fn min(self, value: impl Operand<T>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::ScalarOrList), PhantomData) }
     /// The optional input `max`.
     #[track_caller]
-    pub fn max(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value), PhantomData) }
+    pub fn max(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::ScalarOrList), PhantomData) }
     /// Applies the operator and gives `output`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
@@ -577,7 +578,7 @@ pub struct Col2im<T>(Invocation, PhantomData<(T,)>);
 impl<T: types::Col2imT> Col2im<T> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(input: impl Operand<T>, image_shape: impl Operand<i64>, block_shape: impl Operand<i64>) -> Self { Self(Invocation::new(Op::Col2Im).operand(0, input).operand(1, image_shape).operand(2, block_shape), PhantomData) }
+    pub fn new(input: impl Operand<T>, image_shape: impl Operand<i64>, block_shape: impl Operand<i64>) -> Self { Self(Invocation::new(Op::Col2Im).operand(0, input).operand(1, image_shape).ranked(1, Rank::List).operand(2, block_shape).ranked(2, Rank::List), PhantomData) }
     /// The attribute `dilations`.
     #[track_caller]
     pub fn dilations(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("dilations", value), PhantomData) }
@@ -603,7 +604,7 @@ pub struct Compress<T>(Invocation, PhantomData<(T,)>);
 impl<T: types::CompressT> Compress<T> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(input: impl Operand<T>, condition: impl Operand<bool>) -> Self { Self(Invocation::new(Op::Compress).operand(0, input).operand(1, condition), PhantomData) }
+    pub fn new(input: impl Operand<T>, condition: impl Operand<bool>) -> Self { Self(Invocation::new(Op::Compress).operand(0, input).operand(1, condition).ranked(1, Rank::Vector), PhantomData) }
     /// The attribute `axis`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
@@ -704,7 +705,7 @@ pub struct ConstantOfShape<T2>(Invocation, PhantomData<(T2,)>);
 impl<T2: types::ConstantOfShapeT2> ConstantOfShape<T2> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(input: impl Operand<i64>) -> Self { Self(Invocation::new(Op::ConstantOfShape).operand(0, input), PhantomData) }
+    pub fn new(input: impl Operand<i64>) -> Self { Self(Invocation::new(Op::ConstantOfShape).operand(0, input).ranked(0, Rank::List), PhantomData) }
     /// The attribute `value`.
     #[track_caller]
     pub fn value(self, value: impl Attribute<Value>) -> Self { Self(self.0.attribute("value", value), PhantomData) }
@@ -727,7 +728,7 @@ impl<T: types::ConvT> Conv<T> {
     pub fn new(x: impl Operand<T>, w: impl Operand<T>) -> Self { Self(Invocation::new(Op::Conv).operand(0, x).operand(1, w), PhantomData) }
     /// The optional input `B`.
     #[track_caller]
-    pub fn b(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value), PhantomData) }
+    pub fn b(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::Vector), PhantomData) }
     /// The attribute `auto_pad`.
     #[track_caller]
     pub fn auto_pad(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("auto_pad", value), PhantomData) }
@@ -765,10 +766,10 @@ impl<T1: types::ConvIntegerT1, T2: types::ConvIntegerT2> ConvInteger<T1, T2> {
     pub fn new(x: impl Operand<T1>, w: impl Operand<T2>) -> Self { Self(Invocation::new(Op::ConvInteger).operand(0, x).operand(1, w), PhantomData) }
     /// The optional input `x_zero_point`.
     #[track_caller]
-    pub fn x_zero_point(self, value: impl Operand<T1>) -> Self { Self(self.0.operand(2, value), PhantomData) }
+    pub fn x_zero_point(self, value: impl Operand<T1>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::ScalarOrList), PhantomData) }
     /// The optional input `w_zero_point`.
     #[track_caller]
-    pub fn w_zero_point(self, value: impl Operand<T2>) -> Self { Self(self.0.operand(3, value), PhantomData) }
+    pub fn w_zero_point(self, value: impl Operand<T2>) -> Self { Self(self.0.operand(3, value).ranked(3, Rank::ScalarOrList), PhantomData) }
     /// The attribute `auto_pad`.
     #[track_caller]
     pub fn auto_pad(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("auto_pad", value), PhantomData) }
@@ -806,7 +807,7 @@ impl<T: types::ConvTransposeT> ConvTranspose<T> {
     pub fn new(x: impl Operand<T>, w: impl Operand<T>) -> Self { Self(Invocation::new(Op::ConvTranspose).operand(0, x).operand(1, w), PhantomData) }
     /// The optional input `B`.
     #[track_caller]
-    pub fn b(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value), PhantomData) }
+    pub fn b(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::Vector), PhantomData) }
     /// The attribute `auto_pad`.
     #[track_caller]
     pub fn auto_pad(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("auto_pad", value), PhantomData) }
@@ -855,7 +856,7 @@ pub struct CumProd<T>(Invocation, PhantomData<(T,)>);
 impl<T: types::CumProdT> CumProd<T> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(x: impl Operand<T>, axis: impl Input<Element: types::CumProdT2>) -> Self { Self(Invocation::new(Op::CumProd).operand(0, x).input(1, axis), PhantomData) }
+    pub fn new(x: impl Operand<T>, axis: impl Input<Element: types::CumProdT2>) -> Self { Self(Invocation::new(Op::CumProd).operand(0, x).input(1, axis).ranked(1, Rank::ScalarOrList), PhantomData) }
     /// The attribute `exclusive`.
     #[track_caller]
     pub fn exclusive(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("exclusive", value), PhantomData) }
@@ -878,7 +879,7 @@ pub struct CumSum<T>(Invocation, PhantomData<(T,)>);
 impl<T: types::CumSumT> CumSum<T> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(x: impl Operand<T>, axis: impl Input<Element: types::CumSumT2>) -> Self { Self(Invocation::new(Op::CumSum).operand(0, x).input(1, axis), PhantomData) }
+    pub fn new(x: impl Operand<T>, axis: impl Input<Element: types::CumSumT2>) -> Self { Self(Invocation::new(Op::CumSum).operand(0, x).input(1, axis).ranked(1, Rank::ScalarOrList), PhantomData) }
     /// The attribute `exclusive`.
     #[track_caller]
     pub fn exclusive(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("exclusive", value), PhantomData) }
@@ -904,10 +905,10 @@ impl<T1: types::DftT1> Dft<T1> {
     pub fn new(input: impl Operand<T1>) -> Self { Self(Invocation::new(Op::DFT).operand(0, input), PhantomData) }
     /// The optional input `dft_length`.
     #[track_caller]
-    pub fn dft_length(self, value: impl Input<Element: types::DftT2>) -> Self { Self(self.0.input(1, value), PhantomData) }
+    pub fn dft_length(self, value: impl Input<Element: types::DftT2>) -> Self { Self(self.0.input(1, value).ranked(1, Rank::ScalarIfConstant), PhantomData) }
     /// The optional input `axis`.
     #[track_caller]
-    pub fn axis(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(2, value), PhantomData) }
+    pub fn axis(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::ScalarIfConstant), PhantomData) }
     /// The attribute `inverse`.
     #[track_caller]
     pub fn inverse(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("inverse", value), PhantomData) }
@@ -933,7 +934,7 @@ impl<T: types::DeformConvT> DeformConv<T> {
     pub fn new(x: impl Operand<T>, w: impl Operand<T>, offset: impl Operand<T>) -> Self { Self(Invocation::new(Op::DeformConv).operand(0, x).operand(1, w).operand(2, offset), PhantomData) }
     /// The optional input `B`.
     #[track_caller]
-    pub fn b(self, value: impl Operand<T>) -> Self { Self(self.0.operand(3, value), PhantomData) }
+    pub fn b(self, value: impl Operand<T>) -> Self { Self(self.0.operand(3, value).ranked(3, Rank::Vector), PhantomData) }
     /// The optional input `mask`.
     #[track_caller]
     pub fn mask(self, value: impl Operand<T>) -> Self { Self(self.0.operand(4, value), PhantomData) }
@@ -1077,10 +1078,10 @@ impl<T: types::DropoutT> Dropout<T> {
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::Dropout).operand(0, data), PhantomData) }
     /// The optional input `ratio`.
     #[track_caller]
-    pub fn ratio(self, value: impl Input<Element: types::DropoutT1>) -> Self { Self(self.0.input(1, value), PhantomData) }
+    pub fn ratio(self, value: impl Input<Element: types::DropoutT1>) -> Self { Self(self.0.input(1, value).ranked(1, Rank::Scalar), PhantomData) }
     /// The optional input `training_mode`.
     #[track_caller]
-    pub fn training_mode(self, value: impl Operand<bool>) -> Self { Self(self.0.operand(2, value), PhantomData) }
+    pub fn training_mode(self, value: impl Operand<bool>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::Scalar), PhantomData) }
     /// The attribute `seed`.
     #[track_caller]
     pub fn seed(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("seed", value), PhantomData) }
@@ -1150,7 +1151,7 @@ pub fn exp<T: types::ExpT>(input: impl Operand<T>) -> Tensor<T> { Invocation::ne
 
 /// [Expand](https://onnx.ai/onnx/operators/onnx__Expand.html).
 #[track_caller]
-pub fn expand<T: types::ExpandT>(input: impl Operand<T>, shape: impl Operand<i64>) -> Tensor<T> { Invocation::new(Op::Expand).operand(0, input).operand(1, shape).call(1) }
+pub fn expand<T: types::ExpandT>(input: impl Operand<T>, shape: impl Operand<i64>) -> Tensor<T> { Invocation::new(Op::Expand).operand(0, input).operand(1, shape).ranked(1, Rank::List).call(1) }
 
 /// [Expm1](https://onnx.ai/onnx/operators/onnx__Expm1.html).
 #[track_caller]
@@ -1237,7 +1238,7 @@ impl<T: types::GruT> Gru<T> {
     pub fn b(self, value: impl Operand<T>) -> Self { Self(self.0.operand(3, value), PhantomData) }
     /// The optional input `sequence_lens`.
     #[track_caller]
-    pub fn sequence_lens(self, value: impl Operand<i32>) -> Self { Self(self.0.operand(4, value), PhantomData) }
+    pub fn sequence_lens(self, value: impl Operand<i32>) -> Self { Self(self.0.operand(4, value).ranked(4, Rank::Vector), PhantomData) }
     /// The optional input `initial_h`.
     #[track_caller]
     pub fn initial_h(self, value: impl Operand<T>) -> Self { Self(self.0.operand(5, value), PhantomData) }
@@ -1478,7 +1479,7 @@ pub struct GroupNormalization<T>(Invocation, PhantomData<(T,)>);
 impl<T: types::GroupNormalizationT> GroupNormalization<T> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(x: impl Operand<T>, scale: impl Operand<T>, bias: impl Operand<T>) -> Self { Self(Invocation::new(Op::GroupNormalization).operand(0, x).operand(1, scale).operand(2, bias), PhantomData) }
+    pub fn new(x: impl Operand<T>, scale: impl Operand<T>, bias: impl Operand<T>) -> Self { Self(Invocation::new(Op::GroupNormalization).operand(0, x).operand(1, scale).ranked(1, Rank::Vector).operand(2, bias).ranked(2, Rank::Vector), PhantomData) }
     /// The attribute `epsilon`.
     #[track_caller]
     pub fn epsilon(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("epsilon", value), PhantomData) }
@@ -1527,7 +1528,7 @@ pub struct HammingWindow<T2>(Invocation, PhantomData<(T2,)>);
 impl<T2: types::HammingWindowT2> HammingWindow<T2> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(size: impl Input<Element: types::HammingWindowT1>) -> Self { Self(Invocation::new(Op::HammingWindow).input(0, size), PhantomData) }
+    pub fn new(size: impl Input<Element: types::HammingWindowT1>) -> Self { Self(Invocation::new(Op::HammingWindow).input(0, size).ranked(0, Rank::ScalarIfConstant), PhantomData) }
     /// The attribute `alpha`.
     #[track_caller]
     pub fn alpha(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("alpha", value), PhantomData) }
@@ -1553,7 +1554,7 @@ pub struct HannWindow<T2>(Invocation, PhantomData<(T2,)>);
 impl<T2: types::HannWindowT2> HannWindow<T2> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(size: impl Input<Element: types::HannWindowT1>) -> Self { Self(Invocation::new(Op::HannWindow).input(0, size), PhantomData) }
+    pub fn new(size: impl Input<Element: types::HannWindowT1>) -> Self { Self(Invocation::new(Op::HannWindow).input(0, size).ranked(0, Rank::ScalarIfConstant), PhantomData) }
     /// The attribute `periodic`.
     #[track_caller]
     pub fn periodic(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("periodic", value), PhantomData) }
@@ -1669,7 +1670,7 @@ pub struct InstanceNormalization<T>(Invocation, PhantomData<(T,)>);
 impl<T: types::InstanceNormalizationT> InstanceNormalization<T> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(input: impl Operand<T>, scale: impl Operand<T>, b: impl Operand<T>) -> Self { Self(Invocation::new(Op::InstanceNormalization).operand(0, input).operand(1, scale).operand(2, b), PhantomData) }
+    pub fn new(input: impl Operand<T>, scale: impl Operand<T>, b: impl Operand<T>) -> Self { Self(Invocation::new(Op::InstanceNormalization).operand(0, input).operand(1, scale).ranked(1, Rank::Vector).operand(2, b).ranked(2, Rank::Vector), PhantomData) }
     /// The attribute `epsilon`.
     #[track_caller]
     pub fn epsilon(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("epsilon", value), PhantomData) }
@@ -1751,7 +1752,7 @@ impl<T: types::LstmT> Lstm<T> {
     pub fn b(self, value: impl Operand<T>) -> Self { Self(self.0.operand(3, value), PhantomData) }
     /// The optional input `sequence_lens`.
     #[track_caller]
-    pub fn sequence_lens(self, value: impl Operand<i32>) -> Self { Self(self.0.operand(4, value), PhantomData) }
+    pub fn sequence_lens(self, value: impl Operand<i32>) -> Self { Self(self.0.operand(4, value).ranked(4, Rank::Vector), PhantomData) }
     /// The optional input `initial_h`.
     #[track_caller]
     pub fn initial_h(self, value: impl Operand<T>) -> Self { Self(self.0.operand(5, value), PhantomData) }
@@ -2294,7 +2295,7 @@ pub struct MelWeightMatrix<T3, T2>(Invocation, PhantomData<(T3,T2,)>);
 impl<T3: types::MelWeightMatrixT3, T2: types::MelWeightMatrixT2> MelWeightMatrix<T3, T2> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(num_mel_bins: impl Input<Element: types::MelWeightMatrixT1>, dft_length: impl Input<Element: types::MelWeightMatrixT1>, sample_rate: impl Input<Element: types::MelWeightMatrixT1>, lower_edge_hertz: impl Operand<T2>, upper_edge_hertz: impl Operand<T2>) -> Self { Self(Invocation::new(Op::MelWeightMatrix).input(0, num_mel_bins).input(1, dft_length).input(2, sample_rate).operand(3, lower_edge_hertz).operand(4, upper_edge_hertz), PhantomData) }
+    pub fn new(num_mel_bins: impl Input<Element: types::MelWeightMatrixT1>, dft_length: impl Input<Element: types::MelWeightMatrixT1>, sample_rate: impl Input<Element: types::MelWeightMatrixT1>, lower_edge_hertz: impl Operand<T2>, upper_edge_hertz: impl Operand<T2>) -> Self { Self(Invocation::new(Op::MelWeightMatrix).input(0, num_mel_bins).ranked(0, Rank::ScalarIfConstant).input(1, dft_length).ranked(1, Rank::ScalarIfConstant).input(2, sample_rate).operand(3, lower_edge_hertz).operand(4, upper_edge_hertz), PhantomData) }
     /// Applies the operator and gives `output`.
     #[track_caller]
     pub fn call(self) -> Tensor<T3> { self.0.typed_by("output_datatype", T3::TYPE).call(1) }
@@ -2373,7 +2374,7 @@ impl<T: types::NegativeLogLikelihoodLossT> NegativeLogLikelihoodLoss<T> {
     pub fn new(input: impl Operand<T>, target: impl Input<Element: types::NegativeLogLikelihoodLossTind>) -> Self { Self(Invocation::new(Op::NegativeLogLikelihoodLoss).operand(0, input).input(1, target), PhantomData) }
     /// The optional input `weight`.
     #[track_caller]
-    pub fn weight(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value), PhantomData) }
+    pub fn weight(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::Vector), PhantomData) }
     /// The attribute `ignore_index`.
     #[track_caller]
     pub fn ignore_index(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("ignore_index", value), PhantomData) }
@@ -2453,7 +2454,7 @@ pub struct OneHot<T3>(Invocation, PhantomData<(T3,)>);
 impl<T3: types::OneHotT3> OneHot<T3> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(indices: impl Input<Element: types::OneHotT1>, depth: impl Input<Element: types::OneHotT2>, values: impl Operand<T3>) -> Self { Self(Invocation::new(Op::OneHot).input(0, indices).input(1, depth).operand(2, values), PhantomData) }
+    pub fn new(indices: impl Input<Element: types::OneHotT1>, depth: impl Input<Element: types::OneHotT2>, values: impl Operand<T3>) -> Self { Self(Invocation::new(Op::OneHot).input(0, indices).input(1, depth).ranked(1, Rank::ScalarOrList).operand(2, values), PhantomData) }
     /// The attribute `axis`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
@@ -2542,7 +2543,7 @@ impl<T: types::PadT> Pad<T> {
     pub fn constant_value(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value), PhantomData) }
     /// The optional input `axes`.
     #[track_caller]
-    pub fn axes(self, value: impl Input<Element: types::PadTind>) -> Self { Self(self.0.input(3, value), PhantomData) }
+    pub fn axes(self, value: impl Input<Element: types::PadTind>) -> Self { Self(self.0.input(3, value).ranked(3, Rank::List), PhantomData) }
     /// The attribute `mode`.
     #[track_caller]
     pub fn mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("mode", value), PhantomData) }
@@ -2566,10 +2567,10 @@ pub struct QlinearConv<T1, T2, T3>(Invocation, PhantomData<(T1,T2,T3,)>);
 impl<T1: types::QlinearConvT1, T2: types::QlinearConvT2, T3: types::QlinearConvT3> QlinearConv<T1, T2, T3> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(x: impl Operand<T1>, x_scale: impl Operand<f32>, x_zero_point: impl Operand<T1>, w: impl Operand<T2>, w_scale: impl Operand<f32>, w_zero_point: impl Operand<T2>, y_scale: impl Operand<f32>, y_zero_point: impl Operand<T3>) -> Self { Self(Invocation::new(Op::QLinearConv).operand(0, x).operand(1, x_scale).operand(2, x_zero_point).operand(3, w).operand(4, w_scale).operand(5, w_zero_point).operand(6, y_scale).operand(7, y_zero_point), PhantomData) }
+    pub fn new(x: impl Operand<T1>, x_scale: impl Operand<f32>, x_zero_point: impl Operand<T1>, w: impl Operand<T2>, w_scale: impl Operand<f32>, w_zero_point: impl Operand<T2>, y_scale: impl Operand<f32>, y_zero_point: impl Operand<T3>) -> Self { Self(Invocation::new(Op::QLinearConv).operand(0, x).operand(1, x_scale).ranked(1, Rank::ScalarOrList).operand(2, x_zero_point).ranked(2, Rank::ScalarOrList).operand(3, w).operand(4, w_scale).ranked(4, Rank::ScalarOrList).operand(5, w_zero_point).ranked(5, Rank::ScalarOrList).operand(6, y_scale).ranked(6, Rank::ScalarOrList).operand(7, y_zero_point).ranked(7, Rank::ScalarOrList), PhantomData) }
     /// The optional input `B`.
     #[track_caller]
-    pub fn b(self, value: impl Operand<i32>) -> Self { Self(self.0.operand(8, value), PhantomData) }
+    pub fn b(self, value: impl Operand<i32>) -> Self { Self(self.0.operand(8, value).ranked(8, Rank::Vector), PhantomData) }
     /// The attribute `auto_pad`.
     #[track_caller]
     pub fn auto_pad(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("auto_pad", value), PhantomData) }
@@ -2595,7 +2596,7 @@ impl<T1: types::QlinearConvT1, T2: types::QlinearConvT2, T3: types::QlinearConvT
 
 /// [QLinearMatMul](https://onnx.ai/onnx/operators/onnx__QLinearMatMul.html).
 #[track_caller]
-pub fn qlinear_matmul<T1: types::QlinearMatmulT1, Ts: types::QlinearMatmulTs, T2: types::QlinearMatmulT2, T3: types::QlinearMatmulT3>(a: impl Operand<T1>, a_scale: impl Operand<Ts>, a_zero_point: impl Operand<T1>, b: impl Operand<T2>, b_scale: impl Operand<Ts>, b_zero_point: impl Operand<T2>, y_scale: impl Operand<Ts>, y_zero_point: impl Operand<T3>) -> Tensor<T3> { Invocation::new(Op::QLinearMatMul).operand(0, a).operand(1, a_scale).operand(2, a_zero_point).operand(3, b).operand(4, b_scale).operand(5, b_zero_point).operand(6, y_scale).operand(7, y_zero_point).call(1) }
+pub fn qlinear_matmul<T1: types::QlinearMatmulT1, Ts: types::QlinearMatmulTs, T2: types::QlinearMatmulT2, T3: types::QlinearMatmulT3>(a: impl Operand<T1>, a_scale: impl Operand<Ts>, a_zero_point: impl Operand<T1>, b: impl Operand<T2>, b_scale: impl Operand<Ts>, b_zero_point: impl Operand<T2>, y_scale: impl Operand<Ts>, y_zero_point: impl Operand<T3>) -> Tensor<T3> { Invocation::new(Op::QLinearMatMul).operand(0, a).operand(1, a_scale).operand(2, a_zero_point).operand(3, b).operand(4, b_scale).operand(5, b_zero_point).operand(6, y_scale).ranked(6, Rank::ScalarOrList).operand(7, y_zero_point).ranked(7, Rank::ScalarOrList).call(1) }
 
 /// [QuantizeLinear](https://onnx.ai/onnx/operators/onnx__QuantizeLinear.html). [`QuantizeLinear`] has what goes by name.
 #[track_caller]
@@ -2672,7 +2673,7 @@ impl<T: types::RnnT> Rnn<T> {
     pub fn b(self, value: impl Operand<T>) -> Self { Self(self.0.operand(3, value), PhantomData) }
     /// The optional input `sequence_lens`.
     #[track_caller]
-    pub fn sequence_lens(self, value: impl Operand<i32>) -> Self { Self(self.0.operand(4, value), PhantomData) }
+    pub fn sequence_lens(self, value: impl Operand<i32>) -> Self { Self(self.0.operand(4, value).ranked(4, Rank::Vector), PhantomData) }
     /// The optional input `initial_h`.
     #[track_caller]
     pub fn initial_h(self, value: impl Operand<T>) -> Self { Self(self.0.operand(5, value), PhantomData) }
@@ -2826,7 +2827,7 @@ pub struct Range<T>(Invocation, PhantomData<(T,)>);
 impl<T: types::RangeT> Range<T> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(start: impl Operand<T>, limit: impl Operand<T>, delta: impl Operand<T>) -> Self { Self(Invocation::new(Op::Range).operand(0, start).operand(1, limit).operand(2, delta), PhantomData) }
+    pub fn new(start: impl Operand<T>, limit: impl Operand<T>, delta: impl Operand<T>) -> Self { Self(Invocation::new(Op::Range).operand(0, start).ranked(0, Rank::ScalarIfConstant).operand(1, limit).ranked(1, Rank::ScalarIfConstant).operand(2, delta).ranked(2, Rank::ScalarIfConstant), PhantomData) }
     /// The attribute `stash_type`.
     #[track_caller]
     pub fn stash_type(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("stash_type", value), PhantomData) }
@@ -2853,7 +2854,7 @@ impl<T: types::ReduceL1T> ReduceL1<T> {
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceL1).operand(0, data), PhantomData) }
     /// The optional input `axes`.
     #[track_caller]
-    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value), PhantomData) }
+    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
     /// The attribute `keepdims`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
@@ -2879,7 +2880,7 @@ impl<T: types::ReduceL2T> ReduceL2<T> {
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceL2).operand(0, data), PhantomData) }
     /// The optional input `axes`.
     #[track_caller]
-    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value), PhantomData) }
+    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
     /// The attribute `keepdims`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
@@ -2905,7 +2906,7 @@ impl<T: types::ReduceLogSumT> ReduceLogSum<T> {
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceLogSum).operand(0, data), PhantomData) }
     /// The optional input `axes`.
     #[track_caller]
-    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value), PhantomData) }
+    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
     /// The attribute `keepdims`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
@@ -2931,7 +2932,7 @@ impl<T: types::ReduceLogSumExpT> ReduceLogSumExp<T> {
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceLogSumExp).operand(0, data), PhantomData) }
     /// The optional input `axes`.
     #[track_caller]
-    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value), PhantomData) }
+    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
     /// The attribute `keepdims`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
@@ -2957,7 +2958,7 @@ impl<T: types::ReduceMaxT> ReduceMax<T> {
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceMax).operand(0, data), PhantomData) }
     /// The optional input `axes`.
     #[track_caller]
-    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value), PhantomData) }
+    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
     /// The attribute `keepdims`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
@@ -2983,7 +2984,7 @@ impl<T: types::ReduceMeanT> ReduceMean<T> {
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceMean).operand(0, data), PhantomData) }
     /// The optional input `axes`.
     #[track_caller]
-    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value), PhantomData) }
+    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
     /// The attribute `keepdims`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
@@ -3009,7 +3010,7 @@ impl<T: types::ReduceMinT> ReduceMin<T> {
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceMin).operand(0, data), PhantomData) }
     /// The optional input `axes`.
     #[track_caller]
-    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value), PhantomData) }
+    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
     /// The attribute `keepdims`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
@@ -3035,7 +3036,7 @@ impl<T: types::ReduceProdT> ReduceProd<T> {
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceProd).operand(0, data), PhantomData) }
     /// The optional input `axes`.
     #[track_caller]
-    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value), PhantomData) }
+    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
     /// The attribute `keepdims`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
@@ -3061,7 +3062,7 @@ impl<T: types::ReduceSumT> ReduceSum<T> {
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceSum).operand(0, data), PhantomData) }
     /// The optional input `axes`.
     #[track_caller]
-    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value), PhantomData) }
+    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
     /// The attribute `keepdims`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
@@ -3087,7 +3088,7 @@ impl<T: types::ReduceSumSquareT> ReduceSumSquare<T> {
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceSumSquare).operand(0, data), PhantomData) }
     /// The optional input `axes`.
     #[track_caller]
-    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value), PhantomData) }
+    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
     /// The attribute `keepdims`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
@@ -3134,7 +3135,7 @@ pub struct Reshape<T>(Invocation, PhantomData<(T,)>);
 impl<T: types::ReshapeT> Reshape<T> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(data: impl Operand<T>, shape: impl Operand<i64>) -> Self { Self(Invocation::new(Op::Reshape).operand(0, data).operand(1, shape), PhantomData) }
+    pub fn new(data: impl Operand<T>, shape: impl Operand<i64>) -> Self { Self(Invocation::new(Op::Reshape).operand(0, data).operand(1, shape).ranked(1, Rank::List), PhantomData) }
     /// The attribute `allowzero`.
     #[track_caller]
     pub fn allowzero(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("allowzero", value), PhantomData) }
@@ -3160,10 +3161,10 @@ impl<T1: types::ResizeT1> Resize<T1> {
     pub fn roi(self, value: impl Input<Element: types::ResizeT2>) -> Self { Self(self.0.input(1, value), PhantomData) }
     /// The optional input `scales`.
     #[track_caller]
-    pub fn scales(self, value: impl Operand<f32>) -> Self { Self(self.0.operand(2, value), PhantomData) }
+    pub fn scales(self, value: impl Operand<f32>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::List), PhantomData) }
     /// The optional input `sizes`.
     #[track_caller]
-    pub fn sizes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(3, value), PhantomData) }
+    pub fn sizes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(3, value).ranked(3, Rank::List), PhantomData) }
     /// The attribute `antialias`.
     #[track_caller]
     pub fn antialias(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("antialias", value), PhantomData) }
@@ -3193,7 +3194,7 @@ impl<T1: types::ResizeT1> Resize<T1> {
     pub fn nearest_mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("nearest_mode", value), PhantomData) }
     /// Applies the operator and gives `Y`.
     #[track_caller]
-    pub fn call(self) -> Tensor<T1> { self.0.call(1) }
+    pub fn call(self) -> Tensor<T1> { self.0.resize() }
 }
 
 /// [ReverseSequence](https://onnx.ai/onnx/operators/onnx__ReverseSequence.html). [`ReverseSequence`] has what goes by name.
@@ -3207,7 +3208,7 @@ pub struct ReverseSequence<T>(Invocation, PhantomData<(T,)>);
 impl<T: types::ReverseSequenceT> ReverseSequence<T> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(input: impl Operand<T>, sequence_lens: impl Operand<i64>) -> Self { Self(Invocation::new(Op::ReverseSequence).operand(0, input).operand(1, sequence_lens), PhantomData) }
+    pub fn new(input: impl Operand<T>, sequence_lens: impl Operand<i64>) -> Self { Self(Invocation::new(Op::ReverseSequence).operand(0, input).operand(1, sequence_lens).ranked(1, Rank::Vector), PhantomData) }
     /// The attribute `batch_axis`.
     #[track_caller]
     pub fn batch_axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("batch_axis", value), PhantomData) }
@@ -3230,7 +3231,7 @@ pub struct RoiAlign<T1>(Invocation, PhantomData<(T1,)>);
 impl<T1: types::RoiAlignT1> RoiAlign<T1> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(x: impl Operand<T1>, rois: impl Operand<T1>, batch_indices: impl Operand<i64>) -> Self { Self(Invocation::new(Op::RoiAlign).operand(0, x).operand(1, rois).operand(2, batch_indices), PhantomData) }
+    pub fn new(x: impl Operand<T1>, rois: impl Operand<T1>, batch_indices: impl Operand<i64>) -> Self { Self(Invocation::new(Op::RoiAlign).operand(0, x).operand(1, rois).operand(2, batch_indices).ranked(2, Rank::Vector), PhantomData) }
     /// The attribute `coordinate_transformation_mode`.
     #[track_caller]
     pub fn coordinate_transformation_mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("coordinate_transformation_mode", value), PhantomData) }
@@ -3298,13 +3299,13 @@ pub struct Stft<T1>(Invocation, PhantomData<(T1,)>);
 impl<T1: types::StftT1> Stft<T1> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(signal: impl Operand<T1>, frame_step: impl Input<Element: types::StftT2>) -> Self { Self(Invocation::new(Op::STFT).operand(0, signal).input(1, frame_step), PhantomData) }
+    pub fn new(signal: impl Operand<T1>, frame_step: impl Input<Element: types::StftT2>) -> Self { Self(Invocation::new(Op::STFT).operand(0, signal).input(1, frame_step).ranked(1, Rank::ScalarOrList), PhantomData) }
     /// The optional input `window`.
     #[track_caller]
     pub fn window(self, value: impl Operand<T1>) -> Self { Self(self.0.operand(2, value), PhantomData) }
     /// The optional input `frame_length`.
     #[track_caller]
-    pub fn frame_length(self, value: impl Input<Element: types::StftT2>) -> Self { Self(self.0.input(3, value), PhantomData) }
+    pub fn frame_length(self, value: impl Input<Element: types::StftT2>) -> Self { Self(self.0.input(3, value).ranked(3, Rank::Scalar), PhantomData) }
     /// The attribute `onesided`.
     #[track_caller]
     pub fn onesided(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("onesided", value), PhantomData) }
@@ -3639,13 +3640,13 @@ pub struct Slice<T>(Invocation, PhantomData<(T,)>);
 impl<T: types::SliceT> Slice<T> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(data: impl Operand<T>, starts: impl Input<Element: types::SliceTind>, ends: impl Input<Element: types::SliceTind>) -> Self { Self(Invocation::new(Op::Slice).operand(0, data).input(1, starts).input(2, ends), PhantomData) }
+    pub fn new(data: impl Operand<T>, starts: impl Input<Element: types::SliceTind>, ends: impl Input<Element: types::SliceTind>) -> Self { Self(Invocation::new(Op::Slice).operand(0, data).input(1, starts).ranked(1, Rank::List).input(2, ends).ranked(2, Rank::List), PhantomData) }
     /// The optional input `axes`.
     #[track_caller]
-    pub fn axes(self, value: impl Input<Element: types::SliceTind>) -> Self { Self(self.0.input(3, value), PhantomData) }
+    pub fn axes(self, value: impl Input<Element: types::SliceTind>) -> Self { Self(self.0.input(3, value).ranked(3, Rank::List), PhantomData) }
     /// The optional input `steps`.
     #[track_caller]
-    pub fn steps(self, value: impl Input<Element: types::SliceTind>) -> Self { Self(self.0.input(4, value), PhantomData) }
+    pub fn steps(self, value: impl Input<Element: types::SliceTind>) -> Self { Self(self.0.input(4, value).ranked(4, Rank::List), PhantomData) }
     /// Applies the operator and gives `output`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
@@ -3685,7 +3686,7 @@ impl<T: types::SoftmaxCrossEntropyLossT> SoftmaxCrossEntropyLoss<T> {
     pub fn new(scores: impl Operand<T>, labels: impl Input<Element: types::SoftmaxCrossEntropyLossTind>) -> Self { Self(Invocation::new(Op::SoftmaxCrossEntropyLoss).operand(0, scores).input(1, labels), PhantomData) }
     /// The optional input `weights`.
     #[track_caller]
-    pub fn weights(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value), PhantomData) }
+    pub fn weights(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::Vector), PhantomData) }
     /// The attribute `ignore_index`.
     #[track_caller]
     pub fn ignore_index(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("ignore_index", value), PhantomData) }
@@ -3745,7 +3746,7 @@ impl<T: types::SplitT> Split<T> {
     pub fn new(input: impl Operand<T>) -> Self { Self(Invocation::new(Op::Split).operand(0, input), PhantomData) }
     /// The optional input `split`.
     #[track_caller]
-    pub fn split(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value), PhantomData) }
+    pub fn split(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
     /// The attribute `axis`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
@@ -3801,7 +3802,7 @@ impl<T: types::SqueezeT> Squeeze<T> {
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::Squeeze).operand(0, data), PhantomData) }
     /// The optional input `axes`.
     #[track_caller]
-    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value), PhantomData) }
+    pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
     /// Applies the operator and gives `squeezed`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
@@ -3933,7 +3934,7 @@ impl<T: types::TensorScatterT> TensorScatter<T> {
     pub fn new(past_cache: impl Operand<T>, update: impl Operand<T>) -> Self { Self(Invocation::new(Op::TensorScatter).operand(0, past_cache).operand(1, update), PhantomData) }
     /// The optional input `write_indices`.
     #[track_caller]
-    pub fn write_indices(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(2, value), PhantomData) }
+    pub fn write_indices(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::Vector), PhantomData) }
     /// The attribute `axis`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
@@ -4011,7 +4012,7 @@ impl<T: types::ThresholdedReluT> ThresholdedRelu<T> {
 
 /// [Tile](https://onnx.ai/onnx/operators/onnx__Tile.html).
 #[track_caller]
-pub fn tile<T: types::TileT>(input: impl Operand<T>, repeats: impl Operand<i64>) -> Tensor<T> { Invocation::new(Op::Tile).operand(0, input).operand(1, repeats).call(1) }
+pub fn tile<T: types::TileT>(input: impl Operand<T>, repeats: impl Operand<i64>) -> Tensor<T> { Invocation::new(Op::Tile).operand(0, input).operand(1, repeats).ranked(1, Rank::List).call(1) }
 
 /// [TopK](https://onnx.ai/onnx/operators/onnx__TopK.html). [`TopK`] has what goes by name.
 #[track_caller]
@@ -4024,7 +4025,7 @@ pub struct TopK<T>(Invocation, PhantomData<(T,)>);
 impl<T: types::TopKT> TopK<T> {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(x: impl Operand<T>, k: impl Operand<i64>) -> Self { Self(Invocation::new(Op::TopK).operand(0, x).operand(1, k), PhantomData) }
+    pub fn new(x: impl Operand<T>, k: impl Operand<i64>) -> Self { Self(Invocation::new(Op::TopK).operand(0, x).operand(1, k).ranked(1, Rank::List), PhantomData) }
     /// The attribute `axis`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
@@ -4138,7 +4139,7 @@ impl<T: types::TriluT> Trilu<T> {
     pub fn new(input: impl Operand<T>) -> Self { Self(Invocation::new(Op::Trilu).operand(0, input), PhantomData) }
     /// The optional input `k`.
     #[track_caller]
-    pub fn k(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value), PhantomData) }
+    pub fn k(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::ScalarOrList), PhantomData) }
     /// The attribute `upper`.
     #[track_caller]
     pub fn upper(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("upper", value), PhantomData) }
@@ -4190,7 +4191,7 @@ pub struct Unpack(Invocation, PhantomData<()>);
 impl Unpack {
     /// Takes the required inputs.
     #[track_caller]
-    pub fn new(x: impl Input<Element: types::UnpackTstorage>, count: impl Operand<i64>) -> Self { Self(Invocation::new(Op::Unpack).input(0, x).operand(1, count), PhantomData) }
+    pub fn new(x: impl Input<Element: types::UnpackTstorage>, count: impl Operand<i64>) -> Self { Self(Invocation::new(Op::Unpack).input(0, x).operand(1, count).ranked(1, Rank::ScalarIfConstant), PhantomData) }
     /// The attribute `axis`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }

@@ -9,8 +9,10 @@ use super::{Attribute, Input, Operands};
 use crate::apply::{Inputs, apply};
 use crate::failure::at_caller;
 use crate::handle::Handle;
+use crate::lower::rank::Rank;
+use crate::lower::resize::resize;
 use crate::values::assemble;
-use crate::{FromValues, Operand, Sequence, Value};
+use crate::{Element, FromValues, Operand, Sequence, Tensor, Value};
 
 pub(super) struct Invocation {
     op: Op,
@@ -43,6 +45,14 @@ impl Invocation {
     pub(super) fn operands<T>(self, first: usize, operands: impl Operands<T>) -> Self {
         let handles = at_caller(|| operands.to_handles());
         (first..).zip(handles).fold(self, |call, (position, handle)| call.with(position, handle))
+    }
+
+    /// Gives the input at `position` a rank that the operator takes.
+    #[track_caller]
+    pub(super) fn ranked(mut self, position: usize, rank: Rank) -> Self {
+        let input = &mut self.inputs[position];
+        *input = at_caller(|| input.take().map(|input| rank.fit(input)).transpose());
+        self
     }
 
     pub(super) fn sequence<T>(self, position: usize, sequence: impl AsRef<Sequence<T>>) -> Self {
@@ -101,6 +111,11 @@ impl Invocation {
             let outputs = apply(op, &mut inputs, attributes, output_count)?;
             assemble(outputs.into_vec()).context(|| format!("the result of {op}"))
         })
+    }
+
+    #[track_caller]
+    pub(super) fn resize<T: Element>(mut self) -> Tensor<T> {
+        Tensor::wrap(at_caller(|| resize(&mut self.inputs, self.attributes)))
     }
 
     /// Split has as many outputs as its arguments say.

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from onnx.defs import OpSchema
+from ranks import ranked
 from schemas import HEADER, history, member_name
 
 Formal = OpSchema.FormalParameter
@@ -174,6 +175,11 @@ class Operator:
             return f"impl Input<Element: {self.bound(variable)}>", "input"
         return f"impl Operand<{variable or elements[0]}>", "operand"
 
+    def takes(self, position: int, argument: str) -> str:
+        """The calls on `Invocation` that give it an input."""
+        formal = self.schema.inputs[position]
+        return f".{self.input_type(formal)[1]}({position}, {argument})" + ranked(self.schema, position)
+
     def output_type(self, formal: Formal) -> str:
         if not self.elements(formal):
             return "Value"
@@ -191,6 +197,8 @@ class Operator:
         if self.schema.name == "ConstantOfShape":
             typed = ".filled_with(T2::TYPE)"
         finish = "split()" if outputs[-1].option == Option.Variadic else f"call({count})"
+        if self.schema.name == "Resize":
+            finish = "resize()"
         generics, result = self.declared(extra), tupled([self.output_type(formal) for formal in outputs])
         return f"""    /// Applies the operator and gives {names}.
     #[track_caller]
@@ -200,19 +208,18 @@ class Operator:
     def setter(self, doc: str, name: str, rust_type: str, step: str) -> str:
         return f"""    /// {doc}
     #[track_caller]
-    pub fn {snake(name)}(self, value: {rust_type}) -> Self {{ Self(self.0.{step}, PhantomData) }}
+    pub fn {snake(name)}(self, value: {rust_type}) -> Self {{ Self(self.0{step}, PhantomData) }}
 """
 
     def setters(self) -> list[str]:
         setters = []
         for position, formal in enumerate(self.schema.inputs):
             if is_optional(formal):
-                rust_type, method = self.input_type(formal)
-                step = f"{method}({position}, value)"
+                rust_type, step = self.input_type(formal)[0], self.takes(position, "value")
                 setters.append(self.setter(f"The optional input `{formal.name}`.", formal.name, rust_type, step))
         for spec in self.attributes:
             doc = f"The {'required ' * spec.required}attribute `{spec.name}`."
-            setters.append(self.setter(doc, spec.name, attribute_type(spec), f'attribute("{spec.name}", value)'))
+            setters.append(self.setter(doc, spec.name, attribute_type(spec), f'.attribute("{spec.name}", value)'))
         return setters
 
     def render(self) -> str:
@@ -221,7 +228,7 @@ class Operator:
         link = f"[{schema.name}](https://onnx.ai/onnx/operators/{page}.html)"
         parameters = [f"{snake(formal.name)}: {self.input_type(formal)[0]}" for formal in self.required]
         start = f"Invocation::new(Op::{schema.name})" + "".join(
-            f".{self.input_type(formal)[1]}({position}, {snake(formal.name)})"
+            self.takes(position, snake(formal.name))
             for position, formal in enumerate(schema.inputs)
             if not is_optional(formal)
         )
@@ -269,6 +276,7 @@ use onnxdsl_core::Op;
 use super::invocation::Invocation;
 use super::{{Attribute, Input, Operands}};
 use crate::element::*;
+use crate::lower::rank::Rank;
 use crate::{{Bits, Element, Float, Integer, Number, Operand, Sequence, Signed, Tensor, Value, bf16, f16}};
 {operators}
 {sets.render()}"""

@@ -1,8 +1,10 @@
 //! An export gives its eager result in the evaluator and, with the feature `ort`, in onnxruntime.
 
+mod lists;
 mod powers;
 mod random;
 mod ranges;
+mod resizing;
 mod slices;
 
 use onnxdsl::prelude::*;

@@ -10,6 +10,8 @@ pub(super) const RULES: &[(Op, Rule)] = &[(Op::TopK, top_k), (Op::Unique, unique
 
 fn top_k(site: &mut Site<'_>) -> Result<()> {
     expect_scalar(site, 1, "K")?;
+    let shape = site.shape(1);
+    ensure!(shape.rank() <= Some(1), "`K` must be a list of one, but has the shape {shape}");
     let k = site.input(1).only_size();
     ensure!(!matches!(k, Dim::Fixed(..0)), "`K` is {k}, which is negative");
     let Some(mut dims) = site.shape(0).dims().map(Sizes::from) else { return Ok(()) };
