@@ -90,11 +90,16 @@ impl<T: Float> SelfAttention<T> {
         values: &Tensor<T>,
         mask: Option<&Tensor<T>>,
     ) -> Tensor<T> {
-        let mut scores = queries.matmul(keys.swap_axes(2, 3)) / (self.head_size as f64).sqrt();
-        if let Some(mask) = mask {
-            scores += mask;
-        }
-        let mixed = scores.softmax(-1).matmul(values).swap_axes(1, 2);
+        let scores = queries.matmul(keys.swap_axes(2, 3)) / (self.head_size as f64).sqrt();
+        let weights = match mask {
+            // In `f16` a hidden score can overflow, and runtimes differ in how they round it.
+            Some(mask) if T::TYPE == DataType::F16 => {
+                (scores.cast::<f32>() + mask.cast::<f32>()).softmax(-1).cast()
+            }
+            Some(mask) => (scores + mask).softmax(-1),
+            None => scores.softmax(-1),
+        };
+        let mixed = weights.matmul(values).swap_axes(1, 2);
         self.output.forward(op::reshape(mixed, [0, 0, self.heads * self.head_size]))
     }
 }
@@ -106,6 +111,8 @@ pub fn padding_mask<T: Float, I: Integer>(attention_mask: impl AsRef<Tensor<I>>)
 }
 
 /// The mask that hides later positions, for queries that are the last `queries` of `keys` positions.
+///
+/// It can be added to a [`padding_mask`].
 #[track_caller]
 pub fn causal_mask<T: Float>(queries: impl Operand<i64>, keys: impl Operand<i64>) -> Tensor<T> {
     let first = op::sub(&keys, queries);
@@ -117,7 +124,8 @@ pub fn causal_mask<T: Float>(queries: impl Operand<i64>, keys: impl Operand<i64>
 #[track_caller]
 fn hiding<T: Float>(hidden: Tensor<bool>) -> Tensor<T> {
     let lowest = match T::TYPE {
-        DataType::F16 => f16::MIN.to_f64(),
+        // Half leaves room for a second mask, or for a low score, which the other types round away.
+        DataType::F16 => f16::MIN.to_f64() / 2.0,
         DataType::BF16 => bf16::MIN.to_f64(),
         DataType::F32 => f32::MIN.into(),
         _ => f64::MIN,

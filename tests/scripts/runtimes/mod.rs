@@ -1,6 +1,7 @@
 //! An export gives its eager result in the evaluator and, with the feature `ort`, in onnxruntime.
 
 mod lists;
+mod masks;
 mod powers;
 mod random;
 mod ranges;
