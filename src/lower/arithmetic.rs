@@ -70,19 +70,34 @@ fn floor_divide_floats(a: Handle, b: Handle) -> Result<Handle> {
 
 pub(crate) fn matmul(a: Handle, b: Handle) -> Result<Handle> {
     let dtype = a.dtype()?;
-    let is_narrow = dtype.is_integer() && dtype.bits() < Some(32);
-    through(if is_narrow { DataType::I32 } else { dtype }, a, b, |a, b| emit!(MatMul(a, b)))
+    // onnxruntime fails on an unsigned sum of no products.
+    let may_sum_nothing = || !a.size(-1).is_at_least(1) && !b.size(-2).is_at_least(1);
+    let carrier = match dtype {
+        DataType::I8 | DataType::I16 | DataType::U8 | DataType::U16 => DataType::I32,
+        DataType::U32 if may_sum_nothing() => DataType::I32,
+        DataType::U64 if may_sum_nothing() => DataType::I64,
+        _ => dtype,
+    };
+    through(carrier, a, b, |a, b| emit!(MatMul(a, b)))
 }
 
-/// Computes in a wider type, for an operator that lacks the operands' own.
+/// In `f16`, onnxruntime gives 0 for NaN.
+pub(crate) fn sign(a: Handle) -> Result<Handle> {
+    match a.dtype()? {
+        DataType::F16 => cast(emit!(Sign(cast(a, DataType::F32)?))?, DataType::F16),
+        _ => emit!(Sign(a)),
+    }
+}
+
+/// Computes in another type, for an operator that lacks the operands' own.
 fn through(
-    wide: DataType,
+    carrier: DataType,
     a: Handle,
     b: Handle,
     compute: fn(Handle, Handle) -> Result<Handle>,
 ) -> Result<Handle> {
     let dtype = a.dtype()?;
-    cast(compute(cast(a, wide)?, cast(b, wide)?)?, dtype)
+    cast(compute(cast(a, carrier)?, cast(b, carrier)?)?, dtype)
 }
 
 pub(crate) fn not_equal(a: Handle, b: Handle) -> Result<Handle> {

@@ -1,6 +1,7 @@
 //! The DSL's own operations, written once in terms of ONNX operators.
 //!
-//! What these emit runs on onnxruntime's CPU kernels, and is exact there.
+//! What these emit runs on onnxruntime's CPU kernels, and gives the same results there but for
+//! the cases in `docs/runtimes.md`.
 
 pub(crate) mod arithmetic;
 pub(crate) mod diagonal;
@@ -29,7 +30,13 @@ fn given(inputs: Vec<Handle>) -> Vec<Option<Handle>> {
 
 /// Emits nothing if the type is already right.
 pub(crate) fn cast(value: Handle, to: DataType) -> Result<Handle> {
-    if value.dtype()? == to { Ok(value) } else { emit!(Cast(value), to = to) }
+    use DataType::{I2, I4, I32, U2, U4};
+    match (value.dtype()?, to) {
+        (from, _) if from == to => Ok(value),
+        // onnxruntime rounds to these, where it drops the fraction for every other integer.
+        (from, I2 | I4 | U2 | U4) if from.is_float() => cast(cast(value, I32)?, to),
+        _ => emit!(Cast(value), to = to),
+    }
 }
 
 /// Emits nothing for a single part.

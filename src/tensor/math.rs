@@ -4,6 +4,7 @@ use onnxdsl_core::Op;
 
 use crate::apply::emit;
 use crate::failure::at_caller;
+use crate::lower::arithmetic::sign;
 use crate::lower::reduce::pairwise;
 use crate::{Float, Number, Operand, Tensor};
 
@@ -22,8 +23,13 @@ impl<T: Number> Tensor<T> {
     functions! {
         /// The absolute value.
         abs -> T = Abs;
-        /// -1, 0 or 1.
-        sign -> T = Sign;
+    }
+
+    /// -1, 0 or 1.
+    #[must_use]
+    #[track_caller]
+    pub fn sign(&self) -> Self {
+        Self::wrap(at_caller(|| sign(self.handle().clone())))
     }
 
     /// The greater of each pair of elements.

@@ -2,6 +2,7 @@
 
 mod lists;
 mod masks;
+mod methods;
 mod powers;
 mod random;
 mod ranges;
