@@ -27,6 +27,9 @@ mod optimizing {}
 #[doc = include_str!("../docs/running.md")]
 mod running {}
 
+#[doc = include_str!("../docs/runtimes.md")]
+mod runtimes {}
+
 #[doc = include_str!("../docs/tensors.md")]
 mod tensors {}
 

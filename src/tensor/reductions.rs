@@ -45,7 +45,7 @@ impl<T: Number> Tensor<T> {
 
 impl<T: Float> Tensor<T> {
     reductions! {
-        /// The arithmetic mean.
+        /// The arithmetic mean. That of no elements is NaN, but 0 in onnxruntime.
         mean -> T = reduce(ReduceMean);
         /// The Euclidean length.
         norm -> T = euclidean(ReduceL2);

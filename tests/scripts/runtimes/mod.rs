@@ -1,5 +1,7 @@
 //! An export gives its eager result in the evaluator and, with the feature `ort`, in onnxruntime.
 
+#[cfg(feature = "ort")]
+mod differences;
 mod lists;
 mod masks;
 mod methods;
