@@ -23,6 +23,7 @@ mod models;
 mod optimizing;
 mod oracle;
 mod printing;
+mod runtimes;
 mod selections;
 mod signatures;
 mod strided;
