@@ -3,11 +3,13 @@
 mod canonical;
 mod models;
 mod order;
+mod scale;
 #[cfg(test)]
 mod tests;
 mod tolerance;
 mod values;
 
 pub use models::{Difference, compare_models};
-pub use tolerance::Tolerance;
-pub use values::{Mismatch, compare_values};
+pub use scale::typical_magnitude;
+pub use tolerance::{Bound, Tolerance};
+pub use values::{Mismatch, compare_values, compare_within};

@@ -24,6 +24,43 @@ fn the_worst_element_is_shown() {
     );
 }
 
+/// Whether the bound for rounding allows `error` at `position`, when the elements that are no
+/// masks are all off by a millionth.
+fn allows(dims: &[usize], expected: &[f32], position: usize, error: f32) -> bool {
+    let rounded = |&x: &f32| if x == f32::MIN { x } else { x * 1.000_001 };
+    let mut actual: Vec<f32> = expected.iter().map(rounded).collect();
+    actual[position] += error;
+    let tensor = |elements: &[f32]| Array::from_vec(dims, elements.to_vec()).unwrap().into();
+    super::compare_within(&tensor(&actual), &tensor(expected), super::Bound::ROUNDING).is_none()
+}
+
+#[test]
+fn rounding_is_judged_against_the_scale() {
+    let elements = [100.0, -90.0, 0.001, 110.0, 0.0];
+    for position in [2, 4] {
+        assert!(allows(&[5], &elements, position, 0.05));
+        assert!(!allows(&[5], &elements, position, 0.5));
+    }
+}
+
+#[test]
+fn masks_infinities_and_outliers_do_not_set_the_scale() {
+    for huge in [f32::MIN, f32::INFINITY] {
+        assert!(!allows(&[2, 2], &[huge, huge, huge, 0.5], 3, 0.01));
+    }
+    assert!(!allows(&[2], &[1e30, 0.5], 1, 0.01));
+    assert!(!allows(&[2], &[1e30, 0.5], 0, 1e28));
+}
+
+#[test]
+fn a_column_has_a_scale_of_its_own() {
+    let mut elements = [1e6, 1.0, 1e-2].repeat(8);
+    elements[0] = 0.0;
+    assert!(allows(&[8, 3], &elements, 0, 100.0));
+    assert!(!allows(&[8, 3], &elements, 1, 0.01));
+    assert!(!allows(&[8, 3], &elements, 2, 5e-4));
+}
+
 #[test]
 fn nan_and_infinities_match_only_themselves() {
     let loose = Some(Tolerance { rtol: 1.0, atol: 1.0 });

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use super::Tolerance;
+use super::{Bound, Tolerance, scale};
 use crate::element::{Complex32, Complex64, Encoding, Real};
 use crate::{Array, DataType, Element, Result, Value, dispatch};
 
@@ -27,10 +27,15 @@ pub fn compare_values(
     expected: &Value,
     tolerance: Option<Tolerance>,
 ) -> Option<Mismatch> {
-    describe(actual, expected, tolerance).map(Mismatch)
+    compare_within(actual, expected, Bound::Elementwise(tolerance))
 }
 
-fn describe(actual: &Value, expected: &Value, tolerance: Option<Tolerance>) -> Option<String> {
+/// [`compare_values`] with any kind of bound.
+pub fn compare_within(actual: &Value, expected: &Value, bound: Bound) -> Option<Mismatch> {
+    describe(actual, expected, bound).map(Mismatch)
+}
+
+fn describe(actual: &Value, expected: &Value, bound: Bound) -> Option<String> {
     let (actual_type, expected_type) = (actual.ty(), expected.ty());
     let differs = |what| Some(format!("the {what} is {actual_type}, expected {expected_type}"));
     if actual_type.join(&expected_type).is_err() {
@@ -39,52 +44,58 @@ fn describe(actual: &Value, expected: &Value, tolerance: Option<Tolerance>) -> O
     let within = |place: &str, text: String| format!("{place}: {text}");
     match (actual, expected) {
         (Value::Tensor(a), Value::Tensor(e)) if a.dims() != e.dims() => differs("shape"),
-        (Value::Tensor(a), Value::Tensor(e)) => describe_elements(a, e, tolerance),
+        (Value::Tensor(a), Value::Tensor(e)) => describe_elements(a, e, bound),
         (Value::Sequence { items: a, .. }, Value::Sequence { items: e, .. }) => {
             if a.len() != e.len() {
                 return Some(format!("the sequence's length is {}, expected {}", a.len(), e.len()));
             }
             a.iter().zip(e.iter()).enumerate().find_map(|(position, (a, e))| {
-                describe(a, e, tolerance).map(|text| within(&format!("item {position}"), text))
+                describe(a, e, bound).map(|text| within(&format!("item {position}"), text))
             })
         }
         (Value::Optional { item: a, .. }, Value::Optional { item: e, .. }) => match (a, e) {
-            (Some(a), Some(e)) => describe(a, e, tolerance),
+            (Some(a), Some(e)) => describe(a, e, bound),
             (Some(a), None) => Some(format!("the optional holds {}, expected nothing", a.ty())),
             (None, Some(e)) => Some(format!("the optional is empty, expected {}", e.ty())),
             (None, None) => None,
         },
         (Value::Map(a), Value::Map(e)) => {
-            let part = |place, a: &Array, e: &Array, tolerance| {
-                describe(&a.clone().into(), &e.clone().into(), tolerance).map(|t| within(place, t))
+            let part = |place, a: &Array, e: &Array, bound| {
+                describe(&a.clone().into(), &e.clone().into(), bound).map(|t| within(place, t))
             };
-            part("keys", &a.0, &e.0, None).or_else(|| part("values", &a.1, &e.1, tolerance))
+            part("keys", &a.0, &e.0, Bound::Elementwise(None))
+                .or_else(|| part("values", &a.1, &e.1, bound))
         }
         _ => differs("type"),
     }
 }
 
-fn describe_elements(
-    actual: &Array,
-    expected: &Array,
-    tolerance: Option<Tolerance>,
-) -> Option<String> {
+fn describe_elements(actual: &Array, expected: &Array, bound: Bound) -> Option<String> {
     if actual == expected {
         return None;
     }
     let dtype = expected.dtype();
-    let tolerance = tolerance.unwrap_or(Tolerance::for_type(dtype));
+    let (tolerance, least_scale) = bound.for_type(dtype);
     let (actual_elements, expected_elements) = match (Elements::of(actual), Elements::of(expected))
     {
         (Ok(actual), Ok(expected)) => (actual, expected),
         (Err(error), _) | (_, Err(error)) => return Some(error.to_string()),
     };
     let pair = |position| (actual_elements.get(position), expected_elements.get(position));
+    let scales = least_scale.map(|least| {
+        // An element that agrees exactly, as a mask's does, says nothing about the rounding.
+        let rounded = |(actual, expected): (Scalar<'_>, Scalar<'_>)| {
+            if actual == expected { 0.0 } else { expected.magnitude() }
+        };
+        let magnitudes: Vec<f64> = (0..expected.len()).map(pair).map(rounded).collect();
+        scale::of_each_element(&magnitudes, expected.dims(), least)
+    });
+    let scale = |position: usize| scales.as_ref().map_or(0.0, |scales| scales[position]);
 
     let mut count = 0;
     let faults = (0..expected.len()).filter_map(|position| {
         let (actual, expected) = pair(position);
-        Some((position, fault(actual, expected, tolerance)?))
+        Some((position, fault(actual, expected, tolerance, scale(position))?))
     });
     let (position, worst) = (faults.inspect(|_| count += 1))
         .reduce(|worst, next| if next.1.excess > worst.1.excess { next } else { worst })?;
@@ -98,7 +109,10 @@ fn describe_elements(
     text += &format!("; the worst is at {:?}", coordinates(position, expected.dims()));
     text += &format!(": {}, expected {}", found.show(dtype), wanted.show(dtype));
     if worst.error.is_finite() {
-        text += &format!(" (error {:.2e})", worst.error);
+        text += &match scale(position) {
+            0.0 => format!(" (error {:.2e})", worst.error),
+            scale => format!(" (error {:.2e}, at a scale of {scale:.2e})", worst.error),
+        };
     }
     Some(text)
 }
@@ -110,20 +124,25 @@ struct Fault {
     excess: f64,
 }
 
-fn fault(actual: Scalar<'_>, expected: Scalar<'_>, tolerance: Tolerance) -> Option<Fault> {
-    let (error, magnitude) = match (actual, expected) {
+fn fault(
+    actual: Scalar<'_>,
+    expected: Scalar<'_>,
+    tolerance: Tolerance,
+    scale: f64,
+) -> Option<Fault> {
+    let error = match (actual, expected) {
         _ if actual == expected => return None,
-        (Scalar::Integer(a), Scalar::Integer(e)) => (a.abs_diff(e) as f64, e.abs() as f64),
-        (Scalar::Float(a), Scalar::Float(e)) => (distance(a, e), e.abs()),
+        (Scalar::Integer(a), Scalar::Integer(e)) => a.abs_diff(e) as f64,
+        (Scalar::Float(a), Scalar::Float(e)) => distance(a, e),
         (Scalar::Complex(a), Scalar::Complex(e)) => {
-            (distance(a.re, e.re).hypot(distance(a.im, e.im)), e.norm())
+            distance(a.re, e.re).hypot(distance(a.im, e.im))
         }
-        _ => (f64::INFINITY, 0.0),
+        _ => f64::INFINITY,
     };
     if error.is_infinite() {
         return Some(Fault { error, excess: error });
     }
-    let allowed = tolerance.allowed_error(if magnitude.is_finite() { magnitude } else { 0.0 });
+    let allowed = tolerance.allowed_error(expected.magnitude().max(scale));
     let is_close = error == 0.0 || error <= allowed;
     (!is_close).then_some(Fault { error, excess: error - allowed })
 }
@@ -157,6 +176,17 @@ enum Scalar<'a> {
 }
 
 impl Scalar<'_> {
+    /// Zero for what is no finite number.
+    fn magnitude(self) -> f64 {
+        let magnitude = match self {
+            Self::Integer(value) => value.abs() as f64,
+            Self::Float(value) => value.abs(),
+            Self::Complex(value) => value.norm(),
+            Self::Bool(_) | Self::Text(_) => 0.0,
+        };
+        if magnitude.is_finite() { magnitude } else { 0.0 }
+    }
+
     fn show(self, dtype: DataType) -> String {
         let float = |value: f64| match dtype {
             DataType::F64 | DataType::Complex128 => format!("{value:?}"),
