@@ -1,32 +1,62 @@
 //! Where random operators get their numbers.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
 thread_local! {
     /// Not `fastrand`'s own, which any other code on the thread may draw from or seed.
-    static GENERATOR: RefCell<Rng> = RefCell::new(Rng::new());
+    static SEEDS: RefCell<Seeds> = RefCell::default();
+}
+
+/// Each run of a random operator is one draw, and takes one seed.
+#[derive(Default)]
+struct Seeds {
+    generator: Rng,
+    /// The positions of the seeds that no draw gets.
+    skipped: BTreeSet<usize>,
+    position: usize,
+    draws: usize,
 }
 
 /// Runs `body` so that the random operators it evaluates on this thread depend only on `seed` and
 /// on their order. A node with a `seed` attribute of its own is not affected.
 pub fn with_seed<R>(seed: u64, body: impl FnOnce() -> R) -> R {
-    struct Restore(Rng);
+    with_seed_skipping(seed, BTreeSet::new(), body)
+}
+
+/// Repeats the draws of a [`with_seed`], for code that lacks those at the `skipped` positions.
+pub fn with_seed_skipping<R>(seed: u64, skipped: BTreeSet<usize>, body: impl FnOnce() -> R) -> R {
+    struct Restore(Seeds);
 
     impl Drop for Restore {
         fn drop(&mut self) {
-            GENERATOR.with_borrow_mut(|generator| std::mem::swap(generator, &mut self.0));
+            SEEDS.with_borrow_mut(|seeds| std::mem::swap(seeds, &mut self.0));
         }
     }
 
-    let _outer = Restore(GENERATOR.replace(Rng::with_seed(seed)));
+    let seeds = Seeds { generator: Rng::with_seed(seed), skipped, position: 0, draws: 0 };
+    let _outer = Restore(SEEDS.replace(seeds));
     body()
 }
 
 /// The next seed that this thread's generator gives.
 pub fn next_seed() -> u64 {
-    GENERATOR.with_borrow_mut(|generator| generator.u64(..))
+    SEEDS.with_borrow_mut(|seeds| {
+        while seeds.skipped.contains(&seeds.position) {
+            seeds.generator.u64(..);
+            seeds.position += 1;
+        }
+        seeds.position += 1;
+        seeds.draws += 1;
+        seeds.generator.u64(..)
+    })
+}
+
+/// How many draws the innermost [`with_seed`] has served.
+pub fn draw_count() -> usize {
+    SEEDS.with_borrow(|seeds| seeds.draws)
 }
 
 #[cfg(test)]
@@ -43,5 +73,12 @@ mod tests {
         });
         assert_eq!(plain, interrupted);
         assert_ne!(plain[0], plain[1]);
+    }
+
+    #[test]
+    fn the_draws_that_are_not_skipped_keep_their_seeds() {
+        let all: [u64; 5] = with_seed(1, || std::array::from_fn(|_| next_seed()));
+        let rest = || ([next_seed(), next_seed()], draw_count());
+        assert_eq!(with_seed_skipping(1, [0, 2, 3].into(), rest), ([all[1], all[4]], 2));
     }
 }
