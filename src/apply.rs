@@ -6,7 +6,8 @@ use onnxdsl_core::{Op, Value};
 use smallvec::SmallVec;
 
 use crate::handle::Handle;
-use crate::{Result, journal, trace};
+use crate::verify::journal;
+use crate::{Result, trace};
 
 pub(crate) type Inputs = SmallVec<[Option<Handle>; 5]>;
 pub(crate) type Outputs = SmallVec<[Handle; 1]>;
@@ -27,8 +28,7 @@ pub(crate) fn apply(
         data.push(input.take().map(data_outside_export).transpose()?);
     }
     let results =
-        onnxdsl_eval::execute(Operation { op, attributes: &attributes, output_count }, &mut data)?;
-    journal::note(op, &results);
+        journal::execute(Operation { op, attributes: &attributes, output_count }, &mut data)?;
     Ok(results.into_iter().map(Handle::Data).collect())
 }
 
@@ -58,15 +58,10 @@ pub(crate) fn apply_in_place<const N: usize>(
         data.push(Some(data_outside_export(input)?));
     }
     data[0] = Some(std::mem::replace(value, vacancy()));
-    let results = onnxdsl_eval::execute(
-        Operation { op, attributes: &attributes, output_count: 1 },
-        &mut data,
-    );
+    let results =
+        journal::execute(Operation { op, attributes: &attributes, output_count: 1 }, &mut data);
     let (kept, outcome) = match results {
-        Ok(mut results) => {
-            journal::note(op, &results);
-            (results.pop(), Ok(()))
-        }
+        Ok(mut results) => (results.pop(), Ok(())),
         Err(error) => (data[0].take(), Err(error)),
     };
     if let Some(kept) = kept {

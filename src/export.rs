@@ -102,7 +102,14 @@ impl<'a> Export<'a> {
     /// On the script's first mistake, with its line.
     pub fn build(self) -> Result<Model> {
         let origin = self.origin;
-        self.trace().map_err(|error| error.at(origin))
+        self.trace(None).map_err(|error| error.at(origin))
+    }
+
+    /// Also gives the model as it was before its conversion to the chosen opset.
+    pub(crate) fn build_with_unconverted(self) -> Result<(Model, ir::Model)> {
+        let (origin, mut unconverted) = (self.origin, ir::Model::default());
+        let model = self.trace(Some(&mut unconverted)).map_err(|error| error.at(origin))?;
+        Ok((model, unconverted))
     }
 
     /// Builds the model and [saves](Model::save) it.
@@ -115,7 +122,7 @@ impl<'a> Export<'a> {
         self.build()?.save_with(path, options)
     }
 
-    fn trace(self) -> Result<Model> {
+    fn trace(self, unconverted: Option<&mut ir::Model>) -> Result<Model> {
         let opset = self.settings.opset;
         ensure!(
             (OLDEST_OPSET..=NEWEST_OPSET).contains(&opset),
@@ -136,6 +143,9 @@ impl<'a> Export<'a> {
             ..ir::Model::default()
         };
         imports.add_to(&mut model);
+        if let Some(unconverted) = unconverted {
+            *unconverted = imports.with_newest_functions(model.clone());
+        }
         convert::to_opset(&mut model, opset)?;
         // Runtimes infer these again, and a golden file reads better without them.
         model.graph.walk_mut(&mut |graph| graph.value_info = Vec::new());

@@ -30,7 +30,6 @@ pub mod __private;
 mod apply;
 mod attr;
 mod axes;
-mod disagreement;
 mod display;
 #[cfg(doctest)]
 mod docs;
@@ -43,7 +42,6 @@ mod flow;
 #[allow(missing_docs, reason = "only expansions reach it")]
 mod handle;
 mod index;
-mod journal;
 mod lower;
 mod macros;
 mod model;
@@ -61,6 +59,8 @@ pub mod testing;
 mod to_rust;
 mod trace;
 mod values;
+#[allow(missing_docs, reason = "only expansions reach it")]
+mod verify;
 mod weights;
 
 pub use half::{bf16, f16};

@@ -11,6 +11,7 @@ use onnxdsl_core::{ensure, golden};
 
 use crate::failure::OrRaise;
 use crate::values::Flattened;
+pub use crate::verify::Verify;
 use crate::{Model, Result, Values};
 
 /// How far a value may be from the expected one: `atol + rtol * |expected|`.
@@ -20,6 +21,12 @@ pub struct Tolerance {
     pub rtol: f64,
     /// What is allowed near zero.
     pub atol: f64,
+}
+
+impl Tolerance {
+    pub(crate) fn to_core(self) -> compare::Tolerance {
+        compare::Tolerance { rtol: self.rtol, atol: self.atol }
+    }
 }
 
 /// Asserts that two tensors, or structures of them, have the same shapes and nearly the same values.
@@ -46,8 +53,7 @@ pub fn assert_close<V: Values>(actual: &V, expected: &V) {
 /// [`assert_close`] with a tolerance of your own, which applies to integers too.
 #[track_caller]
 pub fn assert_close_within<V: Values>(actual: &V, expected: &V, tolerance: Tolerance) {
-    let tolerance = compare::Tolerance { rtol: tolerance.rtol, atol: tolerance.atol };
-    assert_within(actual, expected, Some(tolerance));
+    assert_within(actual, expected, Some(tolerance.to_core()));
 }
 
 #[track_caller]

@@ -1,7 +1,6 @@
 //! Runs models in onnxruntime, which is loaded when it is first needed.
 
 mod values;
-mod verify;
 
 use std::env::{self, consts};
 use std::path::PathBuf;
@@ -13,7 +12,6 @@ use ort::environment::Environment;
 use ort::logging::LogLevel;
 use ort::session::builder::GraphOptimizationLevel;
 use ort::value::ValueType;
-pub(crate) use verify::verify;
 
 use crate::{Error, Result};
 
@@ -74,7 +72,7 @@ impl Session {
         Self::with_optimiser(model, true)
     }
 
-    fn with_optimiser(model: &ir::Model, optimises: bool) -> Result<Self, Failure> {
+    pub(crate) fn with_optimiser(model: &ir::Model, optimises: bool) -> Result<Self, Failure> {
         // Failures come back as errors, so they need no logging.
         let mut builder =
             ort::session::Session::builder(environment()?)?.with_log_level(LogLevel::Fatal)?;
@@ -109,7 +107,7 @@ impl Session {
 }
 
 /// Loads the library first, because the binding would panic where it does so itself.
-fn environment() -> Result<&'static Environment> {
+pub(crate) fn environment() -> Result<&'static Environment> {
     static ENVIRONMENT: OnceLock<Result<Environment>> = OnceLock::new();
     let start = || {
         let named = env::var_os("ORT_DYLIB_PATH").filter(|path| !path.is_empty());

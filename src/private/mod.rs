@@ -5,7 +5,6 @@ mod gate;
 mod index;
 mod probe;
 mod script;
-mod verify;
 
 pub use function::Function;
 pub use gate::Gate;
@@ -20,7 +19,7 @@ pub use crate::handle::Handle;
 pub use crate::index::Item;
 pub use crate::tensor::{Nested, Row, from_nested};
 pub use crate::values::{Flattened, Source};
-pub use verify::{EagerCall, Snapshot, verify};
+pub use crate::verify::{EagerCall, Snapshot, verify};
 
 /// The traits whose methods tell tensors from host values. Each script imports them.
 pub mod probes {

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use onnxdsl_core::ir::{Function, Graph, Model, Opsets};
+use onnxdsl_core::schema::NEWEST_OPSET;
 use onnxdsl_core::{Name, Op, ensure};
 use onnxdsl_eval::CustomKernel;
 use rustc_hash::FxHashSet;
@@ -73,6 +74,18 @@ impl Imports {
             }
         }
         self.import(&used, &mut model.opsets);
+    }
+
+    /// Undoes the conversion of the functions that [`add_to`](Self::add_to) gave `model`.
+    pub(crate) fn with_newest_functions(&self, mut model: Model) -> Model {
+        for function in &mut model.functions {
+            let name = (&function.domain, &function.body.name);
+            let newest =
+                self.newest_functions.iter().find(|it| (&it.domain, &it.body.name) == name);
+            function.body = newest.expect("each function has both forms").body.clone();
+            function.opsets.set("", NEWEST_OPSET);
+        }
+        model
     }
 
     fn import(&self, used: &FxHashSet<(Name, Name)>, opsets: &mut Opsets) {

@@ -1,0 +1,255 @@
+//! Finds the place where the traced graph and the eager call part ways.
+
+use onnxdsl_core::compare::{Bound, Tolerance};
+use onnxdsl_core::ir::Node;
+use onnxdsl_core::{Name, Op, Result, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Eager;
+use super::journal::{Entry, Journal, Place, Work};
+use super::kept::Fingerprint;
+use super::message::{Maker, first_difference, which_run};
+use super::pairing::{Pairing, Reading};
+use super::traced::Traced;
+
+const EXACT: Bound = Bound::Elementwise(Some(Tolerance::EXACT));
+
+pub(super) enum Finding {
+    /// A node computes something else.
+    Wrong(String),
+    /// No node does, but this one was the first to differ by as little as rounding does.
+    Slight(String),
+}
+
+/// Runs the graph beside the journal. `output` is the one that differs.
+pub(super) fn find(traced: &Traced<'_>, eager: &Eager, output: &str) -> Result<Finding> {
+    let mut walk = Walk {
+        journal: &eager.journal,
+        pairing: Pairing::new(traced, eager)?,
+        operands: FxHashMap::default(),
+        strays: FxHashMap::default(),
+        suspect: None,
+        slight: None,
+        time: 1,
+    };
+    for (name, value) in traced.constants() {
+        walk.operands.insert(name, Operand { is_constant: true, ..Operand::new(&value, 0) });
+    }
+    for (name, value) in traced.inputs {
+        walk.operands.insert(name.clone(), Operand::new(value, walk.time));
+    }
+    traced.watch(&mut |node, name, value| walk.see(node, name, value))?;
+
+    let stray = walk.operands.get(output).and_then(|it| walk.strays.get(&it.fingerprint));
+    // Every value after the end of a full journal looks like a stray.
+    let stray = stray.filter(|_| !eager.journal.is_full());
+    Ok(match (&walk.suspect, &walk.slight, stray) {
+        (Some(suspect), ..) => Finding::Wrong(walk.describe(&suspect.difference)),
+        (None, Some(slight), _) => Finding::Slight(walk.describe(slight)),
+        (None, None, Some(stray)) if stray.name != output => Finding::Wrong(stray.describe()),
+        _ => {
+            let maker = traced.maker_of(output);
+            Finding::Wrong(format!("no earlier value was found to differ; {maker}"))
+        }
+    })
+}
+
+struct Walk<'a> {
+    journal: &'a Journal,
+    pairing: Pairing<'a>,
+    operands: FxHashMap<Name, Operand>,
+    /// By value, which follows them into and out of subgraphs.
+    strays: FxHashMap<Fingerprint, Stray>,
+    suspect: Option<Suspect>,
+    slight: Option<Difference>,
+    /// Counts the values seen.
+    time: usize,
+}
+
+/// What is known of the latest value under a name.
+struct Operand {
+    /// That of its twin if it has one, so that a slight difference does not break the pairing.
+    fingerprint: Fingerprint,
+    made_at: usize,
+    /// The position after its twin, or after the latest twin that it was computed from.
+    earliest: usize,
+    is_constant: bool,
+    has_twin: bool,
+}
+
+impl Operand {
+    fn new(value: &Value, made_at: usize) -> Self {
+        let fingerprint = Fingerprint::of(value);
+        Self { fingerprint, made_at, earliest: 0, is_constant: false, has_twin: false }
+    }
+}
+
+/// The start of a chain of values that the eager call never had. Most are harmless steps that
+/// only a graph needs, so one counts only when it leads to a difference.
+#[derive(Clone)]
+struct Stray {
+    name: Name,
+    maker: Maker,
+}
+
+impl Stray {
+    fn describe(&self) -> String {
+        first_difference(&self.name, &self.maker, (1, 1), "the eager call had no such value")
+    }
+}
+
+/// A value that differs from its twin.
+struct Difference {
+    name: Name,
+    maker: Maker,
+    twin: usize,
+    how: String,
+    /// What explains the first operand that is not the twin's.
+    cause: Option<Cause>,
+}
+
+enum Cause {
+    Stray(Stray),
+    Constant { name: Name, expected: Fingerprint },
+}
+
+/// The first difference that is more than slight. Indexing, for one, takes other steps where the
+/// sizes are known, so it is forgiven if a later step of its line reaches the eager result.
+struct Suspect {
+    difference: Difference,
+    descendants: FxHashSet<Name>,
+    is_confirmed: bool,
+}
+
+impl Walk<'_> {
+    fn see(&mut self, node: &Node, name: &str, value: &Value) {
+        if let Some(suspect) = &mut self.suspect {
+            suspect.is_confirmed |= node.origin != suspect.difference.maker.line;
+            if suspect.is_confirmed {
+                return;
+            }
+        }
+        let reading = self.reading(node);
+        let twin =
+            Place::of(node, name).and_then(|place| self.pairing.twin(place, &reading, value));
+        self.time += 1;
+        let mut made = Operand { earliest: reading.earliest, ..Operand::new(value, self.time) };
+        match twin {
+            Some(twin) => {
+                made.fingerprint = self.journal.entries[twin].result;
+                (made.earliest, made.has_twin) = (twin + 1, true);
+            }
+            None if node.op() == Some(Op::Constant) => made.is_constant = true,
+            None => self.note_if_stray(node, name, made.fingerprint),
+        }
+        match twin {
+            _ if self.suspect.is_some() => self.follow_suspect(node, name, value, twin),
+            Some(twin) => self.judge(node, name, value, twin),
+            None => {}
+        }
+        self.operands.insert(name.into(), made);
+    }
+
+    fn operands_of<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = (&'a Name, &'a Operand)> {
+        node.inputs.iter().filter_map(|name| self.operands.get_key_value(name))
+    }
+
+    fn reading(&self, node: &Node) -> Reading {
+        let operands = || self.operands_of(node).map(|(_, operand)| operand);
+        let known = operands().filter(|it| self.pairing.is_known(it.fingerprint));
+        Reading {
+            operand: known.max_by_key(|it| it.made_at).map(|it| it.fingerprint),
+            earliest: operands().map(|it| it.earliest).max().unwrap_or(0),
+        }
+    }
+
+    fn note_if_stray(&mut self, node: &Node, name: &str, value: Fingerprint) {
+        // After a slight difference, no value can be expected to be one of the eager call's.
+        if self.slight.is_some() || self.pairing.is_known(value) {
+            return;
+        }
+        let earlier = self.operands_of(node).find_map(|(_, it)| self.strays.get(&it.fingerprint));
+        // Of the steps of one line, the last stands for all.
+        let stray = match earlier.filter(|stray| stray.maker.line != node.origin) {
+            Some(earlier) => earlier.clone(),
+            None if node.origin.is_some() => Stray { name: name.into(), maker: Maker::of(node) },
+            None => return,
+        };
+        self.strays.entry(value).or_insert(stray);
+    }
+
+    fn judge(&mut self, node: &Node, name: &str, value: &Value, twin: usize) {
+        let entry = &self.journal.entries[twin];
+        let Some(exactly) = entry.kept.difference(value, EXACT) else { return };
+        let difference = |how| {
+            let (name, maker, cause) = (name.into(), Maker::of(node), self.cause(node, entry));
+            Difference { name, maker, twin, how, cause }
+        };
+        if !self.inherits_difference(node, &entry.work)
+            && let Some(how) = entry.kept.difference(value, Bound::Elementwise(None))
+        {
+            let (difference, descendants) = (difference(how), [name.into()].into_iter().collect());
+            self.suspect = Some(Suspect { difference, descendants, is_confirmed: false });
+        } else if self.slight.is_none() {
+            self.slight = Some(difference(exactly));
+        }
+    }
+
+    /// Whether `node` does its twin's work, and so only passes on an earlier slight difference.
+    fn inherits_difference(&self, node: &Node, twin: &Work) -> bool {
+        // Such a difference keeps a computed operand that has no twin from being recognised.
+        let is_same = |((_, it), expected): ((_, &Operand), &Fingerprint)| {
+            it.fingerprint == *expected || !(it.is_constant || it.has_twin)
+        };
+        self.slight.is_some()
+            && node.attributes == twin.attributes
+            && self.operands_of(node).zip(&twin.operands).all(is_same)
+    }
+
+    fn cause(&self, node: &Node, entry: &Entry) -> Option<Cause> {
+        let mut operands = self.operands_of(node).zip(&entry.work.operands);
+        let ((name, operand), &expected) =
+            operands.find(|((_, it), expected)| it.fingerprint != **expected)?;
+        let constant = || Cause::Constant { name: name.clone(), expected };
+        let stray = self.strays.get(&operand.fingerprint).cloned();
+        stray.map(Cause::Stray).or_else(|| operand.is_constant.then(constant))
+    }
+
+    fn follow_suspect(&mut self, node: &Node, name: &str, value: &Value, twin: Option<usize>) {
+        let Some(suspect) = &mut self.suspect else { return };
+        if !node.inputs.iter().any(|input| suspect.descendants.contains(input)) {
+            return;
+        }
+        suspect.descendants.insert(name.into());
+        // The same operator again is the line's next run, and no step of this one.
+        let is_later_step = node.op_type != suspect.difference.maker.op_type;
+        let agrees = |twin: usize| {
+            let kept = &self.journal.entries[twin].kept;
+            kept.has_type_of(value) && kept.difference(value, EXACT).is_none()
+        };
+        if is_later_step && twin.is_some_and(agrees) {
+            self.suspect = None;
+        }
+    }
+
+    fn describe(&self, Difference { name, maker, twin, how, cause }: &Difference) -> String {
+        let run_of = |entry: &Entry| (entry.run, self.journal.runs_of(entry.place));
+        let run = run_of(&self.journal.entries[*twin]);
+        match cause {
+            Some(Cause::Stray(stray)) => {
+                format!("{}\nit reaches {maker}{}: {how}", stray.describe(), which_run(run))
+            }
+            Some(Cause::Constant { name: constant, expected })
+                if let Some(folded) = self.pairing.folded_maker(*expected, *twin) =>
+            {
+                let Place { op, line, .. } = folded.place;
+                format!(
+                    "{}\nits operand `{constant}` differs too: a constant made by {op} at {line}{}",
+                    first_difference(name, maker, run, how),
+                    which_run(run_of(folded))
+                )
+            }
+            _ => first_difference(name, maker, run, how),
+        }
+    }
+}
