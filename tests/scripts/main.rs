@@ -22,4 +22,5 @@ mod signatures;
 mod strided;
 mod support;
 mod tensor_data;
+mod verifying;
 mod writes;
