@@ -21,6 +21,7 @@ pub(crate) fn apply(
     output_count: usize,
 ) -> Result<Outputs> {
     if trace::is_active() {
+        journal::note_traced();
         return trace::record(op, inputs, attributes, output_count);
     }
     let mut data = SmallVec::<[Option<Value>; 5]>::new();

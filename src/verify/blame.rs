@@ -3,7 +3,7 @@
 use onnxdsl_core::compare::{Bound, Tolerance};
 use onnxdsl_core::ir::Node;
 use onnxdsl_core::{Name, Op, Result, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::Eager;
 use super::journal::{Entry, Journal, Place, Work};
@@ -28,7 +28,7 @@ pub(super) fn find(traced: &Traced<'_>, eager: &Eager, output: &str) -> Result<F
         pairing: Pairing::new(traced, eager)?,
         operands: FxHashMap::default(),
         strays: FxHashMap::default(),
-        suspect: None,
+        wrong: None,
         slight: None,
         time: 1,
     };
@@ -43,8 +43,8 @@ pub(super) fn find(traced: &Traced<'_>, eager: &Eager, output: &str) -> Result<F
     let stray = walk.operands.get(output).and_then(|it| walk.strays.get(&it.fingerprint));
     // Every value after the end of a full journal looks like a stray.
     let stray = stray.filter(|_| !eager.journal.is_full());
-    Ok(match (&walk.suspect, &walk.slight, stray) {
-        (Some(suspect), ..) => Finding::Wrong(walk.describe(&suspect.difference)),
+    Ok(match (&walk.wrong, &walk.slight, stray) {
+        (Some(wrong), ..) => Finding::Wrong(walk.describe(wrong)),
         (None, Some(slight), _) => Finding::Slight(walk.describe(slight)),
         (None, None, Some(stray)) if stray.name != output => Finding::Wrong(stray.describe()),
         _ => {
@@ -60,7 +60,8 @@ struct Walk<'a> {
     operands: FxHashMap<Name, Operand>,
     /// By value, which follows them into and out of subgraphs.
     strays: FxHashMap<Fingerprint, Stray>,
-    suspect: Option<Suspect>,
+    /// The first difference that is more than slight.
+    wrong: Option<Difference>,
     slight: Option<Difference>,
     /// Counts the values seen.
     time: usize,
@@ -113,21 +114,10 @@ enum Cause {
     Constant { name: Name, expected: Fingerprint },
 }
 
-/// The first difference that is more than slight. Indexing, for one, takes other steps where the
-/// sizes are known, so it is forgiven if a later step of its line reaches the eager result.
-struct Suspect {
-    difference: Difference,
-    descendants: FxHashSet<Name>,
-    is_confirmed: bool,
-}
-
 impl Walk<'_> {
     fn see(&mut self, node: &Node, name: &str, value: &Value) {
-        if let Some(suspect) = &mut self.suspect {
-            suspect.is_confirmed |= node.origin != suspect.difference.maker.line;
-            if suspect.is_confirmed {
-                return;
-            }
+        if self.wrong.is_some() {
+            return;
         }
         let reading = self.reading(node);
         let twin =
@@ -138,14 +128,10 @@ impl Walk<'_> {
             Some(twin) => {
                 made.fingerprint = self.journal.entries[twin].result;
                 (made.earliest, made.has_twin) = (twin + 1, true);
+                self.judge(node, name, value, twin);
             }
             None if node.op() == Some(Op::Constant) => made.is_constant = true,
             None => self.note_if_stray(node, name, made.fingerprint),
-        }
-        match twin {
-            _ if self.suspect.is_some() => self.follow_suspect(node, name, value, twin),
-            Some(twin) => self.judge(node, name, value, twin),
-            None => {}
         }
         self.operands.insert(name.into(), made);
     }
@@ -188,8 +174,7 @@ impl Walk<'_> {
         if !self.inherits_difference(node, &entry.work)
             && let Some(how) = entry.kept.difference(value, Bound::Elementwise(None))
         {
-            let (difference, descendants) = (difference(how), [name.into()].into_iter().collect());
-            self.suspect = Some(Suspect { difference, descendants, is_confirmed: false });
+            self.wrong = Some(difference(how));
         } else if self.slight.is_none() {
             self.slight = Some(difference(exactly));
         }
@@ -213,23 +198,6 @@ impl Walk<'_> {
         let constant = || Cause::Constant { name: name.clone(), expected };
         let stray = self.strays.get(&operand.fingerprint).cloned();
         stray.map(Cause::Stray).or_else(|| operand.is_constant.then(constant))
-    }
-
-    fn follow_suspect(&mut self, node: &Node, name: &str, value: &Value, twin: Option<usize>) {
-        let Some(suspect) = &mut self.suspect else { return };
-        if !node.inputs.iter().any(|input| suspect.descendants.contains(input)) {
-            return;
-        }
-        suspect.descendants.insert(name.into());
-        // The same operator again is the line's next run, and no step of this one.
-        let is_later_step = node.op_type != suspect.difference.maker.op_type;
-        let agrees = |twin: usize| {
-            let kept = &self.journal.entries[twin].kept;
-            kept.has_type_of(value) && kept.difference(value, EXACT).is_none()
-        };
-        if is_later_step && twin.is_some_and(agrees) {
-            self.suspect = None;
-        }
     }
 
     fn describe(&self, Difference { name, maker, twin, how, cause }: &Difference) -> String {

@@ -54,6 +54,14 @@ fn execute_and_note(operation: Operation<'_>, inputs: &mut [Option<Value>]) -> R
     Ok(results)
 }
 
+/// Within an eager call, `op::scan` and its like trace their bodies and run them as a model.
+#[inline]
+pub(crate) fn note_traced() {
+    if IS_OPEN.get() {
+        JOURNAL.with_borrow_mut(|journal| journal.traced_lines.extend(current_line()));
+    }
+}
+
 /// One output of an operator at one place in the source.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Place {
@@ -101,6 +109,8 @@ pub(super) struct Journal {
     /// In the order of the call, for as long as there was room.
     pub(super) entries: Vec<Entry>,
     pub(super) draws: Vec<Draw>,
+    /// These have also run where the journal does not see.
+    pub(super) traced_lines: FxHashSet<SourceLocation>,
     runs: FxHashMap<Place, usize>,
     room_for_tensors: usize,
     room_for_entries: usize,

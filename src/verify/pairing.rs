@@ -81,10 +81,15 @@ impl<'a> Pairing<'a> {
     /// Takes the graph's values in the order of its run.
     pub(super) fn twin(&mut self, place: Place, reading: &Reading, value: &Value) -> Option<usize> {
         let progress = self.progress.get(&place)?;
-        let twin = if progress.runs == self.journal.runs_of(place) {
+        let from = progress.next.max(reading.earliest);
+        let twin = if self.journal.traced_lines.contains(place.line) {
+            // This run may have no entry, so only one that did just the same will do.
+            let did_the_same = |operand| Clue::ReadsAndGives(operand, Fingerprint::of(value));
+            reading.operand.and_then(|operand| self.next(place, did_the_same(operand), from))
+        } else if progress.runs == self.journal.runs_of(place) {
             self.in_step(place, progress.done, reading, value)
         } else {
-            self.search(place, progress.next.max(reading.earliest), reading, value)
+            self.search(place, from, reading, value)
         };
         let progress = self.progress.get_mut(&place)?;
         progress.done += 1;
@@ -103,10 +108,7 @@ impl<'a> Pairing<'a> {
 
     /// The next run that did the same, or else the next that could have been meant to.
     fn search(&self, place: Place, from: usize, reading: &Reading, value: &Value) -> Option<usize> {
-        let next = |clue| {
-            let positions = self.index.get(&(place, clue))?;
-            positions.get(positions.partition_point(|&position| position < from)).copied()
-        };
+        let next = |clue| self.next(place, clue, from);
         let result = Fingerprint::of(value);
         let by_operand = reading.operand.and_then(|operand| {
             next(Clue::ReadsAndGives(operand, result))
@@ -118,6 +120,11 @@ impl<'a> Pairing<'a> {
             let is_missing = !self.is_known(result) && !self.journal.is_full();
             next(Clue::Needed).filter(is_alike).filter(|_| is_missing)
         })
+    }
+
+    fn next(&self, place: Place, clue: Clue, from: usize) -> Option<usize> {
+        let positions = self.index.get(&(place, clue))?;
+        positions.get(positions.partition_point(|&position| position < from)).copied()
     }
 
     pub(super) fn is_known(&self, value: Fingerprint) -> bool {

@@ -99,6 +99,20 @@ fn a_fault_may_change_the_number_of_trips() {
 }
 
 #[test]
+fn a_line_that_also_runs_in_the_body_of_a_scan_is_not_blamed_for_that() {
+    fn squared(x: &Tensor<f32>) -> Tensor<f32> {
+        x * x
+    }
+    #[script]
+    fn scanned(#[shape(n)] x: &Tensor<f32>, fault: &Fault) -> Tensor<f32> {
+        fault.begin();
+        let (y, _) = op::scan(x, tensor![1, 2], |y, row| (squared(&y), row));
+        squared(&y) * fault.gain()
+    }
+    assert_each_is_named(&[0], 2.0, |fault| scanned::verify(&pair(), fault));
+}
+
+#[test]
 fn a_node_of_a_function_is_named_with_its_call() {
     #[script(function, domain = "example")]
     fn layer(#[shape(n)] x: &Tensor<f32>, fault: &Fault) -> Tensor<f32> {
