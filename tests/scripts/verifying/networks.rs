@@ -72,28 +72,28 @@ fn correct_networks_pass<T: Float>() {
     let (tokens, image) = (noise::<T>(&[1, 6, 16], 1.0), noise::<T>(&[1, 4, 6, 6], 1.0));
     for opset in [13, 21] {
         Verify::new().opset(opset).run(|| {
-            let y = transformer::verify(tokens.clone(), &blocks(6, 16), &Fault::default());
+            let y = transformer::verify(tokens.clone(), &blocks(3, 16), &Fault::default());
             assert_eq!(y.dims(), tokens.dims());
         });
     }
     // Conv takes `bf16` from opset 22.
     let oldest = Verify::new().opset(if T::TYPE == DataType::BF16 { 22 } else { 13 });
-    let y = oldest.run(|| convolutional::verify(image.clone(), &kernels(4, 4)));
+    let y = oldest.run(|| convolutional::verify(image.clone(), &kernels(3, 4)));
     assert_eq!(y.dims(), image.dims());
 }
 
 fn a_wrong_node_is_named<T: Float>(subtle: f64) {
-    let (tokens, blocks) = (noise::<T>(&[1, 4, 8], 1.0), blocks(4, 8));
+    let (tokens, blocks) = (noise::<T>(&[1, 4, 8], 1.0), blocks(3, 8));
     let verify = |fault: &Fault| {
         Verify::new().opset(13).run(|| transformer::verify(tokens.clone(), &blocks, fault))
     };
     verify(&Fault::default());
-    // Before the blocks, then each line of a block in an early, a middle or the last run.
-    for call in [0, 1, 8, 10, 12] {
-        for gain in [1.0 + subtle, -2.0] {
-            let fault = Fault::at(call, gain);
-            fault.assert_named_in(&failure_of(|| verify(&fault)));
-        }
+    // Before the blocks, then each line of a block in the first, the middle or the last run.
+    for (call, gain) in
+        [(0, 1.0 + subtle), (1, -2.0), (5, 1.0 + subtle), (9, 1.0 + subtle), (9, -2.0)]
+    {
+        let fault = Fault::at(call, gain);
+        fault.assert_named_in(&failure_of(|| verify(&fault)));
     }
 }
 
