@@ -30,7 +30,6 @@ pub mod __private;
 mod apply;
 mod attr;
 mod axes;
-mod disagreement;
 mod display;
 #[cfg(doctest)]
 mod docs;
@@ -43,7 +42,6 @@ mod flow;
 #[allow(missing_docs, reason = "only expansions reach it")]
 mod handle;
 mod index;
-mod journal;
 mod lower;
 mod macros;
 mod model;
@@ -63,6 +61,8 @@ mod trace;
 #[allow(missing_docs, reason = "only expansions reach it")]
 mod tracked;
 mod values;
+#[allow(missing_docs, reason = "only expansions reach it")]
+mod verify;
 mod watch;
 mod weights;
 

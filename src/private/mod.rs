@@ -7,7 +7,6 @@ mod order;
 mod probe;
 mod script;
 mod selection;
-mod verify;
 
 pub use function::Function;
 pub use gate::Gate;
@@ -28,8 +27,8 @@ pub use crate::index::Item;
 pub use crate::tensor::{Nested, Row, from_nested};
 pub use crate::tracked::Tracked;
 pub use crate::values::{Flattened, Source};
+pub use crate::verify::{EagerCall, Snapshot, verify};
 pub use crate::watch::Allowance;
-pub use verify::{EagerCall, Snapshot, verify};
 
 /// The traits whose methods tell tensors from host values. Each script imports them.
 pub mod probes {
