@@ -119,8 +119,14 @@ impl<'a, X: ?Sized> PlainProbe<'a, X> for Probe<'a, X> {
     }
 }
 
-/// Gives the result of a call, after its receiver has been looked at.
-pub fn after_probe<R>(_: (), result: R) -> R {
+/// The proof that a receiver has been looked at, and is no longer borrowed.
+pub struct Probed;
+
+pub fn probed<X: ?Sized>(_: &X) -> Probed {
+    Probed
+}
+
+pub fn after_probe<R>(_: Probed, result: R) -> R {
     result
 }
 

@@ -21,7 +21,7 @@ pub use selection::Selected;
 
 pub use crate::flow::{
     Age, Assertion, Body, Branch, Carried, CellAccess, Held, Jump, Looping, Parameter, Returned,
-    Traced, Variable, after_probe, every_path_panics, hold, holds,
+    Traced, Variable, after_probe, every_path_panics, hold, holds, probed,
 };
 pub use crate::index::Item;
 pub use crate::tensor::{Nested, Row, from_nested};

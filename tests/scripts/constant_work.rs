@@ -2,17 +2,13 @@
 
 use onnxdsl::prelude::*;
 
-use crate::support::{count, int};
+use crate::support::{count, int, operators};
 
 struct Layer(Tensor<bf16>);
 
 /// 64 by 64, with every element of row `r` equal to `r`.
 fn layer() -> Layer {
     Layer((Tensor::<f32>::arange(0, 64, 1).unsqueeze(1) * Tensor::ones([64])).cast())
-}
-
-fn operators(export: Export<'_>) -> Vec<String> {
-    export.build().unwrap().graph().nodes().map(|node| node.op_type().to_owned()).collect()
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Host code in a script runs in Rust's order, and a mistake has the user's line.
 
+use std::cell::Cell;
+use std::hint::black_box;
 use std::num::Wrapping;
 use std::ops::{Add, AddAssign};
 use std::time::Duration;
@@ -61,4 +63,25 @@ fn a_function_that_rusts_library_calls_fails_at_the_line_that_passed_it() {
 
     let plain = || [tensor![1, 2], tensor![1, 2, 3]].into_iter().reduce(Add::add); // here
     assert_reported(onnxdsl::attempt(plain).unwrap_err(), "do not broadcast");
+}
+
+#[test]
+fn an_operator_beside_rewritten_code_keeps_its_line() {
+    type Script = fn(Tensor<u8>, &Cell<i32>);
+    #[script]
+    #[rustfmt::skip]
+    fn scripts() -> [Script; 6] {
+        [
+            |x, _| _ = (x & 15) + if black_box(true) { 256 } else { 0 }, // here
+            |x, _| _ = if black_box(true) { 256_i32 } else { 0 } * x, // here
+            |mut x, _| x += if black_box(true) { 256 } else { 0 }, // here
+            |mut x, _| x[0] += if black_box(true) { 256 } else { 0 }, // here
+            |x, cell| _ = x * cell.replace(0), // here
+            |x, cell| _ = cell.replace(0) - x, // here
+        ]
+    }
+    for script in scripts() {
+        let mistake = onnxdsl::attempt(|| script(tensor![1], &Cell::new(256))).unwrap_err();
+        assert_reported(mistake, "256 does not fit");
+    }
 }

@@ -104,18 +104,30 @@ pub(crate) fn count(model: &Model, op_type: &str) -> usize {
     within(model.graph(), op_type)
 }
 
-/// What each runtime of this build gives for the saved model, before and after `optimize`.
+/// The operators of the main graph, in order.
+pub(crate) fn operators(export: Export<'_>) -> Vec<String> {
+    export.build().unwrap().graph().nodes().map(|node| node.op_type().to_owned()).collect()
+}
+
+/// The result of each runtime that this build has.
+pub(crate) fn in_each_runtime<O: onnxdsl::FromValues>(
+    model: &Model,
+    inputs: impl Values + Clone,
+) -> Vec<onnxdsl::Result<O>> {
+    vec![
+        #[cfg(feature = "ort")]
+        model.run_in_onnxruntime(inputs.clone()),
+        model.run(inputs),
+    ]
+}
+
+/// The same for the saved model, which must be valid, before and after `optimize`.
 pub(crate) fn everywhere<O: onnxdsl::FromValues>(
     model: &Model,
     inputs: impl Values + Clone,
 ) -> Vec<onnxdsl::Result<O>> {
     let saved = Model::from_bytes(&model.to_bytes().unwrap()).unwrap();
     assert!(saved.check().iter().all(|problem| !problem.is_error()), "{:?}", saved.check());
-    let mut results = Vec::new();
-    for model in [saved.optimize().unwrap(), saved] {
-        results.push(model.run(inputs.clone()));
-        #[cfg(feature = "ort")]
-        results.push(model.run_in_onnxruntime(inputs.clone()));
-    }
-    results
+    let models = [saved.optimize().unwrap(), saved];
+    models.iter().flat_map(|model| in_each_runtime(model, inputs.clone())).collect()
 }

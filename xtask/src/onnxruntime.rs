@@ -17,6 +17,6 @@ pub(crate) fn test() -> Result {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
     // With `--workspace`, the other crates keep their features and are not built again.
     cargo.args(["test", "--workspace", "--features", "onnxdsl/ort"]);
-    cargo.args(["--test", "control_flow", "--test", "scripts"]);
+    cargo.args(["--test", "agreement", "--test", "control_flow", "--test", "scripts"]);
     python::run(cargo.env("ORT_DYLIB_PATH", library))
 }

@@ -139,9 +139,8 @@ fn probe(call: &ExprMethodCall, access: &TokenStream) -> TokenStream {
 
 /// The call stays as it is, since its receiver may be moved or borrowed mutably.
 fn after_probe(call: &ExprMethodCall, probe: &TokenStream) -> Expr {
-    let span = generated(call.method.span());
-    let private = private(span);
-    parse_quote_spanned!(span=> #private::after_probe(::onnxdsl::host!({ #probe; }), #call))
+    let (span, private) = (call.method.span(), private(call.method.span()));
+    parse_quote_spanned!(span=> #private::after_probe(::onnxdsl::host!(#private::probed(#probe)), #call))
 }
 
 /// The call inside an [`after_probe`], which must not get a second one.

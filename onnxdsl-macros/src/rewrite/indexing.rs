@@ -11,7 +11,7 @@ use syn::{
 use super::Rewriter;
 use super::operators::{pair, widened_if_large};
 use super::order::order_shows;
-use super::syntax::{as_call, bare, borrow, duplicate, into_bare, parenthesise};
+use super::syntax::{anchored, as_call, bare, borrow, duplicate, into_bare, parenthesise};
 use crate::{generated, private};
 
 impl Rewriter {
@@ -82,7 +82,7 @@ impl Rewriter {
             return self.write(target.clone(), into_bare(value), "__update", update);
         }
         self.place(&mut binary.left);
-        *binary.right = widened_for(&binary.left, value);
+        *binary.right = widened_for(&binary.left, anchored(value, span));
         binary.into()
     }
 

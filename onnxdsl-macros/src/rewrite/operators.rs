@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{BinOp, Expr, ExprBinary, ExprUnary, Ident, UnOp, parse_quote_spanned};
 
-use super::syntax::{Literal, as_call, bare, borrow, duplicate, into_bare, literal};
+use super::syntax::{Literal, anchored, as_call, bare, borrow, duplicate, into_bare, literal};
 use super::{Rewriter, binds};
 use crate::{generated, private};
 
@@ -104,7 +104,7 @@ fn arithmetic(op: BinOp, left: Expr, right: Expr) -> Expr {
             (left, bind(span, &wide, right, quote!(#other #op #wide)).into_token_stream())
         }
         _ => {
-            let (left, right) = (Box::new(left), Box::new(right));
+            let [left, right] = [left, right].map(|operand| Box::new(anchored(operand, span)));
             return ExprBinary { attrs: Vec::new(), left, op, right }.into();
         }
     };

@@ -1,6 +1,7 @@
 //! Questions about expressions, and small ways to build them.
 
 use proc_macro2::Span;
+use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprParen, ExprReference, Lit, Token, UnOp, parse_quote_spanned, token};
 
@@ -97,6 +98,14 @@ pub(super) fn duplicate(expr: Expr) -> Expr {
 /// Wraps a block or `match` in a call, which can stand anywhere with no parentheses.
 pub(super) fn as_call(span: Span, value: proc_macro2::TokenStream) -> Expr {
     parse_quote_spanned!(span=> ::core::convert::identity(#value))
+}
+
+/// Generated code at either end of an operation would give it the line of `#[script]`. This puts
+/// the span of the user's operator there.
+pub(super) fn anchored(operand: Expr, operator: Span) -> Expr {
+    // That is what an `if` has become.
+    let is_branch = matches!(&operand, Expr::Match(it) if matches!(&*it.expr, Expr::Tuple(unit) if unit.elems.is_empty()));
+    if is_branch { as_call(operator, operand.into_token_stream()) } else { operand }
 }
 
 /// Gives a rewritten index the parentheses that it needs before a `.`, with the user's span.

@@ -3,7 +3,7 @@
 use onnxdsl::attempt;
 use onnxdsl::prelude::*;
 
-use super::{assert_gives, everywhere, operators, vector};
+use super::{assert_gives, in_each_runtime, operators, vector};
 use crate::support::{assert_mentions, count, int};
 
 /// A column to the power of a row.
@@ -95,9 +95,10 @@ fn a_negative_exponent_divides() {
 fn zero_to_a_negative_power_fails_everywhere() {
     let (bases, exponents) = (tensor![[1], [0]], tensor![2, -1]);
     assert_mentions(attempt(|| bases.pow(&exponents)).unwrap_err(), &["division by zero"]);
-    let mut results = everywhere::<Tensor<i32>>(&by_input::<i32>(21), (&bases, &exponents));
+    let mut results = in_each_runtime::<Tensor<i32>>(&by_input::<i32>(21), (&bases, &exponents));
     for exponent in [exponents, Tensor::scalar(-1), Tensor::scalar(-2)] {
-        results.extend(everywhere(&by_constant(exponent, shape![m, 1]).build().unwrap(), &bases));
+        results
+            .extend(in_each_runtime(&by_constant(exponent, shape![m, 1]).build().unwrap(), &bases));
     }
     for result in results {
         assert_mentions(result.unwrap_err(), &["division by zero"]);

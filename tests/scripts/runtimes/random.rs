@@ -3,7 +3,7 @@
 use onnxdsl::prelude::*;
 use onnxdsl::{Attr, bf16, f16};
 
-use super::everywhere;
+use super::in_each_runtime;
 use crate::support::{count, int};
 
 const DRAWS: usize = 4000;
@@ -15,7 +15,7 @@ const OPSETS: std::ops::RangeInclusive<i64> = 13..=21;
 #[track_caller]
 fn assert_fair<T: Float, U: Element>(model: &Model) {
     let probabilities = tensor![[0.0_f32], [1.0], [0.9]].expand([3, DRAWS]).cast::<T>();
-    for draws in everywhere::<Tensor<U>>(model, probabilities) {
+    for draws in in_each_runtime::<Tensor<U>>(model, probabilities) {
         let shares = draws.unwrap().cast::<f64>().mean(1).to_vec();
         assert!(shares[..2] == [0.0, 1.0] && (shares[2] - 0.9).abs() < 0.03, "{shares:?}");
     }

@@ -3,7 +3,7 @@
 use onnxdsl::prelude::*;
 use onnxdsl::{attempt, f16};
 
-use super::{assert_gives, everywhere, operators, vector};
+use super::{assert_gives, in_each_runtime, operators, vector};
 use crate::support::assert_mentions;
 
 /// Bit `k` of `traced` says whether the model takes bound `k` from its inputs.
@@ -53,7 +53,7 @@ fn an_endless_range_fails_everywhere() {
     for [end, step] in [[1.0, 0.0], [-1.0, 0.0], [0.0, 0.0], [f32::NAN, 1.0], [f32::INFINITY, 1.0]]
     {
         assert!(attempt(|| Tensor::<f32>::arange(0, end, step)).is_err());
-        for result in everywhere::<Tensor<f32>>(&model, [0.0, end, step].map(Tensor::scalar)) {
+        for result in in_each_runtime::<Tensor<f32>>(&model, [0.0, end, step].map(Tensor::scalar)) {
             assert_mentions(result.unwrap_err(), &["Range", "elements"]);
         }
     }
