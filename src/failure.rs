@@ -54,7 +54,8 @@ pub(crate) fn reach_caller() {
 #[track_caller]
 fn users_line() -> SourceLocation {
     static RUSTS_LIBRARY: LazyLock<&str> = LazyLock::new(|| {
-        let file = None.unwrap_or_else(Location::caller).file();
+        // Here too it is the library that makes the call.
+        let file = std::iter::once_with(Location::caller).last().expect("it gives one").file();
         file.rfind("core").map_or(file, |folder| &file[..folder])
     });
     let caller = Location::caller();

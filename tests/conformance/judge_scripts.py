@@ -61,7 +61,8 @@ def program(bodies: dict[str, Program], inputs: list[Inputs]) -> str:
     def module(name: str, helpers: str, attribute: str, parameters: str) -> str:
         functions = (
             f"{attribute} fn {case}_helper({HELPER}) {{ {text.helper} }}\n"
-            f"{attribute} pub fn {case}({parameters}) -> (Int, Vector) {{ {text.body.replace('HELPER', case + '_helper')} }}"
+            f"{attribute} pub fn {case}({parameters}) -> (Int, Vector) "
+            f"{{ {text.body.replace('HELPER', case + '_helper')} }}"
             for case, text in bodies.items()
         )
         text = "\n".join((f"mod {name} {{ use super::{helpers}::*;", *functions, "}"))

@@ -186,7 +186,8 @@ class Writer:
         x, (p, q) = self.random.choice(self.scalars), self.random.sample(self.owned, 2)
         value, index = self.value(context), self.random.choice(("0", "2", f"slot(&{self.variable(context)})"))
         last = spelt("s[-1]", "s[s.len() - 1]")
-        call = f"{{ let given = ({value}, {q}.clone()); HELPER(&mut {p}, given.0, given.1, &mut v, &mut w, &mut s, &xs); }}"
+        arguments = f"&mut {p}, given.0, given.1, &mut v, &mut w, &mut s, &xs"
+        call = f"{{ let given = ({value}, {q}.clone()); HELPER({arguments}); }}"
         return self.weighted(
             {
                 f"{x} = {value};": 5,
@@ -244,7 +245,8 @@ class Writer:
         arms = [f"{self.statement(inner) if self.chance(0.5) else ''} {self.value(inner)}" for _ in range(2)]
         if self.chance(0.3) and (jump := self.jump(inner)):
             arms[self.random.randrange(2)] = jump
-        return f"{self.random.choice(self.scalars)} = if {self.condition(context)} {{ {arms[0]} }} else {{ {arms[1]} }};"
+        x = self.random.choice(self.scalars)
+        return f"{x} = if {self.condition(context)} {{ {arms[0]} }} else {{ {arms[1]} }};"
 
     def shadow(self, context: Context) -> str:
         """Hides a variable while a jump may happen, and changes it afterwards."""
