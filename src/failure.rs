@@ -55,7 +55,7 @@ pub(crate) fn reach_caller() {
 fn users_line() -> SourceLocation {
     static RUSTS_LIBRARY: LazyLock<&str> = LazyLock::new(|| {
         // Here too it is the library that makes the call.
-        let file = std::iter::once_with(Location::caller).last().expect("it gives one").file();
+        let file = std::iter::once_with(Location::caller).next().expect("it gives one").file();
         file.rfind("core").map_or(file, |folder| &file[..folder])
     });
     let caller = Location::caller();

@@ -30,12 +30,19 @@ pub struct Sequence<T> {
     handle: Tracked,
     /// What [`with_item_shape`](Self::with_item_shape) was given.
     item_sizes: Option<Handle>,
+    /// In an eager call, the sizes of what a loop would have pushed. An export infers them.
+    expected_sizes: Option<Handle>,
     element: PhantomData<T>,
 }
 
 impl<T> Sequence<T> {
     pub(crate) fn wrap(handle: Handle) -> Self {
-        Self { handle: Tracked::new(handle), item_sizes: None, element: PhantomData }
+        Self {
+            handle: Tracked::new(handle),
+            item_sizes: None,
+            expected_sizes: None,
+            element: PhantomData,
+        }
     }
 
     pub(crate) fn handle(&self) -> &Handle {
@@ -44,6 +51,10 @@ impl<T> Sequence<T> {
 
     pub(crate) fn item_sizes(&self) -> Option<&Handle> {
         self.item_sizes.as_ref()
+    }
+
+    pub(crate) fn expect_items(&mut self, sizes: Handle) {
+        self.expected_sizes = Some(sizes);
     }
 
     pub(crate) fn tracked(&self) -> &Tracked {
@@ -147,7 +158,9 @@ impl<T: Element> Sequence<T> {
 
     #[track_caller]
     fn join(&self, how: Join, axis: i64) -> Tensor<T> {
-        Tensor::wrap(at_caller(|| join(self.handle(), T::TYPE, self.item_sizes(), how, axis)))
+        let expected = self.expected_sizes.as_ref().filter(|_| self.handle().is_empty_sequence());
+        let sizes = self.item_sizes().or(expected);
+        Tensor::wrap(at_caller(|| join(self.handle(), T::TYPE, sizes, how, axis)))
     }
 
     /// The items of a sequence that has data.
@@ -197,6 +210,7 @@ impl<T> Clone for Sequence<T> {
         Self {
             handle: self.handle.clone(),
             item_sizes: self.item_sizes.clone(),
+            expected_sizes: self.expected_sizes.clone(),
             element: PhantomData,
         }
     }

@@ -36,6 +36,14 @@ pub struct Counted<T> {
     item: fn(&Handle, &Handle) -> Result<Tensor<T>>,
 }
 
+impl<T> Counted<T> {
+    /// In an eager call, the sizes of each item. A range's start is a scalar, as its items are.
+    pub(super) fn item_sizes(&self) -> Option<Handle> {
+        let dims = self.source.constant().filter(|_| !trace::is_active())?.dims();
+        Some(dims.iter().skip(1).map(|&size| size as i64).collect::<Vec<_>>().into())
+    }
+}
+
 impl<T> Items for Counted<T> {
     type Item = Tensor<T>;
 

@@ -2,11 +2,12 @@
 
 use std::marker::PhantomData;
 
-use super::iteration::Items;
-use super::kind::{Condition, Decision, Jumps, Kind, Witness};
+use super::iteration::{Counted, Items};
+use super::kind::{Condition, Decision, Jumps, Kind, Never, Traced, Witness};
 use super::loop_node::LoopNode;
 use super::probe::Probe;
 use super::state::{Slot, truth};
+use crate::Sequence;
 use crate::failure::at_caller;
 use crate::handle::Handle;
 
@@ -88,4 +89,15 @@ impl<K: Kind, I> Looping<K, I> {
     {
         self.items.next_item(self.node.as_ref().map(|node| node.counter()))
     }
+}
+
+impl Traced {
+    /// For a sequence that the loop's own item is pushed to, perhaps on no trip.
+    pub fn collects<T>(self, looping: &Looping<Self, Counted<T>>, sequence: &mut Sequence<T>) {
+        looping.items.item_sizes().into_iter().for_each(|sizes| sequence.expect_items(sizes));
+    }
+}
+
+impl Never {
+    pub fn collects<L, S: ?Sized>(self, _: &L, _: &mut S) {}
 }

@@ -35,6 +35,6 @@ pub(crate) mod probes {
     pub use super::cells::{InteriorProbe, PlainProbe};
     pub use super::iteration::{HostIteration, TensorIteration};
     pub use super::probe::{
-        CarriedProbe, CellProbe, CloneProbe, HostProbe, SharedProbe, UnsharedProbe,
+        CarriedProbe, CellProbe, CloneProbe, HostProbe, SequenceProbe, SharedProbe, UnsharedProbe,
     };
 }

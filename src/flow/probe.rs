@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, RwLock, atomic};
 
 use super::kind::{Carried, Never, Traced, Witness};
 use crate::values::serials;
-use crate::watch;
+use crate::{Sequence, watch};
 
 /// A variable under a condition of the kind `K`. Under a host condition its type is not asked
 /// about, as it may not be inferred yet.
@@ -34,6 +34,14 @@ impl<X: Carried> CarriedProbe for Probe<'_, Traced, X> {
     }
 }
 
+pub trait SequenceProbe: Sized {
+    fn __sequence(self) -> Option<Witness<Traced>> {
+        Some(Witness(Traced))
+    }
+}
+
+impl<T> SequenceProbe for Probe<'_, Traced, Sequence<T>> {}
+
 /// What can be cloned holds no `&mut`.
 pub trait CloneProbe: Sized {
     fn __is_clone(self) -> bool {
@@ -45,6 +53,10 @@ impl<X: Clone> CloneProbe for Probe<'_, Traced, X> {}
 
 pub trait HostProbe<'a> {
     fn __carried(&self) -> Option<Witness<Never>> {
+        None
+    }
+
+    fn __sequence(&self) -> Option<Witness<Never>> {
         None
     }
 

@@ -40,7 +40,7 @@ pub mod probes {
     pub use super::selection::{HostElement as _, HostWriteBack as _, TensorSelection as _};
     pub use crate::flow::probes::{
         CarriedProbe as _, CellProbe as _, CloneProbe as _, HostIteration as _, HostProbe as _,
-        InteriorProbe as _, PlainProbe as _, SharedProbe as _, TensorIteration as _,
-        UnsharedProbe as _,
+        InteriorProbe as _, PlainProbe as _, SequenceProbe as _, SharedProbe as _,
+        TensorIteration as _, UnsharedProbe as _,
     };
 }

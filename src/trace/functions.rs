@@ -2,7 +2,8 @@
 
 use onnxdsl_core::infer::{self, Fact, Facts};
 use onnxdsl_core::ir::{
-    AttributeKind, AttributeValue, Attributes, Function, Graph, Model, Node, Opsets, ValueInfo,
+    AttributeKind, AttributeValue, Attributes, Function, Graph, MAX_GRAPH_DEPTH, Model, Node,
+    Opsets, ValueInfo,
 };
 use onnxdsl_core::schema::{NEWEST_OPSET, Operation};
 use onnxdsl_core::{Context, Name, Type, convert, passes};
@@ -28,7 +29,7 @@ pub(crate) struct Definition {
 
 /// Starts a function's own trace, if there is an export and it keeps functions.
 pub(crate) fn enter_function(name: &'static str) -> Result<bool> {
-    if function_depth() >= passes::MAX_CALL_DEPTH {
+    if TRACE.with_borrow(|trace| trace.as_ref().is_some_and(|trace| never_ends(name, trace))) {
         return Err(super::scopes::recursion(name));
     }
     Ok(TRACE.with_borrow_mut(|current| {
@@ -44,6 +45,14 @@ pub(crate) fn enter_function(name: &'static str) -> Result<bool> {
         });
         true
     }))
+}
+
+/// Host arguments may end a recursion, so only its depth shows that nothing will.
+fn never_ends(function: &str, innermost: &Trace) -> bool {
+    let traces = || std::iter::successors(Some(innermost), |inner| inner.outer.as_deref());
+    let calls = traces().filter(|it| it.outer.is_some() && it.calls[0].0 == function).count();
+    let conditions: usize = traces().map(|trace| trace.scopes.len() - 1).sum();
+    calls >= passes::MAX_CALL_DEPTH || calls > 0 && conditions > MAX_GRAPH_DEPTH
 }
 
 /// Runs `code` in the trace of the caller of the function that is being traced.

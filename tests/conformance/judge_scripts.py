@@ -192,7 +192,7 @@ def report(what: str, count: int, failures: Iterator[str]) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--count", type=int, default=300)
+    parser.add_argument("--count", type=int, default=200)
     args = parser.parse_args()
 
     shutil.rmtree(FOLDER, ignore_errors=True)

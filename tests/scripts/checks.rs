@@ -340,6 +340,17 @@ fn a_called_model_keeps_its_sizes_and_its_checks() {
 }
 
 #[test]
+fn sizes_that_a_tool_did_not_know_need_not_be_equal() {
+    #[script]
+    fn outer(#[shape(n, m)] x: &Tensor<f32>, model: &Model) -> Tensor<f32> {
+        model.call(x)
+    }
+    let model = r#"<ir_version: 10, opset_import: ["": 21]>
+        inner (float[None, None] x) => (float[None, None] y) { y = Neg (x) }"#;
+    assert!(!has_checks(outer::export(&model.parse().unwrap())));
+}
+
+#[test]
 fn a_function_keeps_the_sizes_that_its_body_relies_on() {
     #[script(function, domain = "test")]
     fn mean_of_two(#[shape(2)] pair: &Tensor<i64>) -> Tensor<i64> {

@@ -150,3 +150,26 @@ fn recursion_ends_on_the_host_or_not_at_all() {
     assert_mentions(inlined.unwrap_err(), &["`fibonacci` calls itself"]);
     assert_eq!(power::verify(&int(2), 5), int(32));
 }
+
+#[test]
+fn an_eager_call_knows_the_shape_of_a_loops_own_item() {
+    #[script]
+    fn falling(#[shape(n, width)] x: &Tensor<i64>) -> (Tensor<i64>, Tensor<i64>) {
+        let (mut rows, mut positions) = (Sequence::new(), Sequence::new());
+        for row in x {
+            if row[0] > row[1] {
+                rows.push(&row);
+            }
+        }
+        for i in 0..x.dim(0) {
+            if x[ix![i, 0]] > x[ix![i, 1]] {
+                positions.push(i);
+            }
+        }
+        (rows.stack(0), positions.stack(0))
+    }
+    assert_eq!(falling::verify(&tensor![[1, 2], [4, 3]]), (tensor![[4, 3]], tensor![1]));
+    for x in [tensor![[1, 2, 3]], Tensor::zeros([0, 3])] {
+        assert_eq!(falling::verify(&x), (Tensor::zeros([0, 3]), Tensor::zeros([0])));
+    }
+}

@@ -70,6 +70,7 @@ impl Flow {
         let (id, span, reason) = (self.next_id(), for_token.span, expr.span());
         let name = label_of(label.as_ref(), id);
         self.visit_expr_mut(&mut expr);
+        let announce = self.announce_items(id, &pat, &body);
         let construct =
             self.inside(id, Kind::Loop(name.clone()), &parse_quote!(|#pat| #body), |this| {
                 this.scopes.bind_pattern(&pat);
@@ -93,6 +94,7 @@ impl Flow {
             match (#iterable,) {
                 (#items,) => {
                     let mut #object = #start;
+                    #announce
                     #trips
                 }
             };

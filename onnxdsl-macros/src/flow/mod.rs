@@ -4,6 +4,7 @@
 mod assertions;
 mod branches;
 mod cells;
+mod collecting;
 mod jumps;
 mod loops;
 mod mentions;

@@ -47,6 +47,9 @@ pub(crate) fn check_same_size(
     check(message, || emit!(Equal(size(a, axis_of_a)?, size(b, axis_of_b)?)))
 }
 
+/// Tools write these for any size that they do not know, so two of them need not be equal.
+const PLACEHOLDER_NAMES: [&str; 5] = ["?", "None", "-1", "*", "unk"];
+
 /// The arguments of a model or function, whose nodes rely on the shapes that it declares.
 pub(crate) struct DeclaredSizes {
     /// How messages refer to the model or function.
@@ -77,17 +80,13 @@ impl DeclaredSizes {
             })?;
         }
         for (axis, wanted) in (0..).zip(dims) {
-            let earlier = self.named.iter().find(|(name, ..)| wanted.name() == Some(name));
-            match (wanted, earlier) {
-                (Dim::Fixed(wanted), _) => {
-                    check(message, || emit!(Equal(size(argument, axis)?, *wanted)))?
-                }
-                (_, Some((_, other, its_axis))) => {
-                    check_same_size(message, (argument, axis), (other, *its_axis))?
-                }
-                _ => {
-                    self.named.extend(wanted.name().map(|it| (it.clone(), argument.clone(), axis)))
-                }
+            if let Dim::Fixed(wanted) = wanted {
+                check(message, || emit!(Equal(size(argument, axis)?, *wanted)))?;
+            }
+            let name = wanted.name().filter(|name| !PLACEHOLDER_NAMES.contains(&name.as_str()));
+            match self.named.iter().find(|(earlier, ..)| name == Some(earlier)) {
+                Some((_, other, its)) => check_same_size(message, (argument, axis), (other, *its))?,
+                None => self.named.extend(name.map(|name| (name.clone(), argument.clone(), axis))),
             }
         }
         Ok(())
