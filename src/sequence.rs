@@ -6,7 +6,6 @@ use std::marker::PhantomData;
 use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::{Op, Shape, Type};
 
-use crate::__private::Selected;
 use crate::apply::{apply_in_place, emit};
 use crate::failure::{OrRaise, at_caller};
 use crate::handle::Handle;
@@ -184,7 +183,7 @@ impl<T: Element> Sequence<T> {
     #[track_caller]
     pub fn __write_back(
         &mut self,
-        _: Selected,
+        _proof: impl Sized,
         position: impl Operand<i64>,
         change: impl FnOnce(&mut Tensor<T>),
     ) {

@@ -1,5 +1,6 @@
 //! Host values that change through a shared borrow: in cells, locks and atomics.
 
+use std::any::type_name;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::panic::Location;
 use std::rc::Rc;
@@ -11,17 +12,17 @@ use crate::__private::Probe;
 use crate::failure::raise;
 use crate::watch::{self, CAUSE, IF_INTENDED};
 
-/// A call of a method that would change its receiver, if that is a cell.
+/// A call that would or could change a place, if that is a cell.
 #[derive(Clone, Copy)]
 pub struct CellAccess {
-    /// The receiver, as it is written.
+    /// The place, as it is written.
     pub path: &'static str,
     /// A lock, for one, may also be taken only to read.
     pub is_write: bool,
     pub age: Age,
 }
 
-/// How old the receiver is, beside the tensor condition that the call lies under.
+/// How old the place is, beside the tensor condition that the call lies under.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Age {
     /// It was made under the condition, and ends with it.
@@ -128,6 +129,26 @@ pub fn probed<X: ?Sized>(_: &X) -> Probed {
 
 pub fn after_probe<R>(_: Probed, result: R) -> R {
     result
+}
+
+/// For an argument of a call. Its type may not be inferred yet, so only the name is asked about.
+#[track_caller]
+pub fn lent<X: ?Sized>(argument: &X, access: CellAccess) -> &X {
+    if watch::is_under_condition() && names_cell(type_name::<X>()) {
+        access.report(false);
+    }
+    argument
+}
+
+fn names_cell(name: &str) -> bool {
+    let (outer, inner) = name.split_once('<').unwrap_or((name, ""));
+    let outer = outer.trim_start_matches("&mut ").trim_start_matches('&');
+    let is_standard = ["core::", "alloc::", "std::"].iter().any(|root| outer.starts_with(root));
+    match outer.rsplit("::").next().filter(|_| is_standard) {
+        Some("Arc" | "Box" | "Rc") => names_cell(inner.trim_end_matches('>')),
+        Some("Cell" | "Mutex" | "OnceCell" | "OnceLock" | "RefCell" | "RwLock") => true,
+        other => other.is_some_and(|name| name.starts_with("Atomic")),
+    }
 }
 
 impl CellAccess {

@@ -59,6 +59,7 @@ impl Kind for Traced {
 }
 
 /// Hides whether the proof can exist until `get` is called.
+#[derive(Clone, Copy)]
 pub struct Witness<Proof>(pub(crate) Proof);
 
 impl<Proof> Witness<Proof> {

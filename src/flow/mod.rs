@@ -22,7 +22,7 @@ mod state;
 pub use assertion::{Assertion, every_path_panics};
 pub use body::{Body, Parameter, Returned};
 pub use branch::Branch;
-pub use cells::{Age, CellAccess, after_probe, probed};
+pub use cells::{Age, CellAccess, after_probe, lent, probed};
 pub use kind::{Carried, Traced};
 pub(crate) use kind::{Never, Witness};
 pub use looping::Looping;

@@ -17,11 +17,11 @@ pub use probe::{Pair, Probe};
 pub use script::{
     Call, Size, declare_input, declare_outputs, export, here, run, shape, unknown_rank,
 };
-pub use selection::Selected;
+pub use selection::{Repeats, Selection, SelectionUse, leave_unwritten};
 
 pub use crate::flow::{
     Age, Assertion, Body, Branch, Carried, CellAccess, Held, Jump, Looping, Parameter, Returned,
-    Traced, Variable, after_probe, every_path_panics, hold, holds, probed,
+    Traced, Variable, after_probe, every_path_panics, hold, holds, lent, probed,
 };
 pub use crate::index::Item;
 pub use crate::tensor::{Nested, Row, from_nested};
@@ -37,7 +37,7 @@ pub mod probes {
     pub use super::probe::{
         HostKind as _, HostOperands as _, TensorKind as _, TensorOnLeft as _, TensorOnRight as _,
     };
-    pub use super::selection::{HostElement as _, HostWriteBack as _, TensorSelection as _};
+    pub use super::selection::HostWriteBack as _;
     pub use crate::flow::probes::{
         CarriedProbe as _, CellProbe as _, CloneProbe as _, HostIteration as _, HostProbe as _,
         InteriorProbe as _, PlainProbe as _, SequenceProbe as _, SharedProbe as _,

@@ -1,63 +1,100 @@
 //! `a[0].set_at(..)`: a method that changes a selection, which is a copy and must be written back.
 //!
-//! Indexing a host value gives a reference instead. The write then stands after a call that cannot
-//! return, so it only has to type-check.
+//! The macro writes such a call twice: as it stands, and on a [`Selection`] that is then written
+//! back. Each stands after a call that returns only if the method is of its kind, so the other one
+//! only has to type-check.
+//!
+//! Type inference finds the kind. A selection carries an integer of an open type, which a mutable
+//! borrow of a tensor fixes as `u8`. If nothing does, it falls back to `i32`.
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Deref, DerefMut, Index, IndexMut};
 
-use super::Probe;
 use crate::Tensor;
 use crate::flow::{Never, Witness};
-use crate::tracked::Serial;
 
-/// The proof that an index gave a copy, and that the copy has changed.
+/// What an index gave: a box for a tensor, and a reference for a host value.
+pub struct Selection<S, Use>(pub S, pub Use);
+
+impl<S: Deref, Use> Deref for Selection<S, Use> {
+    type Target = S::Target;
+
+    fn deref(&self) -> &S::Target {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Selection<Box<Tensor<T>>, u8> {
+    fn deref_mut(&mut self) -> &mut Tensor<T> {
+        &mut self.0
+    }
+}
+
+impl<T, Use> Selection<Box<Tensor<T>>, Use> {
+    pub fn put<P>(self, _: P, place: &mut Tensor<T>) {
+        *place = *self.0;
+    }
+}
+
+impl<H: ?Sized, Use> Selection<&H, Use> {
+    pub fn put(self, _: Never, _: &mut H) {}
+}
+
+/// The proof that the method changes a tensor.
 #[derive(Clone, Copy)]
-pub struct Selected;
+pub struct Changes;
 
-impl Selected {
-    #[allow(clippy::boxed_local, reason = "indexing gives a box")]
-    pub fn put<T>(self, place: &mut Tensor<T>, selection: Box<Tensor<T>>) {
-        *place = *selection;
+pub trait SelectionUse {
+    type Changing;
+    type Other;
+    fn kind(self) -> Result<Witness<Self::Changing>, Witness<Self::Other>>;
+}
+
+impl SelectionUse for u8 {
+    type Changing = Changes;
+    type Other = Never;
+
+    fn kind(self) -> Result<Witness<Changes>, Witness<Never>> {
+        Ok(Witness(Changes))
     }
 }
 
-impl Never {
-    pub fn put<P: ?Sized, S>(self, _: &mut P, _: S) {}
-}
+impl SelectionUse for i32 {
+    type Changing = Never;
+    type Other = ();
 
-/// A selection as it was before the call.
-pub struct Before(Serial);
-pub struct Borrowed;
-
-impl Before {
-    pub fn changed<T>(self, now: &Tensor<T>) -> Option<Witness<Selected>> {
-        (now.tracked().serial() != self.0).then_some(Witness(Selected))
+    fn kind(self) -> Result<Witness<Never>, Witness<()>> {
+        Err(Witness(()))
     }
 }
 
-impl Borrowed {
-    pub fn changed<S: ?Sized>(self, _: &S) -> Option<Witness<Never>> {
-        None
+#[diagnostic::on_unimplemented(
+    message = "this method changes a selection, which is a copy that cannot be written back here",
+    label = "this change would be lost",
+    note = "change it in a variable, and assign that: `let mut row = a[i]; row.method(); a[i] = row;`"
+)]
+pub trait ChangesNothing {}
+
+#[diagnostic::do_not_recommend]
+impl ChangesNothing for Never {}
+
+pub fn leave_unwritten(_: impl ChangesNothing) {}
+
+/// A proof that lets an index of the type `I` serve both the read and the write.
+pub trait Repeats<I> {
+    fn repeat(self, index: &I) -> I;
+}
+
+impl<I: Clone> Repeats<I> for Changes {
+    fn repeat(self, index: &I) -> I {
+        index.clone()
     }
 }
 
-pub trait TensorSelection {
-    fn __before(self) -> Before;
-}
-
-impl<T> TensorSelection for Probe<'_, Box<Tensor<T>>> {
-    fn __before(self) -> Before {
-        Before(self.0.tracked().serial())
+impl<I> Repeats<I> for Never {
+    fn repeat(self, _: &I) -> I {
+        match self {}
     }
 }
-
-pub trait HostElement {
-    fn __before(&self) -> Borrowed {
-        Borrowed
-    }
-}
-
-impl<S> HostElement for Probe<'_, S> {}
 
 /// A proof that lets a write through the host container `C`.
 pub trait Reaches<C: Index<I> + ?Sized, I> {
@@ -65,7 +102,7 @@ pub trait Reaches<C: Index<I> + ?Sized, I> {
     fn element(self, container: &mut C, index: I) -> &mut C::Output;
 }
 
-impl<C: IndexMut<I> + ?Sized, I> Reaches<C, I> for Selected {
+impl<C: IndexMut<I> + ?Sized, I> Reaches<C, I> for Changes {
     fn element(self, container: &mut C, index: I) -> &mut C::Output {
         &mut container[index]
     }

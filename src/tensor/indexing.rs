@@ -1,6 +1,6 @@
 //! Indexing as methods, and what `a[i]` becomes in a script.
 
-use crate::__private::{Order, Selected};
+use crate::__private::Order;
 use crate::failure::at_caller;
 use crate::index::{IntoIndex, read, write};
 use crate::{Element, Operand, Tensor};
@@ -62,7 +62,7 @@ impl<T: Element> Tensor<T> {
     #[track_caller]
     pub fn __write_back(
         &mut self,
-        _: Selected,
+        _proof: impl Sized,
         index: impl IntoIndex,
         change: impl FnOnce(&mut Self),
     ) {

@@ -134,6 +134,11 @@ impl Translator<'_> {
         let input = step.input(0)?;
         if let Cast | CastLike = step.op {
             let to = self.dtype(result)?;
+            // The method takes a float to these through `i32`, which wraps one that is out of range.
+            let is_narrow = to.is_integer() && to.bits() < Some(8);
+            if is_narrow && self.dtype(input).is_none_or(DataType::is_float) {
+                return None;
+            }
             return Some(Ok(literals::cast(written!(self.tensor(input, Usage::Plain)), to)));
         }
         let dtype = self.dtype(input).filter(|&dtype| is_number(dtype))?;

@@ -43,6 +43,13 @@ fn operators_get_the_parentheses_that_they_need() {
 }
 
 #[test]
+fn a_cast_from_a_float_to_four_bits_stays_one_node() {
+    let cast = |from| body(&format!("g({from}[2] x) => (int4[2] y) {{ y = Cast<to = 22>(x) }}"));
+    assert_eq!(cast("float"), "op::cast::<onnxdsl::element::I4>(x)");
+    assert_eq!(cast("int8"), "x.cast::<onnxdsl::element::I4>()");
+}
+
+#[test]
 fn default_attributes_are_left_out() {
     let graph = "g(float[1, 1, 4] x) => (float[1, 1, 3] y) {
         y = MaxPool<kernel_shape = [2], strides = [1], pads = [0, 0], ceil_mode = 0, storage_order = 1>(x)

@@ -152,6 +152,13 @@ cases! {
         if y > 5 { unreachable!("large") } else if y > 2 { y * 10 } else { y }
     } [0 => Ok(1)] [2 => Ok(30)] [-1 => Err("negative")] [5 => Err("large")]
 
+    unfinished_code_is_a_panic_too {
+        if x < 0 {
+            unimplemented!("negative");
+        }
+        if x > 5 { todo!() } else { x + 1 }
+    } [0 => Ok(1)] [-1 => Err("negative")] [6 => Err("not yet implemented")]
+
     a_panic_follows_an_early_return {
         for item in v {
             if item > x {

@@ -345,6 +345,21 @@ scripts! {
         }
         int(cells[0].get())
     }
+    a_cell_that_a_function_borrows, "`outer.inner.hits` may be host state" => {
+        let outer = Outer::default();
+        if x > 0 {
+            Cell::set(&outer.inner.hits, 1); // here
+        }
+        int(outer.inner.hits.get())
+    }
+    a_shared_atomic_that_a_function_borrows, "`counters[..]` may be host state" => {
+        let counters = [Arc::new(AtomicI64::new(0))];
+        let bump = |counter: &Arc<AtomicI64>| AtomicI64::fetch_add(counter, 1, Ordering::Relaxed);
+        for _ in 0..x {
+            bump(&counters[0]); // here
+        }
+        int(bump(&counters[0]))
+    }
     a_lock_that_may_be_written, "`outer.inner.shared` may be host state" => {
         let outer = Outer::default();
         if x > 0 {
@@ -433,6 +448,10 @@ scripts! {
             return x + cache.load() + sum + more + outer.inner.list.borrow().len();
         }
         x.clone()
+    }
+    other_arguments_are_borrowed_and_coerced_as_usual, [0, 3] => {
+        let (text, shared) = (Rc::new(String::from("ab")), Rc::new(int(1)));
+        if x > 0 { Tensor::abs(&shared) + str::len(&text) } else { int(0) }
     }
     cells_that_end_with_the_arm_may_change, [0, 8] => {
         if x > 0 {

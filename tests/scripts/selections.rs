@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Index};
 use std::rc::Rc;
 
 use onnxdsl::prelude::*;
@@ -13,12 +13,15 @@ use crate::support::{count, grid, int};
 trait Extended {
     fn double(&mut self);
     fn look(&self) {}
+    fn use_up(self);
 }
 
 impl Extended for Tensor<i32> {
     fn double(&mut self) {
         *self *= 2;
     }
+
+    fn use_up(self) {}
 }
 
 #[test]
@@ -74,15 +77,48 @@ fn the_methods_that_need_data_write_through_too() {
 }
 
 #[test]
-fn a_users_own_method_is_written_back_only_if_it_changes_something() {
+fn a_users_own_method_is_written_back_if_it_borrows_mutably() {
     #[script]
-    fn edit(#[shape(n)] mut a: Tensor<i32>) -> Tensor<i32> {
-        a[0].look();
-        a[1].double();
-        a
+    fn edit(#[shape(n)] a: Tensor<i32>, #[shape()] i: &Tensor<i64>) -> Tensor<i32> {
+        let mut pairs = vec![(a,)];
+        pairs[0].0[1].double();
+        let mut pair = pairs.remove(0);
+        if i > 0 {
+            pair.0[0].double();
+        }
+        pair.0
     }
-    assert_eq!(edit::verify(tensor![1, 2]), tensor![1, 4]);
-    assert_eq!(count(&edit::export().build().unwrap(), "ScatterND"), 1);
+    assert_eq!(edit::verify(tensor![1, 2], &int(0)), tensor![1, 4]);
+    assert_eq!(edit::verify(tensor![1, 2], &int(1)), tensor![2, 4]);
+}
+
+#[test]
+fn any_other_method_neither_writes_nor_needs_to() {
+    #[script]
+    fn look(#[shape(n)] mut a: Tensor<i32>, #[shape(n)] b: &Tensor<i32>) -> Tensor<i32> {
+        a += 1;
+        let (held, mut shared) = (&a, b);
+        a[0].look();
+        a[0].use_up();
+        shared[0].look();
+        shared = held;
+        shared + b
+    }
+    assert_eq!(look::verify(tensor![1, 2], &tensor![10, 20]), tensor![12, 23]);
+    assert_eq!(count(&look::export().build().unwrap(), "ScatterND"), 0);
+}
+
+/// It cannot be cloned.
+struct Key {}
+
+struct Single(Cell<i32>);
+
+impl Index<Key> for Single {
+    type Output = Cell<i32>;
+
+    fn index(&self, _: Key) -> &Cell<i32> {
+        &self.0
+    }
 }
 
 same_in_a_script! {
@@ -95,6 +131,13 @@ same_in_a_script! {
         shared[0][0].set(5);
         map["a"].set(shared[0][0].replace(6));
         (cells, shared, map)
+    }
+    a_path_may_pass_a_shared_pointer_or_use_up_its_index {
+        let mut table = vec![(Rc::new([Cell::new(0)]), Single(Cell::new(0)))];
+        table[0].0[0].set(1);
+        table[0].1[Key {}].update(|count| count + 2);
+        let (shared, single) = table.remove(0);
+        (shared, single.0)
     }
     each_index_of_a_statement_is_evaluated_once {
         let (log, mut table) = (Log::default(), vec![[Cell::new(0)]]);

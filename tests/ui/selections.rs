@@ -14,9 +14,12 @@ fn of_a_shared_tensor(a: &Tensor<i64>) {
 }
 
 #[script]
-fn by_an_unknown_method_through_a_field(mut pair: (Tensor<i64>,)) {
-    pair.0[0].double();
-    pair.0 += 1;
+fn by_an_unknown_method_in_a_closure(mut a: Tensor<i64>) {
+    let edit = || {
+        a[0].double();
+    };
+    edit();
+    a += 1;
 }
 
 #[script]

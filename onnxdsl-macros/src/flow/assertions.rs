@@ -13,7 +13,7 @@ use syn::{
 use super::mentions::names_in;
 use super::{Flow, Names};
 use crate::rewrite::{
-    as_written, bare, binds, borrow, is_untyped_number, macro_name, widened_if_large,
+    as_written, bare, binds, borrow, is_untyped_number, macro_name, panic_message, widened_if_large,
 };
 use crate::{generated, private};
 
@@ -23,7 +23,7 @@ pub(super) fn ends_in_panic(block: &Block) -> bool {
     else {
         return false;
     };
-    matches!(macro_name(mac).as_str(), "panic" | "unreachable")
+    panic_message(mac).is_some()
 }
 
 impl Flow {
@@ -41,11 +41,7 @@ impl Flow {
                 let default = format!("assertion failed: {name}!({})", as_written(written));
                 comparison(call, [left, right], kind == "assert_eq", message, &default)
             }
-            ("panic", message) => return self.panic(call, message, "explicit panic"),
-            ("unreachable", message) => {
-                return self.panic(call, message, "entered unreachable code");
-            }
-            _ => return None,
+            (_, message) => return self.panic(call, message, panic_message(call)?),
         };
         Some(match name.starts_with("debug_") {
             true => {

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Expr, ExprCall, ExprMethodCall, Ident, parse_quote_spanned};
+use syn::{Expr, ExprCall, ExprMethodCall, ExprReference, Ident, parse_quote_spanned};
 
 use super::jumps::returned;
 use super::places::{Path, inner_mut};
@@ -38,6 +38,12 @@ fn is_among(names: &[&str], method: &Ident) -> bool {
 
 fn writes(method: &Ident) -> bool {
     is_among(WRITE, method) || method.to_string().starts_with("fetch_")
+}
+
+fn is_constructor(function: &Expr) -> bool {
+    let Expr::Path(function) = function else { return false };
+    let name = function.path.segments.last().map(|last| last.ident.to_string());
+    name.is_some_and(|name| name.starts_with(char::is_uppercase))
 }
 
 /// The call that opens the cell which `place` lies in, as in `*self.total.lock().unwrap()`.
@@ -78,7 +84,7 @@ impl Flow {
     fn watch(&self, expr: &mut Expr, is_write: bool) {
         let Expr::MethodCall(call) = expr else { return };
         let Some(path) = Path::of(&call.receiver) else { return };
-        let Some(access) = self.access(&path, call, is_write) else { return };
+        let Some(access) = self.access(&path, is_write) else { return };
         let (span, receiver) = (call.method.span(), &call.receiver);
         if path.index_count == 0 {
             let probe = probe(call, &access);
@@ -90,20 +96,31 @@ impl Flow {
         *call.receiver = parse_quote_spanned!(generated(span)=> (*#probed));
     }
 
-    /// For a call whose receiver, which `path` led to, has been replaced with a variable.
-    pub(super) fn watch_selected(&self, path: &Path, expr: &mut Expr) {
-        if let Expr::MethodCall(call) = expr
-            && writes(&call.method)
-            && let Some(access) = self.access(path, call, true)
-        {
-            *expr = after_probe(call, &probe(call, &access));
+    /// Has the tracer told of each cell that a call borrows, as in `count(&self.hits)`.
+    pub(super) fn watch_arguments(&self, expr: &mut Expr) {
+        let arguments = match expr {
+            Expr::MethodCall(call) => &mut call.args,
+            // `Some(&a[0])` only holds the borrow, and extends the life of what it borrows.
+            Expr::Call(call) if !is_constructor(&call.func) => &mut call.args,
+            _ => return,
+        };
+        for argument in arguments {
+            if let Expr::Reference(ExprReference { mutability: None, expr: place, .. }) = argument
+                && let Some(path) = Path::of(place)
+                && let Some(access) = self.access(&path, false)
+                && (self.function.innermost_traceable().is_some()
+                    || self.function.can_return_early())
+            {
+                let (span, private) = (path.root.span(), private(path.root.span()));
+                *argument = parse_quote_spanned!(span=> #private::lent(#argument, ::onnxdsl::host!(#access)));
+            }
         }
     }
 
-    /// The `CellAccess` for a call, unless its receiver cannot be from outside a tensor condition.
-    fn access(&self, path: &Path, call: &ExprMethodCall, is_write: bool) -> Option<TokenStream> {
+    /// The `CellAccess` for a place, unless that cannot be from outside a tensor condition.
+    fn access(&self, path: &Path, is_write: bool) -> Option<TokenStream> {
         let (binding, function) = (self.scopes.find(&path.root)?, &self.function);
-        let private = private(generated(call.method.span()));
+        let private = private(generated(path.root.span()));
         let is_captured = binding.id < function.first_own;
         let around = function.constructs.iter().filter(|construct| {
             binding.id < construct.first_inner

@@ -209,6 +209,63 @@ impl Flow {
         quote!(#code #hold)
     }
 
+    /// Visits an expression that is not taken for a change to a selection.
+    fn visit_as_written(&mut self, expr: &mut Expr) {
+        self.watch_cells(expr);
+        if let Some(call) = watched_call(expr) {
+            return visit_mut::visit_expr_mut(self, call);
+        }
+        match expr {
+            Expr::Macro(ExprMacro { attrs, mac }) => {
+                let written = mac.clone();
+                self.visit_macro_mut(mac);
+                if let Some(code) = self.assertion(mac, &written) {
+                    *expr = syn::parse_quote!(#(#attrs)* #code);
+                }
+            }
+            Expr::If(branch) if branches::can_be_traced(branch) => {
+                *expr = self.branch(std::mem::replace(expr, Expr::PLACEHOLDER))
+            }
+            Expr::While(repeat) if !binds(&repeat.cond) => *expr = self.while_loop(repeat.clone()),
+            Expr::ForLoop(each) => *expr = self.for_loop(each.clone()),
+            Expr::While(_) | Expr::Loop(_) => self.host_loop(expr),
+            Expr::Break(_) | Expr::Continue(_) | Expr::Return(_) => self.jump(expr),
+            Expr::Block(syn::ExprBlock { label: Some(label), block, .. }) => {
+                let kind = Kind::Block(label.name.clone());
+                self.inside(0, kind, &Expr::PLACEHOLDER, |this| this.block(block));
+            }
+            Expr::Closure(closure) => {
+                let first_own = self.scopes.next_id;
+                self.closure(closure, |this, closure| this.closure_body(first_own, closure));
+            }
+            // These have control flow of their own, which no tensor can steer.
+            Expr::Async(_) | Expr::Const(_) => {}
+            Expr::Repeat(repeat) => self.visit_expr_mut(&mut repeat.expr),
+            Expr::Assign(assign) => {
+                self.visit_expr_mut(&mut assign.right);
+                self.visit_expr_mut(&mut assign.left);
+                let is_in_branch = matches!(
+                    self.function.innermost_traceable(),
+                    Some(Construct { kind: Kind::Branch, .. })
+                );
+                if is_in_branch
+                    && places(&mut assign.left)
+                        .iter()
+                        .all(|place| !matches!(bare(place), Expr::Index(_)))
+                {
+                    self.share(&mut assign.right, true);
+                }
+            }
+            Expr::Call(call) if crate::rewrite::is_operator_call(call) => {
+                call.args.iter_mut().for_each(|argument| self.argument(argument))
+            }
+            _ => {
+                visit_mut::visit_expr_mut(self, expr);
+                self.watch_arguments(expr);
+            }
+        }
+    }
+
     /// In an `op::` call or a format macro, `name = value` is no assignment.
     fn argument(&mut self, argument: &mut Expr) {
         match argument {
@@ -305,58 +362,8 @@ impl VisitMut for Flow {
     lexical_visits!();
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        if self.changing_call(expr) {
-            return;
-        }
-        self.watch_cells(expr);
-        if let Some(call) = watched_call(expr) {
-            return visit_mut::visit_expr_mut(self, call);
-        }
-        match expr {
-            Expr::Macro(ExprMacro { attrs, mac }) => {
-                let written = mac.clone();
-                self.visit_macro_mut(mac);
-                if let Some(code) = self.assertion(mac, &written) {
-                    *expr = syn::parse_quote!(#(#attrs)* #code);
-                }
-            }
-            Expr::If(branch) if branches::can_be_traced(branch) => {
-                *expr = self.branch(std::mem::replace(expr, Expr::PLACEHOLDER))
-            }
-            Expr::While(repeat) if !binds(&repeat.cond) => *expr = self.while_loop(repeat.clone()),
-            Expr::ForLoop(each) => *expr = self.for_loop(each.clone()),
-            Expr::While(_) | Expr::Loop(_) => self.host_loop(expr),
-            Expr::Break(_) | Expr::Continue(_) | Expr::Return(_) => self.jump(expr),
-            Expr::Block(syn::ExprBlock { label: Some(label), block, .. }) => {
-                let kind = Kind::Block(label.name.clone());
-                self.inside(0, kind, &Expr::PLACEHOLDER, |this| this.block(block));
-            }
-            Expr::Closure(closure) => {
-                let first_own = self.scopes.next_id;
-                self.closure(closure, |this, closure| this.closure_body(first_own, closure));
-            }
-            // These have control flow of their own, which no tensor can steer.
-            Expr::Async(_) | Expr::Const(_) => {}
-            Expr::Repeat(repeat) => self.visit_expr_mut(&mut repeat.expr),
-            Expr::Assign(assign) => {
-                self.visit_expr_mut(&mut assign.right);
-                self.visit_expr_mut(&mut assign.left);
-                let is_in_branch = matches!(
-                    self.function.innermost_traceable(),
-                    Some(Construct { kind: Kind::Branch, .. })
-                );
-                if is_in_branch
-                    && places(&mut assign.left)
-                        .iter()
-                        .all(|place| !matches!(bare(place), Expr::Index(_)))
-                {
-                    self.share(&mut assign.right, true);
-                }
-            }
-            Expr::Call(call) if crate::rewrite::is_operator_call(call) => {
-                call.args.iter_mut().for_each(|argument| self.argument(argument))
-            }
-            _ => visit_mut::visit_expr_mut(self, expr),
+        if !self.changing_call(expr) {
+            self.visit_as_written(expr);
         }
     }
 

@@ -1,16 +1,16 @@
 //! Methods that are called on `a[i]` for their effect.
 //!
-//! On a tensor, `a[i]` is a copy. So the copy is put in a variable, and written back if the call
-//! has changed it. Where that cannot be done the variable is immutable, and a change does not compile.
+//! On a tensor, `a[i]` is a copy. If the method borrows it mutably, the copy is put in a variable
+//! and written back. Where that cannot be done, the call does not compile. Any other call runs as
+//! it is written. `__private::Selection` tells the two kinds apart.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote_spanned};
 use syn::visit_mut::VisitMut;
-use syn::{Expr, ExprMethodCall, Ident, parse_quote_spanned};
+use syn::{Expr, ExprMethodCall, Ident, Stmt, Token, parse_quote_spanned};
 
 use super::Flow;
 use super::places::{Path, inner_mut};
-use super::scopes::Access;
 use crate::rewrite::{bare, is_assigning, subscript};
 use crate::{generated, private};
 
@@ -41,24 +41,20 @@ fn lending_call(expr: &mut Expr) -> Option<&mut ExprMethodCall> {
     }
 }
 
-/// A receiver that has been taken out of its call.
-struct Selection {
-    path: Path,
+/// A selection that has been taken out of its call.
+struct Receiver {
     place: Expr,
     span: Span,
     is_written_back: bool,
+    is_statement: bool,
 }
 
-impl Selection {
+impl Receiver {
     fn take(call: &mut ExprMethodCall, is_written_back: bool) -> Self {
         let span = generated(call.method.span());
-        // rustc quotes the second name when it refuses a change.
-        let variable = match is_written_back {
-            true => parse_quote_spanned!(span=> (*selection)),
-            false => parse_quote_spanned!(span=> (*copy_that_cannot_be_written_back)),
-        };
-        let place = std::mem::replace(&mut *call.receiver, variable);
-        Self { path: Path::of(&place).expect("it is a selection"), place, span, is_written_back }
+        let place =
+            std::mem::replace(&mut *call.receiver, parse_quote_spanned!(span=> (*selection)));
+        Self { place, span, is_written_back, is_statement: false }
     }
 }
 
@@ -69,74 +65,82 @@ impl Flow {
         if !changes_tensor(&call.method) || !is_on_selection(call) {
             return false;
         }
-        // `set` may be a cell's, and a closure must not start to capture that mutably.
-        let can_write = call.method != LENDING
-            && (call.method != "set" || self.own_variable(&call.receiver).is_some());
-        let selection = Selection::take(call, can_write);
-        self.watch_selected(&selection.path, expr);
-        self.with_selection(selection, expr);
+        // `set` may be a cell's.
+        let can_write =
+            call.method != LENDING && (call.method != "set" || self.is_own(&call.receiver));
+        let mut call = call.clone();
+        let receiver = Receiver::take(&mut call, can_write);
+        self.either_way(expr, receiver, call.into());
         true
     }
 
     /// The same for a statement. There, a method that the macro does not know may be one too.
     pub(super) fn changing_statement(&mut self, expr: &mut Expr) -> bool {
-        let selection = match (
-            lending_call(expr).map(|call| Selection::take(call, true)),
-            &mut *expr,
-        ) {
-            (Some(selection), _) => selection,
+        let mut changing = expr.clone();
+        let lent = lending_call(&mut changing).map(|call| Receiver::take(call, true));
+        let receiver = match (lent, &mut changing) {
+            (Some(receiver), _) => {
+                // Behind `*&`, the call as it is written is not taken for a selection's again.
+                let (call, place) =
+                    (lending_call(expr).expect("its copy has one"), &receiver.place);
+                *call.receiver = parse_quote_spanned!(receiver.span=> (*&#place));
+                receiver
+            }
             (None, Expr::MethodCall(call))
                 if is_on_selection(call) && !changes_tensor(&call.method) =>
             {
-                // Only of a variable itself is it known that it can be written to.
-                let is_direct = matches!(bare(&call.receiver), Expr::Index(it) if matches!(*it.expr, Expr::Path(_)));
-                let access = self.own_variable(&call.receiver);
-                Selection::take(
-                    call,
-                    is_direct && matches!(access, Some(Access::Mutable | Access::Reference)),
-                )
+                Receiver::take(call, self.is_own(&call.receiver))
             }
             _ => return false,
         };
-        self.watch_selected(&selection.path, expr);
         // The result may borrow the selection, so it ends first.
-        *expr = parse_quote_spanned!(selection.span=> { #expr; });
-        self.with_selection(selection, expr);
+        let changing = parse_quote_spanned!(receiver.span=> { #changing; });
+        self.either_way(expr, Receiver { is_statement: true, ..receiver }, changing);
         true
     }
 
-    /// How the variable that `place` starts with can change, unless a closure captures it.
-    fn own_variable(&self, place: &Expr) -> Option<Access> {
-        let binding = self.scopes.find(&Path::of(place)?.root)?;
-        (binding.id >= self.function.first_own).then_some(binding.access)
+    /// Whether `place` starts with a variable of the innermost closure. One that the closure
+    /// captures would be captured mutably, even for a write that never runs.
+    fn is_own(&self, place: &Expr) -> bool {
+        let binding = Path::of(place).and_then(|path| self.scopes.find(&path.root));
+        binding.is_some_and(|binding| binding.id >= self.function.first_own)
     }
 
-    /// Puts `code`, which uses the selection's variable, between its reading and its writing back.
-    fn with_selection(&mut self, selection: Selection, code: &mut Expr) {
-        let Selection { mut place, span, is_written_back, .. } = selection;
+    /// Makes `written` choose between itself and `changing`, which calls the method on `selection`.
+    fn either_way(&mut self, written: &mut Expr, receiver: Receiver, mut changing: Expr) {
+        let Receiver { mut place, span, is_written_back, is_statement } = receiver;
         let (private, mut steps) = (private(span), Vec::new());
         self.split(&mut place, span, &mut steps);
-        self.visit_expr_mut(code);
-        let read = read(&steps, is_written_back, span);
-        let arm = match is_written_back {
-            false => quote_spanned!(span=> (copy_that_cannot_be_written_back,) => #code),
-            true => {
-                let write = write(&steps, span);
-                quote_spanned!(span=> #[allow(unused_mut)] (mut selection,) => {
-                    let before = #private::Probe(&selection).__before();
-                    let result = #code;
-                    #[allow(unreachable_code, unused_variables)]
-                    if let ::core::option::Option::Some(witness) = before.changed(&selection) {
-                        let proof = witness.get();
-                        ::onnxdsl::host!(#write);
-                    }
-                    result
-                })
-            }
+        self.visit_expr_mut(&mut changing);
+        self.visit_as_written(written);
+        let write = match is_written_back {
+            true => write(&steps, span),
+            false => quote_spanned!(span=> #private::leave_unwritten(proof)),
         };
         let (names, indices) = (steps.iter().map(|it| &it.name), steps.iter().map(|it| &it.index));
-        *code = parse_quote_spanned!(span=> match ::onnxdsl::host!((#(#indices,)*)) {
-            (#(#names,)*) => match ::onnxdsl::host!((#read,)) { #arm }
+        let read = read(&steps, span);
+        let other = Stmt::Expr(written.clone(), is_statement.then(|| Token![;](span)));
+        *written = parse_quote_spanned!(span=> match (0,) {
+            (usage,) => match #private::SelectionUse::kind(usage) {
+                #[allow(unreachable_code, unused_mut, unused_must_use, unused_variables)]
+                ::core::result::Result::Ok(witness) => {
+                    let proof = witness.get();
+                    match ::onnxdsl::host!((#(#indices,)*)) {
+                        (#(#names,)*) => match (#private::Selection(::onnxdsl::host!(#read), usage),) {
+                            (mut selection,) => {
+                                let result = #changing;
+                                ::onnxdsl::host!(#write);
+                                result
+                            }
+                        }
+                    }
+                }
+                #[allow(unreachable_code, unused_variables)]
+                ::core::result::Result::Err(witness) => {
+                    witness.get();
+                    #other
+                }
+            }
         });
     }
 
@@ -165,21 +169,22 @@ struct Step {
     brackets: Span,
 }
 
-/// What the last index gives: a box for a tensor, and a reference for a host value.
-fn read(steps: &[Step], keeps_indices: bool, span: Span) -> TokenStream {
+fn read(steps: &[Step], span: Span) -> TokenStream {
     let private = private(span);
-    let reads = steps.iter().map(|Step { base, name, brackets, .. }| match keeps_indices {
-        true => quote_spanned!(*brackets=> #base.__index(#private::Probe(&#name).operand())),
-        false => quote_spanned!(*brackets=> #base.__index(#name)),
+    let reads = steps.iter().map(|Step { base, name, brackets, .. }| {
+        let index = quote_spanned!(span=> #private::Repeats::repeat(proof, &#name));
+        quote_spanned!(*brackets=> #base.__index(#index))
     });
     let nest = |outer, inner| quote_spanned!(span=> match #outer { element => #inner });
     reads.reduce(nest).expect("a selection has an index")
 }
 
 fn write(steps: &[Step], span: Span) -> TokenStream {
-    let (element, proof) = (Ident::new("element", span), Ident::new("proof", span));
-    let put = quote_spanned!(span=> proof.put(element, selection));
+    let (put, proof) =
+        (quote_spanned!(span=> selection.put(proof, element)), Ident::new("proof", span));
     steps.iter().rfold(put, |inner, Step { base, name, brackets, .. }| {
-        quote_spanned!(*brackets=> #base.__write_back(#proof, #name, |#element| #inner))
+        // The borrow checker takes a closure for reachable unless it has a proof of its own.
+        let change = quote_spanned!(span=> |element| { let proof = witness.get(); #inner });
+        quote_spanned!(*brackets=> #base.__write_back(#proof, #name, #change))
     })
 }

@@ -17,10 +17,8 @@ const TAKE_EXPRESSIONS: &[&str] = &[
     "eprintln",
     "format",
     "format_args",
-    "panic",
     "print",
     "println",
-    "unreachable",
     "vec",
     "write",
     "writeln",
@@ -31,7 +29,18 @@ pub(crate) fn macro_name(call: &Macro) -> String {
 }
 
 pub(crate) fn takes_expressions(call: &Macro) -> bool {
-    TAKE_EXPRESSIONS.contains(&macro_name(call).as_str())
+    TAKE_EXPRESSIONS.contains(&macro_name(call).as_str()) || panic_message(call).is_some()
+}
+
+/// For a macro that always panics, what it says if it is given no message.
+pub(crate) fn panic_message(call: &Macro) -> Option<&'static str> {
+    match macro_name(call).as_str() {
+        "panic" => Some("explicit panic"),
+        "todo" => Some("not yet implemented"),
+        "unimplemented" => Some("not implemented"),
+        "unreachable" => Some("entered unreachable code"),
+        _ => None,
+    }
 }
 
 /// Arguments that do not parse are left for the macro itself to report.

@@ -17,7 +17,9 @@ use syn::{BinOp, Block, Expr, parse_quote};
 
 pub(crate) use self::calls::is_operator_call;
 pub(crate) use self::indexing::{mixed_range, places};
-pub(crate) use self::macros::{as_written, for_macro_arguments, macro_name, takes_expressions};
+pub(crate) use self::macros::{
+    as_written, for_macro_arguments, macro_name, panic_message, takes_expressions,
+};
 pub(crate) use self::operators::{is_assigning, widened_if_large};
 pub(crate) use self::syntax::{bare, borrow, into_bare, is_untyped_number};
 use self::syntax::{enclose, parenthesise};

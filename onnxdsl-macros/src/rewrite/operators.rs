@@ -6,6 +6,7 @@ use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{BinOp, Expr, ExprBinary, ExprUnary, Ident, UnOp, parse_quote_spanned};
 
+use super::macros::panic_message;
 use super::syntax::{Literal, anchored, as_call, bare, borrow, duplicate, into_bare, literal};
 use super::{Rewriter, binds};
 use crate::{generated, private};
@@ -81,9 +82,7 @@ fn diverges(expr: &Expr) -> bool {
         Expr::Block(inner) if inner.label.is_none() => {
             matches!(inner.block.stmts.last(), Some(syn::Stmt::Expr(last, _)) if diverges(last))
         }
-        Expr::Macro(call) => {
-            ["panic", "unreachable"].iter().any(|name| call.mac.path.is_ident(name))
-        }
+        Expr::Macro(call) => panic_message(&call.mac).is_some(),
         _ => false,
     }
 }

@@ -32,4 +32,6 @@ fn a_cast_to_four_bits_drops_the_fraction() {
         (x.cast::<I4>().cast(), x.abs().cast::<U4>().cast())
     }
     assert_eq!(nibbles::verify(&tensor![1.9, -7.5]), (tensor![1, -7], tensor![1, 7]));
+    // ONNX leaves these undefined, and onnxruntime wraps them.
+    assert_eq!(nibbles::verify(&tensor![-9.0, 17.0]), (tensor![7, 1], tensor![9, 1]));
 }
