@@ -190,10 +190,11 @@ impl<T: Element> Sequence<T> {
         let mut item = self.at(&position);
         change(&mut item);
         *self.handle.get_mut() = at_caller(|| {
+            let position = position.into_handle()?;
             let length = emit!(SequenceLength(self.handle()))?;
-            let position = emit!(Mod(position.into_handle()?, length))?;
-            let longer = emit!(SequenceInsert(self.handle(), item, &position))?;
-            emit!(SequenceErase(longer, emit!(Add(position, 1))?))
+            // An index that is out of range must fail, so it is used as it is first.
+            let shorter = emit!(SequenceErase(self.handle(), &position))?;
+            emit!(SequenceInsert(shorter, item, emit!(Mod(position, length))?))
         });
     }
 }

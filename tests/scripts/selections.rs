@@ -8,7 +8,7 @@ use std::rc::Rc;
 use onnxdsl::prelude::*;
 
 use crate::oracle::{Log, same_in_a_script};
-use crate::support::{count, grid, int};
+use crate::support::{count, everywhere, grid, int};
 
 trait Extended {
     fn double(&mut self);
@@ -58,6 +58,22 @@ fn the_tensor_may_lie_in_fields_lists_and_sequences() {
         (layers.remove(0).grid, items.stack(0))
     }
     assert_eq!(edit::verify(&tensor![1, 2]), (tensor![1, 7], tensor![[1, 9], [1, 2], [8, 2]]));
+}
+
+#[test]
+fn a_position_outside_a_sequence_fails() {
+    #[script]
+    fn edit(#[shape()] i: &Tensor<i64>) -> Tensor<i64> {
+        let mut items = Sequence::of([i]);
+        items[i].clone_from(&int(7));
+        items.stack(0)
+    }
+    let model = edit::export().build().unwrap();
+    for (position, expected) in [(-2, None), (-1, Some(7)), (0, Some(7)), (1, None)] {
+        for result in everywhere::<Tensor<i64>>(&model, int(position)) {
+            assert_eq!(result.ok(), expected.map(|item| tensor![item]));
+        }
+    }
 }
 
 #[test]
