@@ -258,7 +258,9 @@ class Writer:
 
     def for_loop(self, context: Context) -> str:
         label, i, x = self.fresh("'l"), self.fresh("i"), self.variable(context)
-        over = self.random.choice((f"0..slot(&{x})", f"slot(&{x})..=2", "int(1)..4", "xs.clone()", "w.clone()"))
+        # The body may append to `w`, so nested loops over all of it would grow exponentially.
+        start_of_w = spelt(f"{self.w}[ix![:4]]", f"{self.w}.read({self.w}.sliced(None, Some(4), 1))")
+        over = self.random.choice((f"0..slot(&{x})", f"slot(&{x})..=2", "int(1)..4", "xs.clone()", start_of_w))
         inner = replace(context.inside(Frame(True, True, label)), counters=(*context.counters, i))
         return f"{label}: for {i} in {over} {{ {self.body(inner)} }}"
 
