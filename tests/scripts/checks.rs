@@ -41,6 +41,8 @@ macro_rules! cases {
     )+};
 }
 
+const STEP_GROWS: bool = false;
+
 #[script]
 fn require_even(x: &Tensor<i64>) {
     assert!(x % 2 == 0, "odd");
@@ -111,6 +113,37 @@ cases! {
         }
         x.clone()
     } [4 => Ok(4)] [2 => Err("found")]
+
+    a_condition_on_a_variable_that_a_loop_leaves_alone {
+        let (mut step, mut total) = (int(2), int(0));
+        for _ in v {
+            if STEP_GROWS {
+                step += 1;
+            }
+            if step > 1 {
+                assert!(x < v.dim(0), "past the end");
+                total += v[x] * &step;
+            }
+        }
+        total
+    } [2 => Ok(18)] [3 => Err("past the end")]
+
+    a_condition_that_follows_from_such_a_variable_in_an_inner_loop {
+        let (mut step, mut total) = (int(2), int(0));
+        for _ in v {
+            if STEP_GROWS {
+                step += 1;
+            }
+            let limit = if step > 1 { int(5) } else { x.clone() };
+            for item in v {
+                if limit == 5 {
+                    assert!(item >= x, "too small");
+                }
+                total += item;
+            }
+        }
+        total
+    } [1 => Ok(18)] [2 => Err("too small")]
 
     an_assertion_after_a_jump {
         let mut total = int(0);

@@ -3,6 +3,7 @@
 //! A check is recorded like any other node, and nothing reads it. When the trace is finished, the
 //! checks that [the shapes prove](proof) stay dead, and the others are [tied](tie) to an output.
 
+mod constant_branches;
 mod proof;
 mod tie;
 

@@ -25,7 +25,9 @@ impl Trace {
         if !has_checks(graph) {
             return;
         }
-        let mut tie = Tie { proven: proven_checks(graph), constants: Vec::new(), trace: self };
+        let proven = proven_checks(graph);
+        self.keep_constant_branches(graph, &proven);
+        let mut tie = Tie { proven, constants: Vec::new(), trace: self };
         let tokens = tie.tokens(graph);
         if tokens.is_empty() {
             return;
@@ -38,6 +40,20 @@ impl Trace {
             }
         }
         graph.initializers.extend(tie.constants);
+    }
+
+    /// Adds a node to a graph that is no longer being traced, and gives its result.
+    pub(super) fn append(
+        &mut self,
+        graph: &mut Graph,
+        op: Op,
+        inputs: impl IntoIterator<Item = Name>,
+        ty: Type,
+    ) -> Name {
+        let result = self.fresh_name();
+        graph.nodes.push(Node::new(op, inputs, [result.clone()], Attributes::NONE));
+        graph.value_info.push(ValueInfo::new(result.clone(), ty));
+        result
     }
 }
 
@@ -57,9 +73,9 @@ impl Tie<'_> {
                 tokens.extend(node.outputs.iter().filter(|it| !self.proven.contains(*it)).cloned());
             } else if let Some(mut token) = self.lead_out(node) {
                 if node.op() == Some(Op::SequenceMap) {
-                    let count = self.add(graph, Op::SequenceLength, [token], token_type());
+                    let count = self.trace.append(graph, Op::SequenceLength, [token], token_type());
                     let zero = self.scalar(0);
-                    token = self.add(graph, Op::Min, [count, zero], token_type());
+                    token = self.trace.append(graph, Op::Min, [count, zero], token_type());
                 }
                 tokens.push(token);
             }
@@ -107,15 +123,15 @@ impl Tie<'_> {
         let mut late = Vec::new();
         for (token, factor) in tokens.into_iter().rev().zip(2..) {
             let factor = self.scalar(factor);
-            late.push(self.add(graph, Op::Mul, [token, factor], token_type()));
+            late.push(self.trace.append(graph, Op::Mul, [token, factor], token_type()));
         }
         let token = match late.len() {
             0 => {
                 let zero = self.scalar(0);
-                self.add(graph, Op::Identity, [zero], token_type())
+                self.trace.append(graph, Op::Identity, [zero], token_type())
             }
             1 => late.remove(0),
-            _ => self.add(graph, Op::Max, late.into_iter().rev(), token_type()),
+            _ => self.trace.append(graph, Op::Max, late.into_iter().rev(), token_type()),
         };
         ValueInfo::new(token, token_type())
     }
@@ -125,9 +141,10 @@ impl Tie<'_> {
         let ValueInfo { name: value, ty, .. } = graph.outputs[gathered.unwrap_or(0)].clone();
         graph.outputs[gathered.unwrap_or(0)].name = if gathered.is_some() {
             let axis = self.constant(Array::vector([0_i64]));
-            let raised = self.add(graph, Op::Unsqueeze, [value, axis], ty.without_shapes());
+            let raised =
+                self.trace.append(graph, Op::Unsqueeze, [value, axis], ty.without_shapes());
             let token = self.join(graph, tokens).name;
-            self.add(graph, Op::Gather, [raised, token], ty.without_shapes())
+            self.trace.append(graph, Op::Gather, [raised, token], ty.without_shapes())
         } else {
             let token = self.join(graph, tokens).name;
             self.through_branch(graph, token, value, ty.without_shapes())
@@ -138,12 +155,12 @@ impl Tie<'_> {
     fn through_branch(&mut self, graph: &mut Graph, token: Name, value: Name, ty: Type) -> Name {
         let [then_branch, else_branch] = ["then", "else"].map(|name| {
             let mut arm = Graph { name: name.into(), ..Graph::default() };
-            let copy = self.add(&mut arm, Op::Identity, [value.clone()], ty.clone());
+            let copy = self.trace.append(&mut arm, Op::Identity, [value.clone()], ty.clone());
             Graph { outputs: vec![ValueInfo::new(copy, ty.clone())], ..arm }
         });
         let truth = Type::tensor(DataType::Bool, Shape::scalar());
-        let condition = self.add(graph, Op::Equal, [token.clone(), token], truth);
-        let result = self.add(graph, Op::If, [condition], ty);
+        let condition = self.trace.append(graph, Op::Equal, [token.clone(), token], truth);
+        let result = self.trace.append(graph, Op::If, [condition], ty);
         graph.nodes.last_mut().expect("it was just added").attributes =
             attributes![then_branch = then_branch, else_branch = else_branch];
         result
@@ -157,19 +174,6 @@ impl Tie<'_> {
         let name = self.trace.fresh_name();
         self.constants.push(Initializer::new(name.clone(), array));
         name
-    }
-
-    fn add(
-        &mut self,
-        graph: &mut Graph,
-        op: Op,
-        inputs: impl IntoIterator<Item = Name>,
-        ty: Type,
-    ) -> Name {
-        let result = self.trace.fresh_name();
-        graph.nodes.push(Node::new(op, inputs, [result.clone()], Attributes::NONE));
-        graph.value_info.push(ValueInfo::new(result.clone(), ty));
-        result
     }
 }
 

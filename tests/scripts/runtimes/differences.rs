@@ -173,3 +173,22 @@ fn nothing_is_drawn_from_opset_22_on() {
         }
     }
 }
+
+#[test]
+fn a_check_loses_its_message_under_a_constant_argument() {
+    #[script(function, domain = "test")]
+    fn guarded(is_strict: &Tensor<bool>, x: &Tensor<f32>) -> Tensor<f32> {
+        if is_strict {
+            assert!(x > 0, "not positive");
+        }
+        x.sqrt()
+    }
+    let x = tensor![-1.0];
+    let export = || model_of(|x| guarded(&Tensor::scalar(true), x), &x);
+    let [kept, inlined] = [false, true].map(|it| export().inline_functions(it).build().unwrap());
+    let failure = |model: &Model| model.run_in_onnxruntime::<Tensor<f32>>(&x).unwrap_err();
+    assert_mentions(kept.run::<Tensor<f32>>(&x).unwrap_err(), &["not positive"]);
+    assert_mentions(failure(&kept), &["out of data bounds"]);
+    assert!(!failure(&kept).message().contains("not positive"));
+    assert_mentions(failure(&inlined), &["not positive"]);
+}
