@@ -27,44 +27,14 @@ extern crate self as onnxdsl;
 #[doc(hidden)]
 #[path = "private/mod.rs"]
 pub mod __private;
-mod apply;
-mod attr;
-mod axes;
-mod display;
-#[cfg(doctest)]
-mod docs;
-mod dynamic;
-pub mod element;
-mod export;
-mod failure;
-#[allow(missing_docs, reason = "only expansions reach it")]
-mod flow;
-#[allow(missing_docs, reason = "only expansions reach it")]
-mod handle;
 mod index;
-mod lower;
-mod macros;
 mod model;
 pub mod nn;
-#[cfg(feature = "ort")]
-mod onnxruntime;
 pub mod op;
-mod operand;
-mod optional;
-mod sequence;
-mod shape;
-mod sizes;
 mod tensor;
-pub mod testing;
-mod to_rust;
 mod trace;
-#[allow(missing_docs, reason = "only expansions reach it")]
-mod tracked;
 mod values;
-#[allow(missing_docs, reason = "only expansions reach it")]
 mod verify;
-mod watch;
-mod weights;
 
 pub use half::{bf16, f16};
 pub use ndarray;
@@ -72,27 +42,20 @@ pub use onnxdsl_core::check::{Problem, Severity};
 pub use onnxdsl_core::compare::Difference;
 pub use onnxdsl_core::{DataType, Element, Error, Result};
 
-pub use self::attr::Attr;
-pub use self::axes::{Axes, KeepDims};
-pub use self::dynamic::Value;
-pub use self::element::{Bits, Float, Integer, Number, Signed};
-pub use self::export::{Export, GraphBuilder};
-pub use self::failure::attempt;
+pub use self::__private::macros::{Values, ix, script, shape};
 pub use self::index::{Index, IntoIndex, StridedSlice};
-pub use self::macros::{Values, ix, script, shape};
 pub use self::model::{
-    Function, Graph, Model, Node, Outputs, RunOptions, SaveOptions, Summary, ValueInfo, WeightInfo,
+    Function, Graph, Model, Node, Outputs, RunOptions, RustScript, SaveOptions, Summary, ValueInfo,
+    WeightInfo, Weights,
 };
-pub use self::operand::Operand;
-pub use self::optional::{Optional, OptionalItem};
-pub use self::sequence::Sequence;
-pub use self::shape::Shape;
-pub use self::sizes::IntoSizes;
 pub use self::tensor::{Layout, Tensor, TensorProto};
-pub use self::to_rust::RustScript;
-pub use self::trace::eagerly;
-pub use self::values::{FromValues, Values};
-pub use self::weights::Weights;
+pub use self::trace::{Export, GraphBuilder, attempt, eagerly};
+pub use self::values::element::{Bits, Float, Integer, Number, Signed};
+pub use self::values::{
+    Attr, Axes, FromValues, IntoSizes, KeepDims, Operand, Optional, OptionalItem, Sequence, Shape,
+    Value, Values, element,
+};
+pub use self::verify::testing;
 
 /// What nearly every script needs: `use onnxdsl::prelude::*;`.
 pub mod prelude {

@@ -20,6 +20,7 @@ pub mod passes;
 pub mod proto;
 pub mod schema;
 pub mod text;
+pub mod to_rust;
 pub mod types;
 mod value;
 

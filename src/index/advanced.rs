@@ -11,10 +11,8 @@ use super::Item;
 use super::basic::gather_indices;
 use super::convert::to_i64;
 use crate::Result;
-use crate::apply::emit;
-use crate::handle::Handle;
-use crate::lower::{concat, sizes, transpose, unsqueeze};
-use crate::trace::{check_same_size, unless_first_trip};
+use crate::tensor::lower::{concat, sizes, transpose, unsqueeze};
+use crate::trace::{Handle, check_same_size, emit, unless_first_trip};
 
 /// An array of an index, and the first axis that it takes.
 pub(super) struct ArrayItem {
@@ -73,7 +71,7 @@ pub(super) fn gather(value: Handle, arrays: Vec<ArrayItem>, adjacent: bool) -> R
     {
         return match only.is_mask() {
             true => emit!(Compress(value, &only.tensor), axis = only.axis),
-            false => crate::lower::gather(value, gather_indices(&only.tensor)?, only.axis),
+            false => crate::tensor::lower::gather(value, gather_indices(&only.tensor)?, only.axis),
         };
     }
 

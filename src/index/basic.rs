@@ -7,9 +7,8 @@ use super::convert::to_i64;
 use super::slice::Cuts;
 use super::{Item, first_axes};
 use crate::Result;
-use crate::handle::Handle;
-use crate::lower::{gather, squeeze, unsqueeze};
-use crate::trace::unless_first_trip;
+use crate::tensor::lower::{gather, squeeze, unsqueeze};
+use crate::trace::{Handle, unless_first_trip};
 
 /// Applies every item but the arrays, and says which axes of the result those take.
 /// The result is `None` if nothing changes.

@@ -6,9 +6,8 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 use onnxdsl_core::{Array, DataType};
 
 use super::{Index, Item, Scalar, Slice};
-use crate::apply::emit;
-use crate::handle::Handle;
-use crate::lower::cast;
+use crate::tensor::lower::cast;
+use crate::trace::{Handle, emit};
 use crate::{Bits, Integer, Result, Tensor};
 
 /// What can index a tensor: an [`Index`] from [`ix!`](crate::ix), an integer, a range, a list of

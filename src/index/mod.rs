@@ -9,16 +9,15 @@ mod write;
 
 use std::fmt;
 
-pub use convert::IntoIndex;
-pub(crate) use convert::{Bound, HostInteger, IntoItem, Span};
 use onnxdsl_core::{DataType, ensure};
 use smallvec::SmallVec;
-pub use strided::StridedSlice;
-pub(crate) use write::write;
 
+pub use self::convert::IntoIndex;
+pub(crate) use self::convert::{Bound, HostInteger, IntoItem, Span};
+pub use self::strided::StridedSlice;
+pub(crate) use self::write::write;
 use crate::Result;
-use crate::apply::emit;
-use crate::handle::Handle;
+use crate::trace::{Handle, emit};
 
 /// An index expression as a value. [`ix!`](crate::ix) makes one and [`Tensor::at`](crate::Tensor::at)
 /// applies it. It prints in NumPy's syntax.

@@ -4,16 +4,14 @@
 //! in NumPy, while ONNX starts it at that element. onnxruntime adds another: it reads the ends in
 //! [`OPEN_ENDS`] as "to the very end", whichever way the slice goes.
 
+use Scalar::Known;
 use onnxdsl_core::{DataType, Dim, bail};
 use smallvec::SmallVec;
 
 use super::{Scalar, Slice};
 use crate::Result;
-use crate::apply::emit;
-use crate::handle::Handle;
-use crate::lower::{concat, sizes};
-
-use Scalar::Known;
+use crate::tensor::lower::{concat, sizes};
+use crate::trace::{Handle, emit};
 
 const OPEN_ENDS: [i64; 2] = [i32::MAX as i64, i64::MAX];
 

@@ -8,10 +8,8 @@ use super::basic::check_position;
 use super::convert::to_i64;
 use super::{Item, first_axes, read};
 use crate::Result;
-use crate::apply::{apply_in_place, emit};
-use crate::handle::Handle;
-use crate::lower::{concat, sizes, squeeze, unsqueeze};
-use crate::trace::{check_same_size, unless_first_trip};
+use crate::tensor::lower::{concat, sizes, squeeze, unsqueeze};
+use crate::trace::{Handle, apply_in_place, check_same_size, emit, unless_first_trip};
 
 /// Sets `target[items] = value`. After a mistake, `target` is as it was.
 pub(crate) fn write(target: &mut Handle, items: &[Item], value: Handle) -> Result<()> {

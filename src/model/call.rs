@@ -3,8 +3,7 @@
 use onnxdsl_core::{Context, ensure, infer};
 
 use super::Model;
-use crate::failure::at_caller;
-use crate::handle::Handle;
+use crate::trace::{Handle, at_caller};
 use crate::values::{Flattened, assemble};
 use crate::{FromValues, Result, Values, trace};
 

@@ -12,22 +12,28 @@ mod optimize;
 mod options;
 mod save;
 mod summary;
+mod to_rust;
+mod weights;
 
 use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
-pub use function::Function;
-pub use graph::{Graph, Node, ValueInfo};
 use onnxdsl_core::{Context, Name, Value as Data, ensure, error, file, ir, proto, text};
 use onnxdsl_eval::{CustomKernel, Plan};
-pub use options::RunOptions;
-pub use save::SaveOptions;
-pub use summary::{Summary, WeightInfo};
 
-use crate::handle::Handle;
+pub use self::function::Function;
+pub use self::graph::{Graph, Node, ValueInfo};
+pub use self::options::RunOptions;
+pub use self::save::SaveOptions;
+pub use self::summary::{Summary, WeightInfo};
+pub use self::to_rust::RustScript;
+pub use self::weights::Weights;
+use crate::trace::Handle;
 use crate::values::{Flattened, assemble};
+#[cfg(feature = "ort")]
+use crate::verify::onnxruntime::{Failure, Session};
 use crate::{FromValues, Result, Values};
 
 /// An ONNX model, built by an [`Export`](crate::Export) or loaded from a file. Cheap to clone.
@@ -46,7 +52,7 @@ struct Prepared {
     plan: OnceLock<Result<Plan>>,
     /// Made by the first run in onnxruntime.
     #[cfg(feature = "ort")]
-    session: OnceLock<Result<crate::onnxruntime::Session, crate::onnxruntime::Failure>>,
+    session: OnceLock<Result<Session, Failure>>,
 }
 
 impl Model {

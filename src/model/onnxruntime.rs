@@ -2,9 +2,9 @@
 
 use onnxdsl_core::Context;
 
-use crate::handle::Handle;
-use crate::onnxruntime::Session;
+use crate::trace::Handle;
 use crate::values::{Flattened, assemble};
+use crate::verify::onnxruntime::Session;
 use crate::{FromValues, Model, Result, Values};
 
 impl Model {

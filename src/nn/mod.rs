@@ -22,12 +22,12 @@ mod convolution;
 mod linear;
 mod normalization;
 
-pub use attention::{KeyValueCache, SelfAttention, causal_mask, padding_mask};
-pub use convolution::Conv;
-pub use linear::{Embedding, Linear};
-pub use normalization::{BatchNorm, LayerNorm};
 use onnxdsl_core::ensure;
 
+pub use self::attention::{KeyValueCache, SelfAttention, causal_mask, padding_mask};
+pub use self::convolution::Conv;
+pub use self::linear::{Embedding, Linear};
+pub use self::normalization::{BatchNorm, LayerNorm};
 use crate::{Element, Result, Tensor, Weights};
 
 /// The `bias` of a layer with this many outputs, if it has one.

@@ -3,7 +3,7 @@
 use onnxdsl_core::ir::AttributeValue;
 use onnxdsl_core::{Array, error};
 
-use crate::handle::Handle;
+use crate::trace::Handle;
 use crate::{Attr, DataType, Element, Operand, Result, Tensor, Value};
 
 /// An input whose element type no other argument decides, such as indices or an exponent.
@@ -95,7 +95,7 @@ macro_rules! lists {
         #[diagnostic::do_not_recommend]
         impl<T: Element, $($generics)*> Operand<T> for $ty {
             fn to_handle(&self) -> Result<Handle> {
-                crate::lower::list(Operands::<T>::to_handles(self)?, T::TYPE)
+                crate::tensor::lower::list(Operands::<T>::to_handles(self)?, T::TYPE)
             }
         }
     )*};

@@ -10,10 +10,9 @@ use onnxdsl_core::schema::NEWEST_OPSET;
 use onnxdsl_core::{Context, DataType, Dim, Op, Shape, Type, bail, ensure};
 
 use super::Attribute;
-use crate::failure::{OrRaise, at_caller};
-use crate::flow::Branch;
-use crate::handle::Handle;
-use crate::lower::stacking::with_row_sizes;
+use crate::tensor::lower::stacking::with_row_sizes;
+use crate::trace::flow::Branch;
+use crate::trace::{Handle, OrRaise, at_caller};
 use crate::values::{Flattened, assemble, replace_handles};
 use crate::{Element, Export, FromValues, Operand, Result, Sequence, Tensor, Value, Values, trace};
 
@@ -261,7 +260,7 @@ fn trace_body<S: FromValues + Clone, Y: FromValues>(
     trailing: &[Type],
     body: Body<'_, S, Y>,
 ) -> Result<Traced<S, Y>> {
-    let line = crate::failure::current_line();
+    let line = crate::trace::current_line();
     let inputs = |types: &[Type]| {
         types.iter().map(|ty| trace::input(ty.clone().into())).collect::<Result<Vec<_>>>()
     };
@@ -274,7 +273,7 @@ fn trace_body<S: FromValues + Clone, Y: FromValues>(
         replace_handles(&mut state, inputs(&state_types)?);
         own.extend(inputs(trailing)?);
         let (condition, state, rows) = body(&own, state);
-        crate::failure::return_to(line);
+        crate::trace::return_to(line);
         let next: Vec<_> = Flattened::of(&state)?.into_handles().collect();
         let collected: Vec<_> = Flattened::of(&rows)?.into_handles().collect();
         let mut scope = trace::close_scope()?;

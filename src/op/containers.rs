@@ -1,7 +1,6 @@
 //! Operators that take a value of any kind.
 
-use crate::apply::emit;
-use crate::failure::at_caller;
+use crate::trace::{at_caller, emit};
 use crate::values::{Flattened, assemble};
 use crate::{FromValues, Optional, OptionalItem, Result, Tensor};
 

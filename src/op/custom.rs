@@ -8,8 +8,7 @@ use onnxdsl_core::{Context, Name, Type, Value as Data, ensure, error};
 use onnxdsl_eval::{CustomKernel, CustomRun};
 
 use super::Attribute;
-use crate::failure::{at_caller, attempt};
-use crate::handle::Handle;
+use crate::trace::{Handle, at_caller, attempt};
 use crate::values::{Flattened, Source, assemble};
 use crate::{FromValues, Model, Result, Shape, Value, Values, trace};
 

@@ -7,7 +7,7 @@ use onnxdsl_core::Op;
 use super::invocation::Invocation;
 use super::{Attribute, Input, Operands};
 use crate::element::*;
-use crate::lower::rank::Rank;
+use crate::tensor::lower::rank::Rank;
 use crate::{Bits, Element, Float, Integer, Number, Operand, Sequence, Signed, Tensor, Value, bf16, f16};
 
 /// [Abs](https://onnx.ai/onnx/operators/onnx__Abs.html).

@@ -6,11 +6,9 @@ use onnxdsl_core::schema::Operation;
 use onnxdsl_core::{Array, Context, DataType, Op, Type, error};
 
 use super::{Attribute, Input, Operands};
-use crate::apply::{Inputs, apply};
-use crate::failure::at_caller;
-use crate::handle::Handle;
-use crate::lower::rank::Rank;
-use crate::lower::resize::resize;
+use crate::tensor::lower::rank::Rank;
+use crate::tensor::lower::resize::resize;
+use crate::trace::{Handle, Inputs, apply, at_caller};
 use crate::values::assemble;
 use crate::{Element, FromValues, Operand, Sequence, Tensor, Value};
 

@@ -5,10 +5,8 @@ use onnxdsl_core::{Type, ensure};
 use smol_str::format_smolstr;
 
 use super::script::{doc_string, named_outputs};
-use crate::attr::{AttrType, Setting};
-use crate::failure::at_caller;
-use crate::trace::{self, DeclaredSizes, Definition};
-use crate::values::{Flattened, replace_handles};
+use crate::trace::{self, DeclaredSizes, Definition, at_caller};
+use crate::values::{AttrType, Flattened, Setting, replace_handles};
 use crate::{Attr, FromValues, Shape};
 
 /// One call. Eagerly, and where functions are inlined, it only fills in defaults.

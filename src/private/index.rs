@@ -3,8 +3,8 @@
 use std::ops;
 
 use crate::Index;
-use crate::failure::at_caller;
 use crate::index::{Bound, IntoItem, Item, Scalar, Slice};
+use crate::trace::at_caller;
 
 pub fn index<const N: usize>(items: [Item; N]) -> Index {
     Index { items: items.into_iter().collect() }

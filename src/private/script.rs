@@ -5,8 +5,7 @@ use std::fmt::Display;
 use onnxdsl_core::types::SizeBindings;
 use onnxdsl_core::{Context, Dim, Name, bail, error};
 
-use crate::failure::{OrRaise, at_caller, reach_caller};
-use crate::handle::Handle;
+use crate::trace::{Handle, OrRaise, at_caller, reach_caller};
 use crate::values::Flattened;
 use crate::{Export, FromValues, GraphBuilder, Result, Shape, Values, trace};
 

@@ -10,7 +10,7 @@
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
 use crate::Tensor;
-use crate::flow::{Never, Witness};
+use crate::trace::flow::{Never, Witness};
 
 /// What an index gave: a box for a tensor, and a reference for a host value.
 pub struct Selection<S, Use>(pub S, pub Use);

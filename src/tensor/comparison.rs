@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use onnxdsl_core::{Array, DataType, ensure, error};
 
 use crate::element::{Complex32, Complex64};
-use crate::failure::OrRaise;
+use crate::trace::OrRaise;
 use crate::{Element, Result, Tensor};
 
 /// Whole tensors, by shape and values. Inside a script, `==` compares element by element instead.

@@ -3,7 +3,7 @@
 use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::{Array, ensure, error};
 
-use crate::failure::OrRaise;
+use crate::trace::OrRaise;
 use crate::{Element, Result, Tensor};
 
 impl<T: Element> Tensor<T> {

@@ -1,7 +1,7 @@
 //! Diagonals and triangles.
 
-use crate::failure::at_caller;
-use crate::lower::diagonal::{LAST_TWO, diagonal, to_diagonal, triangle};
+use crate::tensor::lower::diagonal::{LAST_TWO, diagonal, to_diagonal, triangle};
+use crate::trace::at_caller;
 use crate::{Element, Tensor};
 
 /// An `offset` of 0 names the main diagonal, a positive one lies above it and a negative one below.

@@ -1,8 +1,8 @@
 //! Indexing as methods, and what `a[i]` becomes in a script.
 
 use crate::__private::Order;
-use crate::failure::at_caller;
 use crate::index::{IntoIndex, read, write};
+use crate::trace::at_caller;
 use crate::{Element, Operand, Tensor};
 
 impl<T: Element> Tensor<T> {

@@ -3,7 +3,7 @@
 use ndarray::{ArrayD, ArrayViewD, Dimension};
 use onnxdsl_core::{Array, error};
 
-use crate::failure::OrRaise;
+use crate::trace::OrRaise;
 use crate::{Element, Result, Tensor};
 
 /// The order of a tensor's elements in memory. It never changes the tensor's value.

@@ -1,6 +1,6 @@
 //! `tensor![..]`.
 
-use crate::failure::at_caller;
+use crate::trace::at_caller;
 use crate::{Element, Tensor};
 
 /// A tensor from nested rows. Rows of unequal length do not compile.

@@ -2,10 +2,9 @@
 
 use onnxdsl_core::Array;
 
-use crate::failure::at_caller;
-use crate::handle::Handle;
-use crate::lower::range::range;
-use crate::lower::{diagonal, generate, sizes};
+use crate::tensor::lower::range::range;
+use crate::tensor::lower::{diagonal, generate, sizes};
+use crate::trace::{Handle, at_caller};
 use crate::{Element, IntoSizes, Number, Operand, Tensor};
 
 impl<T: Element> Tensor<T> {

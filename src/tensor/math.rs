@@ -2,10 +2,9 @@
 
 use onnxdsl_core::Op;
 
-use crate::apply::emit;
-use crate::failure::at_caller;
-use crate::lower::arithmetic::sign;
-use crate::lower::reduce::pairwise;
+use crate::tensor::lower::arithmetic::sign;
+use crate::tensor::lower::reduce::pairwise;
+use crate::trace::{at_caller, emit};
 use crate::{Float, Number, Operand, Tensor};
 
 macro_rules! functions {

@@ -4,9 +4,11 @@ mod arranging;
 mod comparison;
 mod data;
 mod diagonals;
+pub(crate) mod display;
 mod indexing;
 mod layout;
 mod literal;
+pub(crate) mod lower;
 mod making;
 mod math;
 mod named;
@@ -18,14 +20,12 @@ mod shaping;
 
 use std::marker::PhantomData;
 
-pub use layout::Layout;
-pub use literal::{Nested, Row, from_nested};
 use onnxdsl_core::{Array, Value, ensure, error};
-pub use proto::TensorProto;
 
-use crate::failure::OrRaise;
-use crate::handle::Handle;
-use crate::tracked::Tracked;
+pub use self::layout::Layout;
+pub use self::literal::{Nested, Row, from_nested};
+pub use self::proto::TensorProto;
+use crate::trace::{Handle, OrRaise, Tracked};
 use crate::{Element, Result};
 
 /// An n-dimensional array: data when a script runs eagerly, a value of the graph while it is

@@ -5,8 +5,8 @@ use std::fmt::Display;
 use smol_str::ToSmolStr;
 
 use super::Tensor;
-use crate::handle::Handle;
 use crate::trace;
+use crate::trace::Handle;
 
 impl<T> Tensor<T> {
     /// Gives this tensor the name that its initializer gets in an exported model.

@@ -4,15 +4,13 @@ use std::ops;
 
 use onnxdsl_core::Op;
 
-use crate::apply::emit;
-use crate::failure::at_caller;
-use crate::handle::Handle;
-use crate::lower::arithmetic::{
+use crate::tensor::lower::arithmetic::{
     divide, floor_divide, logical_or_bitwise, matmul, not, not_equal, remainder, shift,
     truncated_remainder,
 };
-use crate::lower::binary;
-use crate::lower::power::power;
+use crate::tensor::lower::binary;
+use crate::tensor::lower::power::power;
+use crate::trace::{Handle, at_caller, emit};
 use crate::{Attr, Bits, Element, Integer, Number, Operand, Result, Signed, Tensor, bf16, f16};
 
 type Lowering = fn(Handle, Handle) -> Result<Handle>;

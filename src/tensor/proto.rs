@@ -7,8 +7,7 @@ use onnxdsl_core::ir::Initializer;
 use onnxdsl_core::proto::{self, TensorMessage};
 use onnxdsl_core::{Context, file};
 
-use crate::failure::OrRaise;
-use crate::handle::Handle;
+use crate::trace::{Handle, OrRaise};
 use crate::{DataType, Element, Result, Tensor};
 
 /// A named tensor of any element type, as ONNX stores it in a model or a `.pb` file.

@@ -2,8 +2,10 @@
 
 use onnxdsl_core::Op;
 
-use crate::failure::at_caller;
-use crate::lower::reduce::{accumulate, euclidean, extreme, logical, position_of_extreme, reduce};
+use crate::tensor::lower::reduce::{
+    accumulate, euclidean, extreme, logical, position_of_extreme, reduce,
+};
+use crate::trace::at_caller;
 use crate::{Axes, Float, Number, Tensor};
 
 macro_rules! reductions {

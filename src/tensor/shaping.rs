@@ -1,7 +1,7 @@
 //! A tensor's sizes as tensors, and the same elements under other sizes or in another type.
 
-use crate::failure::at_caller;
-use crate::lower::{self, sizes};
+use crate::tensor::lower::{self, sizes};
+use crate::trace::at_caller;
 use crate::{Element, IntoSizes, Tensor};
 
 impl<T: Element> Tensor<T> {

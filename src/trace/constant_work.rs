@@ -9,8 +9,7 @@ use onnxdsl_core::schema::Operation;
 use onnxdsl_core::{Name, Op, Type, Value, passes};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Trace;
-use crate::handle::Handle;
+use super::{Handle, Trace};
 
 /// A step may give this many times the bytes that the work begins with, or else [`ROOM`] bytes.
 /// Larger work is left to the runtime, so that an export's memory stays in proportion to its weights.

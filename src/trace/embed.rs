@@ -8,10 +8,8 @@ use onnxdsl_core::{Dim, Name, Op, Type, attributes, ensure, error};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::{ToSmolStr, format_smolstr};
 
-use super::{DeclaredSizes, Trace, unless_first_trip, with};
+use super::{DeclaredSizes, Handle, Trace, current_line, unless_first_trip, with};
 use crate::Result;
-use crate::failure::current_line;
-use crate::handle::Handle;
 
 /// `model` is [normalized](infer::normalized), and `arguments` are its required inputs.
 pub(crate) fn embed(model: &Model, arguments: &[Handle]) -> Result<Vec<Handle>> {

@@ -2,8 +2,7 @@
 
 use onnxdsl_core::Op;
 
-use super::{Scope, TRACE};
-use crate::handle::Handle;
+use super::{Handle, Scope, TRACE};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Filling {

@@ -6,9 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::{ToSmolStr, format_smolstr};
 
 use super::checks::Owner;
-use super::{Imports, Trace};
+use super::{Handle, Imports, Trace};
 use crate::Result;
-use crate::handle::Handle;
 
 /// What the user calls the main graph's inputs, in order, and its outputs.
 #[derive(Default)]

@@ -8,8 +8,7 @@ use onnxdsl_core::Dim;
 use onnxdsl_core::infer::{Fact, Facts, infer};
 use onnxdsl_core::schema::Operation;
 
-use super::{Scope, Trace, with};
-use crate::failure::current_line;
+use super::{Scope, Trace, current_line, with};
 use crate::{Error, Result};
 
 /// Fails with a mistake about sizes, or lets the caller go on if it has to wait.

@@ -5,9 +5,8 @@ use onnxdsl_core::infer::Fact;
 use onnxdsl_core::passes::fold::{Budget, bytes, must_stay};
 use onnxdsl_core::schema::Operation;
 
+use super::{Handle, Outputs};
 use crate::Result;
-use crate::apply::Outputs;
-use crate::handle::Handle;
 
 /// The results as constants, if they are known now and belong in the file.
 pub(super) fn fold(

@@ -10,10 +10,11 @@ use onnxdsl_core::{Context, Name, Type, convert, passes};
 use smol_str::format_smolstr;
 
 use super::checks::{self, Owner};
-use super::{Imports, Interface, TRACE, Trace, add_node, unless_first_trip, with, with_imports};
+use super::{
+    Handle, Imports, Interface, Outputs, TRACE, Trace, add_node, unless_first_trip, with,
+    with_imports,
+};
 use crate::Result;
-use crate::apply::Outputs;
-use crate::handle::Handle;
 
 /// A function whose body is being traced, and the call that led to it.
 #[derive(Default)]

@@ -1,47 +1,61 @@
 //! The graph that an export is building on this thread.
 
+mod apply;
 mod checks;
 mod constant_work;
 mod embed;
+mod export;
+mod failure;
 mod filling;
 mod finish;
 mod first_trip;
+#[allow(missing_docs, reason = "only expansions reach it")]
+pub(crate) mod flow;
 mod fold;
 mod functions;
+#[allow(missing_docs, reason = "only expansions reach it")]
+mod handle;
 mod imports;
 mod scan_outputs;
 mod scopes;
 mod tied;
+#[allow(missing_docs, reason = "only expansions reach it")]
+mod tracked;
+pub(crate) mod watch;
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
-pub(crate) use checks::{DeclaredSizes, check, check_same_size};
-pub(crate) use embed::embed;
-pub(crate) use filling::{Filling, filling, note_choice, note_loop};
-pub(crate) use finish::Interface;
-pub(crate) use first_trip::unless_first_trip;
-pub(crate) use functions::{
-    Definition, abandon_function, call_function, enter_function, function_depth, in_caller,
-};
-pub(crate) use imports::Imports;
 use onnxdsl_core::infer::{Fact, infer};
 use onnxdsl_core::ir::{AttributeValue, Attributes, Graph, Initializer, Node, Ports, ValueInfo};
 use onnxdsl_core::schema::Operation;
 use onnxdsl_core::{Array, Name, Op, Value, attributes, bail, ensure, error};
 use rustc_hash::{FxHashMap, FxHashSet};
-pub(crate) use scopes::{
-    Depth, Reached, Scope, ScopeId, add_node, close_scope, fresh_name, open_body, open_region,
-    open_scope, reached_only, true_here, unwind_to, value_with_size, visible, with_region,
-};
 use smallvec::SmallVec;
 use smol_str::format_smolstr;
 
-use crate::apply::Outputs;
-use crate::failure::{attempt, current_line};
-use crate::flow::Region;
-use crate::handle::{GraphValue, Handle};
-use crate::{Error, Result, watch};
+pub(crate) use self::apply::{Inputs, Outputs, apply, apply_in_place, apply_one, emit};
+pub(crate) use self::checks::{DeclaredSizes, check, check_same_size};
+pub(crate) use self::embed::embed;
+pub use self::export::{Export, GraphBuilder};
+pub use self::failure::attempt;
+pub(crate) use self::failure::{OrRaise, at_caller, current_line, raise, reach_caller, return_to};
+pub(crate) use self::filling::{Filling, filling, note_choice, note_loop};
+pub(crate) use self::finish::Interface;
+pub(crate) use self::first_trip::unless_first_trip;
+use self::flow::Region;
+pub(crate) use self::functions::{
+    Definition, abandon_function, call_function, enter_function, function_depth, in_caller,
+};
+pub(crate) use self::handle::{GraphValue, Handle};
+pub(crate) use self::imports::Imports;
+pub(crate) use self::scopes::{
+    Depth, Reached, Scope, ScopeId, add_node, close_scope, fresh_name, open_body, open_region,
+    open_scope, reached_only, true_here, unwind_to, value_with_size, visible, with_region,
+};
+pub(crate) use self::tracked::Serial;
+pub use self::tracked::Tracked;
+use crate::{Error, Result};
 
 thread_local! {
     static TRACE: RefCell<Option<Trace>> = const { RefCell::new(None) };
@@ -174,7 +188,7 @@ pub(crate) fn input(fact: Fact) -> Result<Handle> {
     })
 }
 
-/// The export's side of [`apply`](crate::apply::apply).
+/// The export's side of [`apply()`].
 pub(crate) fn record(
     op: Op,
     inputs: &[Option<Handle>],

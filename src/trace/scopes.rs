@@ -5,12 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use onnxdsl_core::ir::{Graph, MAX_GRAPH_DEPTH, Node};
 use onnxdsl_core::{Dim, Name, Type, bail, error};
 
-use super::{Trace, with};
-use crate::apply::{Outputs, emit};
-use crate::failure::current_line;
-use crate::flow::Region;
-use crate::handle::Handle;
-use crate::watch::{self, Own};
+use super::flow::Region;
+use super::watch::{self, Own};
+use super::{Handle, Outputs, Trace, current_line, emit, with};
 use crate::{Error, Result};
 
 /// Names one graph of one export, across all threads.

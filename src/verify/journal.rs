@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::kept::{Fingerprint, Kept};
-use crate::failure::current_line;
+use crate::trace::current_line;
 
 /// A kept tensor cannot be updated in place, so this bounds the extra time as well as the memory.
 const ROOM_FOR_TENSORS: usize = 64 << 20;

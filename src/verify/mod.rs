@@ -12,30 +12,31 @@ mod judge;
 mod kept;
 mod message;
 #[cfg(feature = "ort")]
-mod onnxruntime;
+pub(crate) mod onnxruntime;
 mod options;
 mod pairing;
 mod replay;
 mod survey;
+pub mod testing;
 mod traced;
 
 use onnxdsl_core::check::check;
 use onnxdsl_core::{Context, Value, ensure, error, proto};
-pub use options::Verify;
 
 use self::draws::Skipped;
 use self::journal::Journal;
 use self::judge::Judge;
+pub use self::options::Verify;
 use self::traced::Traced;
-use crate::failure::OrRaise;
-use crate::handle::Handle;
 use crate::testing::Tolerance;
+use crate::trace::{Handle, OrRaise};
 use crate::values::Flattened;
 use crate::{Export, Model, Result, Values};
 
 /// The inputs as they were before the eager call, which may consume or change them.
 pub struct Snapshot(Result<Vec<Handle>>);
 
+#[doc(hidden)]
 impl Snapshot {
     pub fn of(inputs: &[&dyn Values]) -> Self {
         Self(Flattened::of(inputs).map(|inputs| inputs.into_handles().collect()))
@@ -47,6 +48,7 @@ impl Snapshot {
     }
 }
 
+/// What an eager call took and did.
 pub struct EagerCall {
     inputs: Result<Vec<Handle>>,
     journal: Journal,
@@ -60,6 +62,7 @@ struct Eager {
     draw_count: usize,
 }
 
+/// Panics unless the exported model gives the eager `result`.
 #[track_caller]
 pub fn verify(export: Export<'_>, call: EagerCall, result: &dyn Values) {
     compare(export, call, result).or_raise();

@@ -17,10 +17,9 @@ use smol_str::ToSmolStr;
 pub(super) use self::tie::Owner;
 use super::{apart, node, true_here, with};
 use crate::Result;
-use crate::apply::emit;
-use crate::handle::Handle;
-use crate::lower::cast;
-use crate::lower::sizes::{self, size};
+use crate::tensor::lower::cast;
+use crate::tensor::lower::sizes::{self, size};
+use crate::trace::{Handle, emit};
 
 /// Makes the model fail with `message` unless `holds` gives true, as a scalar.
 pub(crate) fn check(message: impl Display, holds: impl FnOnce() -> Result<Handle>) -> Result<()> {

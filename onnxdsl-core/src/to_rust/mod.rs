@@ -1,0 +1,101 @@
+//! Writes a model as the source of a script.
+//!
+//! The `translator` makes a statement of each node, through `idioms`, `calls` and `control`.
+//! Then `tidy` joins and names them, and `layout` breaks the lines.
+
+mod calls;
+mod constants;
+mod control;
+mod idioms;
+mod indexing;
+mod interface;
+mod layout;
+mod literals;
+mod names;
+mod sizes;
+mod syntax;
+mod tidy;
+mod translator;
+
+use self::interface::Interface;
+use self::syntax::{Expr, call};
+use self::translator::Translator;
+use crate::file::NamedArrays;
+use crate::infer::{Scope, normalized};
+use crate::{Result, Type, ensure, ir, passes};
+
+/// The opset of an export that chooses none. A source names only a newer one.
+pub const DEFAULT_OPSET: i64 = 21;
+
+/// How every source starts. Sources on users' disks are known by it, so it cannot change.
+pub const MARK: &str = "// Written by `onnxdsl to-rust`.";
+
+/// The source of a script that computes the same, and the large constants that it reads by name.
+pub fn script(original: &ir::Model) -> Result<(String, NamedArrays)> {
+    let mut model = original.clone();
+    model.graph.inputs = model.graph.required_inputs().cloned().collect();
+    let mut model = normalized(&model)?;
+    passes::remove_dead_code(&mut model.graph);
+    let (inputs, outputs) = (model.graph.inputs.clone(), model.graph.outputs.clone());
+    let declared =
+        ir::Graph { name: model.graph.name.clone(), inputs, outputs, ..Default::default() };
+    ensure!(!declared.outputs.is_empty(), "the model has no outputs");
+    forget_shapes(&mut model.graph);
+    let known = Scope::new(&model.graph, None).infer_graph(&model.graph);
+    if let Some(error) = known.broken_nodes.first() {
+        return Err(error.clone());
+    }
+
+    let mut translator = Translator::new(&model.graph, &model.opsets);
+    let parameter =
+        |input: &ir::ValueInfo| translator.variable(&input.name, None, input.ty.clone().into());
+    let inputs: Vec<_> = model.graph.inputs.iter().map(parameter).collect();
+    let mut results = Vec::new();
+    let mut body = translator.block(|this| {
+        let outputs = this.graph(&model.graph, &known, &inputs)?;
+        results.extend(outputs.iter().map(|&id| this.values[id].fact.ty.clone()));
+        this.owned(&outputs).map(Some)
+    })?;
+
+    let mut uses = vec![0; translator.values.len()];
+    tidy::drop_unused(&mut body, &mut uses);
+    let read = translator.weights.into_iter().filter(|(_, (id, _))| uses[*id] > 0);
+    let weights: NamedArrays = read.map(|(name, (_, array))| (name, array)).collect();
+    let interface = Interface::of(&declared, &results, |position| uses[inputs[position]] > 0)?;
+    tidy::inline(&mut body, &uses);
+    let hints: Vec<_> = translator.values.into_iter().map(|value| value.hint).collect();
+    let mut namer = tidy::Namer::new(&hints, uses);
+    inputs.iter().zip(&interface.parameters).for_each(|(&id, name)| namer.declare_as(id, name));
+    namer.block(&mut body);
+    if !weights.is_empty() {
+        body.result = body.result.map(|result| call("Ok", [*result]).into());
+    }
+    let mut body = Expr::Block(body);
+    layout::parenthesize(&mut body);
+
+    let mut page = layout::Page::default();
+    let doc =
+        if original.notes.doc.is_empty() { &model.graph.notes.doc } else { &original.notes.doc };
+    let opset = original.opsets.get("").filter(|&opset| opset > DEFAULT_OPSET);
+    interface.write(&mut page, doc, opset, !weights.is_empty());
+    page.broken(&body, 0);
+    page.new_line();
+    Ok((page.finish(), weights))
+}
+
+/// Keeps the shapes that the script declares for its inputs. An export will know no others, so no
+/// idiom may rely on them.
+fn forget_shapes(graph: &mut ir::Graph) {
+    let inputs = std::mem::take(&mut graph.inputs);
+    graph.walk_mut(&mut |graph| {
+        let infos = graph.inputs.iter_mut().chain(&mut graph.outputs).chain(&mut graph.value_info);
+        infos.for_each(|info| info.ty = info.ty.without_shapes());
+    });
+    graph.inputs = inputs;
+    for input in &mut graph.inputs {
+        let item = if let Type::Optional(item) = &input.ty { item } else { &input.ty };
+        if item.dtype().is_none() {
+            input.ty = input.ty.without_shapes();
+        }
+    }
+}

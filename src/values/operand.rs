@@ -1,0 +1,105 @@
+//! What an operator accepts where it takes a tensor.
+
+use onnxdsl_core::element::Real;
+use onnxdsl_core::{Array, DataType, dispatch, ensure};
+
+use crate::trace::Handle;
+use crate::{Element, Float, Number, Result, Tensor, bf16, f16};
+
+/// Something that can stand for a `Tensor<T>`: a tensor, a reference to one, or a host number.
+///
+/// A host number takes the type `T`. An integer that does not fit is an error, and a float with
+/// an integer tensor does not compile.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot stand for a `Tensor<{T}>`",
+    label = "expected a `Tensor<{T}>`, or a host number that fits `{T}`",
+    note = "nothing is promoted implicitly: `cast` one tensor to the other's element type"
+)]
+pub trait Operand<T> {
+    #[doc(hidden)]
+    fn to_handle(&self) -> Result<Handle>;
+
+    #[doc(hidden)]
+    fn into_handle(self) -> Result<Handle>
+    where
+        Self: Sized,
+    {
+        self.to_handle()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Element> Operand<T> for Tensor<T> {
+    fn to_handle(&self) -> Result<Handle> {
+        Ok(self.handle().clone())
+    }
+
+    fn into_handle(self) -> Result<Handle> {
+        Ok(self.into())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, O: Operand<T> + ?Sized> Operand<T> for &O {
+    fn to_handle(&self) -> Result<Handle> {
+        O::to_handle(self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, O: Operand<T> + ?Sized> Operand<T> for &mut O {
+    fn to_handle(&self) -> Result<Handle> {
+        O::to_handle(self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Operand<bool> for bool {
+    fn to_handle(&self) -> Result<Handle> {
+        Ok(Array::scalar(*self).into())
+    }
+}
+
+macro_rules! host_numbers {
+    ($bound:ident, |$value:ident, $dtype:ident| $convert:expr, $($host:ty),+) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T: $bound> Operand<T> for $host {
+            fn to_handle(&self) -> Result<Handle> {
+                let ($value, $dtype) = (*self, T::TYPE);
+                $convert
+            }
+        }
+    )+};
+}
+
+host_numbers!(
+    Number,
+    |value, dtype| integer(dtype, value as i128),
+    u8,
+    u16,
+    u32,
+    u64,
+    usize,
+    i8,
+    i16,
+    i32,
+    i64,
+    i128,
+    isize
+);
+host_numbers!(Float, |value, dtype| float(dtype, Real::to_f64(value)), f16, bf16, f32, f64);
+
+/// The scalar of type `dtype` with this value. An integer type must hold it exactly.
+pub(crate) fn integer(dtype: DataType, value: i128) -> Result<Handle> {
+    dispatch!(dtype, T in [integers, halves, floats] => {
+        let element = T::from_i128(value);
+        let fits = if dtype.is_float() { Real::to_f64(element).is_finite() } else { element.to_i128() == value };
+        ensure!(fits, "{value} does not fit the tensor's element type, {dtype}");
+        Ok(Array::scalar(element).into())
+    })
+}
+
+/// The scalar of type `dtype` that is nearest to `value`.
+pub(crate) fn float(dtype: DataType, value: f64) -> Result<Handle> {
+    Ok(Array::from_f64s(dtype, &[], &[value])?.into())
+}

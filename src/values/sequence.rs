@@ -1,0 +1,236 @@
+//! Lists of tensors whose length is known only at run time.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use onnxdsl_core::ir::Attributes;
+use onnxdsl_core::{Op, Shape, Type};
+
+use crate::op::Operands;
+use crate::tensor::lower::stacking::{Join, join};
+use crate::trace::{Handle, OrRaise, Tracked, apply_in_place, at_caller, emit};
+use crate::{Element, IntoSizes, Operand, Tensor};
+
+/// A list of tensors that a graph can grow, in a loop for instance. Its items may differ in shape.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let mut rows = Sequence::new();
+/// rows.push(tensor![1, 2]);
+/// rows.push(tensor![3, 4]);
+/// assert_eq!(rows.at(-1), tensor![3, 4]);
+/// assert_eq!(rows.stack(0), tensor![[1, 2], [3, 4]]);
+/// ```
+pub struct Sequence<T> {
+    handle: Tracked,
+    /// What [`with_item_shape`](Self::with_item_shape) was given.
+    item_sizes: Option<Handle>,
+    /// In an eager call, the sizes of what a loop would have pushed. An export infers them.
+    expected_sizes: Option<Handle>,
+    element: PhantomData<T>,
+}
+
+impl<T> Sequence<T> {
+    pub(crate) fn wrap(handle: Handle) -> Self {
+        Self {
+            handle: Tracked::new(handle),
+            item_sizes: None,
+            expected_sizes: None,
+            element: PhantomData,
+        }
+    }
+
+    pub(crate) fn handle(&self) -> &Handle {
+        self.handle.get()
+    }
+
+    pub(crate) fn item_sizes(&self) -> Option<&Handle> {
+        self.item_sizes.as_ref()
+    }
+
+    pub(crate) fn expect_items(&mut self, sizes: Handle) {
+        self.expected_sizes = Some(sizes);
+    }
+
+    pub(crate) fn tracked(&self) -> &Tracked {
+        &self.handle
+    }
+
+    pub(crate) fn tracked_mut(&mut self) -> &mut Tracked {
+        &mut self.handle
+    }
+}
+
+impl<T: Element> Sequence<T> {
+    /// An empty sequence.
+    pub fn new() -> Self {
+        Self::wrap(
+            onnxdsl_core::Value::sequence(&Type::Tensor(T::TYPE, Shape::UNKNOWN), Vec::new())
+                .into(),
+        )
+    }
+
+    /// An empty sequence for items with these sizes, so that it can be [stacked](Self::stack) or
+    /// [joined](Self::concat) even if nothing is pushed.
+    ///
+    /// ```
+    /// use onnxdsl::prelude::*;
+    ///
+    /// #[script]
+    /// fn positive_rows(#[shape(n, width)] x: &Tensor<i64>) -> Tensor<i64> {
+    ///     let mut kept = Sequence::with_item_shape([x.dim(1)]);
+    ///     for row in x {
+    ///         if row.sum(..) > 0 {
+    ///             kept.push(&row);
+    ///         }
+    ///     }
+    ///     kept.stack(0)
+    /// }
+    ///
+    /// assert_eq!(positive_rows::verify(&tensor![[1, -5], [0, 0]]).dims(), [0, 2]);
+    /// ```
+    #[track_caller]
+    pub fn with_item_shape(sizes: impl IntoSizes) -> Self {
+        Self { item_sizes: Some(at_caller(|| sizes.to_sizes())), ..Self::new() }
+    }
+
+    /// A sequence of these tensors.
+    #[track_caller]
+    pub fn of(items: impl Operands<T>) -> Self {
+        let items = at_caller(|| items.to_handles());
+        if items.is_empty() {
+            Self::new()
+        } else {
+            Self::wrap(at_caller(|| crate::tensor::lower::sequence(items)))
+        }
+    }
+
+    /// Adds a tensor at the end.
+    #[track_caller]
+    pub fn push(&mut self, item: impl Operand<T>) {
+        at_caller(|| {
+            let (item, items) = (item.into_handle()?, self.handle.get_mut());
+            if items.is_empty_sequence() {
+                // This way the first item's shape is not lost.
+                *items = emit!(SequenceConstruct(item))?;
+                return Ok(());
+            }
+            apply_in_place(items, Op::SequenceInsert, [item], Attributes::NONE)
+        });
+    }
+
+    /// The number of items, as a scalar.
+    #[track_caller]
+    pub fn len(&self) -> Tensor<i64> {
+        Tensor::wrap(at_caller(|| emit!(SequenceLength(self.handle()))))
+    }
+
+    /// Whether there are no items, as a scalar.
+    #[track_caller]
+    pub fn is_empty(&self) -> Tensor<bool> {
+        self.len().equal(0)
+    }
+
+    /// What `self[position]` is in a script. A negative position counts from the end.
+    #[track_caller]
+    pub fn at(&self, position: impl Operand<i64>) -> Tensor<T> {
+        Tensor::wrap(at_caller(|| emit!(SequenceAt(self.handle(), position.into_handle()?))))
+    }
+
+    /// Joins the items along a new axis. If there may be none, make the sequence with
+    /// [`with_item_shape`](Self::with_item_shape).
+    #[track_caller]
+    pub fn stack(&self, axis: i64) -> Tensor<T> {
+        self.join(Join::Stack, axis)
+    }
+
+    /// Joins the items along an axis that they have. If there may be none, make the sequence with
+    /// [`with_item_shape`](Self::with_item_shape), whose size on that axis is then ignored.
+    #[track_caller]
+    pub fn concat(&self, axis: i64) -> Tensor<T> {
+        self.join(Join::Concat, axis)
+    }
+
+    #[track_caller]
+    fn join(&self, how: Join, axis: i64) -> Tensor<T> {
+        let expected = self.expected_sizes.as_ref().filter(|_| self.handle().is_empty_sequence());
+        let sizes = self.item_sizes().or(expected);
+        Tensor::wrap(at_caller(|| join(self.handle(), T::TYPE, sizes, how, axis)))
+    }
+
+    /// The items of a sequence that has data.
+    #[track_caller]
+    pub fn to_vec(&self) -> Vec<Tensor<T>> {
+        match self.handle().data().or_raise() {
+            onnxdsl_core::Value::Sequence { items, .. } => {
+                items.iter().cloned().map(Tensor::wrap).collect()
+            }
+            _ => unreachable!("a sequence wraps a sequence"),
+        }
+    }
+
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn __index(&self, position: impl Operand<i64>) -> Box<Tensor<T>> {
+        Box::new(self.at(position))
+    }
+
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn __write_back(
+        &mut self,
+        _proof: impl Sized,
+        position: impl Operand<i64>,
+        change: impl FnOnce(&mut Tensor<T>),
+    ) {
+        let mut item = self.at(&position);
+        change(&mut item);
+        *self.handle.get_mut() = at_caller(|| {
+            let position = position.into_handle()?;
+            let length = emit!(SequenceLength(self.handle()))?;
+            // An index that is out of range must fail, so it is used as it is first.
+            let shorter = emit!(SequenceErase(self.handle(), &position))?;
+            emit!(SequenceInsert(shorter, item, emit!(Mod(position, length))?))
+        });
+    }
+}
+
+impl<T: Element> Default for Sequence<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> Clone for Sequence<T> {
+    fn clone(&self) -> Self {
+        Self {
+            handle: self.handle.clone(),
+            item_sizes: self.item_sizes.clone(),
+            expected_sizes: self.expected_sizes.clone(),
+            element: PhantomData,
+        }
+    }
+}
+
+impl<T> AsRef<Self> for Sequence<T> {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
+impl<T: Element> PartialEq for Sequence<T> {
+    #[track_caller]
+    fn eq(&self, other: &Self) -> bool {
+        self.to_vec() == other.to_vec()
+    }
+}
+
+impl<T: Element> fmt::Debug for Sequence<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.handle() {
+            Handle::Data(_) => self.to_vec().fmt(f),
+            Handle::Graph(_) => write!(f, "<graph value {}>", self.handle().ty()),
+        }
+    }
+}
