@@ -14,6 +14,7 @@ pub mod file;
 #[cfg(test)]
 mod fixtures;
 pub mod golden;
+pub mod graph;
 pub mod infer;
 pub mod ir;
 pub mod passes;

@@ -3,8 +3,8 @@
 //! An operation whose result would enlarge the file stays a node, and so does all that follows
 //! from it. Only the finished graph shows whether that work ends smaller than it began.
 
+use onnxdsl_core::graph::{ALLOWED_GROWTH, Budget, bytes, must_stay};
 use onnxdsl_core::ir::{Attributes, Graph, Initializer, Node};
-use onnxdsl_core::passes::fold::{ALLOWED_GROWTH, Budget, bytes, must_stay};
 use onnxdsl_core::schema::Operation;
 use onnxdsl_core::{Name, Op, Type, Value, passes};
 use rustc_hash::{FxHashMap, FxHashSet};

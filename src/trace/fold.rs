@@ -1,8 +1,8 @@
 //! Which operations an export computes on the spot.
 
 use onnxdsl_core::Value;
+use onnxdsl_core::graph::{Budget, bytes, must_stay};
 use onnxdsl_core::infer::Fact;
-use onnxdsl_core::passes::fold::{Budget, bytes, must_stay};
 use onnxdsl_core::schema::Operation;
 
 use super::{Handle, Outputs};

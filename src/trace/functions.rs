@@ -177,7 +177,7 @@ impl Imports {
         let outputs = inputs.split_off(arguments.len());
         let names = |infos: &[ValueInfo]| infos.iter().map(|info| info.name.clone()).collect();
         let call = Node { inputs: names(&inputs), outputs: names(&outputs), ..call.clone() };
-        if call.has_references() {
+        if call.attributes.has_references() {
             return Ok(proven);
         }
         let graph = Graph { inputs, outputs, nodes: vec![call], ..Graph::default() };

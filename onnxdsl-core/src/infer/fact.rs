@@ -1,6 +1,6 @@
 //! What is known of a value before it is computed.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use smol_str::format_smolstr;
 
@@ -26,6 +26,12 @@ enum Content {
 }
 
 impl Fact {
+    /// What is known of an omitted input.
+    pub fn nothing() -> &'static Self {
+        static NOTHING: LazyLock<Fact> = LazyLock::new(Fact::default);
+        &NOTHING
+    }
+
     /// A small integer tensor with these elements, so that named sizes survive arithmetic on shapes.
     pub fn of_sizes(dtype: DataType, dims: &[usize], sizes: &[Dim]) -> Self {
         let fixed: Option<Vec<i64>> = sizes.iter().map(Dim::fixed).collect();

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::inferred::first_output;
-use super::{Conclusions, Fact, Facts, Inferred, infer_in};
+use super::{Conclusions, Fact, Facts, Inferred, Subgraphs, infer_in_graph};
 use crate::ir::{Graph, Node};
 use crate::schema::Operation;
 use crate::{DataType, Name, Result, Shape, Type, error};
@@ -42,9 +42,7 @@ impl<'a> Scope<'a> {
 
     /// Nothing is known of a name that has not been met.
     pub fn fact(&self, name: &str) -> &Fact {
-        self.outwards()
-            .find_map(|scope| scope.facts.get(name))
-            .unwrap_or(&super::site::NOTHING_KNOWN)
+        self.outwards().find_map(|scope| scope.facts.get(name)).unwrap_or(Fact::nothing())
     }
 
     /// How many graphs lie around this one.
@@ -73,12 +71,14 @@ impl<'a> Scope<'a> {
         };
         let inputs: SmallVec<[Option<&Fact>; 4]> =
             node.inputs.iter().map(|name| (!name.is_empty()).then(|| self.fact(name))).collect();
-        if node.has_references() {
+        if node.attributes.has_references() {
             let types = inputs.iter().map(|input| input.map(|fact| &fact.ty));
             let outputs = op.newest().check_types(types, output_count)?;
             return Ok((outputs.map(Fact::from).collect(), Vec::new()));
         }
-        infer_in(Some(self), Operation { op, attributes: &node.attributes, output_count }, &inputs)
+        let operation = Operation { op, attributes: &node.attributes, output_count };
+        let mut inside = ByName { scope: self, operation, kept: Vec::new() };
+        Ok((infer_in_graph(operation, &inputs, Some(&mut inside))?, inside.kept))
     }
 
     /// Adds `fact` to what is known of `name`. It replaces a declaration that contradicts it.
@@ -134,6 +134,59 @@ impl<'a> Scope<'a> {
         for name in node.outputs.iter().filter(|name| !name.is_empty()) {
             self.record(name, facts.next().unwrap_or_default());
         }
+    }
+}
+
+struct ByName<'a> {
+    scope: &'a Scope<'a>,
+    operation: Operation<'a>,
+    kept: Vec<(&'static str, Inferred)>,
+}
+
+impl Subgraphs for ByName<'_> {
+    fn arity(&self, attribute: &str) -> Option<(usize, usize)> {
+        let graph = self.operation.optional_graph(attribute)?;
+        Some((graph.required_inputs().count(), graph.outputs.len()))
+    }
+
+    fn infer(
+        &mut self,
+        attribute: &str,
+        inputs: &[Type],
+        carried: std::ops::Range<usize>,
+    ) -> Vec<Fact> {
+        let body = self.operation.optional_graph(attribute).expect("its arity was checked");
+        let mut scope = Scope::new(body, Some(self.scope));
+        for (position, (input, ty)) in body.required_inputs().zip(inputs).enumerate() {
+            if carried.contains(&position) {
+                scope.replace(&input.name, input.ty.without_shapes());
+            }
+            scope.record(&input.name, ty.clone().into());
+        }
+        let inferred = scope.infer_graph(body);
+        let output =
+            |name: &str| inferred.facts.get(name).unwrap_or_else(|| self.scope.fact(name)).clone();
+        let outputs = body.outputs.iter().map(|info| output(&info.name)).collect();
+        let name = self.operation.op.newest().attribute(attribute).expect("it is standard").name;
+        self.kept.retain(|(earlier, _)| *earlier != name);
+        self.kept.push((name, inferred));
+        outputs
+    }
+
+    fn keeps_condition(&self) -> bool {
+        let body = self.operation.optional_graph("body").expect("its arity was checked");
+        let (before, after) = (body.required_inputs().nth(1), &body.outputs[0].name);
+        let is_before = |name: &Name| before.is_some_and(|input| input.name == *name);
+        let maker = body.nodes.iter().find(|node| node.outputs.contains(after));
+        is_before(after)
+            || maker.is_some_and(|node| match node.constant_value() {
+                Some(flag) => flag.item() == Ok(true),
+                None => node.op_type == "Identity" && node.inputs.first().is_some_and(is_before),
+            })
+    }
+
+    fn depth(&self) -> usize {
+        self.scope.depth()
     }
 }
 

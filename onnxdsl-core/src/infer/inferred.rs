@@ -3,7 +3,6 @@
 use rustc_hash::FxHashMap;
 
 use super::Fact;
-use super::site::NOTHING_KNOWN;
 use crate::ir::Node;
 use crate::{Error, Name, Type};
 
@@ -23,7 +22,7 @@ pub struct Inferred {
 impl Inferred {
     /// Nothing is known of a value that the graph captures: ask the graph that defines it.
     pub fn fact(&self, name: &str) -> &Fact {
-        self.facts.get(name).unwrap_or(&NOTHING_KNOWN)
+        self.facts.get(name).unwrap_or(Fact::nothing())
     }
 
     pub fn ty(&self, name: &str) -> &Type {

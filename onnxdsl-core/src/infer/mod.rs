@@ -24,9 +24,9 @@ pub use rules::{
 };
 pub use rules::{Equation, Label, reduced_axes};
 pub use rules::{GateFunction, Sweep};
-pub use rules::{Reduction, Span, constant_value, shape_span, slice_spans, transpose_order};
+pub use rules::{Reduction, Span, shape_span, slice_spans, transpose_order};
 pub use rules::{ScanAxis, ScanLayout};
-pub use site::Site;
+pub use site::{Site, Subgraphs};
 use smallvec::SmallVec;
 pub use window::{Slide, WindowAxis};
 
@@ -41,31 +41,33 @@ pub type Rule = fn(&mut Site<'_>) -> Result<()>;
 
 /// Checks one use of an operator and says what is known of its outputs.
 pub fn infer(operation: Operation<'_>, inputs: &[Option<&Fact>]) -> Result<Facts> {
-    infer_in(None, operation, inputs).map(|(outputs, _)| outputs)
+    apply_rule(operation, inputs, false, None).map_err(|error| describe(error, operation, inputs))
+}
+
+/// Like [`infer`], for a node of a graph. It follows the elements of small constants too.
+pub(crate) fn infer_in_graph<'a>(
+    operation: Operation<'a>,
+    inputs: &'a [Option<&'a Fact>],
+    subgraphs: Option<&'a mut dyn Subgraphs>,
+) -> Result<Facts> {
+    apply_rule(operation, inputs, true, subgraphs)
+        .map_err(|error| describe(error, operation, inputs))
 }
 
 /// What is known of a node's outputs, and inside its subgraphs.
 type Conclusions = (Facts, Vec<(&'static str, Inferred)>);
 
-#[inline]
-fn infer_in(
-    scope: Option<&Scope<'_>>,
-    operation: Operation<'_>,
-    inputs: &[Option<&Fact>],
-) -> Result<Conclusions> {
-    apply_rule(scope, operation, inputs).map_err(|error| describe(error, operation, inputs))
-}
-
-fn apply_rule(
-    scope: Option<&Scope<'_>>,
-    operation: Operation<'_>,
-    inputs: &[Option<&Fact>],
-) -> Result<Conclusions> {
+fn apply_rule<'a>(
+    operation: Operation<'a>,
+    inputs: &'a [Option<&'a Fact>],
+    is_in_graph: bool,
+    subgraphs: Option<&'a mut dyn Subgraphs>,
+) -> Result<Facts> {
     let schema = operation.op.newest();
     schema.check_attributes(operation.attributes)?;
     let types = inputs.iter().map(|input| input.map(|fact| &fact.ty));
     let outputs = schema.check_types(types, operation.output_count)?.map(Fact::from).collect();
-    let mut site = Site { operation, inputs, outputs, scope, subgraphs: Vec::new() };
+    let mut site = Site { operation, inputs, outputs, is_in_graph, subgraphs };
     if let Some(rule) = rules::find(operation.op) {
         rule(&mut site)?;
     }
@@ -74,7 +76,7 @@ fn apply_rule(
         ensure!(allowed.is_some_and(|set| set.allows(&fact.ty)), "it cannot give {}", fact.ty);
         check_sizes(fact).context(|| format!("the result would be {}", fact.ty))?;
     }
-    Ok((site.outputs, site.subgraphs))
+    Ok(site.outputs)
 }
 
 fn check_sizes(fact: &Fact) -> Result<()> {

@@ -1,11 +1,26 @@
 //! What a shape rule sees and fills in.
 
-use super::{Fact, Facts, Inferred, Scope};
+use std::ops::Range;
+
+use super::{Fact, Facts};
 use crate::schema::Operation;
 use crate::{Array, DataType, Shape, Type};
 
-pub(super) static NOTHING_KNOWN: std::sync::LazyLock<Fact> =
-    std::sync::LazyLock::new(Fact::default);
+/// The graphs in a node's attributes, for the rules that look inside them.
+pub trait Subgraphs {
+    /// The numbers of required inputs and of outputs, if the attribute is given.
+    fn arity(&self, attribute: &str) -> Option<(usize, usize)>;
+
+    /// What holds of the outputs for inputs of these types. Files often declare a carried value
+    /// with the sizes of its first trip, so the declared shapes of those at `carried` do not count.
+    fn infer(&mut self, attribute: &str, inputs: &[Type], carried: Range<usize>) -> Vec<Fact>;
+
+    /// Whether a Loop's body gives the condition that it takes, or else true.
+    fn keeps_condition(&self) -> bool;
+
+    /// How many graphs lie round the node's own.
+    fn depth(&self) -> usize;
+}
 
 /// One use of an operator, whose signature has been checked. Dereferences to its attributes.
 ///
@@ -15,10 +30,9 @@ pub struct Site<'a> {
     pub(super) operation: Operation<'a>,
     pub(super) inputs: &'a [Option<&'a Fact>],
     pub(super) outputs: Facts,
-    /// What the node's subgraphs can capture.
-    pub(super) scope: Option<&'a Scope<'a>>,
-    /// What the rule has learnt inside them, by attribute.
-    pub(super) subgraphs: Vec<(&'static str, Inferred)>,
+    /// Whether a graph is being inferred, so that no kernel is about to run.
+    pub(super) is_in_graph: bool,
+    pub(super) subgraphs: Option<&'a mut dyn Subgraphs>,
 }
 
 impl<'a> std::ops::Deref for Site<'a> {
@@ -32,7 +46,7 @@ impl<'a> std::ops::Deref for Site<'a> {
 impl<'a> Site<'a> {
     /// Nothing is known of an omitted input.
     pub fn input(&self, position: usize) -> &'a Fact {
-        self.optional_input(position).unwrap_or(&NOTHING_KNOWN)
+        self.optional_input(position).unwrap_or(Fact::nothing())
     }
 
     pub fn optional_input(&self, position: usize) -> Option<&'a Fact> {
@@ -50,6 +64,16 @@ impl<'a> Site<'a> {
 
     pub fn constant(&self, position: usize) -> Option<&'a Array> {
         self.input(position).constant()
+    }
+
+    /// The numbers of required inputs and of outputs of a graph attribute, if it is given.
+    pub fn arity(&self, attribute: &str) -> Option<(usize, usize)> {
+        match &self.subgraphs {
+            Some(subgraphs) => subgraphs.arity(attribute),
+            None => self
+                .optional_graph(attribute)
+                .map(|it| (it.required_inputs().count(), it.outputs.len())),
+        }
     }
 
     pub fn set_shape(&mut self, output: usize, shape: impl Into<Shape>) {

@@ -10,7 +10,7 @@ impl Site<'_> {
     /// The sizes of the first output, if its elements are worth following: they are few, and no
     /// kernel is about to compute them. None is while a graph is being inferred.
     pub(super) fn tracked_dims(&self) -> Option<Dims> {
-        if self.scope.is_none() && self.inputs().all(|input| input.constant().is_some()) {
+        if !self.is_in_graph && self.inputs().all(|input| input.constant().is_some()) {
             return None;
         }
         let dims = self.outputs.first()?.shape().to_fixed()?;

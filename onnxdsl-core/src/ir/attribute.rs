@@ -1,7 +1,7 @@
 //! The attributes of a node.
 
 use super::{Graph, Initializer, Notes, SparseInitializer};
-use crate::{Array, DataType, Name, Type};
+use crate::{Array, DataType, Name, Result, Type, bail, error};
 
 macro_rules! attribute_values {
     ($($variant:ident($payload:ty) = $code:literal,)*) => {
@@ -49,6 +49,35 @@ attribute_values! {
     SparseTensors(Vec<SparseInitializer>) = 12,
     TypeProto(Box<Type>) = 13,
     TypeProtos(Vec<Type>) = 14,
+}
+
+impl AttributeValue {
+    pub fn graphs(&self) -> &[Graph] {
+        match self {
+            Self::Graph(graph) => std::slice::from_ref(graph),
+            Self::Graphs(graphs) => graphs,
+            _ => &[],
+        }
+    }
+
+    /// The tensor that a dense attribute of Constant stands for.
+    pub fn to_constant(&self) -> Result<Array> {
+        let text = |bytes: &Vec<u8>| {
+            String::from_utf8(bytes.clone()).map_err(|_| error!("a string is not valid UTF-8"))
+        };
+        Ok(match self {
+            Self::Tensor(tensor) => tensor.array.clone(),
+            Self::Float(value) => Array::scalar(*value),
+            Self::Floats(values) => Array::vector(&values[..]),
+            Self::Int(value) => Array::scalar(*value),
+            Self::Ints(values) => Array::vector(&values[..]),
+            Self::String(bytes) => Array::scalar(text(bytes)?),
+            Self::Strings(texts) => {
+                Array::vector(texts.iter().map(text).collect::<Result<Vec<_>>>()?)
+            }
+            _ => bail!("its attribute holds no value"),
+        })
+    }
 }
 
 macro_rules! conversions {
@@ -103,6 +132,11 @@ impl Attributes {
             Some(attribute) => attribute.value = value,
             None => self.0.push(Attribute { name: name.into(), value, notes: Notes::default() }),
         }
+    }
+
+    /// Whether one takes its value from the enclosing function's caller.
+    pub fn has_references(&self) -> bool {
+        self.iter().any(|given| matches!(given.value, AttributeValue::Reference(..)))
     }
 
     pub fn remove(&mut self, name: &str) -> Option<AttributeValue> {

@@ -24,11 +24,18 @@ impl fmt::Display for CheckName<'_> {
     }
 }
 
+impl<'a> CheckName<'a> {
+    /// `None` unless a node with this operator and name is a check.
+    pub fn of(op_type: &str, name: &'a str) -> Option<Self> {
+        let (head, message) = (op_type == "Gather").then(|| name.split_once(": "))??;
+        let (path, number) = head.rsplit_once(MARK)?;
+        Some(Self { path, number: number.parse().ok()?, message })
+    }
+}
+
 impl Node {
     /// The parts of the name, if this node is a check.
     pub fn as_check(&self) -> Option<CheckName<'_>> {
-        let (head, message) = (self.op_type == "Gather").then(|| self.name.split_once(": "))??;
-        let (path, number) = head.rsplit_once(MARK)?;
-        Some(CheckName { path, number: number.parse().ok()?, message })
+        CheckName::of(&self.op_type, &self.name)
     }
 }

@@ -3,7 +3,6 @@
 use rustc_hash::FxHashMap;
 
 use super::{Graph, Node};
-use crate::infer::constant_value;
 use crate::{Array, Name, Op};
 
 impl Graph {
@@ -27,6 +26,6 @@ impl Node {
     pub fn constant_value(&self) -> Option<Array> {
         let (Some(Op::Constant), [attribute]) = (self.op(), &*self.attributes) else { return None };
         let spec = Op::Constant.newest().attribute(&attribute.name)?;
-        constant_value(&attribute.value).ok().filter(|_| spec.kind == attribute.value.kind())
+        attribute.value.to_constant().ok().filter(|_| spec.kind == attribute.value.kind())
     }
 }

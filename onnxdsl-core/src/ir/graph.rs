@@ -130,17 +130,8 @@ impl Node {
         error.within(self.label()).at(self.origin)
     }
 
-    /// Whether an attribute takes its value from the enclosing function's caller.
-    pub fn has_references(&self) -> bool {
-        self.attributes.iter().any(|given| matches!(given.value, AttributeValue::Reference(..)))
-    }
-
     pub fn subgraphs(&self) -> impl Iterator<Item = &Graph> {
-        self.attributes.iter().flat_map(|attribute| match &attribute.value {
-            AttributeValue::Graph(graph) => std::slice::from_ref(&**graph),
-            AttributeValue::Graphs(graphs) => graphs,
-            _ => &[],
-        })
+        self.attributes.iter().flat_map(|attribute| attribute.value.graphs())
     }
 
     pub fn subgraphs_mut(&mut self) -> impl Iterator<Item = &mut Graph> {

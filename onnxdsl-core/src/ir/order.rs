@@ -15,31 +15,32 @@ impl Graph {
     /// Moves each node after those that it reads from, here and in every subgraph. A sorted graph
     /// stays as it is. Fails on a cycle.
     pub fn sort_nodes(&mut self) -> Result<()> {
-        let mut places = self.places()?.into_iter();
+        let mut places = vec![0; self.nodes.len()];
+        self.run_order()?.into_iter().enumerate().for_each(|(place, node)| places[node] = place);
+        let mut places = places.into_iter();
         self.nodes.sort_by_cached_key(|_| places.next());
         self.nodes.iter_mut().flat_map(|node| node.subgraphs_mut()).try_for_each(Self::sort_nodes)
     }
 
     /// Fails if a value of this graph, or of one inside it, depends on itself.
     pub fn ensure_acyclic(&self) -> Result<()> {
-        self.places()?;
+        self.run_order()?;
         self.nodes.iter().flat_map(|node| node.subgraphs()).try_for_each(Self::ensure_acyclic)
     }
 
-    /// Each node's position in a depth-first order. The stack is explicit, as chains can be long.
-    fn places(&self) -> Result<Vec<usize>> {
+    /// The positions of the nodes, each after those that it reads from. A sorted graph stays as it
+    /// is. The stack is explicit, as chains can be long.
+    pub(crate) fn run_order(&self) -> Result<Vec<usize>> {
         let makers = self.makers();
         let mut visits = vec![Visit::NotYet; self.nodes.len()];
         let mut pending: Vec<usize> = (0..self.nodes.len()).rev().collect();
-        let mut places = vec![0; self.nodes.len()];
-        let mut placed = 0;
+        let mut order = Vec::with_capacity(self.nodes.len());
         while let Some(index) = pending.pop() {
             match visits[index] {
                 Visit::Placed => {}
                 Visit::Open => {
                     visits[index] = Visit::Placed;
-                    places[index] = placed;
-                    placed += 1;
+                    order.push(index);
                 }
                 Visit::NotYet => {
                     visits[index] = Visit::Open;
@@ -58,6 +59,6 @@ impl Graph {
                 }
             }
         }
-        Ok(places)
+        Ok(order)
     }
 }

@@ -1,7 +1,6 @@
 //! Rewrites that keep a graph's results and its interface.
 
 mod dead_code;
-pub mod fold;
 mod inline;
 mod optimize;
 

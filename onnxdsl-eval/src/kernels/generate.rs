@@ -1,7 +1,7 @@
 //! Operators that make a tensor from attributes, bounds or a shape.
 
 use onnxdsl_core::array::{element_count, resolve_index, row_major_strides};
-use onnxdsl_core::infer::{constant_value, shape_span};
+use onnxdsl_core::infer::shape_span;
 use onnxdsl_core::ir::{AttributeValue, SparseInitializer};
 use onnxdsl_core::{Array, DataType, Op, Result, bail, ensure};
 
@@ -20,7 +20,7 @@ pub(super) const KERNELS: &[(Op, Kernel)] = &[
 fn constant(call: &mut Call<'_>) -> Result<Outputs> {
     match &call.attributes[0].value {
         AttributeValue::SparseTensor(sparse) => one(densified(sparse)?),
-        dense => one(constant_value(dense)?),
+        dense => one(dense.to_constant()?),
     }
 }
 

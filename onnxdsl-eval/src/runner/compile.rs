@@ -85,7 +85,10 @@ fn action(node: &Node, kernels: &[CustomKernel]) -> Result<Action> {
             Action::Closure(op, captures)
         });
     }
-    ensure!(!node.has_references(), "an attribute refers to a caller, but it is in no function");
+    ensure!(
+        !node.attributes.has_references(),
+        "an attribute refers to a caller, but it is in no function"
+    );
     // The rule checks the numbers of inputs and outputs, the subgraphs' too.
     Scope::default().infer(node)?;
     let operation =

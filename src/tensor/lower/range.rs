@@ -4,7 +4,7 @@
 //! So a range of floats is a Range node only where neither can show.
 
 use onnxdsl_core::DataType::{F16, F32, F64, I16, I32, I64, U64};
-use onnxdsl_core::passes::fold::Budget;
+use onnxdsl_core::graph::Budget;
 use onnxdsl_core::{Array, DataType, ensure};
 
 use super::cast;

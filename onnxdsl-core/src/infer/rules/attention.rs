@@ -3,7 +3,6 @@
 use super::expected::{expect_broadcast, expect_rank, expect_shape, positive, share};
 use super::normalization::precision;
 use crate::infer::{Rule, Site};
-use crate::ir::Graph;
 use crate::{Dim, Op, Result, Shape, Type, bail, ensure};
 
 pub(super) const RULES: &[(Op, Rule)] = &[
@@ -122,11 +121,8 @@ fn check_attention_options(site: &Site<'_>) -> Result<bool> {
 fn flex_attention(site: &mut Site<'_>) -> Result<()> {
     precision(site, "softmax_precision")?;
     for name in ["score_mod", "prob_mod"] {
-        let is_unary = |graph: &Graph| (graph.inputs.len(), graph.outputs.len()) == (1, 1);
-        ensure!(
-            site.optional_graph(name).is_none_or(is_unary),
-            "`{name}` must have one input and one output"
-        );
+        let is_unary = site.arity(name).is_none_or(|arity| arity == (1, 1));
+        ensure!(is_unary, "`{name}` must have one input and one output");
     }
     let Heads { batch, query_heads, queries, value_size, .. } = Heads::apart(site)?;
     site.set_shape(0, [batch, query_heads, queries, value_size]);

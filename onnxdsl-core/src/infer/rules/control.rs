@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use super::sequence::{expect_one_element, item_type};
 use crate::array::resolve_axis;
-use crate::infer::{Fact, Inferred, Rule, Scope, Site};
-use crate::ir::Graph;
+use crate::infer::{Rule, Site, Subgraphs};
 use crate::schema::Operation;
 use crate::types::Sizes;
-use crate::{Context, DataType, Dim, Name, Op, Result, Shape, Type, ensure, error};
+use crate::{Context, DataType, Dim, Op, Result, Shape, Type, ensure, error};
 
 pub(super) const RULES: &[(Op, Rule)] =
     &[(Op::If, branch), (Op::Loop, repeat), (Op::Scan, scan), (Op::SequenceMap, map)];
@@ -19,86 +18,53 @@ const MAX_ROUNDS: usize = 3;
 /// The rounds of nested loops multiply, so deeper ones do not search.
 const MAX_SEARCH_DEPTH: usize = 3;
 
-/// What is known after one pass over a subgraph.
-struct Pass {
-    outputs: Vec<Fact>,
-    inferred: Inferred,
-}
-
-impl<'a> Site<'a> {
-    fn body(&self, name: &str, inputs: usize, outputs: usize) -> Result<&'a Graph> {
-        let body = self.graph(name)?;
-        let (takes, gives) = (body.required_inputs().count(), body.outputs.len());
+impl Site<'_> {
+    /// The node's subgraphs, if the one in `name` has these numbers of inputs and outputs.
+    fn body(&mut self, name: &str, inputs: usize, outputs: usize) -> Result<&mut dyn Subgraphs> {
+        let (takes, gives) = self.arity(name).ok_or_else(|| error!("`{name}` is missing"))?;
         ensure!(takes == inputs, "`{name}` has {takes} inputs, but must have {inputs}");
         ensure!(gives == outputs, "`{name}` has {gives} outputs, but must have {outputs}");
-        Ok(body)
-    }
-
-    /// Files often declare a carried value with the sizes of its first trip, so the declared shapes
-    /// of the inputs at `carried` are not believed.
-    fn pass_over(&self, body: &Graph, inputs: &[Type], carried: Range<usize>) -> Pass {
-        let mut scope = Scope::new(body, self.scope);
-        for (position, (input, ty)) in body.required_inputs().zip(inputs).enumerate() {
-            if carried.contains(&position) {
-                scope.replace(&input.name, input.ty.without_shapes());
-            }
-            scope.record(&input.name, ty.clone().into());
-        }
-        let inferred = scope.infer_graph(body);
-        let output = |name: &str| match (inferred.facts.get(name), self.scope) {
-            (None, Some(outer)) => outer.fact(name).clone(),
-            (own, _) => own.cloned().unwrap_or_default(),
-        };
-        Pass { outputs: body.outputs.iter().map(|info| output(&info.name)).collect(), inferred }
-    }
-
-    fn keep(&mut self, attribute: &'static str, pass: Pass) -> Vec<Fact> {
-        self.subgraphs.push((attribute, pass.inferred));
-        pass.outputs
+        Ok(*self.subgraphs.as_mut().ok_or_else(|| error!("a subgraph cannot be run here"))?)
     }
 
     fn input_types(&self, from: usize) -> Vec<Type> {
         (from..self.inputs.len()).map(|position| self.input(position).ty.clone()).collect()
     }
+}
 
-    /// Widens the types at `carried` among the body's `inputs` until they hold on every trip. Their
-    /// next values start at output `first_output`. Gives the final values, then the later outputs.
-    fn settle(
-        &mut self,
-        body: &Graph,
-        mut inputs: Vec<Type>,
-        carried: Range<usize>,
-        first_output: usize,
-    ) -> Result<Vec<Type>> {
-        let searches = self.scope.is_none_or(|scope| scope.depth() < MAX_SEARCH_DEPTH);
-        let mut rounds_left = if searches { MAX_ROUNDS } else { 0 };
-        loop {
-            if rounds_left == 0 {
-                inputs[carried.clone()].iter_mut().for_each(|ty| *ty = ty.without_shapes());
-            }
-            let pass = self.pass_over(body, &inputs, carried.clone());
-            let mut is_settled = true;
-            let next = &pass.outputs[first_output..];
-            for (index, (ty, next)) in inputs[carried.clone()].iter_mut().zip(next).enumerate() {
-                let both = either(ty, &next.ty).context(|| format!("carried value {index}"))?;
-                is_settled &= both == *ty;
-                *ty = both;
-            }
-            if is_settled || rounds_left == 0 {
-                let outputs = self.keep("body", pass).into_iter().skip(first_output);
-                let mut types: Vec<Type> = outputs.map(|fact| fact.ty).collect();
-                for (last, every) in types.iter_mut().zip(&inputs[carried]) {
-                    *last = match (every, &*last) {
-                        (Type::Optional(item), Type::Tensor(..) | Type::Sequence(_)) => {
-                            Type::clone(item)
-                        }
-                        _ => every.clone(),
-                    };
-                }
-                return Ok(types);
-            }
-            rounds_left -= 1;
+/// Widens the types at `carried` among the body's `inputs` until they hold on every trip. Their
+/// next values start at output `first_output`. Gives the final values, then the later outputs.
+fn settle(
+    body: &mut dyn Subgraphs,
+    mut inputs: Vec<Type>,
+    carried: Range<usize>,
+    first_output: usize,
+) -> Result<Vec<Type>> {
+    let mut rounds_left = if body.depth() < MAX_SEARCH_DEPTH { MAX_ROUNDS } else { 0 };
+    loop {
+        if rounds_left == 0 {
+            inputs[carried.clone()].iter_mut().for_each(|ty| *ty = ty.without_shapes());
         }
+        let outputs = body.infer("body", &inputs, carried.clone()).into_iter().skip(first_output);
+        let mut types: Vec<Type> = outputs.map(|fact| fact.ty).collect();
+        let mut is_settled = true;
+        for (index, (ty, next)) in inputs[carried.clone()].iter_mut().zip(&types).enumerate() {
+            let both = either(ty, next).context(|| format!("carried value {index}"))?;
+            is_settled &= both == *ty;
+            *ty = both;
+        }
+        if is_settled || rounds_left == 0 {
+            for (last, every) in types.iter_mut().zip(&inputs[carried]) {
+                *last = match (every, &*last) {
+                    (Type::Optional(item), Type::Tensor(..) | Type::Sequence(_)) => {
+                        Type::clone(item)
+                    }
+                    _ => every.clone(),
+                };
+            }
+            return Ok(types);
+        }
+        rounds_left -= 1;
     }
 }
 
@@ -114,10 +80,8 @@ fn either(before: &Type, after: &Type) -> Result<Type> {
 
 fn branch(site: &mut Site<'_>) -> Result<()> {
     expect_one_element(site.input(0), "condition")?;
-    let mut outputs_of = |name| {
-        let body = site.body(name, 0, site.output_count)?;
-        Result::<_>::Ok(site.keep(name, site.pass_over(body, &[], 0..0)))
-    };
+    let count = site.output_count;
+    let mut outputs_of = |name| site.body(name, 0, count).map(|body| body.infer(name, &[], 0..0));
     let (if_true, if_false) = (outputs_of("then_branch")?, outputs_of("else_branch")?);
     let condition = site.constant(0).and_then(|flag| flag.item::<bool>().ok());
     for (position, (a, b)) in if_true.into_iter().zip(if_false).enumerate() {
@@ -140,34 +104,22 @@ fn repeat(site: &mut Site<'_>) -> Result<()> {
     let body = site.body("body", count + 2, given + 1)?;
     let counter = Type::tensor(DataType::I64, Shape::scalar());
     let inputs = [counter, Type::tensor(DataType::Bool, Shape::UNKNOWN)].into_iter().chain(carried);
-    let types = site.settle(body, inputs.collect(), 2..count + 2, 1)?;
-    let trips = trip_count(site, body);
+    let types = settle(body, inputs.collect(), 2..count + 2, 1)?;
+    let trips = if body.keeps_condition() { full_trip_count(site) } else { Dim::Unknown };
     for (position, ty) in types.into_iter().enumerate() {
         site.set(position, if position < count { ty } else { stacked(&ty, 0, &trips)? });
     }
     Ok(())
 }
 
-/// Known only if nothing ends the loop early.
-fn trip_count(site: &Site<'_>, body: &Graph) -> Dim {
+/// The number of trips if the body does not end the loop early.
+fn full_trip_count(site: &Site<'_>) -> Dim {
     let starts = site.constant(1).is_some_and(|flag| flag.item() == Ok(true));
-    let runs_out = starts && keeps_condition(body);
     match site.input(0).sizes().as_deref() {
-        Some([Dim::Fixed(count)]) if runs_out => Dim::Fixed((*count).max(0)),
-        Some([count]) if runs_out && count.is_at_least(0) => count.clone(),
+        Some([Dim::Fixed(count)]) if starts => Dim::Fixed((*count).max(0)),
+        Some([count]) if starts && count.is_at_least(0) => count.clone(),
         _ => Dim::Unknown,
     }
-}
-
-fn keeps_condition(body: &Graph) -> bool {
-    let (before, after) = (body.required_inputs().nth(1), &body.outputs[0].name);
-    let is_before = |name: &Name| before.is_some_and(|input| input.name == *name);
-    let maker = body.nodes.iter().find(|node| node.outputs.contains(after));
-    is_before(after)
-        || maker.is_some_and(|node| match node.constant_value() {
-            Some(flag) => flag.item() == Ok(true),
-            None => node.op() == Some(Op::Identity) && node.inputs.first().is_some_and(is_before),
-        })
 }
 
 /// The type of `count` rows, joined along a new axis.
@@ -229,8 +181,8 @@ impl ScanLayout {
 
 fn scan(site: &mut Site<'_>) -> Result<()> {
     let layout = ScanLayout::of(site, site.inputs.len())?;
-    let body = site.body("body", site.inputs.len(), site.output_count)?;
     let (mut inputs, mut trips) = (site.input_types(0), Dim::Unknown);
+    let body = site.body("body", inputs.len(), site.output_count)?;
     for (ty, along) in inputs[layout.state_count..].iter_mut().zip(&layout.inputs) {
         if let (Some(dtype), Some(mut sizes)) = (ty.dtype(), ty.shape().dims().map(Sizes::from)) {
             let length = sizes.remove(resolve_axis(along.axis, sizes.len())?);
@@ -239,7 +191,7 @@ fn scan(site: &mut Site<'_>) -> Result<()> {
             *ty = Type::tensor(dtype, sizes);
         }
     }
-    let mut types = site.settle(body, inputs, 0..layout.state_count, 0)?;
+    let mut types = settle(body, inputs, 0..layout.state_count, 0)?;
     for (ty, along) in types[layout.state_count..].iter_mut().zip(&layout.outputs) {
         *ty = stacked(ty, along.axis, &trips)?;
     }
@@ -248,12 +200,12 @@ fn scan(site: &mut Site<'_>) -> Result<()> {
 }
 
 fn map(site: &mut Site<'_>) -> Result<()> {
-    let body = site.body("body", site.inputs.len(), site.output_count)?;
     let items = site.inputs().map(|input| match &input.ty {
         Type::Tensor(..) => input.ty.clone(),
         _ => item_type(input),
     });
-    let outputs = site.keep("body", site.pass_over(body, &items.collect::<Vec<_>>(), 0..0));
+    let body = site.body("body", site.inputs.len(), site.output_count)?;
+    let outputs = body.infer("body", &items.collect::<Vec<_>>(), 0..0);
     for (position, item) in outputs.into_iter().enumerate() {
         site.set(position, Type::Sequence(Arc::new(item.ty.without_names())));
     }

@@ -26,28 +26,9 @@ fn constant(site: &mut Site<'_>) -> Result<()> {
             crate::array::element_count(&sparse.dims)?;
             site.set_tensor(0, sparse.values.array.dtype(), Shape::fixed(&sparse.dims));
         }
-        dense => site.set(0, constant_value(dense)?),
+        dense => site.set(0, dense.to_constant()?),
     }
     Ok(())
-}
-
-/// The tensor that a dense attribute of Constant stands for.
-pub fn constant_value(attribute: &AttributeValue) -> Result<Array> {
-    let text = |bytes: &Vec<u8>| {
-        String::from_utf8(bytes.clone()).map_err(|_| error!("a string is not valid UTF-8"))
-    };
-    Ok(match attribute {
-        AttributeValue::Tensor(tensor) => tensor.array.clone(),
-        AttributeValue::Float(value) => Array::scalar(*value),
-        AttributeValue::Floats(values) => Array::vector(&values[..]),
-        AttributeValue::Int(value) => Array::scalar(*value),
-        AttributeValue::Ints(values) => Array::vector(&values[..]),
-        AttributeValue::String(bytes) => Array::scalar(text(bytes)?),
-        AttributeValue::Strings(texts) => {
-            Array::vector(texts.iter().map(text).collect::<Result<Vec<_>>>()?)
-        }
-        _ => bail!("its attribute holds no value"),
-    })
 }
 
 fn constant_of_shape(site: &mut Site<'_>) -> Result<()> {

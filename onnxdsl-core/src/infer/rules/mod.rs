@@ -49,7 +49,7 @@ use std::sync::LazyLock;
 
 pub use control::{ScanAxis, ScanLayout};
 pub use einsum::{Equation, Label};
-pub use generate::{constant_value, shape_span};
+pub use generate::shape_span;
 pub use layout::transpose_order;
 pub use pack::{Packing, block_sizes};
 pub use recurrent::{GateFunction, Sweep};

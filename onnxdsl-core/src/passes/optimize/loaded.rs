@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 
 use super::Source;
 use crate::convert::{FreshNames, in_newest_opset};
+use crate::graph::{Budget, bytes, must_stay};
 use crate::infer::{Fact, Facts, Inferred, Scope};
 use crate::ir::{Graph, Node, Opsets};
-use crate::passes::fold::{Budget, bytes, must_stay};
 use crate::schema::Operation;
 use crate::{Dim, Name, Op, Result, Type, Value};
 

@@ -18,9 +18,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use loaded::Evaluate;
 
-use super::fold::Budget;
 use super::{inline_functions, remove_dead_code};
 use crate::convert::{FreshNames, lowest_ir_version};
+use crate::graph::Budget;
 use crate::infer::{Facts, Inferred, Scope};
 use crate::ir::{Function, Graph, Model, Node};
 use crate::schema::NEWEST_OPSET;
@@ -137,7 +137,7 @@ fn extent(graph: &Graph) -> [usize; 3] {
 fn is_control(node: &Node) -> bool {
     matches!(node.op_type.as_str(), "If" | "Loop" | "Scan" | "SequenceMap")
         && node.domain.is_empty()
-        && !node.has_references()
+        && !node.attributes.has_references()
 }
 
 fn remove_uncalled_functions(model: &mut Model) {

@@ -5,9 +5,9 @@ use smallvec::SmallVec;
 
 use super::level::Level;
 use super::{Source, is_control, outputs, rules};
+use crate::graph::{Budget, bytes, must_stay};
 use crate::infer::{Fact, Facts, Inferred};
 use crate::ir::{AttributeValue, Attributes, Graph, Initializer, Node, Ports};
-use crate::passes::fold::{Budget, bytes, must_stay};
 use crate::{Array, Name, Op, Type};
 
 /// The only opset in which If can give a sequence, but Identity cannot copy one.
@@ -160,7 +160,7 @@ impl Sweep<'_> {
                 .then(|| bytes(&fact.ty))
         });
         let budget = Budget::replacing(freed);
-        let op = node.op().filter(|_| !node.has_references());
+        let op = node.op().filter(|_| !node.attributes.has_references());
         let concluded =
             op.and_then(|op| self.source.conclude(node, op, &believed, &level.scope, budget));
         let op = op.filter(|_| concluded.is_some());

@@ -1,9 +1,9 @@
 //! A graph from a trace, which has inferred its types already.
 
 use super::Source;
+use crate::graph::Budget;
 use crate::infer::{Facts, Inferred, Scope};
 use crate::ir::Node;
-use crate::passes::fold::Budget;
 use crate::{DataType, Name, Op, Type};
 
 pub(super) struct Traced<'a> {

@@ -1,0 +1,207 @@
+//! Takes the shape rules along a graph. They read every node as if it had its newest form.
+
+use std::iter::repeat_with;
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::{BlockId, Maker, NodeId, ROOT, ValueId, WorkGraph};
+use crate::infer::{Fact, Facts, Subgraphs, infer_in_graph};
+use crate::schema::Operation;
+use crate::{Error, Op, Result, Type, error};
+
+/// What inference found wrong with a node.
+#[derive(Clone, Debug)]
+pub struct Mistake {
+    pub node: NodeId,
+    /// It does not name the node.
+    pub error: Error,
+    /// Whether the node fails whenever it runs. Otherwise it cannot give a type that is declared.
+    pub is_broken: bool,
+}
+
+impl WorkGraph {
+    /// Works out the fact of every value anew. Of a broken node's results only what is declared is
+    /// known, and its blocks are passed over.
+    pub fn infer(&mut self) -> Vec<Mistake> {
+        let mut mistakes = Vec::new();
+        self.assume_declared(ROOT);
+        self.infer_nodes(ROOT, &mut mistakes);
+        mistakes
+    }
+
+    /// Like [`infer`](Self::infer), but fails on the first broken node of the root. One in a
+    /// subgraph may lie in a branch that is never taken.
+    pub fn infer_or_fail(&mut self) -> Result<()> {
+        let mut mistakes = self.infer().into_iter();
+        let fatal = mistakes.find(|it| it.is_broken && self[it.node].parent() == ROOT);
+        fatal.map_or(Ok(()), |Mistake { node, error, .. }| Err(self.blame(node, error)))
+    }
+
+    /// Goes back to what `block` stores and declares. Declarations are believed, as runtimes do.
+    pub fn assume_declared(&mut self, block: BlockId) {
+        for value in self.values_of(block) {
+            let value = &mut self[value];
+            value.fact = match (value.maker, value.weight()) {
+                (Maker::Stored(_), Some(weight)) => weight.fact(),
+                (Maker::Parameter(_), _) => value.declared.clone().into(),
+                _ => believed(&value.declared).into(),
+            };
+        }
+        for position in 0..self[block].outputs.len() {
+            let output = &self[block].outputs[position];
+            let (value, ty) = (output.value, believed(&output.info.ty));
+            if ty != Type::Unknown && self.is_made_in(block, value) {
+                self[value].fact = ty.into();
+            }
+        }
+    }
+
+    /// Lets `change` edit each type that `block`, and every block inside it, declares.
+    pub fn edit_declarations(&mut self, block: BlockId, change: impl Fn(&Type) -> Type) {
+        for block in self.blocks_within(block) {
+            for value in self.values_of(block) {
+                self[value].declared = change(&self[value].declared);
+            }
+            self[block].outputs.iter_mut().for_each(|it| it.info.ty = change(&it.info.ty));
+        }
+    }
+
+    /// Checks a node against the facts of what it reads, and says what holds of its results. What
+    /// holds inside its blocks is left in their values.
+    pub fn conclude(&mut self, node: NodeId) -> Result<Facts> {
+        self.conclude_with(node, &mut Vec::new())
+    }
+
+    /// Learns what it can of a node's results.
+    ///
+    /// A node that breaks its rule teaches nothing: it may lie in a branch that is never taken.
+    pub fn infer_node(&mut self, node: NodeId) {
+        let facts = self.conclude(node).unwrap_or_default();
+        self.learn_results(node, facts);
+    }
+
+    pub fn learn_results(&mut self, node: NodeId, facts: Facts) {
+        let facts = facts.into_iter().chain(repeat_with(Fact::default));
+        self[node]
+            .results
+            .clone()
+            .into_iter()
+            .zip(facts)
+            .for_each(|(it, fact)| self.learn(it, fact));
+    }
+
+    /// Adds `fact` to what is known of `value`. It replaces a declaration that contradicts it.
+    pub fn learn(&mut self, value: ValueId, mut fact: Fact) {
+        let value = &mut self[value];
+        if !value.is_omitted() {
+            fact.ty = fact.ty.unify(&value.fact.ty).unwrap_or(fact.ty);
+            value.fact = fact;
+        }
+    }
+
+    fn infer_nodes(&mut self, block: BlockId, mistakes: &mut Vec<Mistake>) {
+        for node in self.node_list(block) {
+            let earlier = mistakes.len();
+            let facts = self.conclude_with(node, mistakes).unwrap_or_else(|error| {
+                mistakes.truncate(earlier);
+                mistakes.push(Mistake { node, error, is_broken: true });
+                Facts::new()
+            });
+            for (&result, Fact { ty, .. }) in self[node].results.iter().zip(&facts) {
+                let (name, declared) = (&self[result].name, &self[result].fact.ty);
+                if declared.unify(ty).is_err() {
+                    let error = error!("`{name}` is declared as {declared}, but is {ty}");
+                    mistakes.push(Mistake { node, error, is_broken: false });
+                }
+            }
+            self.learn_results(node, facts);
+        }
+    }
+
+    fn conclude_with(&mut self, node: NodeId, mistakes: &mut Vec<Mistake>) -> Result<Facts> {
+        let output_count = self[node].results.len();
+        let Some(operation @ Operation { op, attributes, .. }) = self.operation(node) else {
+            return Ok(Facts::from_elem(Fact::default(), output_count));
+        };
+        let inputs = self[node].inputs.iter().map(|input| input.map(|value| &self[value].fact));
+        if attributes.has_references() {
+            let types = inputs.map(|input| input.map(|fact| &fact.ty));
+            return Ok(op.newest().check_types(types, output_count)?.map(Fact::from).collect());
+        }
+        if self[node].blocks.is_empty() {
+            return infer_in_graph(operation, &inputs.collect::<SmallVec<[_; 4]>>(), None);
+        }
+        // The rule changes the facts inside the blocks, so it cannot borrow from the graph.
+        let inputs: Vec<_> = inputs.map(Option::<&Fact>::cloned).collect();
+        let operation = Operation { op, attributes: &attributes.clone(), output_count };
+        let mut inside = Inside { graph: self, node, mistakes, latest: None };
+        infer_in_graph(
+            operation,
+            &Vec::from_iter(inputs.iter().map(Option::as_ref)),
+            Some(&mut inside),
+        )
+    }
+}
+
+/// No runtime checks the shapes declared for the items of a sequence, and files get them wrong.
+fn believed(declared: &Type) -> Type {
+    match declared {
+        Type::Sequence(_) => declared.without_shapes(),
+        Type::Optional(item) => Type::Optional(believed(item).into()),
+        _ => declared.clone(),
+    }
+}
+
+/// The blocks of one node, as its shape rule sees them.
+struct Inside<'a> {
+    graph: &'a mut WorkGraph,
+    node: NodeId,
+    mistakes: &'a mut Vec<Mistake>,
+    /// The block that was inferred last, and how many mistakes there were before.
+    latest: Option<(BlockId, usize)>,
+}
+
+impl Subgraphs for Inside<'_> {
+    fn arity(&self, attribute: &str) -> Option<(usize, usize)> {
+        let block = self.graph.subgraph(self.node, attribute)?;
+        Some((self.graph.required_parameters(block).count(), self.graph[block].outputs.len()))
+    }
+
+    fn infer(&mut self, attribute: &str, inputs: &[Type], carried: Range<usize>) -> Vec<Fact> {
+        let graph = &mut *self.graph;
+        let block = graph.subgraph(self.node, attribute).expect("its arity was checked");
+        match self.latest {
+            Some((again, earlier)) if again == block => self.mistakes.truncate(earlier),
+            _ => self.latest = Some((block, self.mistakes.len())),
+        }
+        graph.assume_declared(block);
+        let parameters: Vec<_> = graph.required_parameters(block).collect();
+        for (position, (parameter, ty)) in parameters.into_iter().zip(inputs).enumerate() {
+            if carried.contains(&position) {
+                graph[parameter].fact = graph[parameter].declared.without_shapes().into();
+            }
+            graph.learn(parameter, ty.clone().into());
+        }
+        graph.infer_nodes(block, self.mistakes);
+        graph[block].output_values().map(|value| graph[value].fact.clone()).collect()
+    }
+
+    fn keeps_condition(&self) -> bool {
+        let (graph, body) = (&*self.graph, self.graph[self.node].blocks[0]);
+        let (before, after) =
+            (graph.required_parameters(body).nth(1), graph[body].outputs[0].value);
+        let maker = graph[after].producer().filter(|_| graph.is_made_in(body, after));
+        before == Some(after)
+            || maker.is_some_and(|node| match graph[node].op {
+                Some(Op::Constant) => {
+                    graph[after].fact.constant().is_some_and(|it| it.item() == Ok(true))
+                }
+                op => op == Some(Op::Identity) && graph[node].input(0) == before,
+            })
+    }
+
+    fn depth(&self) -> usize {
+        self.graph.outwards(self.graph[self.node].parent()).count() - 1
+    }
+}

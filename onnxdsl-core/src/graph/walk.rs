@@ -1,0 +1,136 @@
+//! Ways through a graph.
+
+use std::iter::{repeat_n, successors};
+
+use rustc_hash::FxHashSet;
+
+use super::{BlockId, Maker, NodeId, Use, ValueId, WorkGraph};
+use crate::Name;
+use crate::infer::Fact;
+use crate::schema::Operation;
+
+impl WorkGraph {
+    /// In the order in which they run.
+    pub fn nodes(&self, block: BlockId) -> impl Iterator<Item = NodeId> {
+        successors(self[block].first, |&node| self[node].next)
+    }
+
+    /// The nodes that `block` has now, for going through them while it changes.
+    pub fn node_list(&self, block: BlockId) -> Vec<NodeId> {
+        self.nodes(block).collect()
+    }
+
+    /// `block`, then every block inside it, in the order of the file.
+    pub fn blocks_within(&self, block: BlockId) -> Vec<BlockId> {
+        let (mut found, mut pending) = (Vec::new(), vec![block]);
+        while let Some(block) = pending.pop() {
+            found.push(block);
+            let height = pending.len();
+            pending.extend(self.nodes(block).flat_map(|node| self[node].blocks()));
+            pending[height..].reverse();
+        }
+        found
+    }
+
+    /// The nodes of [`blocks_within`](Self::blocks_within), block by block.
+    pub fn nodes_within(&self, block: BlockId) -> Vec<NodeId> {
+        self.blocks_within(block).into_iter().flat_map(|block| self.nodes(block)).collect()
+    }
+
+    /// `block`, then the blocks round it.
+    pub fn outwards(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        successors(Some(block), |&block| self[self[block].owner?].parent)
+    }
+
+    /// Each block of a node, with the name of its attribute.
+    pub fn subgraphs(&self, node: NodeId) -> impl Iterator<Item = (&Name, BlockId)> {
+        let attributes = self[node].attributes.iter();
+        let names = attributes.flat_map(|it| repeat_n(&it.name, it.value.graphs().len()));
+        names.zip(self[node].blocks.iter().copied())
+    }
+
+    pub fn subgraph(&self, node: NodeId, attribute: &str) -> Option<BlockId> {
+        self.subgraphs(node).find_map(|(name, block)| (name == attribute).then_some(block))
+    }
+
+    /// The block that defines `value`.
+    pub fn block_of(&self, value: ValueId) -> Option<BlockId> {
+        match self[value].maker {
+            Maker::Parameter(block) | Maker::Stored(block) => Some(block),
+            Maker::Node(node, _) => self[node].parent,
+            Maker::Nothing => None,
+        }
+    }
+
+    /// Whether a node of this very block makes `value`.
+    pub fn is_made_in(&self, block: BlockId, value: ValueId) -> bool {
+        self[value].producer().is_some_and(|node| self[node].parent == Some(block))
+    }
+
+    /// The block in which a use lies.
+    pub fn block_at(&self, site: Use) -> BlockId {
+        match site {
+            Use::Input(node, _) => self[node].parent(),
+            Use::Output(block, _) => block,
+        }
+    }
+
+    /// The node that has the only use of `value`.
+    pub fn only_reader(&self, value: ValueId) -> Option<NodeId> {
+        if let [Use::Input(node, _)] = *self[value].uses { Some(node) } else { None }
+    }
+
+    /// The parameters that have no default.
+    pub fn required_parameters(&self, block: BlockId) -> impl Iterator<Item = ValueId> {
+        self[block].parameters.iter().copied().filter(|&value| self[value].weight.is_none())
+    }
+
+    /// What `block` itself defines: its parameters, its constants, and the results of its nodes.
+    pub fn values_of(&self, block: BlockId) -> Vec<ValueId> {
+        let own = &self[block];
+        let constants = own.stored.iter().flatten();
+        let constants = constants.filter(|&&value| self[value].maker == Maker::Stored(block));
+        let results = self.nodes(block).flat_map(|node| self[node].results());
+        let all = own.parameters.iter().chain(constants).chain(results).copied();
+        all.filter(|&value| !self[value].is_omitted()).collect()
+    }
+
+    /// The values from outside that `block` uses, each once, in the order of their first use.
+    pub fn captures(&self, block: BlockId) -> Vec<ValueId> {
+        let mut used = Vec::new();
+        self.collect_uses(block, &mut used);
+        let inside = FxHashSet::from_iter(self.blocks_within(block));
+        let mut seen = FxHashSet::default();
+        let is_inside = |value| self.block_of(value).is_some_and(|it| inside.contains(&it));
+        used.retain(|&value| !is_inside(value) && seen.insert(value));
+        used
+    }
+
+    fn collect_uses(&self, block: BlockId, used: &mut Vec<ValueId>) {
+        for node in self.nodes(block) {
+            used.extend(self[node].inputs.iter().flatten());
+            self[node].blocks.iter().for_each(|&inner| self.collect_uses(inner, used));
+        }
+        used.extend(self[block].output_values());
+    }
+
+    /// What each block of a node captures, one block after the other.
+    pub fn captured_by(&self, node: NodeId) -> Vec<ValueId> {
+        self[node].blocks.iter().flat_map(|&block| self.captures(block)).collect()
+    }
+
+    /// Nothing is known of an omitted input.
+    pub fn input_fact(&self, node: NodeId, position: usize) -> &Fact {
+        self[node].input(position).map_or(Fact::nothing(), |input| &self[input].fact)
+    }
+
+    /// `None` for an operator outside the standard.
+    pub fn operation(&self, node: NodeId) -> Option<Operation<'_>> {
+        let node = &self[node];
+        Some(Operation {
+            op: node.op?,
+            attributes: &node.attributes,
+            output_count: node.results.len(),
+        })
+    }
+}
