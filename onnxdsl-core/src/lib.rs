@@ -19,6 +19,7 @@ pub mod ir;
 pub mod passes;
 pub mod proto;
 pub mod schema;
+mod scoped;
 pub mod text;
 pub mod to_rust;
 pub mod types;
@@ -28,6 +29,7 @@ pub use array::{Array, Dims};
 pub use element::{DataType, Element};
 pub use error::{Context, Error, Result, SourceLocation};
 pub use schema::Op;
+pub use scoped::Scoped;
 pub use types::{Dim, Shape, Type};
 pub use value::Value;
 

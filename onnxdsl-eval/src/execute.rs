@@ -1,13 +1,12 @@
 //! Runs one operator on data. Eager calls, constant folding and the runner all come through here.
 
-use std::cell::Cell;
-
 use onnxdsl_core::array::element_count;
 use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{Context, DataType, Result, Type, Value, ensure};
+use onnxdsl_core::{Context, DataType, Result, Scoped, Type, Value, ensure};
 use smallvec::SmallVec;
 
 use crate::call::Call;
+use crate::context::context;
 use crate::expanded::run_expansion;
 use crate::kernels;
 use crate::signature::Signature;
@@ -47,7 +46,7 @@ pub(crate) fn check_memory(dtype: DataType, dims: &[usize]) -> Result<()> {
 
 pub(crate) fn check_bytes(bytes: usize) -> Result<()> {
     const LARGE: usize = 1 << 28;
-    let limit = LARGEST_ALLOCATION.get();
+    let limit = context(|it| it.largest_allocation.get());
     ensure!(bytes <= limit, "it needs {bytes} bytes, but the run's memory limit is {limit}");
     let can_allocate = || {
         let mut trial = Vec::<u8>::new();
@@ -60,25 +59,9 @@ pub(crate) fn check_bytes(bytes: usize) -> Result<()> {
     Ok(())
 }
 
-thread_local! {
-    static LARGEST_ALLOCATION: Cell<usize> = const { Cell::new(usize::MAX) };
-}
-
-/// While this lives, [`check_bytes`] on this thread refuses more than a limit.
-pub(crate) struct AllocationLimit {
-    outer: usize,
-}
-
-impl AllocationLimit {
-    pub(crate) fn set(bytes: usize) -> Self {
-        Self { outer: LARGEST_ALLOCATION.replace(bytes) }
-    }
-}
-
-impl Drop for AllocationLimit {
-    fn drop(&mut self) {
-        LARGEST_ALLOCATION.set(self.outer);
-    }
+/// While the result lives, [`check_bytes`] on this thread refuses more than `bytes`.
+pub(crate) fn limit_allocations(bytes: usize) -> Scoped<usize> {
+    Scoped::set(bytes, |bytes| context(|it| it.largest_allocation.replace(bytes)))
 }
 
 fn check_against_rule(outputs: &[Value], expected: &[Type]) -> Result<()> {

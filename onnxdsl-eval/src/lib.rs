@@ -5,6 +5,7 @@
 mod call;
 #[cfg(test)]
 mod cases;
+mod context;
 mod elementwise;
 mod execute;
 mod expanded;

@@ -1,18 +1,15 @@
 //! Where random operators get their numbers.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
+use onnxdsl_core::Scoped;
 
-thread_local! {
-    /// Not `fastrand`'s own, which any other code on the thread may draw from or seed.
-    static SEEDS: RefCell<Seeds> = RefCell::default();
-}
+use crate::context::context;
 
 /// Each run of a random operator is one draw, and takes one seed.
 #[derive(Default)]
-struct Seeds {
+pub(crate) struct Seeds {
     generator: Rng,
     /// The positions of the seeds that no draw gets.
     skipped: BTreeSet<usize>,
@@ -28,22 +25,14 @@ pub fn with_seed<R>(seed: u64, body: impl FnOnce() -> R) -> R {
 
 /// Repeats the draws of a [`with_seed`], for code that lacks those at the `skipped` positions.
 pub fn with_seed_skipping<R>(seed: u64, skipped: BTreeSet<usize>, body: impl FnOnce() -> R) -> R {
-    struct Restore(Seeds);
-
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            SEEDS.with_borrow_mut(|seeds| std::mem::swap(seeds, &mut self.0));
-        }
-    }
-
     let seeds = Seeds { generator: Rng::with_seed(seed), skipped, position: 0, draws: 0 };
-    let _outer = Restore(SEEDS.replace(seeds));
+    let _seeded = Scoped::set(Some(seeds), |seeds| context(|it| it.seeds.replace(seeds)));
     body()
 }
 
 /// The next seed that this thread's generator gives.
 pub fn next_seed() -> u64 {
-    SEEDS.with_borrow_mut(|seeds| {
+    with_seeds(|seeds| {
         while seeds.skipped.contains(&seeds.position) {
             seeds.generator.u64(..);
             seeds.position += 1;
@@ -56,7 +45,11 @@ pub fn next_seed() -> u64 {
 
 /// How many draws the innermost [`with_seed`] has served.
 pub fn draw_count() -> usize {
-    SEEDS.with_borrow(|seeds| seeds.draws)
+    with_seeds(|seeds| seeds.draws)
+}
+
+fn with_seeds<R>(action: impl FnOnce(&mut Seeds) -> R) -> R {
+    context(|it| action(it.seeds.borrow_mut().get_or_insert_default()))
 }
 
 #[cfg(test)]

@@ -3,7 +3,6 @@
 //! On small tensors the rule costs more than the kernel, and loops repeat the same few uses. So for
 //! the everyday operators, each thread remembers its latest conclusions.
 
-use std::cell::RefCell;
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
@@ -12,6 +11,8 @@ use onnxdsl_core::schema::Operation;
 use onnxdsl_core::{Error, Op, Result, Type, Value};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
+
+use crate::context::SIGNATURES;
 
 pub(crate) struct Signature {
     /// Types only: a kernel can write into memory just if nothing else holds it.
@@ -23,13 +24,9 @@ pub(crate) struct Signature {
 /// matter, elements.
 type Key = SmallVec<[i64; 32]>;
 
-type Memory = (Key, Rc<Signature>);
+pub(crate) type Memory = (Key, Rc<Signature>);
 
-const REMEMBERED: usize = 64;
-
-thread_local! {
-    static LATEST: RefCell<Vec<Option<Memory>>> = RefCell::new(vec![None; REMEMBERED]);
-}
+pub(crate) const REMEMBERED: usize = 64;
 
 impl Signature {
     pub(crate) fn of(operation: Operation<'_>, inputs: &[Option<Value>]) -> Result<Rc<Self>> {
@@ -38,10 +35,12 @@ impl Signature {
             return Self::infer(operation, inputs);
         }
         let slot = FxBuildHasher.hash_one(&key[..]) as usize % REMEMBERED;
-        LATEST.with_borrow_mut(|latest| match &mut latest[slot] {
+        let remembered = SIGNATURES.try_with(|latest| match &mut latest.borrow_mut()[slot] {
             Some((known, signature)) if *known == key => Ok(signature.clone()),
             other => Ok(other.insert((key, Self::infer(operation, inputs)?)).1.clone()),
-        })
+        });
+        // A thread that is ending has forgotten them.
+        remembered.unwrap_or_else(|_| Self::infer(operation, inputs))
     }
 
     fn infer(operation: Operation<'_>, inputs: &[Option<Value>]) -> Result<Rc<Self>> {

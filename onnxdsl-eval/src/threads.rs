@@ -3,13 +3,15 @@
 //! Kernels cut their output into parts and never split a sum, so no result depends on the number
 //! of threads.
 
-use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use onnxdsl_core::Scoped;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
+
+use crate::context::context;
 
 /// The least work that repays another thread, in multiply-adds of a matrix product.
 const LEAST_SHARE: usize = 1 << 21;
@@ -26,26 +28,14 @@ static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
     builder.thread_name(|index| format!("onnxdsl-{index}")).build().ok()
 });
 
-thread_local! {
-    /// Zero stands for one thread per core.
-    static LIMIT: Cell<usize> = const { Cell::new(0) };
-    static AWAKE_UNTIL: Cell<Option<Instant>> = const { Cell::new(None) };
-}
-
 /// While this lives, kernels that this thread calls use at most so many threads.
 pub(crate) struct ThreadLimit {
-    outer: usize,
+    _limit: Scoped<usize>,
 }
 
 impl ThreadLimit {
     pub(crate) fn set(threads: usize) -> Self {
-        Self { outer: LIMIT.replace(threads) }
-    }
-}
-
-impl Drop for ThreadLimit {
-    fn drop(&mut self) {
-        LIMIT.set(self.outer);
+        Self { _limit: Scoped::set(threads, |limit| context(|it| it.thread_limit.replace(limit))) }
     }
 }
 
@@ -56,7 +46,7 @@ pub(crate) fn count_for(cost: usize) -> usize {
     if shares < 2 || rayon_core::current_thread_index().is_some() {
         return 1;
     }
-    shares.min(match LIMIT.get() {
+    shares.min(match context(|it| it.thread_limit.get()) {
         0 => *CORES,
         limit => limit.min(CORES.max(2)),
     })
@@ -108,14 +98,14 @@ fn run_on(threads: usize, task: &(dyn Fn() + Sync)) {
 
 /// Keeps a helper looking for tasks. A call from within that search only prolongs it.
 fn stay_awake() {
-    if AWAKE_UNTIL.replace(Some(Instant::now() + PATIENCE)).is_some() {
+    if context(|it| it.awake_until.replace(Some(Instant::now() + PATIENCE))).is_some() {
         return;
     }
-    while AWAKE_UNTIL.get().is_some_and(|end| Instant::now() < end) {
+    while context(|it| it.awake_until.get()).is_some_and(|end| Instant::now() < end) {
         rayon_core::yield_now();
         thread::yield_now();
     }
-    AWAKE_UNTIL.set(None);
+    context(|it| it.awake_until.set(None));
 }
 
 #[cfg(test)]

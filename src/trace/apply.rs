@@ -2,10 +2,11 @@
 
 use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{Op, Value};
+use onnxdsl_core::{Array, Op, Value};
 use smallvec::SmallVec;
 
 use super::Handle;
+use super::context::shared_vector;
 use crate::Result;
 use crate::verify::journal;
 
@@ -73,8 +74,7 @@ pub(crate) fn apply_in_place<const N: usize>(
 
 /// Holds a variable's place while its value is with a kernel.
 fn vacancy() -> Value {
-    thread_local!(static EMPTY: Value = onnxdsl_core::Array::vector::<u8>([]).into());
-    EMPTY.with(Value::clone)
+    shared_vector(&[0]).unwrap_or_else(|| Array::vector::<u8>([])).into()
 }
 
 fn data_outside_export(handle: Handle) -> Result<Value> {

@@ -3,18 +3,13 @@
 //! Operations return tensors, not results, so a mistake unwinds: quietly up to an export or an
 //! [`attempt`], or else as an ordinary panic at the user's line.
 
-use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::sync::LazyLock;
 
 use onnxdsl_core::SourceLocation;
 
+use super::context;
 use crate::{Error, Result};
-
-thread_local! {
-    static CATCHING: Cell<bool> = const { Cell::new(false) };
-    static CURRENT_LINE: Cell<Option<SourceLocation>> = const { Cell::new(None) };
-}
 
 /// Runs eager code, and returns its first mistake as an error instead of panicking.
 ///
@@ -27,9 +22,9 @@ thread_local! {
 /// assert!(sum.unwrap_err().message().contains("do not broadcast"));
 /// ```
 pub fn attempt<R>(code: impl FnOnce() -> R) -> Result<R> {
-    let was_catching = CATCHING.replace(cfg!(panic = "unwind"));
+    let was_catching = context(|it| it.is_catching.replace(cfg!(panic = "unwind")));
     let outcome = panic::catch_unwind(AssertUnwindSafe(code));
-    CATCHING.set(was_catching);
+    context(|it| it.is_catching.set(was_catching));
     outcome.map_err(|payload| match payload.downcast::<Error>() {
         Ok(error) => *error,
         Err(other) => panic::resume_unwind(other),
@@ -46,7 +41,7 @@ pub(crate) fn at_caller<R>(operation: impl FnOnce() -> Result<R>) -> R {
 /// Notes that the user's code has got as far as the caller's line.
 #[track_caller]
 pub(crate) fn reach_caller() {
-    CURRENT_LINE.set(Some(users_line()));
+    return_to(Some(users_line()));
 }
 
 /// The caller, unless that is Rust's own library, as it is for `reduce(Add::add)`. The latest line
@@ -60,26 +55,26 @@ fn users_line() -> SourceLocation {
     });
     let caller = Location::caller();
     match caller.file().starts_with(*RUSTS_LIBRARY) {
-        true => CURRENT_LINE.get().unwrap_or(caller),
+        true => current_line().unwrap_or(caller),
         false => caller,
     }
 }
 
 /// The line of the latest [`at_caller`].
 pub(crate) fn current_line() -> Option<SourceLocation> {
-    CURRENT_LINE.get()
+    context(|it| it.line.get())
 }
 
 /// Goes on with the operation of an earlier line, after the user's code has run inside it.
 pub(crate) fn return_to(line: Option<SourceLocation>) {
-    CURRENT_LINE.set(line);
+    context(|it| it.line.set(line));
 }
 
 #[cold]
 #[track_caller]
 pub(crate) fn raise(error: Error) -> ! {
     let error = error.at(users_line());
-    if CATCHING.get() {
+    if context(|it| it.is_catching.get()) {
         panic::resume_unwind(Box::new(error));
     }
     panic!("{error}");

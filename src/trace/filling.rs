@@ -2,7 +2,7 @@
 
 use onnxdsl_core::Op;
 
-use super::{Handle, Scope, TRACE};
+use super::{Handle, Scope, if_active};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Filling {
@@ -14,7 +14,7 @@ pub(crate) enum Filling {
 
 /// `None` if the sequence is a constant, or is not known to have started empty.
 pub(crate) fn filling(sequence: &Handle) -> Option<Filling> {
-    TRACE.with_borrow(|trace| trace.as_ref()?.fillings.get(sequence.name()?).copied())
+    if_active(|trace| trace.fillings.get(sequence.name()?).copied())?
 }
 
 fn may_be_empty(sequence: &Handle) -> bool {
@@ -22,9 +22,7 @@ fn may_be_empty(sequence: &Handle) -> bool {
 }
 
 fn note(sequence: &Handle, filling: Filling) {
-    TRACE.with_borrow_mut(|trace| {
-        trace.as_mut()?.fillings.insert(sequence.name()?.clone(), filling)
-    });
+    if_active(|trace| trace.fillings.insert(sequence.name()?.clone(), filling));
 }
 
 /// `result` comes from an If, and is one of the two `arms`.

@@ -11,8 +11,8 @@ use smol_str::format_smolstr;
 
 use super::checks::{self, Owner};
 use super::{
-    Handle, Imports, Interface, Outputs, TRACE, Trace, add_node, unless_first_trip, with,
-    with_imports,
+    Handle, Imports, Interface, Outputs, Trace, add_node, if_active, is_active, unless_first_trip,
+    with, with_imports,
 };
 use crate::Result;
 
@@ -30,22 +30,21 @@ pub(crate) struct Definition {
 
 /// Starts a function's own trace, if there is an export and it keeps functions.
 pub(crate) fn enter_function(name: &'static str) -> Result<bool> {
-    if TRACE.with_borrow(|trace| trace.as_ref().is_some_and(|trace| never_ends(name, trace))) {
-        return Err(super::scopes::recursion(name));
+    if !is_active() {
+        return Ok(false);
     }
-    Ok(TRACE.with_borrow_mut(|current| {
-        let Some(mut outer) = current.take_if(|trace| !trace.settings.inlines_functions) else {
-            return false;
-        };
-        let (settings, imports) = (outer.settings, std::mem::take(&mut outer.imports));
-        *current = Some(Trace {
-            imports,
-            calls: vec![(name, Name::default())],
-            outer: Some(outer.into()),
-            ..Trace::new(settings)
-        });
-        true
-    }))
+    with(|trace| {
+        if never_ends(name, trace) {
+            return Err(super::scopes::recursion(name));
+        }
+        if trace.settings.inlines_functions {
+            return Ok(false);
+        }
+        let (imports, calls) = (std::mem::take(&mut trace.imports), vec![(name, Name::default())]);
+        let function = Trace { imports, calls, ..Trace::new(trace.settings) };
+        trace.outer = Some(std::mem::replace(trace, function).into());
+        Ok(true)
+    })
 }
 
 /// Host arguments may end a recursion, so only its depth shows that nothing will.
@@ -69,9 +68,10 @@ pub(crate) fn in_caller<R>(code: impl FnOnce() -> Result<R>) -> Result<R> {
 
 /// How many functions are being traced, one inside another.
 pub(crate) fn function_depth() -> usize {
-    TRACE.with_borrow(|trace| {
-        std::iter::successors(trace.as_ref(), |inner| inner.outer.as_deref()).skip(1).count()
+    if_active(|trace| {
+        std::iter::successors(trace.outer.as_deref(), |it| it.outer.as_deref()).count()
     })
+    .unwrap_or(0)
 }
 
 /// Goes back to the caller's trace, and gives the function's.

@@ -7,6 +7,7 @@ use onnxdsl_core::infer::Fact;
 use onnxdsl_core::{Array, DataType, Dim, Dims, Name, Shape, SourceLocation, Type, Value, error};
 
 use super::ScopeId;
+use super::context::shared_vector;
 use crate::Result;
 
 /// What every typed value wraps. Everything below the typed layer works on these.
@@ -30,16 +31,7 @@ pub struct GraphValue {
 impl Handle {
     /// A constant vector. The commonest ones are shared, as making them would dominate a slice.
     pub(crate) fn list(values: &[i64]) -> Self {
-        const REACH: i64 = 4;
-        thread_local! {
-            static SINGLES: Vec<Array> = (-REACH..=REACH).chain([i64::MAX]).map(|value| Array::vector([value])).collect();
-        }
-        let position = match *values {
-            [value] if (-REACH..=REACH).contains(&value) => value + REACH,
-            [i64::MAX] => 2 * REACH + 1,
-            _ => return Array::vector(values).into(),
-        };
-        SINGLES.with(|singles| singles[position as usize].clone().into())
+        shared_vector(values).unwrap_or_else(|| Array::vector(values)).into()
     }
 
     pub(crate) fn fact(&self) -> Cow<'_, Fact> {

@@ -3,6 +3,7 @@
 mod apply;
 mod checks;
 mod constant_work;
+mod context;
 mod embed;
 mod export;
 mod failure;
@@ -23,19 +24,19 @@ mod tied;
 mod tracked;
 pub(crate) mod watch;
 
-use std::cell::RefCell;
 use std::sync::Arc;
 
 use onnxdsl_core::infer::{Fact, infer};
 use onnxdsl_core::ir::{AttributeValue, Attributes, Graph, Initializer, Node, Ports, ValueInfo};
 use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{Array, Name, Op, Value, attributes, bail, ensure, error};
+use onnxdsl_core::{Array, Name, Op, Scoped, Value, attributes, bail, ensure, error};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use smol_str::format_smolstr;
 
 pub(crate) use self::apply::{Inputs, Outputs, apply, apply_in_place, apply_one, emit};
 pub(crate) use self::checks::{DeclaredSizes, check, check_same_size};
+pub(crate) use self::context::context;
 pub(crate) use self::embed::embed;
 pub use self::export::{Export, GraphBuilder};
 pub use self::failure::attempt;
@@ -56,10 +57,6 @@ pub(crate) use self::scopes::{
 pub(crate) use self::tracked::Serial;
 pub use self::tracked::Tracked;
 use crate::{Error, Result};
-
-thread_local! {
-    static TRACE: RefCell<Option<Trace>> = const { RefCell::new(None) };
-}
 
 /// Values are known by number here, and get their readable names when the trace is finished.
 #[derive(Default)]
@@ -94,23 +91,17 @@ pub(crate) struct Settings {
 }
 
 pub(crate) fn is_active() -> bool {
-    TRACE.with_borrow(Option::is_some)
+    context(|it| it.trace.borrow().is_some())
 }
 
 fn is_in_subgraph() -> bool {
-    TRACE.with_borrow(|trace| trace.as_ref().is_some_and(|trace| trace.scopes.len() > 1))
+    if_active(|trace| trace.scopes.len() > 1).unwrap_or(false)
 }
 
 /// Makes `trace` this thread's while `code` runs, and gives it back.
 fn with_trace<R>(trace: Option<Trace>, code: impl FnOnce() -> R) -> (R, Option<Trace>) {
-    struct Restore(Option<Trace>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            TRACE.set(self.0.take());
-        }
-    }
-    let _outer = Restore(TRACE.replace(trace));
-    (code(), TRACE.take())
+    let current = Scoped::set(trace, |trace| context(|it| it.trace.replace(trace)));
+    (code(), current.end())
 }
 
 /// Runs `code` with its operations recorded, and returns the graph between the values it names.
@@ -161,8 +152,8 @@ pub(crate) fn apart<R>(code: impl FnOnce() -> Result<R>) -> Result<R> {
 
 /// Gives a value this name in the file, if the export ends up storing it.
 pub(crate) fn name_if_stored(value: &GraphValue, name: Name) {
-    TRACE.with_borrow_mut(|trace| {
-        if let Some(trace) = trace.as_mut().filter(|trace| trace.can_see(value)) {
+    if_active(|trace| {
+        if trace.can_see(value) {
             trace.weight_names.entry(value.name.clone()).or_insert(name);
         }
     });
@@ -173,10 +164,11 @@ pub(crate) fn with_imports<R>(action: impl FnOnce(&mut Imports) -> Result<R>) ->
 }
 
 fn with<R>(action: impl FnOnce(&mut Trace) -> Result<R>) -> Result<R> {
-    TRACE.with_borrow_mut(|trace| match trace {
-        Some(trace) => action(trace),
-        None => bail!("no export is running on this thread"),
-    })
+    if_active(action).unwrap_or_else(|| bail!("no export is running on this thread"))
+}
+
+fn if_active<R>(action: impl FnOnce(&mut Trace) -> R) -> Option<R> {
+    context(|it| it.trace.borrow_mut().as_mut().map(action))
 }
 
 /// Adds an input to the innermost graph.
@@ -248,11 +240,11 @@ pub(crate) fn enter_script(name: &'static str) -> bool {
         });
         trace.calls.push((name, path.unwrap_or_default()));
     };
-    TRACE.with_borrow_mut(|trace| trace.as_mut().map(enter).is_some())
+    if_active(enter).is_some()
 }
 
 pub(crate) fn leave_script() {
-    TRACE.with_borrow_mut(|trace| trace.as_mut().and_then(|trace| trace.calls.pop()));
+    if_active(|trace| trace.calls.pop());
 }
 
 pub(crate) fn escaped(value: &GraphValue) -> Error {

@@ -7,7 +7,7 @@ use onnxdsl_core::{Dim, Name, Type, bail, error};
 
 use super::flow::Region;
 use super::watch::{self, Own};
-use super::{Handle, Outputs, Trace, current_line, emit, with};
+use super::{Handle, Outputs, Trace, current_line, emit, if_active, with};
 use crate::{Error, Result};
 
 /// Names one graph of one export, across all threads.
@@ -194,10 +194,9 @@ pub(crate) struct Depth {
 
 /// `None` outside an export.
 pub(crate) fn open_region() -> Option<Depth> {
-    super::TRACE.with_borrow_mut(|trace| {
-        let trace = trace.as_mut()?;
+    if_active(|trace| {
         trace.regions.push(Region::default());
-        Some(Depth { regions: trace.regions.len() - 1, scopes: trace.scopes.len() })
+        Depth { regions: trace.regions.len() - 1, scopes: trace.scopes.len() }
     })
 }
 

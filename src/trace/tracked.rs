@@ -1,35 +1,29 @@
-//! The handle inside a value that the user holds, under the eye of the [watch](crate::trace::watch).
+//! The handle inside a value that the user holds, under the eye of the [watch].
 
-use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{Handle, watch};
+use super::{Handle, context, watch};
 
 /// Tells apart every tensor that a program makes. Those of one thread rise with time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Serial(u64);
-
-thread_local! {
-    /// Zero until the thread has taken its share of the numbers.
-    static NEXT: Cell<u64> = const { Cell::new(0) };
-}
 
 impl Serial {
     const BITS_PER_THREAD: u32 = 44;
 
     pub(crate) fn next() -> Self {
         static THREADS: AtomicU64 = AtomicU64::new(1);
-        let next = match NEXT.get() {
+        let next = match context(|it| it.next_serial.get()) {
             0 => THREADS.fetch_add(1, Ordering::Relaxed) << Self::BITS_PER_THREAD,
             next => next,
         };
-        NEXT.set(next.wrapping_add(1));
+        context(|it| it.next_serial.set(next.wrapping_add(1)));
         Self(next)
     }
 
     /// Whether this thread took the number after it took `mark`.
     pub(crate) fn is_since(self, mark: Self) -> bool {
-        (mark.0..NEXT.get()).contains(&self.0)
+        (mark.0..context(|it| it.next_serial.get())).contains(&self.0)
     }
 }
 

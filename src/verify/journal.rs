@@ -1,32 +1,34 @@
 //! What the eager call of `f::verify` computed, so that a disagreement can be traced to its start.
 
-use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 use onnxdsl_core::ir::{Attributes, Node};
 use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{DataType, Op, Result, SourceLocation, Value};
+use onnxdsl_core::{DataType, Op, Result, Scoped, SourceLocation, Value};
 use onnxdsl_eval::{Outputs, random};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::kept::{Fingerprint, Kept};
-use crate::trace::current_line;
+use crate::trace::{context, current_line};
 
 /// A kept tensor cannot be updated in place, so this bounds the extra time as well as the memory.
 const ROOM_FOR_TENSORS: usize = 64 << 20;
 const ROOM_FOR_ENTRIES: usize = 64 << 20;
 
-thread_local! {
-    /// Apart from the journal, so that an ordinary operation pays for one load.
-    static IS_OPEN: Cell<bool> = const { Cell::new(false) };
-    static JOURNAL: RefCell<Journal> = RefCell::default();
+#[inline]
+fn is_open() -> bool {
+    context(|it| it.has_journal.get())
+}
+
+fn with(action: impl FnOnce(&mut Journal)) {
+    context(|it| it.journal.borrow_mut().as_mut().map(action));
 }
 
 /// Runs an operator eagerly, and notes it if a journal is open.
 #[inline]
 pub(crate) fn execute(operation: Operation<'_>, inputs: &mut [Option<Value>]) -> Result<Outputs> {
-    match IS_OPEN.get() {
+    match is_open() {
         true => execute_and_note(operation, inputs),
         false => onnxdsl_eval::execute(operation, inputs),
     }
@@ -42,7 +44,7 @@ fn execute_and_note(operation: Operation<'_>, inputs: &mut [Option<Value>]) -> R
     let position = random::draw_count();
     let results = onnxdsl_eval::execute(operation, inputs)?;
     let Some(line) = current_line() else { return Ok(results) };
-    JOURNAL.with_borrow_mut(|journal| {
+    with(|journal| {
         let first = journal.entries.len();
         for (output, result) in results.iter().enumerate() {
             journal.add(Place { line, op: operation.op, output }, &work, result);
@@ -57,8 +59,8 @@ fn execute_and_note(operation: Operation<'_>, inputs: &mut [Option<Value>]) -> R
 /// Within an eager call, `op::scan` and its like trace their bodies and run them as a model.
 #[inline]
 pub(crate) fn note_traced() {
-    if IS_OPEN.get() {
-        JOURNAL.with_borrow_mut(|journal| journal.traced_lines.extend(current_line()));
+    if is_open() {
+        with(|journal| journal.traced_lines.extend(current_line()));
     }
 }
 
@@ -105,7 +107,7 @@ pub(super) struct Draw {
 }
 
 #[derive(Default)]
-pub(super) struct Journal {
+pub(crate) struct Journal {
     /// In the order of the call, for as long as there was room.
     pub(super) entries: Vec<Entry>,
     pub(super) draws: Vec<Draw>,
@@ -119,20 +121,16 @@ pub(super) struct Journal {
 impl Journal {
     /// Runs `code` with its operations noted.
     pub(super) fn of<R>(code: impl FnOnce() -> R) -> (R, Self) {
-        struct Restore(bool, Journal);
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                IS_OPEN.set(self.0);
-                JOURNAL.set(std::mem::take(&mut self.1));
-            }
-        }
         let empty = Self {
             room_for_tensors: ROOM_FOR_TENSORS,
             room_for_entries: ROOM_FOR_ENTRIES,
             ..Self::default()
         };
-        let _outer = Restore(IS_OPEN.replace(true), JOURNAL.replace(empty));
-        (code(), JOURNAL.take())
+        let open = Scoped::set(Some(empty), |journal| {
+            context(|it| it.has_journal.set(journal.is_some()));
+            context(|it| it.journal.replace(journal))
+        });
+        (code(), open.end().unwrap_or_default())
     }
 
     fn add(&mut self, place: Place, work: &Work, result: &Value) {

@@ -24,7 +24,7 @@ use onnxdsl_core::check::check;
 use onnxdsl_core::{Context, Value, ensure, error, proto};
 
 use self::draws::Skipped;
-use self::journal::Journal;
+pub(crate) use self::journal::Journal;
 use self::judge::Judge;
 pub use self::options::Verify;
 use self::traced::Traced;

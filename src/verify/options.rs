@@ -1,12 +1,9 @@
 //! The options of `f::verify`.
 
-use std::cell::RefCell;
+use onnxdsl_core::Scoped;
 
 use crate::testing::Tolerance;
-
-thread_local! {
-    static CURRENT: RefCell<Verify> = RefCell::default();
-}
+use crate::trace::context;
 
 /// Sets the options of every `f::verify` in a closure.
 ///
@@ -53,21 +50,15 @@ impl Verify {
     ///
     /// Within another `run`, an option that is not set here keeps the value that it has there.
     pub fn run<R>(&self, code: impl FnOnce() -> R) -> R {
-        struct Restore(Verify);
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                CURRENT.set(std::mem::take(&mut self.0));
-            }
-        }
-        let outer = Restore(Self::current());
-        CURRENT.set(Self {
-            opset: self.opset.or(outer.0.opset),
-            tolerance: self.tolerance.or(outer.0.tolerance),
+        let outer = Self::current();
+        let (opset, tolerance) = (self.opset.or(outer.opset), self.tolerance.or(outer.tolerance));
+        let _set = Scoped::set(Some(Self { opset, tolerance }), |options| {
+            context(|it| it.verify.replace(options))
         });
         code()
     }
 
     pub(super) fn current() -> Self {
-        CURRENT.with_borrow(Self::clone)
+        context(|it| it.verify.borrow().clone()).unwrap_or_default()
     }
 }

@@ -29,5 +29,6 @@ mod signatures;
 mod strided;
 mod support;
 mod tensor_data;
+mod thread_exit;
 mod verifying;
 mod writes;

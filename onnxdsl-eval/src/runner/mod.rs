@@ -18,7 +18,7 @@ use onnxdsl_core::{Array, Context, Name, Result, Value, infer};
 pub use options::{CustomKernel, CustomRun, Observer, RunOptions};
 use rustc_hash::FxHashSet;
 
-use crate::execute::AllocationLimit;
+use crate::execute::limit_allocations;
 use crate::kernels::densified;
 use crate::random::with_seed;
 use crate::threads::ThreadLimit;
@@ -61,7 +61,7 @@ impl Plan {
         options: RunOptions<'_>,
     ) -> Result<Vec<Value>> {
         let arguments = self.inputs.arrange(inputs)?;
-        let _limit = options.memory_limit.map(AllocationLimit::set);
+        let _limit = options.memory_limit.map(limit_allocations);
         let _threads = (options.threads > 0).then(|| ThreadLimit::set(options.threads));
         let seed = options.seed;
         let mut run = Run::new(options, &self.weights);

@@ -6,24 +6,16 @@
 
 mod stretch;
 
-use std::cell::{Cell, RefCell};
-
-use onnxdsl_core::SourceLocation;
+use onnxdsl_core::{Scoped, SourceLocation};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::stretch::Stretch;
 pub(crate) use self::stretch::{CAUSE, IF_INTENDED};
-use crate::trace::{Handle, Serial};
+use crate::trace::{Handle, Serial, context};
 use crate::{Error, Result};
 
-thread_local! {
-    /// Apart from the watch, so that an eager call pays for one load.
-    static IS_ON: Cell<bool> = const { Cell::new(false) };
-    static WATCH: RefCell<Watch> = RefCell::default();
-}
-
 #[derive(Default)]
-struct Watch {
+pub(super) struct Watch {
     stretches: Vec<Stretch>,
     /// The positions of the stretches that are being traced, outermost first.
     open: Vec<usize>,
@@ -60,22 +52,18 @@ impl Own {
 }
 
 fn with<R>(action: impl FnOnce(&mut Watch) -> R) -> Option<R> {
-    IS_ON.get().then(|| WATCH.with_borrow_mut(action))
+    context(|it| it.has_watch.get().then(|| it.watch.borrow_mut().as_mut().map(action))?)
 }
 
 /// Watches one export, and gives its warnings. Fails if a tensor has certainly escaped.
 pub(crate) fn over<R>(export: impl FnOnce() -> Result<R>) -> Result<(R, Vec<Error>)> {
-    struct Restore(bool, Watch);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            IS_ON.set(self.0);
-            WATCH.set(std::mem::take(&mut self.1));
-        }
-    }
-    let _outer = Restore(IS_ON.replace(true), WATCH.take());
+    let watching = Scoped::set(Some(Watch::default()), |watch| {
+        context(|it| it.has_watch.set(watch.is_some()));
+        context(|it| it.watch.replace(watch))
+    });
     let result = export()?;
     look_for_survivors();
-    let Watch { stretches, mut warnings, .. } = WATCH.take();
+    let Watch { stretches, mut warnings, .. } = watching.end().unwrap_or_default();
     for stretch in stretches {
         warnings.extend(stretch.verdict()?);
     }
@@ -86,13 +74,9 @@ pub(crate) fn over<R>(export: impl FnOnce() -> Result<R>) -> Result<(R, Vec<Erro
 
 /// Runs `code` as if it were under no condition.
 pub(crate) fn unconditionally<R>(code: impl FnOnce() -> R) -> R {
-    struct Restore(Option<Vec<usize>>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            with(|watch| watch.open = self.0.take().unwrap_or_default());
-        }
-    }
-    let _outer = Restore(with(|watch| std::mem::take(&mut watch.open)));
+    let _none_open = Scoped::set(Vec::new(), |open| {
+        with(|watch| std::mem::replace(&mut watch.open, open)).unwrap_or_default()
+    });
     code()
 }
 
