@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use onnxdsl_core::SourceLocation;
 
-use super::context;
+use super::{context, if_active};
 use crate::{Error, Result};
 
 /// Runs eager code, and returns its first mistake as an error instead of panicking.
@@ -73,7 +73,9 @@ pub(crate) fn return_to(line: Option<SourceLocation>) {
 #[cold]
 #[track_caller]
 pub(crate) fn raise(error: Error) -> ! {
-    let error = error.at(users_line());
+    // One that the trace has recorded came first, and may be the cause.
+    let error =
+        if_active(|trace| trace.mistake.clone()).flatten().unwrap_or(error).at(users_line());
     if context(|it| it.is_catching.get()) {
         panic::resume_unwind(Box::new(error));
     }

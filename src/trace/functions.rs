@@ -6,7 +6,7 @@ use onnxdsl_core::ir::{
     Opsets, ValueInfo,
 };
 use onnxdsl_core::schema::{NEWEST_OPSET, Operation};
-use onnxdsl_core::{Context, Name, Type, convert, passes};
+use onnxdsl_core::{Context, Name, Type, convert, error, passes};
 use smol_str::format_smolstr;
 
 use super::checks::{self, Owner};
@@ -74,14 +74,16 @@ pub(crate) fn function_depth() -> usize {
     .unwrap_or(0)
 }
 
-/// Goes back to the caller's trace, and gives the function's.
+/// Goes back to the caller's trace, even if it then fails, and gives the function's.
 fn leave_function() -> Result<Trace> {
-    with(|trace| {
-        let outer = trace.outer.take().expect("a function is being traced");
+    let left = if_active(|trace| {
+        let outer = trace.outer.take()?;
         let mut inner = std::mem::replace(trace, *outer);
         trace.imports = std::mem::take(&mut inner.imports);
-        Ok(inner)
-    })
+        trace.mistake = inner.mistake.take();
+        Some(inner)
+    });
+    with(|_| left.flatten().ok_or_else(|| error!("no function is being traced")))
 }
 
 pub(crate) fn abandon_function() {

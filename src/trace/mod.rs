@@ -24,6 +24,7 @@ mod tied;
 mod tracked;
 pub(crate) mod watch;
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use onnxdsl_core::infer::{Fact, infer};
@@ -78,6 +79,8 @@ pub(crate) struct Trace {
     regions: Vec<Region>,
     settings: Settings,
     imports: Imports,
+    /// One that was found where nothing may unwind. All that follows fails with it.
+    mistake: Option<Error>,
     /// The caller's trace, if this is a function's.
     outer: Option<Box<Trace>>,
 }
@@ -109,8 +112,13 @@ pub(crate) fn capture(
     settings: Settings,
     code: impl FnOnce() -> Interface,
 ) -> Result<(Graph, Imports)> {
-    let (interface, trace) = with_trace(Some(Trace::new(settings)), || attempt(code));
-    trace.expect("traces nest").finish(interface?, checks::Owner::Model)
+    let run = || panic::catch_unwind(AssertUnwindSafe(|| attempt(code)));
+    let (outcome, trace) = with_trace(Some(Trace::new(settings)), run);
+    let trace = trace.expect("traces nest");
+    // Any later mistake or panic may be due to this one.
+    trace.check_unbroken()?;
+    let interface = outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))?;
+    trace.finish(interface, checks::Owner::Model)
 }
 
 /// Runs `code` eagerly, even during an export, so that the tensors it makes have data.
@@ -164,9 +172,11 @@ pub(crate) fn with_imports<R>(action: impl FnOnce(&mut Imports) -> Result<R>) ->
 }
 
 fn with<R>(action: impl FnOnce(&mut Trace) -> Result<R>) -> Result<R> {
-    if_active(action).unwrap_or_else(|| bail!("no export is running on this thread"))
+    if_active(|trace| trace.check_unbroken().and_then(|()| action(trace)))
+        .unwrap_or_else(|| bail!("no export is running on this thread"))
 }
 
+/// Never fails, so a `Drop` can use it.
 fn if_active<R>(action: impl FnOnce(&mut Trace) -> R) -> Option<R> {
     context(|it| it.trace.borrow_mut().as_mut().map(action))
 }
@@ -247,6 +257,11 @@ pub(crate) fn leave_script() {
     if_active(|trace| trace.calls.pop());
 }
 
+/// Records a mistake for the next operation to report, or else the end of the export.
+fn fail_later(mistake: Error) {
+    if_active(|trace| _ = trace.mistake.get_or_insert(mistake));
+}
+
 pub(crate) fn escaped(value: &GraphValue) -> Error {
     error!(
         "{} is used outside the branch, loop, export or thread that made it; return it from there \
@@ -258,6 +273,10 @@ pub(crate) fn escaped(value: &GraphValue) -> Error {
 impl Trace {
     fn new(settings: Settings) -> Self {
         Self { scopes: vec![Scope::new()], settings, ..Self::default() }
+    }
+
+    fn check_unbroken(&self) -> Result<()> {
+        self.mistake.clone().map_or(Ok(()), Err)
     }
 
     fn scope(&mut self) -> &mut Scope {

@@ -212,9 +212,10 @@ pub(crate) fn with_region<R>(action: impl FnOnce(&mut Region) -> R) -> Result<R>
 
 /// Closes the regions opened since `depth`, and says whether any scope was still open in them.
 pub(crate) fn unwind_to(depth: Depth) -> bool {
-    let unwound = with(|trace| {
+    let unwound = if_active(|trace| {
         trace.regions.truncate(depth.regions);
-        Ok(trace.scopes.drain(depth.scopes..).inspect(|_| watch::close()).count())
+        let kept = depth.scopes.min(trace.scopes.len());
+        trace.scopes.drain(kept..).inspect(|_| watch::close()).count()
     });
-    unwound.is_ok_and(|scopes| scopes > 0)
+    unwound.is_some_and(|scopes| scopes > 0)
 }

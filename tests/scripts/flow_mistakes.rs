@@ -196,3 +196,55 @@ fn a_function_sees_only_its_own_inputs() {
     }
     assert_reported(outer::export().build().unwrap_err(), "is used outside");
 }
+
+#[script]
+fn cut_short(x: &Tensor<i64>) -> Result<Tensor<i64>, String> {
+    let is_positive = x > 0;
+    let result = if is_positive { failure().map(|()| -x)? } else { x.clone() }; // here
+    Ok(result)
+}
+
+#[test]
+fn an_arm_that_is_cut_short_fails_the_export_whatever_follows() {
+    let sequels: [fn(&Tensor<i64>, Result<Tensor<i64>, String>); 5] = [
+        |_, _| {},
+        |_, result| drop(result.unwrap()),
+        |x, _| _ = x.item(),
+        |x, _| drop(onnxdsl::attempt(|| -x)),
+        |x, _| while cut_short(x).is_err() {},
+    ];
+    for sequel in sequels {
+        let export = Export::new("careless", |graph| {
+            let x = graph.input::<i64>("x", shape![]);
+            graph.output("y", &x);
+            sequel(&x, cut_short(&x));
+        });
+        assert_reported(export.build().unwrap_err(), "`?`");
+    }
+}
+
+#[test]
+fn an_arm_that_is_cut_short_in_a_function_fails_the_export() {
+    #[script(function, domain = "test")]
+    fn inner(x: &Tensor<i64>) -> Tensor<i64> {
+        cut_short(x).unwrap_or(int(0))
+    }
+    #[script]
+    fn outer(#[shape()] x: &Tensor<i64>) -> Tensor<i64> {
+        onnxdsl::attempt(|| inner(x)).unwrap_or(int(1))
+    }
+    assert_reported(outer::export().build().unwrap_err(), "`?`");
+}
+
+#[test]
+fn an_arm_that_is_cut_short_fails_an_export_that_runs_during_a_panic() {
+    struct ExportsOnDrop<'a>(&'a mut Option<onnxdsl::Error>);
+    impl Drop for ExportsOnDrop<'_> {
+        fn drop(&mut self) {
+            *self.0 = cut_short::export().build().err();
+        }
+    }
+    let mut error = None;
+    let _ = onnxdsl::attempt(|| (ExportsOnDrop(&mut error), tensor![1, 2] + tensor![1, 2, 3]));
+    assert_reported(error.unwrap(), "`?`");
+}

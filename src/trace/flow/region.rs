@@ -2,6 +2,7 @@
 
 use std::mem::take;
 use std::panic::Location;
+use std::thread::panicking;
 
 use onnxdsl_core::{SourceLocation, error};
 
@@ -9,7 +10,7 @@ use super::merge::{Path, merge};
 use super::state::{Role, State, truth};
 use crate::Result;
 use crate::trace::watch::Own;
-use crate::trace::{self, Depth, Handle, Reached, Scope, raise};
+use crate::trace::{self, Depth, Handle, Reached, Scope};
 
 pub(crate) struct Region {
     pub(crate) own: Own,
@@ -71,24 +72,30 @@ pub(super) fn settle(mut state: State) -> Result<State> {
 pub(super) struct Opened {
     depth: Depth,
     line: SourceLocation,
+    /// A destructor may export while a panic unwinds.
+    began_in_panic: bool,
 }
 
 impl Opened {
     #[track_caller]
     pub(super) fn new() -> Option<Self> {
-        Some(Self { depth: trace::open_region()?, line: Location::caller() })
+        Some(Self {
+            depth: trace::open_region()?,
+            line: Location::caller(),
+            began_in_panic: panicking(),
+        })
     }
 }
 
 impl Drop for Opened {
     fn drop(&mut self) {
         let was_cut_short = trace::unwind_to(self.depth);
-        if was_cut_short && !std::thread::panicking() {
+        if was_cut_short && (self.began_in_panic || !panicking()) {
             let error = error!(
                 "`?`, or a jump in a macro or to a labelled block, leaves code that depends on a tensor \
                  condition, which a graph cannot express; move it before the condition"
             );
-            raise(error.at(self.line));
+            trace::fail_later(error.at(self.line));
         }
     }
 }

@@ -152,7 +152,7 @@ impl Allowance {
 
 impl Drop for Allowance {
     fn drop(&mut self) {
-        with(|watch| watch.allowances -= 1);
+        with(|watch| watch.allowances = watch.allowances.saturating_sub(1));
     }
 }
 
