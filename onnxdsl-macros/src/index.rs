@@ -7,7 +7,7 @@ use syn::{Error, Expr, ExprLit, Lit, Result};
 
 use crate::{private, rewrite};
 
-enum Item {
+enum Subscript {
     Ellipsis(Span),
     NewAxis,
     /// An integer, or a tensor of integers or booleans: its type decides.
@@ -18,7 +18,7 @@ enum Item {
 pub(crate) fn expand(tokens: TokenStream) -> Result<TokenStream> {
     let items = parse(tokens)?;
     let mut ellipses = items.iter().filter_map(|item| match item {
-        Item::Ellipsis(span) => Some(*span),
+        Subscript::Ellipsis(span) => Some(*span),
         _ => None,
     });
     if let Some(second) = ellipses.nth(1) {
@@ -36,7 +36,7 @@ pub(crate) fn expand(tokens: TokenStream) -> Result<TokenStream> {
     }))
 }
 
-fn parse(tokens: TokenStream) -> Result<Vec<Item>> {
+fn parse(tokens: TokenStream) -> Result<Vec<Subscript>> {
     let tokens: Vec<TokenTree> = tokens.into_iter().collect();
     let items = tokens.split_inclusive(|token| is_punct(token, ','));
     items
@@ -51,12 +51,12 @@ fn parse(tokens: TokenStream) -> Result<Vec<Item>> {
         .collect()
 }
 
-fn parse_item(tokens: &[TokenTree]) -> Result<Item> {
+fn parse_item(tokens: &[TokenTree]) -> Result<Subscript> {
     match tokens {
         [first, _, _] if tokens.iter().all(|token| is_punct(token, '.')) => {
-            return Ok(Item::Ellipsis(first.span()));
+            return Ok(Subscript::Ellipsis(first.span()));
         }
-        [only] if is_none(only) => return Ok(Item::NewAxis),
+        [only] if is_none(only) => return Ok(Subscript::NewAxis),
         _ => {}
     }
     if let Some(third) = tokens.iter().filter(|token| is_punct(token, ':')).nth(2) {
@@ -67,7 +67,7 @@ fn parse_item(tokens: &[TokenTree]) -> Result<Item> {
     let mut parts = tokens.split(|token| is_punct(token, ':')).map(parse_part);
     let first = parts.next().transpose()?.flatten();
     Ok(match (first, parts.next().transpose()?) {
-        (Some(value), None) => Item::Value(value),
+        (Some(value), None) => Subscript::Value(value),
         (start, stop) => {
             let step = parts.next().transpose()?.flatten();
             if let Some(Expr::Lit(ExprLit { lit: Lit::Int(step), .. })) = &step
@@ -75,7 +75,7 @@ fn parse_item(tokens: &[TokenTree]) -> Result<Item> {
             {
                 return Err(Error::new(step.span(), "a slice's step cannot be zero"));
             }
-            Item::Slice(Box::new([start, stop.flatten(), step]))
+            Subscript::Slice(Box::new([start, stop.flatten(), step]))
         }
     })
 }
@@ -101,7 +101,7 @@ fn parse_part(tokens: &[TokenTree]) -> Result<Option<Expr>> {
     }
 }
 
-fn emit(item: Item) -> TokenStream {
+fn emit(item: Subscript) -> TokenStream {
     let private = private(Span::call_site());
     let convert = |function: &str, expr: Expr| {
         let span = expr.span();
@@ -110,10 +110,10 @@ fn emit(item: Item) -> TokenStream {
         quote_spanned!(span=> #private::#function(#argument))
     };
     match item {
-        Item::Ellipsis(_) => quote!(#private::Item::Ellipsis),
-        Item::NewAxis => quote!(#private::Item::NewAxis),
-        Item::Value(expr) => convert("index_item", expr),
-        Item::Slice(parts) => {
+        Subscript::Ellipsis(_) => quote!(#private::IndexItem::Ellipsis),
+        Subscript::NewAxis => quote!(#private::IndexItem::NewAxis),
+        Subscript::Value(expr) => convert("index_item", expr),
+        Subscript::Slice(parts) => {
             let parts = parts.map(|part| match part {
                 Some(expr) => convert("slice_bound", expr),
                 None => quote!(::core::option::Option::None),

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use onnxdsl_core::{DataType, Shape, error};
 
-use super::Item;
+use super::IndexItem;
 use super::basic::gather_indices;
 use super::convert::to_i64;
 use crate::Result;
@@ -41,8 +41,8 @@ impl ArrayItem {
 }
 
 /// Whether nothing stands between the arrays. Beside an array, a scalar counts as one.
-pub(super) fn are_adjacent(items: &[Item]) -> bool {
-    let is_array = |item: &Item| matches!(item, Item::Integer(_) | Item::Tensor(_));
+pub(super) fn are_adjacent(items: &[IndexItem]) -> bool {
+    let is_array = |item: &IndexItem| matches!(item, IndexItem::Integer(_) | IndexItem::Tensor(_));
     items.split(|item| !is_array(item)).filter(|run| !run.is_empty()).count() <= 1
 }
 

@@ -5,24 +5,29 @@ use onnxdsl_core::{DataType, Dim, error};
 use super::advanced::ArrayItem;
 use super::convert::to_i64;
 use super::slice::Cuts;
-use super::{Item, first_axes};
+use super::{IndexItem, first_axes};
 use crate::Result;
 use crate::tensor::lower::{gather, squeeze, unsqueeze};
 use crate::trace::{Handle, unless_first_trip};
 
 /// Applies every item but the arrays, and says which axes of the result those take.
 /// The result is `None` if nothing changes.
-pub(super) fn select(value: &Handle, items: &[Item]) -> Result<(Option<Handle>, Vec<ArrayItem>)> {
+pub(super) fn select(
+    value: &Handle,
+    items: &[IndexItem],
+) -> Result<(Option<Handle>, Vec<ArrayItem>)> {
     let axes = first_axes(value, items)?;
     let mut cuts = Cuts::default();
     let (mut positions, mut computed) = (Vec::new(), Vec::new());
     for (item, &axis) in items.iter().zip(&axes) {
         match item {
-            Item::Integer(index) => positions.push((axis, check_position(value, axis, *index)?)),
-            Item::Tensor(index) if item.is_scalar() => {
+            IndexItem::Integer(index) => {
+                positions.push((axis, check_position(value, axis, *index)?))
+            }
+            IndexItem::Tensor(index) if item.is_scalar() => {
                 computed.push((axis, gather_indices(index)?))
             }
-            Item::Slice(slice) if !slice.keeps_everything() => {
+            IndexItem::Slice(slice) if !slice.keeps_everything() => {
                 cuts.add_slice(value, axis, slice)?
             }
             _ => {}
@@ -75,18 +80,19 @@ fn after_dropping(axis: i64, dropped: &[i64]) -> i64 {
 
 /// The new axes and the arrays, placed in the tensor that the other items leave.
 fn surviving_axes(
-    items: &[Item],
+    items: &[IndexItem],
     first_axes: &[i64],
     rank_is_known: bool,
 ) -> Result<(Vec<i64>, Vec<ArrayItem>)> {
     // A mask of rank 0 makes a new axis, and then masks it.
-    let is_new =
-        |item: &Item| matches!(item, Item::NewAxis) || item.is_mask() && item.axis_count() == Ok(0);
-    let change = |item: &Item| i64::from(is_new(item)) - i64::from(item.is_scalar());
-    let ellipsis = items.iter().position(|item| matches!(item, Item::Ellipsis));
+    let is_new = |item: &IndexItem| {
+        matches!(item, IndexItem::NewAxis) || item.is_mask() && item.axis_count() == Ok(0)
+    };
+    let change = |item: &IndexItem| i64::from(is_new(item)) - i64::from(item.is_scalar());
+    let ellipsis = items.iter().position(|item| matches!(item, IndexItem::Ellipsis));
     let (mut new_axes, mut arrays) = (Vec::new(), Vec::new());
     for (position, (item, &axis)) in items.iter().zip(first_axes).enumerate() {
-        if item.is_scalar() || !matches!(item, Item::NewAxis | Item::Tensor(_)) {
+        if item.is_scalar() || !matches!(item, IndexItem::NewAxis | IndexItem::Tensor(_)) {
             continue;
         }
         let from_the_end = !rank_is_known && ellipsis.is_some_and(|ellipsis| ellipsis < position);
@@ -97,7 +103,7 @@ fn surviving_axes(
         if is_new(item) {
             new_axes.push(axis);
         }
-        if let Item::Tensor(tensor) = item {
+        if let IndexItem::Tensor(tensor) = item {
             let tensor = if is_new(item) {
                 unsqueeze((**tensor).clone(), vec![0])?
             } else {

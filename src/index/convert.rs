@@ -5,7 +5,7 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 
 use onnxdsl_core::{Array, DataType};
 
-use super::{Index, Item, Scalar, Slice};
+use super::{Index, IndexItem, Scalar, Slice};
 use crate::tensor::lower::cast;
 use crate::trace::{Handle, emit};
 use crate::{Bits, Integer, Result, Tensor};
@@ -18,7 +18,7 @@ use crate::{Bits, Integer, Result, Tensor};
 )]
 pub trait IntoIndex {
     #[doc(hidden)]
-    fn items(&self) -> Result<Cow<'_, [Item]>>;
+    fn items(&self) -> Result<Cow<'_, [IndexItem]>>;
 }
 
 #[diagnostic::on_unimplemented(
@@ -26,7 +26,7 @@ pub trait IntoIndex {
     note = "use an integer, a list of integers, or a tensor of integers or booleans"
 )]
 pub trait IntoItem {
-    fn to_item(&self) -> Result<Item>;
+    fn to_item(&self) -> Result<IndexItem>;
 }
 
 #[diagnostic::on_unimplemented(
@@ -47,19 +47,19 @@ pub struct Span<T> {
 }
 
 impl IntoIndex for Index {
-    fn items(&self) -> Result<Cow<'_, [Item]>> {
+    fn items(&self) -> Result<Cow<'_, [IndexItem]>> {
         Ok(Cow::Borrowed(&self.items))
     }
 }
 
 impl<I: IntoIndex + ?Sized> IntoIndex for &I {
-    fn items(&self) -> Result<Cow<'_, [Item]>> {
+    fn items(&self) -> Result<Cow<'_, [IndexItem]>> {
         I::items(self)
     }
 }
 
 impl<I: IntoItem + ?Sized> IntoItem for &I {
-    fn to_item(&self) -> Result<Item> {
+    fn to_item(&self) -> Result<IndexItem> {
         I::to_item(self)
     }
 }
@@ -81,7 +81,7 @@ macro_rules! items {
     ($([$($generics:tt)*] $ty:ty: |$value:pat_param| $item:expr;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> IntoItem for $ty {
-            fn to_item(&self) -> Result<Item> {
+            fn to_item(&self) -> Result<IndexItem> {
                 let $value = self;
                 $item
             }
@@ -89,7 +89,7 @@ macro_rules! items {
 
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> IntoIndex for $ty {
-            fn items(&self) -> Result<Cow<'_, [Item]>> {
+            fn items(&self) -> Result<Cow<'_, [IndexItem]>> {
                 Ok(Cow::Owned(vec![self.to_item()?]))
             }
         }
@@ -97,11 +97,11 @@ macro_rules! items {
 }
 
 items! {
-    [T: Bits] Tensor<T>: |tensor| Ok(Item::of(tensor.handle()));
+    [T: Bits] Tensor<T>: |tensor| Ok(IndexItem::of(tensor.handle()));
     [B: HostInteger] [B]: |list| Ok(list_item(list.iter().map(B::saturated).collect()));
     [B: HostInteger, const N: usize] [B; N]: |list| list[..].to_item();
     [B: HostInteger] Vec<B>: |list| list[..].to_item();
-    [] RangeFull: |_| Ok(Item::Slice(Slice::default()));
+    [] RangeFull: |_| Ok(IndexItem::Slice(Slice::default()));
     [B: Bound] Range<B>: |range| range_item(Some(range.start.to_scalar()), Some(range.end.to_scalar()));
     [B: Bound] RangeFrom<B>: |range| range_item(Some(range.start.to_scalar()), None);
     [B: Bound] RangeTo<B>: |range| range_item(None, Some(range.end.to_scalar()));
@@ -130,18 +130,18 @@ macro_rules! host_integers {
             }
         }
 
-        items!([] $host: |integer| Ok(Item::Integer(integer.saturated())););
+        items!([] $host: |integer| Ok(IndexItem::Integer(integer.saturated())););
     )*};
 }
 
 host_integers!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
 
-fn list_item(positions: Vec<i64>) -> Item {
-    Item::Tensor(Box::new(positions.into()))
+fn list_item(positions: Vec<i64>) -> IndexItem {
+    IndexItem::Tensor(Box::new(positions.into()))
 }
 
-fn range_item(start: Option<Scalar>, stop: Option<Scalar>) -> Result<Item> {
-    Ok(Item::Slice(Slice { start, stop, step: None }))
+fn range_item(start: Option<Scalar>, stop: Option<Scalar>) -> Result<IndexItem> {
+    Ok(IndexItem::Slice(Slice { start, stop, step: None }))
 }
 
 /// The stop that takes in `last`. After -1 comes the end, not 0.
@@ -184,7 +184,7 @@ impl Scalar {
     }
 }
 
-impl Item {
+impl IndexItem {
     fn of(tensor: &Handle) -> Self {
         known_integer(tensor).map_or_else(|| Self::Tensor(Box::new(tensor.clone())), Self::Integer)
     }

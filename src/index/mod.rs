@@ -23,13 +23,13 @@ use crate::trace::{Handle, emit};
 /// applies it. It prints in NumPy's syntax.
 #[derive(Clone, Debug)]
 pub struct Index {
-    pub(crate) items: SmallVec<[Item; 2]>,
+    pub(crate) items: SmallVec<[IndexItem; 2]>,
 }
 
 /// What stands between two commas of an index.
 #[doc(hidden)]
 #[derive(Clone, Debug)]
-pub enum Item {
+pub enum IndexItem {
     Integer(i64),
     Slice(Slice),
     Ellipsis,
@@ -52,7 +52,7 @@ pub enum Scalar {
     Tensor(Box<Handle>),
 }
 
-pub(crate) fn read(value: &Handle, items: &[Item]) -> Result<Handle> {
+pub(crate) fn read(value: &Handle, items: &[IndexItem]) -> Result<Handle> {
     let (selected, arrays) = basic::select(value, items)?;
     match selected {
         selected if !arrays.is_empty() => advanced::gather(
@@ -65,7 +65,7 @@ pub(crate) fn read(value: &Handle, items: &[Item]) -> Result<Handle> {
     }
 }
 
-impl Item {
+impl IndexItem {
     /// How many axes of the indexed tensor this takes, not counting those of an ellipsis.
     fn axis_count(&self) -> Result<usize> {
         match self {
@@ -97,10 +97,10 @@ impl Item {
 
 /// The first axis that each item takes. After an ellipsis it counts from the end, unless the
 /// rank is known.
-fn first_axes(value: &Handle, items: &[Item]) -> Result<SmallVec<[i64; 4]>> {
-    let ellipses = items.iter().filter(|item| matches!(item, Item::Ellipsis)).count();
+fn first_axes(value: &Handle, items: &[IndexItem]) -> Result<SmallVec<[i64; 4]>> {
+    let ellipses = items.iter().filter(|item| matches!(item, IndexItem::Ellipsis)).count();
     ensure!(ellipses <= 1, "an index has at most one ellipsis, but this has {ellipses}");
-    let taken = items.iter().map(Item::axis_count).sum::<Result<usize>>()?;
+    let taken = items.iter().map(IndexItem::axis_count).sum::<Result<usize>>()?;
     let rank = value.rank();
     if let Some(rank) = rank {
         ensure!(
@@ -114,7 +114,7 @@ fn first_axes(value: &Handle, items: &[Item]) -> Result<SmallVec<[i64; 4]>> {
     for item in items {
         axes.push(axis);
         axis += match item {
-            Item::Ellipsis => rank.unwrap_or(0) as i64 - taken as i64,
+            IndexItem::Ellipsis => rank.unwrap_or(0) as i64 - taken as i64,
             _ => item.axis_count()? as i64,
         };
     }
@@ -123,12 +123,12 @@ fn first_axes(value: &Handle, items: &[Item]) -> Result<SmallVec<[i64; 4]>> {
 
 impl fmt::Display for Index {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let items: Vec<_> = self.items.iter().map(Item::to_string).collect();
+        let items: Vec<_> = self.items.iter().map(IndexItem::to_string).collect();
         f.write_str(&items.join(", "))
     }
 }
 
-impl fmt::Display for Item {
+impl fmt::Display for IndexItem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let show = |part: &Option<Scalar>| match part {
             None => String::new(),

@@ -2,7 +2,7 @@
 
 use onnxdsl_core::{bail, ensure};
 
-use super::{Index, Item, Scalar, Slice};
+use super::{Index, IndexItem, Scalar, Slice};
 use crate::{Error, Result};
 
 /// An [`Index`] as lists and bit masks, the form that TensorFlow-style graphs hold.
@@ -72,18 +72,18 @@ impl StridedSlice {
         Ok(())
     }
 
-    fn item(&self, position: usize) -> Item {
+    fn item(&self, position: usize) -> IndexItem {
         let is_in = |mask: u64| mask >> position & 1 == 1;
         let unless =
             |is_absent: bool, list: &[i64]| (!is_absent).then_some(Scalar::Known(list[position]));
         if is_in(self.ellipsis_mask) {
-            Item::Ellipsis
+            IndexItem::Ellipsis
         } else if is_in(self.new_axis_mask) {
-            Item::NewAxis
+            IndexItem::NewAxis
         } else if is_in(self.shrink_axis_mask) {
-            Item::Integer(self.begin[position])
+            IndexItem::Integer(self.begin[position])
         } else {
-            Item::Slice(Slice {
+            IndexItem::Slice(Slice {
                 start: unless(is_in(self.begin_mask), &self.begin),
                 stop: unless(is_in(self.end_mask), &self.end),
                 step: unless(self.strides[position] == 1, &self.strides),
@@ -91,17 +91,17 @@ impl StridedSlice {
         }
     }
 
-    fn push(&mut self, item: &Item) -> Result<()> {
+    fn push(&mut self, item: &IndexItem) -> Result<()> {
         let bit = 1 << self.begin.len();
         let (mut begin, mut end, mut stride) = (0, 0, 1);
         match item {
-            Item::Ellipsis => self.ellipsis_mask |= bit,
-            Item::NewAxis => self.new_axis_mask |= bit,
-            Item::Integer(position) => {
+            IndexItem::Ellipsis => self.ellipsis_mask |= bit,
+            IndexItem::NewAxis => self.new_axis_mask |= bit,
+            IndexItem::Integer(position) => {
                 self.shrink_axis_mask |= bit;
                 (begin, end) = (*position, position.saturating_add(1));
             }
-            Item::Slice(Slice { start, stop, step }) => {
+            IndexItem::Slice(Slice { start, stop, step }) => {
                 self.begin_mask |= if start.is_none() { bit } else { 0 };
                 self.end_mask |= if stop.is_none() { bit } else { 0 };
                 for (slot, part) in [(&mut begin, start), (&mut end, stop), (&mut stride, step)] {
@@ -112,7 +112,7 @@ impl StridedSlice {
                     }
                 }
             }
-            Item::Tensor(_) => return Err(holds_a_tensor(item)),
+            IndexItem::Tensor(_) => return Err(holds_a_tensor(item)),
         }
         self.begin.push(begin);
         self.end.push(end);
@@ -126,7 +126,7 @@ fn expect_maskable(count: usize) -> Result<()> {
     Ok(())
 }
 
-fn holds_a_tensor(item: &Item) -> Error {
+fn holds_a_tensor(item: &IndexItem) -> Error {
     Error::new(format!("a strided slice holds only numbers, so it cannot describe `{item}`"))
 }
 

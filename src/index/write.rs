@@ -6,13 +6,13 @@ use onnxdsl_core::{DataType, Dim, Op, Shape, error};
 use super::advanced::check_mask;
 use super::basic::check_position;
 use super::convert::to_i64;
-use super::{Item, first_axes, read};
+use super::{IndexItem, first_axes, read};
 use crate::Result;
 use crate::tensor::lower::{concat, sizes, squeeze, unsqueeze};
 use crate::trace::{Handle, apply_in_place, check_same_size, emit, unless_first_trip};
 
 /// Sets `target[items] = value`. After a mistake, `target` is as it was.
-pub(crate) fn write(target: &mut Handle, items: &[Item], value: Handle) -> Result<()> {
+pub(crate) fn write(target: &mut Handle, items: &[IndexItem], value: Handle) -> Result<()> {
     let axes = first_axes(target, items)?;
     // The axes after the last item that selects are written whole.
     let items = &items
@@ -21,12 +21,12 @@ pub(crate) fn write(target: &mut Handle, items: &[Item], value: Handle) -> Resul
         return overwrite(target, value);
     };
     let last_axis = axes[before.len()];
-    if items.iter().all(Item::is_scalar) {
+    if items.iter().all(IndexItem::is_scalar) {
         return write_block(target, items, value);
     }
-    if let Item::Tensor(mask) = last
+    if let IndexItem::Tensor(mask) = last
         && last.is_mask()
-        && before.iter().all(Item::keeps_everything)
+        && before.iter().all(IndexItem::keeps_everything)
         && value.rank() == Some(0)
         && runtimes_select(value.dtype()?)
     {
@@ -50,10 +50,10 @@ fn overwrite(target: &mut Handle, value: Handle) -> Result<()> {
 }
 
 /// Scalars on the leading axes name one block.
-fn write_block(target: &mut Handle, items: &[Item], value: Handle) -> Result<()> {
-    let coordinate = |(axis, item): (usize, &Item)| match item {
-        Item::Integer(index) => Ok(vec![check_position(target, axis as i64, *index)?].into()),
-        Item::Tensor(index) => unsqueeze(to_i64((**index).clone())?, vec![0]),
+fn write_block(target: &mut Handle, items: &[IndexItem], value: Handle) -> Result<()> {
+    let coordinate = |(axis, item): (usize, &IndexItem)| match item {
+        IndexItem::Integer(index) => Ok(vec![check_position(target, axis as i64, *index)?].into()),
+        IndexItem::Tensor(index) => unsqueeze(to_i64((**index).clone())?, vec![0]),
         _ => unreachable!("every item is a scalar"),
     };
     let coordinates = concat(items.iter().enumerate().map(coordinate).collect::<Result<_>>()?, 0)?;
@@ -78,7 +78,12 @@ fn fill_masked(target: &mut Handle, axis: i64, mask: &Handle, value: Handle) -> 
 
 /// Numbers the positions of the `leading` axes, and reads those numbers through the same index.
 /// So a write reaches exactly what a read would.
-fn write_rows(target: &mut Handle, items: &[Item], leading: usize, value: Handle) -> Result<()> {
+fn write_rows(
+    target: &mut Handle,
+    items: &[IndexItem],
+    leading: usize,
+    value: Handle,
+) -> Result<()> {
     let mut count = Handle::from(1);
     for axis in 0..leading as i64 {
         let size = sizes::size(target, axis)?;
@@ -98,7 +103,7 @@ fn write_rows(target: &mut Handle, items: &[Item], leading: usize, value: Handle
 
     let may_repeat = items
         .iter()
-        .any(|item| matches!(item, Item::Tensor(_)) && !item.is_mask() && !item.is_scalar());
+        .any(|item| matches!(item, IndexItem::Tensor(_)) && !item.is_mask() && !item.is_scalar());
     if leading == 1 && !may_repeat {
         return apply_in_place(
             target,

@@ -242,9 +242,9 @@ fn as_node<R: FromValues>(add: impl FnOnce() -> Result<R>) -> R {
 }
 
 /// Takes the inputs that are not state, and the state. Gives a Loop's condition, the state and rows.
-type Body<'a, S, Y> = &'a dyn Fn(&[Handle], S) -> (Option<Handle>, S, Y);
+type BodyFn<'a, S, Y> = &'a dyn Fn(&[Handle], S) -> (Option<Handle>, S, Y);
 
-struct Traced<S, Y> {
+struct TracedBody<S, Y> {
     graph: Graph,
     state: S,
     state_types: Vec<Type>,
@@ -258,8 +258,8 @@ fn trace_body<S: FromValues + Clone, Y: FromValues>(
     leading: &[Type],
     initial: &S,
     trailing: &[Type],
-    body: Body<'_, S, Y>,
-) -> Result<Traced<S, Y>> {
+    body: BodyFn<'_, S, Y>,
+) -> Result<TracedBody<S, Y>> {
     let line = crate::trace::current_line();
     let inputs = |types: &[Type]| {
         types.iter().map(|ty| trace::input(ty.clone().into())).collect::<Result<Vec<_>>>()
@@ -305,11 +305,11 @@ fn trace_body<S: FromValues + Clone, Y: FromValues>(
             .zip(&outputs)
             .skip(first_row)
             .for_each(|(info, row)| info.ty = row.ty().into_owned());
-        return Ok(Traced { graph, state, state_types, first_results, rows });
+        return Ok(TracedBody { graph, state, state_types, first_results, rows });
     }
 }
 
-impl<S: FromValues, Y: FromValues> Traced<S, Y> {
+impl<S: FromValues, Y: FromValues> TracedBody<S, Y> {
     /// `collected` gives the type of a result from its position among the rows, and its row's type.
     fn into_node(
         self,

@@ -10,13 +10,13 @@ use crate::values::{AttrType, Flattened, Setting, replace_handles};
 use crate::{Attr, FromValues, Shape};
 
 /// One call. Eagerly, and where functions are inlined, it only fills in defaults.
-pub struct Function {
+pub struct FunctionCall {
     definition: Option<Definition>,
     /// What the declared size names stand for in this call.
     sizes: DeclaredSizes,
 }
 
-impl Function {
+impl FunctionCall {
     #[track_caller]
     pub fn enter(name: &'static str, domain: &str, doc_comment: &[&str]) -> Self {
         let definition = at_caller(|| trace::enter_function(name)).then(|| {
@@ -99,7 +99,7 @@ impl Function {
     }
 }
 
-impl Drop for Function {
+impl Drop for FunctionCall {
     fn drop(&mut self) {
         if self.definition.is_some() {
             trace::abandon_function();

@@ -3,15 +3,15 @@
 use std::ops;
 
 use crate::Index;
-use crate::index::{Bound, IntoItem, Item, Scalar, Slice};
+use crate::index::{Bound, IndexItem, IntoItem, Scalar, Slice};
 use crate::trace::at_caller;
 
-pub fn index<const N: usize>(items: [Item; N]) -> Index {
+pub fn index<const N: usize>(items: [IndexItem; N]) -> Index {
     Index { items: items.into_iter().collect() }
 }
 
 #[track_caller]
-pub fn index_item(item: &(impl IntoItem + ?Sized)) -> Item {
+pub fn index_item(item: &(impl IntoItem + ?Sized)) -> IndexItem {
     at_caller(|| item.to_item())
 }
 
@@ -19,8 +19,8 @@ pub fn slice_bound(bound: &impl Bound) -> Option<Scalar> {
     Some(bound.to_scalar())
 }
 
-pub fn slice(start: Option<Scalar>, stop: Option<Scalar>, step: Option<Scalar>) -> Item {
-    Item::Slice(Slice { start, stop, step })
+pub fn slice(start: Option<Scalar>, stop: Option<Scalar>, step: Option<Scalar>) -> IndexItem {
+    IndexItem::Slice(Slice { start, stop, step })
 }
 
 /// Tensors have methods of the same names.

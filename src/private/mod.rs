@@ -11,7 +11,7 @@ mod probe;
 mod script;
 mod selection;
 
-pub use self::function::Function;
+pub use self::function::FunctionCall;
 pub use self::gate::Gate;
 pub use self::index::{index, index_item, slice, slice_bound};
 pub use self::order::Order;
@@ -21,12 +21,12 @@ pub use self::script::{
     Call, Size, declare_input, declare_outputs, export, here, run, shape, unknown_rank,
 };
 pub use self::selection::{Repeats, Selection, SelectionUse, leave_unwritten};
-pub use crate::index::Item;
+pub use crate::index::IndexItem;
 pub use crate::tensor::{Nested, Row, from_nested};
 pub use crate::trace::Tracked;
 pub use crate::trace::flow::{
-    Age, Assertion, Body, Branch, Carried, CellAccess, Held, Jump, Looping, Parameter, Returned,
-    Traced, Variable, after_probe, every_path_panics, hold, holds, lent, probed,
+    Age, Assertion, Branch, Carried, CellAccess, FunctionBody, Held, Jump, Looping, Parameter,
+    Returned, Traced, Variable, after_probe, every_path_panics, hold, holds, lent, probed,
 };
 pub use crate::trace::watch::Allowance;
 pub use crate::values::{Flattened, Source};

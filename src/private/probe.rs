@@ -86,9 +86,9 @@ impl<'a, A: ?Sized> HostKind<'a, A> for Probe<'a, A> {
 }
 
 /// Proof that a value is a host value. For a tensor, `Proof` has no values.
-pub struct Witness<Proof>(Proof);
+pub struct HostWitness<Proof>(Proof);
 
-impl<Proof> Witness<Proof> {
+impl<Proof> HostWitness<Proof> {
     /// For a tensor, rustc knows that this cannot return, and ignores the moves after it.
     pub fn only_host(self) -> Proof {
         self.0
@@ -104,7 +104,7 @@ impl<A: Clone> IsTensor<'_, A> {
         literal
     }
 
-    pub fn share(self) -> Result<A, Witness<Infallible>> {
+    pub fn share(self) -> Result<A, HostWitness<Infallible>> {
         Ok(self.0.clone())
     }
 }
@@ -118,8 +118,8 @@ impl<A: ?Sized> IsHost<'_, A> {
         literal
     }
 
-    pub fn share<Moved>(self) -> Result<Moved, Witness<()>> {
-        Err(Witness(()))
+    pub fn share<Moved>(self) -> Result<Moved, HostWitness<()>> {
+        Err(HostWitness(()))
     }
 }
 

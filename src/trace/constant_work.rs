@@ -44,7 +44,7 @@ impl Trace {
         if self.constant_work.is_empty() {
             return;
         }
-        let survey = Survey::of(graph, &self.constant_work);
+        let survey = ConstantWork::of(graph, &self.constant_work);
         let stored: Vec<_> =
             survey.pieces().iter().filter_map(|piece| survey.fold(piece)).flatten().collect();
         if !stored.is_empty() {
@@ -81,7 +81,7 @@ impl Trace {
 
 /// The constant work of a graph and of its subgraphs.
 #[derive(Default)]
-struct Survey<'a> {
+struct ConstantWork<'a> {
     /// In an order in which they can run.
     steps: Vec<&'a Node>,
     constants: FxHashMap<&'a Name, &'a Initializer>,
@@ -90,7 +90,7 @@ struct Survey<'a> {
     needed: FxHashSet<&'a Name>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> ConstantWork<'a> {
     fn of(graph: &'a Graph, work: &FxHashSet<Name>) -> Self {
         let mut survey = Self::default();
         survey.constants.extend(graph.initializers.iter().map(|stored| (&stored.name, stored)));

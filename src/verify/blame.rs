@@ -10,7 +10,7 @@ use super::journal::{Entry, Journal, Place, Work};
 use super::kept::Fingerprint;
 use super::message::{Maker, first_difference, which_run};
 use super::pairing::{Pairing, Reading};
-use super::traced::Traced;
+use super::traced::TracedModel;
 
 const EXACT: Bound = Bound::Elementwise(Some(Tolerance::EXACT));
 
@@ -22,7 +22,7 @@ pub(super) enum Finding {
 }
 
 /// Runs the graph beside the journal. `output` is the one that differs.
-pub(super) fn find(traced: &Traced<'_>, eager: &Eager, output: &str) -> Result<Finding> {
+pub(super) fn find(traced: &TracedModel<'_>, eager: &Eager, output: &str) -> Result<Finding> {
     let mut walk = Walk {
         journal: &eager.journal,
         pairing: Pairing::new(traced, eager)?,
@@ -33,10 +33,10 @@ pub(super) fn find(traced: &Traced<'_>, eager: &Eager, output: &str) -> Result<F
         time: 1,
     };
     for (name, value) in traced.constants() {
-        walk.operands.insert(name, Operand { is_constant: true, ..Operand::new(&value, 0) });
+        walk.operands.insert(name, Latest { is_constant: true, ..Latest::new(&value, 0) });
     }
     for (name, value) in traced.inputs {
-        walk.operands.insert(name.clone(), Operand::new(value, walk.time));
+        walk.operands.insert(name.clone(), Latest::new(value, walk.time));
     }
     traced.watch(&mut |node, name, value| walk.see(node, name, value))?;
 
@@ -57,7 +57,7 @@ pub(super) fn find(traced: &Traced<'_>, eager: &Eager, output: &str) -> Result<F
 struct Walk<'a> {
     journal: &'a Journal,
     pairing: Pairing<'a>,
-    operands: FxHashMap<Name, Operand>,
+    operands: FxHashMap<Name, Latest>,
     /// By value, which follows them into and out of subgraphs.
     strays: FxHashMap<Fingerprint, Stray>,
     /// The first difference that is more than slight.
@@ -68,7 +68,7 @@ struct Walk<'a> {
 }
 
 /// What is known of the latest value under a name.
-struct Operand {
+struct Latest {
     /// That of its twin if it has one, so that a slight difference does not break the pairing.
     fingerprint: Fingerprint,
     made_at: usize,
@@ -78,7 +78,7 @@ struct Operand {
     has_twin: bool,
 }
 
-impl Operand {
+impl Latest {
     fn new(value: &Value, made_at: usize) -> Self {
         let fingerprint = Fingerprint::of(value);
         Self { fingerprint, made_at, earliest: 0, is_constant: false, has_twin: false }
@@ -123,7 +123,7 @@ impl Walk<'_> {
         let twin =
             Place::of(node, name).and_then(|place| self.pairing.twin(place, &reading, value));
         self.time += 1;
-        let mut made = Operand { earliest: reading.earliest, ..Operand::new(value, self.time) };
+        let mut made = Latest { earliest: reading.earliest, ..Latest::new(value, self.time) };
         match twin {
             Some(twin) => {
                 made.fingerprint = self.journal.entries[twin].result;
@@ -136,7 +136,7 @@ impl Walk<'_> {
         self.operands.insert(name.into(), made);
     }
 
-    fn operands_of<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = (&'a Name, &'a Operand)> {
+    fn operands_of<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = (&'a Name, &'a Latest)> {
         node.inputs.iter().filter_map(|name| self.operands.get_key_value(name))
     }
 
@@ -183,7 +183,7 @@ impl Walk<'_> {
     /// Whether `node` does its twin's work, and so only passes on an earlier slight difference.
     fn inherits_difference(&self, node: &Node, twin: &Work) -> bool {
         // Such a difference keeps a computed operand that has no twin from being recognised.
-        let is_same = |((_, it), expected): ((_, &Operand), &Fingerprint)| {
+        let is_same = |((_, it), expected): ((_, &Latest), &Fingerprint)| {
             it.fingerprint == *expected || !(it.is_constant || it.has_twin)
         };
         self.slight.is_some()

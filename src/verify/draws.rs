@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::Eager;
 use super::journal::Draw;
-use super::traced::Traced;
+use super::traced::TracedModel;
 
 const SEED: u64 = 0;
 
@@ -32,7 +32,7 @@ impl Skipped {
 /// Finds the draws to skip: those with which the outputs `agree`, or else those that leave the
 /// graph as many as it makes. `None` if the right ones may not have been among those tried.
 pub(super) fn line_up(
-    traced: &Traced<'_>,
+    traced: &TracedModel<'_>,
     eager: &Eager,
     agree: impl Fn(&[Value]) -> bool,
 ) -> Option<Skipped> {
@@ -54,7 +54,7 @@ pub(super) fn line_up(
 }
 
 /// The likeliest first, and whether there can be no other.
-fn candidates(traced: &Traced<'_>, eager: &Eager) -> (Vec<Skipped>, bool) {
+fn candidates(traced: &TracedModel<'_>, eager: &Eager) -> (Vec<Skipped>, bool) {
     let mut lines = FxHashSet::default();
     traced.model.graph.walk(&mut |graph| lines.extend(graph.nodes.iter().map(|node| node.origin)));
     let used = eager.journal.used(&eager.outputs);

@@ -8,14 +8,14 @@ use onnxdsl_eval::random::with_seed;
 use super::blame::{self, Finding};
 use super::judge::{Disagreement, Judge, Verdict};
 use super::replay::Runtime;
-use super::traced::Traced;
+use super::traced::TracedModel;
 use super::{Eager, abstain, draws, graph_failed, opset_of};
 use crate::Model;
 
 /// Runs `file` and judges its outputs, which it gives. `traced` learns which draws to skip.
 pub(super) fn verify(
     file: &Model,
-    traced: &mut Traced<'_>,
+    traced: &mut TracedModel<'_>,
     eager: &Eager,
     judge: &Judge<'_>,
 ) -> Result<Vec<Value>> {
@@ -44,7 +44,7 @@ pub(super) fn verify(
 }
 
 /// The traced graph runs the eager call's kernels, so it gets no room for other ones.
-fn verify_trace(traced: &Traced<'_>, eager: &Eager, judge: &Judge<'_>) -> Result<()> {
+fn verify_trace(traced: &TracedModel<'_>, eager: &Eager, judge: &Judge<'_>) -> Result<()> {
     let found = traced.run_skipping(&traced.skipped).0.context(graph_failed)?;
     let Some(disagreement) = judge.strictly(&found) else { return Ok(()) };
     match blame::find(traced, eager, &disagreement.output)? {

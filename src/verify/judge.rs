@@ -6,7 +6,7 @@ use onnxdsl_core::{Name, Result, Value};
 
 use super::replay::{Runtime, first_wrong_node};
 use super::survey::Survey;
-use super::traced::Traced;
+use super::traced::TracedModel;
 
 /// A message names no more of the nodes that rounding may have tipped.
 const MAX_DECISIONS: usize = 4;
@@ -51,7 +51,7 @@ impl Judge<'_> {
     pub(super) fn allowing_for_rounding(
         &self,
         found: &[Value],
-        traced: &Traced<'_>,
+        traced: &TracedModel<'_>,
         runtime: &Runtime<'_>,
     ) -> Result<Verdict> {
         if self.within(found, Bound::ROUNDING).is_none() {

@@ -27,7 +27,7 @@ use self::draws::Skipped;
 pub(crate) use self::journal::Journal;
 use self::judge::Judge;
 pub use self::options::Verify;
-use self::traced::Traced;
+use self::traced::TracedModel;
 use crate::testing::Tolerance;
 use crate::trace::{Handle, OrRaise};
 use crate::values::Flattened;
@@ -90,7 +90,8 @@ fn compare(mut export: Export<'_>, call: EagerCall, result: &dyn Values) -> Resu
         judge.outputs.len(),
         judge.expected.len()
     );
-    let mut traced = Traced::new(&unconverted, built.kernels(), &inputs).context(graph_failed)?;
+    let mut traced =
+        TracedModel::new(&unconverted, built.kernels(), &inputs).context(graph_failed)?;
     #[cfg_attr(not(feature = "ort"), expect(unused_variables))]
     let evaluated = evaluator::verify(&file, &mut traced, &eager, &judge)?;
     #[cfg(feature = "ort")]

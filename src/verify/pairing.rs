@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Eager;
 use super::journal::{Entry, Journal, Place};
 use super::kept::Fingerprint;
-use super::traced::Traced;
+use super::traced::TracedModel;
 
 pub(super) struct Pairing<'a> {
     journal: &'a Journal,
@@ -49,7 +49,7 @@ pub(super) struct Reading {
 }
 
 impl<'a> Pairing<'a> {
-    pub(super) fn new(traced: &Traced<'_>, eager: &'a Eager) -> Result<Self> {
+    pub(super) fn new(traced: &TracedModel<'_>, eager: &'a Eager) -> Result<Self> {
         let journal = &eager.journal;
         let mut progress = FxHashMap::<Place, Progress>::default();
         traced.watch(&mut |node, name, _| {

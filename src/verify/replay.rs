@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::journal::Place;
 use super::message::{Maker, first_difference};
 use super::survey::{Values, cancelled_terms};
-use super::traced::Traced;
+use super::traced::TracedModel;
 
 /// Each takes a model of its own, and a loop can run a node any number of times.
 const MAX_REPLAYS: usize = 10_000;
@@ -26,7 +26,7 @@ pub(super) struct Runtime<'a> {
 
 /// Describes the first node that gives something else at the file's opset in `runtime`.
 pub(super) fn first_wrong_node(
-    traced: &Traced<'_>,
+    traced: &TracedModel<'_>,
     runtime: &Runtime<'_>,
     tolerance: Option<Tolerance>,
 ) -> Result<Option<String>> {
@@ -58,7 +58,7 @@ pub(super) fn first_wrong_node(
 }
 
 fn replay(
-    traced: &Traced<'_>,
+    traced: &TracedModel<'_>,
     runtime: &Runtime<'_>,
     node: &Node,
     output: &str,

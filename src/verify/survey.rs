@@ -6,7 +6,7 @@ use onnxdsl_core::{DataType, Name, Op, Result, Value};
 use rustc_hash::FxHashMap;
 
 use super::message::Maker;
-use super::traced::Traced;
+use super::traced::TracedModel;
 
 /// A sum that is this many times smaller than its terms has cancelled.
 const CANCELLATION: f64 = 4.0;
@@ -24,7 +24,7 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    pub(super) fn of(traced: &Traced<'_>) -> Result<Self> {
+    pub(super) fn of(traced: &TracedModel<'_>) -> Result<Self> {
         let mut survey = Self { precision: DataType::F64, cancelled: 0.0, decisions: Vec::new() };
         let given: Values = traced.constants().into_iter().chain(traced.inputs.to_vec()).collect();
         let mut values = given.clone();

@@ -10,14 +10,14 @@ use smol_str::format_smolstr;
 use super::draws::Skipped;
 use super::message::Maker;
 
-pub(super) struct Traced<'a> {
+pub(super) struct TracedModel<'a> {
     pub(super) model: ir::Model,
     pub(super) inputs: &'a [(Name, Value)],
     pub(super) skipped: Skipped,
     plan: Plan,
 }
 
-impl<'a> Traced<'a> {
+impl<'a> TracedModel<'a> {
     pub(super) fn new(
         unconverted: &ir::Model,
         kernels: &[CustomKernel],

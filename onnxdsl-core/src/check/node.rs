@@ -9,7 +9,7 @@ use crate::schema::{Arity, Operation, Schema};
 use crate::{Op, Result, Shape, Type, bail, ensure, error};
 
 /// A subgraph, with the types of its outputs.
-type Body<'a> = (&'a Graph, Vec<Type>);
+type TypedBody<'a> = (&'a Graph, Vec<Type>);
 
 impl<'a> GraphChecker<'a> {
     /// Gives the types of the first outputs, as far as they are known.
@@ -96,7 +96,7 @@ fn output_types(
     schema: &'static Schema,
     node: &Node,
     inputs: &[Option<Type>],
-    bodies: &[Body<'_>],
+    bodies: &[TypedBody<'_>],
 ) -> Result<Vec<Type>> {
     let by_schema = schema.check_types(inputs.iter().map(Option::as_ref), node.outputs.len())?;
     let by_attributes = types_from_attributes(schema.op, node, bodies)?;
@@ -115,7 +115,7 @@ fn output_types(
 }
 
 /// The output types that an attribute decides, where a schema cannot.
-fn types_from_attributes(op: Op, node: &Node, bodies: &[Body<'_>]) -> Result<Vec<Type>> {
+fn types_from_attributes(op: Op, node: &Node, bodies: &[TypedBody<'_>]) -> Result<Vec<Type>> {
     let (input_count, output_count) = (node.inputs.len(), node.outputs.len());
     Ok(match (op, bodies) {
         (Op::Constant, _) => {

@@ -15,11 +15,11 @@ use crate::{Name, Op, Type};
 #[derive(Default)]
 pub(super) struct Diagram {
     pub(super) title: Label,
-    pub(super) items: Vec<Item>,
+    pub(super) items: Vec<DiagramItem>,
     pub(super) wires: Vec<Wire>,
 }
 
-pub(super) struct Item {
+pub(super) struct DiagramItem {
     pub(super) kind: Kind,
     pub(super) title: Label,
     pub(super) tooltip: Label,
@@ -151,7 +151,8 @@ impl<'a> Builder<'a> {
 
     fn add_item(&mut self, kind: Kind, title: &str, tooltip: &str) -> usize {
         let (title, tooltip) = (Label::short(title), Label::long(tooltip));
-        let item = Item { kind, title, tooltip, rows: vec![], bodies: vec![], commutes: false };
+        let item =
+            DiagramItem { kind, title, tooltip, rows: vec![], bodies: vec![], commutes: false };
         self.diagram.items.push(item);
         self.diagram.items.len() - 1
     }

@@ -3,7 +3,7 @@
 
 use std::fmt::{self, Formatter};
 
-use super::diagram::{Diagram, Item, Kind};
+use super::diagram::{Diagram, DiagramItem, Kind};
 
 const PREAMBLE: &str = r##"digraph model {
 graph [compound=true, bgcolor="#f8f9fb", color="#d3d9e0", style=rounded, labeljust=l, fontname=monospace, fontsize=11, ranksep=0.3]
@@ -55,7 +55,7 @@ fn write_diagram(f: &mut Formatter<'_>, diagram: &Diagram, id: &str) -> fmt::Res
     writeln!(f, "}}")
 }
 
-fn write_item(f: &mut Formatter<'_>, item: &Item, id: &str) -> fmt::Result {
+fn write_item(f: &mut Formatter<'_>, item: &DiagramItem, id: &str) -> fmt::Result {
     write!(f, r#"{id} [label="{}"#, item.title.dot())?;
     for (position, row) in item.rows.iter().enumerate() {
         let start = if position == 0 { "\\n" } else { "" };
@@ -73,7 +73,7 @@ fn write_item(f: &mut Formatter<'_>, item: &Item, id: &str) -> fmt::Result {
 }
 
 /// A node with subgraphs. Hidden edges keep them between it and the point that its results leave.
-fn write_holder(f: &mut Formatter<'_>, item: &Item, id: &str) -> fmt::Result {
+fn write_holder(f: &mut Formatter<'_>, item: &DiagramItem, id: &str) -> fmt::Result {
     writeln!(f, "subgraph cluster_{id} {{")?;
     if let Kind::Node(family) = item.kind {
         writeln!(f, r#"label=""; color="{}""#, family.colour())?;
@@ -82,7 +82,7 @@ fn write_holder(f: &mut Formatter<'_>, item: &Item, id: &str) -> fmt::Result {
     writeln!(f, "{id}_end [shape=point, style=invis, height=0]")?;
     for (position, body) in item.bodies.iter().enumerate() {
         write_diagram(f, body, &format!("{id}_{position}"))?;
-        for (inner, Item { kind, .. }) in body.items.iter().enumerate() {
+        for (inner, DiagramItem { kind, .. }) in body.items.iter().enumerate() {
             match kind {
                 Kind::Input | Kind::Outer => {
                     writeln!(f, "{id} -> {id}_{position}_{inner} [style=invis]")?;

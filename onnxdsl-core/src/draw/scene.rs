@@ -2,7 +2,7 @@
 //!
 //! All text is monospaced, so its width is known without a font.
 
-use super::diagram::{Diagram, Item, Kind};
+use super::diagram::{Diagram, DiagramItem, Kind};
 use super::label::Label;
 use super::layout::{Layout, Point, Size, lay_out};
 
@@ -81,7 +81,7 @@ impl<'a> Panel<'a> {
 }
 
 impl<'a> ItemBox<'a> {
-    fn new(item: &'a Item) -> Self {
+    fn new(item: &'a DiagramItem) -> Self {
         let ends = if matches!(item.kind, Kind::Node(_)) { 0.0 } else { INSET };
         let rows = item.rows.iter().map(|row| {
             width_of(&row.key, DETAIL_FONT) + KEY_TO_VALUE + width_of(&row.value, DETAIL_FONT)

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::diagram::{Diagram, Item, Kind, Wire};
+use super::diagram::{Diagram, DiagramItem, Kind, Wire};
 use super::family::Family;
 use super::label::Label;
 use super::layout::{Point, Route, Size};
@@ -116,7 +116,7 @@ fn write_panel(f: &mut Formatter<'_>, panel: &Panel<'_>) -> fmt::Result {
     writeln!(f, "</g></g>")
 }
 
-fn write_item(f: &mut Formatter<'_>, item: &Item, item_box: &ItemBox<'_>) -> fmt::Result {
+fn write_item(f: &mut Formatter<'_>, item: &DiagramItem, item_box: &ItemBox<'_>) -> fmt::Result {
     let size = item_box.size;
     let middle = Point { x: size.width / 2.0, y: TITLE_HEIGHT / 2.0 };
     write!(f, "<title>{}</title>", item.tooltip.xml())?;
@@ -146,7 +146,7 @@ fn write_card(f: &mut Formatter<'_>, family: Family, size: Size) -> fmt::Result 
     write!(f, r#"h{top}a{r} {r} 0 0 1 {r} {r}V{TITLE_HEIGHT}z"/>"#)
 }
 
-fn write_rows(f: &mut Formatter<'_>, item: &Item, width: f64) -> fmt::Result {
+fn write_rows(f: &mut Formatter<'_>, item: &DiagramItem, width: f64) -> fmt::Result {
     item.rows.iter().enumerate().try_for_each(|(position, row)| {
         let y = TITLE_HEIGHT + ROWS_MARGIN + (position as f64 + 0.5) * ROW_HEIGHT;
         write_text(f, "key", Point { x: INSET, y }, &row.key)?;

@@ -3,7 +3,7 @@
 use super::literals::{self, element_type, rust_type};
 use super::names::in_op;
 use super::syntax::{
-    self, Binding, Expr, Id, Kind, MAX_TUPLE, Usage, array, call, named, quoted, text,
+    self, Binding, Expr, Id, LetKind, MAX_TUPLE, Usage, array, call, named, quoted, text,
 };
 use super::translator::{Step, Translator};
 use crate::infer::Inferred;
@@ -103,7 +103,10 @@ impl Translator<'_> {
         let names =
             results.iter().copied().map(syntax::declared).chain(std::iter::repeat(text("_")));
         let pattern = syntax::tuple(names.take(results.len().max(signature.outputs)));
-        self.write(Some(Binding { pattern, kind: Kind::Temporary, ty }), call(function, arguments));
+        self.write(
+            Some(Binding { pattern, kind: LetKind::Temporary, ty }),
+            call(function, arguments),
+        );
         Ok(())
     }
 
@@ -200,7 +203,7 @@ impl Translator<'_> {
         let ty = Some(syntax::tuple(types.collect::<Result<Vec<_>>>()?));
         let pattern = syntax::tuple(results.iter().copied().map(syntax::declared));
         self.write(
-            Some(Binding { pattern, kind: Kind::Temporary, ty }),
+            Some(Binding { pattern, kind: LetKind::Temporary, ty }),
             operator.method("call", [arguments]),
         );
         Ok(results)

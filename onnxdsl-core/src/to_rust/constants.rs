@@ -2,7 +2,7 @@
 
 use super::literals::{self, element_type};
 use super::names::{first_free, weight_hint};
-use super::syntax::{Binding, Expr, Id, Kind, Statement, Usage, declared, text};
+use super::syntax::{Binding, Expr, Id, LetKind, Statement, Usage, declared, text};
 use super::translator::Translator;
 use crate::file::safetensors;
 use crate::{Array, Name, Result};
@@ -21,8 +21,8 @@ impl Translator<'_> {
                 return literals::tensor(&constant);
             }
             let (value, kind) = match self.weight(id, &constant) {
-                Some(read) => (read, Kind::Lasting),
-                None => (literals::tensor(&constant)?, Kind::Temporary),
+                Some(read) => (read, LetKind::Lasting),
+                None => (literals::tensor(&constant)?, LetKind::Temporary),
             };
             // Outside every branch and closure, so that all of them see it, and `?` works.
             let binding = Some(Binding::new(declared(id), kind));

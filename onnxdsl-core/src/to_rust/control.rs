@@ -2,7 +2,7 @@
 
 use super::names::in_op;
 use super::syntax::{
-    Binding, Block, Expr, Id, Kind, Statement, Usage, call, declared, named, text, tuple,
+    Binding, Block, Expr, Id, LetKind, Statement, Usage, call, declared, named, text, tuple,
 };
 use super::translator::{Step, Translator};
 use crate::infer::{Fact, Inferred};
@@ -11,12 +11,12 @@ use crate::{Array, DataType, Name, Op, Result, Shape, Type, bail, ensure, error}
 
 /// A graph attribute, and what is known inside it.
 #[derive(Clone, Copy)]
-struct Body<'m, 'k> {
+struct Subgraph<'m, 'k> {
     graph: &'m Graph,
     known: &'k Inferred,
 }
 
-impl<'m, 'k> Body<'m, 'k> {
+impl<'m, 'k> Subgraph<'m, 'k> {
     fn of(step: &Step<'m>, attribute: &str, outer: &'k Inferred) -> Result<Self> {
         let graph = step.operation().graph(attribute)?;
         let known = outer.subgraph(step.node, attribute);
@@ -72,25 +72,25 @@ impl<'m> Translator<'m> {
             outputs.map(|name| self.variable(name, Some(step.op), fact(name))).collect();
         match step.op {
             Op::If => self.branch(step, known, results),
-            Op::Loop => self.repeat(step, Body::of(step, "body", known)?, &results),
-            Op::Scan => self.scan(step, Body::of(step, "body", known)?, results),
-            Op::SequenceMap => self.map(step, Body::of(step, "body", known)?, results),
+            Op::Loop => self.repeat(step, Subgraph::of(step, "body", known)?, &results),
+            Op::Scan => self.scan(step, Subgraph::of(step, "body", known)?, results),
+            Op::SequenceMap => self.map(step, Subgraph::of(step, "body", known)?, results),
             other => bail!("a script cannot give {other} a graph"),
         }
     }
 
-    fn body(&mut self, body: Body<'m, '_>, inputs: &[Id], outputs: usize) -> Result<Vec<Id>> {
+    fn body(&mut self, body: Subgraph<'m, '_>, inputs: &[Id], outputs: usize) -> Result<Vec<Id>> {
         ensure!(body.graph.outputs.len() == outputs, "a body has the wrong number of outputs");
         self.graph(body.graph, body.known, inputs)
     }
 
-    fn parameters(&mut self, body: Body<'m, '_>) -> Vec<Id> {
+    fn parameters(&mut self, body: Subgraph<'m, '_>) -> Vec<Id> {
         let names = body.graph.inputs.iter().map(|input| &input.name);
         names.map(|name| self.variable(name, None, body.known.fact(name).clone())).collect()
     }
 
     fn bind_mutable(&mut self, id: Id, value: Expr) {
-        self.write(Some(Binding::new(declared(id), Kind::Mutable)), value);
+        self.write(Some(Binding::new(declared(id), LetKind::Mutable)), value);
     }
 
     fn flag(&self, id: Id) -> Option<bool> {
@@ -114,12 +114,14 @@ impl<'m> Translator<'m> {
         let condition = step.input(0).ok_or_else(|| error!("it has no condition"))?;
         // The other branch need not be valid for these inputs.
         if let Some(Ok(holds)) = self.values[condition].fact.constant().map(Array::item::<bool>) {
-            let taken = Body::of(step, if holds { "then_branch" } else { "else_branch" }, known)?;
+            let taken =
+                Subgraph::of(step, if holds { "then_branch" } else { "else_branch" }, known)?;
             return self.body(taken, &[], results.len());
         }
         let mut arm = |attribute| {
             let block = self.block(|this| {
-                let outputs = this.body(Body::of(step, attribute, known)?, &[], results.len())?;
+                let outputs =
+                    this.body(Subgraph::of(step, attribute, known)?, &[], results.len())?;
                 this.owned(&outputs).map(Some)
             });
             block.map(Expr::Block)
@@ -130,7 +132,12 @@ impl<'m> Translator<'m> {
         Ok(results)
     }
 
-    fn repeat(&mut self, step: &Step<'m>, body: Body<'m, '_>, results: &[Id]) -> Result<Vec<Id>> {
+    fn repeat(
+        &mut self,
+        step: &Step<'m>,
+        body: Subgraph<'m, '_>,
+        results: &[Id],
+    ) -> Result<Vec<Id>> {
         let initial: Vec<Id> = step.inputs.iter().skip(2).flatten().copied().collect();
         let (mut inputs, carried) = (self.parameters(body), initial.len());
         let fits = inputs.len() == carried + 2 && body.graph.outputs.len() == results.len() + 1;
@@ -226,7 +233,7 @@ impl<'m> Translator<'m> {
     fn repetition(
         &mut self,
         step: &Step<'m>,
-        body: Body<'m, '_>,
+        body: Subgraph<'m, '_>,
         goes_on: Id,
     ) -> Result<Repetition> {
         let (trips, first) = (step.input(0), step.input(1));
@@ -266,7 +273,12 @@ impl<'m> Translator<'m> {
         Ok(())
     }
 
-    fn scan(&mut self, step: &Step<'m>, body: Body<'m, '_>, results: Vec<Id>) -> Result<Vec<Id>> {
+    fn scan(
+        &mut self,
+        step: &Step<'m>,
+        body: Subgraph<'m, '_>,
+        results: Vec<Id>,
+    ) -> Result<Vec<Id>> {
         let inputs: Vec<Id> = step.inputs.iter().flatten().copied().collect();
         let scanned = usize::try_from(step.operation().int("num_scan_inputs")?).ok();
         let (parameters, count) = (self.parameters(body), results.len());
@@ -296,7 +308,12 @@ impl<'m> Translator<'m> {
     }
 
     /// A closure for one sequence in and one out, and otherwise a `for` over their positions.
-    fn map(&mut self, step: &Step<'m>, body: Body<'m, '_>, results: Vec<Id>) -> Result<Vec<Id>> {
+    fn map(
+        &mut self,
+        step: &Step<'m>,
+        body: Subgraph<'m, '_>,
+        results: Vec<Id>,
+    ) -> Result<Vec<Id>> {
         let inputs: Vec<Id> = step.inputs.iter().flatten().copied().collect();
         let (mut items, mut sequences) = (self.parameters(body), Vec::new());
         ensure!(items.len() == inputs.len(), "its body does not fit its inputs");

@@ -11,11 +11,11 @@ use crate::{DataType, Op, Result};
 #[derive(Clone)]
 pub(super) struct Selection {
     base: Id,
-    items: Vec<Item>,
+    items: Vec<Subscript>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Item {
+enum Subscript {
     Slice {
         start: Option<Scalar>,
         stop: Option<Scalar>,
@@ -27,12 +27,12 @@ enum Item {
     NewAxis,
 }
 
-const WHOLE: Item = Item::Slice { start: None, stop: None, step: 1 };
+const WHOLE: Subscript = Subscript::Slice { start: None, stop: None, step: 1 };
 
 impl Selection {
     /// Where the item lies that gives an axis of the result. Whole axes are added up to it.
     fn item_for(&mut self, axis: usize) -> usize {
-        let gives_axis = |item: &Item| !matches!(item, Item::Position(_));
+        let gives_axis = |item: &Subscript| !matches!(item, Subscript::Position(_));
         while self.items.iter().filter(|item| gives_axis(item)).count() <= axis {
             self.items.push(WHOLE);
         }
@@ -40,7 +40,11 @@ impl Selection {
         giving.nth(axis).expect("there are enough").0
     }
 
-    fn replace(&mut self, axis: usize, change: impl FnOnce(Item) -> Option<Item>) -> Option<()> {
+    fn replace(
+        &mut self,
+        axis: usize,
+        change: impl FnOnce(Subscript) -> Option<Subscript>,
+    ) -> Option<()> {
         let position = self.item_for(axis);
         self.items[position] = change(self.items[position])?;
         Some(())
@@ -48,11 +52,11 @@ impl Selection {
 }
 
 /// The position that a slice of one element stands for.
-fn only_position(item: Item) -> Option<Item> {
-    let Item::Slice { start, stop, step: 1 } = item else { return None };
+fn only_position(item: Subscript) -> Option<Subscript> {
+    let Subscript::Slice { start, stop, step: 1 } = item else { return None };
     let Scalar::Known(start) = start.unwrap_or(Scalar::Known(0)) else { return None };
     let next = (start != -1).then_some(Scalar::Known(start.checked_add(1)?));
-    (stop == next).then_some(Item::Position(Scalar::Known(start)))
+    (stop == next).then_some(Subscript::Position(Scalar::Known(start)))
 }
 
 impl Translator<'_> {
@@ -84,7 +88,7 @@ impl Translator<'_> {
     /// The basic index that made a step's input, if nothing else reads that.
     fn extensible(&self, step: &Step<'_>) -> Option<Selection> {
         let selection = self.values[step.input(0)?].selection.clone()?;
-        let is_basic = !selection.items.iter().any(|item| matches!(item, Item::Picks(_)));
+        let is_basic = !selection.items.iter().any(|item| matches!(item, Subscript::Picks(_)));
         (is_basic && self.has_one_reader(&step.node.inputs[0])).then_some(selection)
     }
 
@@ -92,7 +96,7 @@ impl Translator<'_> {
         let axes = self.ints(step.input(1)?)?;
         for axis in resolved(&axes, self.rank(step.input(0)?).map(|rank| rank + axes.len()))? {
             let position = axis.checked_sub(1).map_or(0, |before| selection.item_for(before) + 1);
-            selection.items.insert(position, Item::NewAxis);
+            selection.items.insert(position, Subscript::NewAxis);
         }
         (selection.items.len() <= MAX_RANK).then_some(selection)
     }
@@ -102,9 +106,9 @@ impl Translator<'_> {
         let axis =
             resolved(&[step.operation().optional_int("axis")?], self.rank(selection.base))?[0];
         let item = match (self.rank(picks), self.ints(picks)) {
-            (Some(0), Some(known)) => Item::Position(Scalar::Known(known[0])),
-            (Some(0), None) => Item::Position(Scalar::Value(picks)),
-            _ => Item::Picks(picks),
+            (Some(0), Some(known)) => Subscript::Position(Scalar::Known(known[0])),
+            (Some(0), None) => Subscript::Position(Scalar::Value(picks)),
+            _ => Subscript::Picks(picks),
         };
         selection.replace(axis, |_| Some(item))?;
         Some(selection)
@@ -133,7 +137,7 @@ impl Translator<'_> {
                 _ => return None,
             };
             let start = (start != Scalar::Known(first)).then_some(start);
-            let slice = Item::Slice { start, stop: (!is_open).then_some(stop), step: stride };
+            let slice = Subscript::Slice { start, stop: (!is_open).then_some(stop), step: stride };
             selection.replace(axis, |old| (old == WHOLE).then_some(slice))?;
         }
         (!selection.items.is_empty()).then_some(selection)
@@ -142,14 +146,14 @@ impl Translator<'_> {
     pub(super) fn indexed(&mut self, Selection { base, items }: &Selection) -> Result<Expr> {
         let tensor = self.tensor(*base, Usage::Plain)?;
         match items[..] {
-            [Item::Position(position)] => {
+            [Subscript::Position(position)] => {
                 return Ok(tensor.index(self.scalar(position, Usage::Plain)?));
             }
-            [Item::Picks(picks)] => return Ok(tensor.index(self.picks(picks)?)),
+            [Subscript::Picks(picks)] => return Ok(tensor.index(self.picks(picks)?)),
             _ => {}
         }
         let whole = items.iter().take_while(|item| **item == WHOLE).count();
-        let taken = items.iter().filter(|item| **item != Item::NewAxis).count();
+        let taken = items.iter().filter(|item| **item != Subscript::NewAxis).count();
         let skipped = if whole > 1 && self.rank(*base) == Some(taken) { whole } else { 0 };
         let mut written: Vec<_> = (skipped > 0).then(|| text("...")).into_iter().collect();
         for &item in &items[skipped..] {
@@ -162,16 +166,16 @@ impl Translator<'_> {
         self.host(picks).map_or_else(|| self.tensor(picks, Usage::Plain), Ok)
     }
 
-    fn item(&mut self, item: Item) -> Result<Expr> {
+    fn item(&mut self, item: Subscript) -> Result<Expr> {
         let mut part = |scalar: Option<Scalar>| -> Result<Expr> {
             let Some(scalar) = scalar else { return Ok(text("")) };
             Ok(Expr::Subscript(self.scalar(scalar, Usage::Plain)?.into()))
         };
         match item {
-            Item::NewAxis => Ok(text("None")),
-            Item::Position(position) => part(Some(position)),
-            Item::Picks(picks) => Ok(Expr::Subscript(self.picks(picks)?.into())),
-            Item::Slice { start, stop, step } => {
+            Subscript::NewAxis => Ok(text("None")),
+            Subscript::Position(position) => part(Some(position)),
+            Subscript::Picks(picks) => Ok(Expr::Subscript(self.picks(picks)?.into())),
+            Subscript::Slice { start, stop, step } => {
                 let mut parts = vec![part(start)?, text(":"), part(stop)?];
                 if step != 1 {
                     parts.extend([text(":"), Expr::Subscript(integer(step).into())]);

@@ -1,6 +1,6 @@
 //! Parentheses, line breaks and indentation, in the manner of rustfmt.
 
-use super::syntax::{Block, Expr, Kind, Statement, text};
+use super::syntax::{Block, Expr, LetKind, Statement, text};
 
 const WIDTH: usize = 100;
 const INDENT: usize = 4;
@@ -289,7 +289,7 @@ impl Page {
     fn statement(&mut self, Statement { binding, value }: &Statement) {
         match (binding, value) {
             (Some(binding), _) => {
-                self.push(if binding.kind == Kind::Mutable { "let mut " } else { "let " });
+                self.push(if binding.kind == LetKind::Mutable { "let mut " } else { "let " });
                 self.expr(&binding.pattern, 2);
                 if let Some(ty) = &binding.ty {
                     self.push(": ");

@@ -61,12 +61,12 @@ pub(super) struct Statement {
 #[derive(Clone)]
 pub(super) struct Binding {
     pub(super) pattern: Expr,
-    pub(super) kind: Kind,
+    pub(super) kind: LetKind,
     pub(super) ty: Option<Expr>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum LetKind {
     /// Its value may move to its only use.
     Temporary,
     /// It keeps its statement.
@@ -75,7 +75,7 @@ pub(super) enum Kind {
 }
 
 impl Binding {
-    pub(super) fn new(pattern: Expr, kind: Kind) -> Self {
+    pub(super) fn new(pattern: Expr, kind: LetKind) -> Self {
         Self { pattern, kind, ty: None }
     }
 }

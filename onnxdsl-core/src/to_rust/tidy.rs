@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::layout::flat;
 use super::names::first_free;
-use super::syntax::{Binding, Block, Expr, Id, Kind, Statement, Usage, text};
+use super::syntax::{Binding, Block, Expr, Id, LetKind, Statement, Usage, text};
 
 /// The most operations in one statement. This also bounds the depth of expressions.
 const MAX_OPERATIONS: usize = 5;
@@ -66,7 +66,7 @@ pub(super) fn inline(block: &mut Block, uses: &[usize]) {
     let mut inliner = Inliner { uses, kept: Vec::new(), candidates: FxHashMap::default() };
     for mut statement in std::mem::take(&mut block.statements) {
         inliner.fill(&mut statement.value);
-        if let Some(Binding { pattern: Expr::Variable(id, _), kind: Kind::Temporary, ty: None }) =
+        if let Some(Binding { pattern: Expr::Variable(id, _), kind: LetKind::Temporary, ty: None }) =
             statement.binding
             && uses[id] == 1
         {

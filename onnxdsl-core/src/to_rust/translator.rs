@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::indexing::Selection;
-use super::syntax::{Binding, Block, Expr, Id, Kind, Statement, Usage};
+use super::syntax::{Binding, Block, Expr, Id, LetKind, Statement, Usage};
 use super::{names, syntax};
 use crate::infer::{Fact, Inferred};
 use crate::ir::{Attribute, AttributeValue, Graph, Node, Opsets};
@@ -146,7 +146,7 @@ impl<'m> Translator<'m> {
     }
 
     pub(super) fn bind(&mut self, pattern: Expr, value: Expr) {
-        self.write(Some(Binding::new(pattern, Kind::Temporary)), value);
+        self.write(Some(Binding::new(pattern, LetKind::Temporary)), value);
     }
 
     /// Collects what `write` writes, and the result that it gives.

@@ -14,7 +14,7 @@ use super::mentions::names_in;
 use super::parameters::{ByValue, announce};
 use super::scopes::Lexical;
 use super::variables::Variables;
-use super::{Construct, Flow, Kind, Names, label};
+use super::{Construct, ConstructKind, Flow, Names, label};
 use crate::{generated, private};
 
 /// The function or closure that is being rewritten.
@@ -138,7 +138,7 @@ impl Flow {
         let views = variables.views(&proof);
         let (slots, aliases, held) =
             (variables.slots(&proof), variables.aliases(&self.aliased), held_to_end(span));
-        let enter = quote_spanned!(span=> #private::Body::enter());
+        let enter = quote_spanned!(span=> #private::FunctionBody::enter());
         let finish = quote_spanned!(span=> #object.finish(&mut #result, #returned, #slots));
         *body = parse_quote_spanned!(generated(span)=> {
             #[allow(unused_mut, unused_variables)]
@@ -166,9 +166,15 @@ impl Flow {
             _ => return self.early_return(expr),
         };
         let is_target = |construct: &Construct| match (&construct.kind, &*written) {
-            (Kind::Loop(_) | Kind::HostLoop(_) | Kind::Condition(_), None) => true,
             (
-                Kind::Loop(name) | Kind::HostLoop(name) | Kind::Condition(name) | Kind::Block(name),
+                ConstructKind::Loop(_) | ConstructKind::HostLoop(_) | ConstructKind::Condition(_),
+                None,
+            ) => true,
+            (
+                ConstructKind::Loop(name)
+                | ConstructKind::HostLoop(name)
+                | ConstructKind::Condition(name)
+                | ConstructKind::Block(name),
                 Some(label),
             ) => name == label,
             _ => false,
@@ -176,7 +182,10 @@ impl Flow {
         let Some(depth) = self.function.constructs.iter().rposition(is_target) else { return };
         let Construct {
             id,
-            kind: Kind::Loop(name) | Kind::HostLoop(name) | Kind::Condition(name),
+            kind:
+                ConstructKind::Loop(name)
+                | ConstructKind::HostLoop(name)
+                | ConstructKind::Condition(name),
             ..
         } = &self.function.constructs[depth]
         else {
@@ -230,9 +239,9 @@ impl Flow {
             let loops = left[..position].iter().filter_map(|outer| {
                 let object = Names::new(outer.id).object;
                 match outer.kind {
-                    Kind::Branch | Kind::Block(_) => None,
-                    Kind::Loop(_) => Some(quote!(#object.is_traced())),
-                    Kind::HostLoop(_) | Kind::Condition(_) => Some(quote!(false)),
+                    ConstructKind::Branch | ConstructKind::Block(_) => None,
+                    ConstructKind::Loop(_) => Some(quote!(#object.is_traced())),
+                    ConstructKind::HostLoop(_) | ConstructKind::Condition(_) => Some(quote!(false)),
                 }
             });
             let flag = quote_spanned!(span=> #proof.jump(#jump, &[#(#loops),*]););

@@ -90,7 +90,7 @@ struct Flow {
 /// A branch or loop round the code that is being rewritten.
 struct Construct {
     id: u32,
-    kind: Kind,
+    kind: ConstructKind,
     variables: Variables,
     /// Bindings from this one on were made inside it.
     first_inner: u32,
@@ -100,7 +100,7 @@ struct Construct {
     is_left_by_panic: bool,
 }
 
-enum Kind {
+enum ConstructKind {
     Branch,
     Loop(Lifetime),
     /// `loop` and `while let`, which always run on the host.
@@ -113,7 +113,7 @@ enum Kind {
 
 impl Construct {
     fn is_traceable(&self) -> bool {
-        matches!(self.kind, Kind::Branch | Kind::Loop(_))
+        matches!(self.kind, ConstructKind::Branch | ConstructKind::Loop(_))
     }
 }
 
@@ -162,12 +162,14 @@ impl Flow {
     fn inside(
         &mut self,
         id: u32,
-        kind: Kind,
+        kind: ConstructKind,
         code: &Expr,
         visit: impl FnOnce(&mut Self),
     ) -> Construct {
         let variables = match kind {
-            Kind::HostLoop(_) | Kind::Condition(_) | Kind::Block(_) => Variables::default(),
+            ConstructKind::HostLoop(_) | ConstructKind::Condition(_) | ConstructKind::Block(_) => {
+                Variables::default()
+            }
             _ => Variables::of(code, &self.scopes, self.function.first_own),
         };
         let first_inner = self.scopes.next_id;
@@ -231,7 +233,7 @@ impl Flow {
             Expr::While(_) | Expr::Loop(_) => self.host_loop(expr),
             Expr::Break(_) | Expr::Continue(_) | Expr::Return(_) => self.jump(expr),
             Expr::Block(syn::ExprBlock { label: Some(label), block, .. }) => {
-                let kind = Kind::Block(label.name.clone());
+                let kind = ConstructKind::Block(label.name.clone());
                 self.inside(0, kind, &Expr::PLACEHOLDER, |this| this.block(block));
             }
             Expr::Closure(closure) => {
@@ -246,7 +248,7 @@ impl Flow {
                 self.visit_expr_mut(&mut assign.left);
                 let is_in_branch = matches!(
                     self.function.innermost_traceable(),
-                    Some(Construct { kind: Kind::Branch, .. })
+                    Some(Construct { kind: ConstructKind::Branch, .. })
                 );
                 if is_in_branch
                     && places(&mut assign.left)

@@ -32,7 +32,7 @@ pub(super) fn is_bound_by(bound: &str, ty: &Type, generics: &Generics) -> bool {
     has_it(quote!(#ty #(#declared)* #(#required)*))
 }
 
-/// The calls that tell `object`, the tracer's `Body`, of the parameters that `body` may use up.
+/// The calls that tell `object`, the tracer's `FunctionBody`, of the parameters `body` may use up.
 pub(super) fn announce(
     parameters: &[ByValue],
     body: &Block,

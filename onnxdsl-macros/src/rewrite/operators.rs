@@ -11,36 +11,36 @@ use super::syntax::{Literal, anchored, as_call, bare, borrow, duplicate, into_ba
 use super::{Rewriter, binds};
 use crate::{generated, private};
 
-enum Kind {
+enum OperatorKind {
     Arithmetic,
     Assigning,
     Comparison(&'static str),
     Lazy(&'static str),
 }
 
-fn kind(op: BinOp) -> Kind {
+fn kind(op: BinOp) -> OperatorKind {
     use BinOp::{Add, BitAnd, BitOr, BitXor, Div, Mul, Rem, Shl, Shr, Sub};
     match op {
-        Add(_) | Sub(_) | Mul(_) | Div(_) | Rem(_) => Kind::Arithmetic,
-        BitAnd(_) | BitOr(_) | BitXor(_) | Shl(_) | Shr(_) => Kind::Arithmetic,
-        BinOp::Eq(_) => Kind::Comparison("equal"),
-        BinOp::Ne(_) => Kind::Comparison("not_equal"),
-        BinOp::Lt(_) => Kind::Comparison("less"),
-        BinOp::Le(_) => Kind::Comparison("less_or_equal"),
-        BinOp::Gt(_) => Kind::Comparison("greater"),
-        BinOp::Ge(_) => Kind::Comparison("greater_or_equal"),
-        BinOp::And(_) => Kind::Lazy("and"),
-        BinOp::Or(_) => Kind::Lazy("or"),
-        _ => Kind::Assigning,
+        Add(_) | Sub(_) | Mul(_) | Div(_) | Rem(_) => OperatorKind::Arithmetic,
+        BitAnd(_) | BitOr(_) | BitXor(_) | Shl(_) | Shr(_) => OperatorKind::Arithmetic,
+        BinOp::Eq(_) => OperatorKind::Comparison("equal"),
+        BinOp::Ne(_) => OperatorKind::Comparison("not_equal"),
+        BinOp::Lt(_) => OperatorKind::Comparison("less"),
+        BinOp::Le(_) => OperatorKind::Comparison("less_or_equal"),
+        BinOp::Gt(_) => OperatorKind::Comparison("greater"),
+        BinOp::Ge(_) => OperatorKind::Comparison("greater_or_equal"),
+        BinOp::And(_) => OperatorKind::Lazy("and"),
+        BinOp::Or(_) => OperatorKind::Lazy("or"),
+        _ => OperatorKind::Assigning,
     }
 }
 
 pub(super) fn is_arithmetic(op: BinOp) -> bool {
-    matches!(kind(op), Kind::Arithmetic)
+    matches!(kind(op), OperatorKind::Arithmetic)
 }
 
 pub(crate) fn is_assigning(op: BinOp) -> bool {
-    matches!(kind(op), Kind::Assigning)
+    matches!(kind(op), OperatorKind::Assigning)
 }
 
 impl Rewriter {
@@ -54,7 +54,7 @@ impl Rewriter {
 
     pub(super) fn binary(&mut self, mut binary: ExprBinary) -> Expr {
         let (op, span) = (binary.op, binary.op.span());
-        if let Kind::Assigning = kind(op) {
+        if let OperatorKind::Assigning = kind(op) {
             return self.compound_assign(binary);
         }
         let on_literals = literal(&binary.left).is_some() && literal(&binary.right).is_some();
@@ -69,8 +69,8 @@ impl Rewriter {
         }
         let (left, right) = (*binary.left, *binary.right);
         match kind(op) {
-            Kind::Lazy(name) => lazy(Ident::new(name, span), left, right),
-            Kind::Comparison(name) => comparison(Ident::new(name, span), left, right),
+            OperatorKind::Lazy(name) => lazy(Ident::new(name, span), left, right),
+            OperatorKind::Comparison(name) => comparison(Ident::new(name, span), left, right),
             _ => arithmetic(op, duplicate(left), duplicate(right)),
         }
     }

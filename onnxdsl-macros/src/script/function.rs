@@ -58,7 +58,7 @@ pub(super) fn wrap(item: &mut ItemFn, parameters: &[Parameter], options: &Option
     let (name, docs, outputs) =
         (item.sig.ident.unraw().to_string(), doc_comment(item), declared_outputs(options));
     let finish = quote_spanned!(item.sig.ident.span()=> #function.finish(&#outputs, #result));
-    let enter = quote_spanned!(item.sig.ident.span()=> ::onnxdsl::__private::Function::enter(#name, #domain, #docs));
+    let enter = quote_spanned!(item.sig.ident.span()=> ::onnxdsl::__private::FunctionCall::enter(#name, #domain, #docs));
     let (returns, body) = (&item.sig.output, &item.block);
     *item.block = parse_quote!({
         #[allow(unused_mut)]

@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 
 use onnxdsl_core::error;
 
-use super::kind::{Host, Kind, Never, Traced, Witness};
+use super::kind::{ConditionKind, Host, Never, Traced, Witness};
 use super::state::truth;
 use crate::__private::{AsTensor, IsHost, IsTensor};
 use crate::tensor::lower::{arithmetic, binary, equality};
@@ -43,7 +43,7 @@ impl Assertion<Traced> {
 }
 
 #[doc(hidden)]
-impl<K: Kind> Assertion<K> {
+impl<K: ConditionKind> Assertion<K> {
     #[track_caller]
     pub fn new(condition: &(impl Asserted<Kind = K> + ?Sized)) -> Self {
         condition.assertion()
@@ -62,7 +62,7 @@ impl<K: Kind> Assertion<K> {
     message = "`assert!` takes a `bool` or a `Tensor<bool>`, not `{Self}`"
 )]
 pub trait Asserted {
-    type Kind: Kind;
+    type Kind: ConditionKind;
     #[track_caller]
     fn assertion(&self) -> Assertion<Self::Kind>;
 }

@@ -8,13 +8,13 @@ use onnxdsl_core::error;
 
 use super::kind::Carried;
 use super::region::{Opened, settle};
-use super::state::{Role, Slot, State, View, serials_in};
+use super::state::{FlowState, Role, Slot, View, serials_in};
 use crate::trace::watch::{self, CAUSE, IF_INTENDED, Own};
 use crate::trace::{Serial, at_caller};
 use crate::{Error, trace};
 
 /// The region that a traced `return` ends.
-pub struct Body {
+pub struct FunctionBody {
     opened: Option<Opened>,
     /// The tensors that it takes by value and passes on after its last `return`.
     moved: Vec<Serial>,
@@ -62,7 +62,7 @@ impl<R> Returned<R> {
 }
 
 #[doc(hidden)]
-impl Body {
+impl FunctionBody {
     #[track_caller]
     pub fn enter() -> Self {
         Self { opened: Opened::new(), moved: Vec::new(), doubts: Vec::new() }
@@ -132,7 +132,7 @@ fn finish(
     reached_end: bool,
     slots: &mut [Slot<'_>],
 ) -> crate::Result<()> {
-    let mut state = State::of(slots)?;
+    let mut state = FlowState::of(slots)?;
     if reached_end {
         state.read(Role::Returned, result)?;
     }

@@ -2,11 +2,11 @@
 
 use std::marker::PhantomData;
 
-use super::kind::{Carried, Condition, Decision, Jumps, Kind, Witness};
+use super::kind::{Carried, Condition, ConditionKind, Decision, Jumps, Witness};
 use super::merge::{Path, merge};
-use super::probe::Probe;
+use super::probe::VariableProbe;
 use super::region::{Opened, end_with, settle};
-use super::state::{Role, Slot, State, View, serials_in};
+use super::state::{FlowState, Role, Slot, View, serials_in};
 use crate::Result;
 use crate::trace::{self, Handle, Reached, Serial, at_caller, watch};
 
@@ -19,7 +19,7 @@ pub struct Branch<K> {
 
 struct Tracing {
     condition: Handle,
-    before: State,
+    before: FlowState,
     /// The tensors that an arm takes by value.
     moved: Vec<Serial>,
     then: Option<Path>,
@@ -27,7 +27,7 @@ struct Tracing {
 }
 
 #[doc(hidden)]
-impl<K: Kind> Branch<K> {
+impl<K: ConditionKind> Branch<K> {
     #[track_caller]
     pub fn new(condition: &impl Condition<Kind = K>) -> Self {
         Self::of(condition.decision())
@@ -53,7 +53,7 @@ impl<K: Kind> Branch<K> {
                 true,
                 Some(Box::new(Tracing {
                     condition,
-                    before: State::default(),
+                    before: FlowState::default(),
                     moved: Vec::new(),
                     then: None,
                     opened: Opened::new(),
@@ -80,8 +80,8 @@ impl<K: Kind> Branch<K> {
         self.traced().expect("the branch is traced").get()
     }
 
-    pub fn probe<'a, X: ?Sized>(&self, place: &'a X) -> Probe<'a, K, X> {
-        Probe::new(place)
+    pub fn probe<'a, X: ?Sized>(&self, place: &'a X) -> VariableProbe<'a, K, X> {
+        VariableProbe::new(place)
     }
 
     fn tracing(&mut self) -> &mut Tracing {
@@ -111,7 +111,7 @@ impl<K: Kind> Branch<K> {
 
 impl Tracing {
     fn begin(&mut self, slots: &mut [Slot<'_>]) -> Result<()> {
-        self.before = State::of(slots)?;
+        self.before = FlowState::of(slots)?;
         // This makes the variables the region's own.
         self.before.restore(slots)?;
         trace::open_scope(Reached::If(self.condition.clone()))
@@ -132,7 +132,7 @@ impl Tracing {
         merged.restore(slots)?;
         let jumps = match value {
             Some(value) => merged.write(Role::Value, value).map(|()| merged.into_jumps()),
-            None => end_with(merged.into_jumps()).map(|()| State::default()),
+            None => end_with(merged.into_jumps()).map(|()| FlowState::default()),
         };
         watch::look_for_survivors();
         jumps.map(Jumps)
@@ -140,6 +140,6 @@ impl Tracing {
 }
 
 fn end_arm(slots: &[Slot<'_>]) -> Result<Path> {
-    let state = settle(State::of(slots)?)?;
+    let state = settle(FlowState::of(slots)?)?;
     Ok(Path { scope: trace::close_scope()?, state })
 }

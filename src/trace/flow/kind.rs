@@ -6,9 +6,9 @@
 use onnxdsl_core::{Dim, ensure};
 
 use super::body::Returned;
-use super::probe::Probe;
+use super::probe::VariableProbe;
 use super::region::{self, end_with};
-use super::state::{Jump, Role, Slot, State, Variable, View, truth};
+use super::state::{FlowState, Jump, Role, Slot, Variable, View, truth};
 use crate::trace::{Handle, Tracked, at_caller, emit, watch};
 use crate::values::serials;
 use crate::{Result, Tensor, Values};
@@ -36,19 +36,19 @@ pub struct Traced;
 #[derive(Clone, Copy)]
 pub enum Never {}
 
-pub trait Kind: Copy + Default {
+pub trait ConditionKind: Copy + Default {
     type Proof;
     fn proof() -> Option<Self::Proof>;
 }
 
-impl Kind for Host {
+impl ConditionKind for Host {
     type Proof = Never;
     fn proof() -> Option<Never> {
         None
     }
 }
 
-impl Kind for Traced {
+impl ConditionKind for Traced {
     type Proof = Self;
     fn proof() -> Option<Self> {
         Some(Self)
@@ -60,7 +60,7 @@ impl Kind for Traced {
 pub struct Witness<Proof>(pub(crate) Proof);
 
 impl<Proof> Witness<Proof> {
-    pub(super) fn when<K: Kind<Proof = Proof>>(is_traced: bool) -> Option<Self> {
+    pub(super) fn when<K: ConditionKind<Proof = Proof>>(is_traced: bool) -> Option<Self> {
         K::proof().filter(|_| is_traced).map(Self)
     }
 
@@ -79,7 +79,7 @@ pub enum Decision {
     message = "a condition is a `bool` or a `Tensor<bool>`, not `{Self}`"
 )]
 pub trait Condition {
-    type Kind: Kind;
+    type Kind: ConditionKind;
     #[track_caller]
     fn decision(&self) -> Decision;
 }
@@ -142,7 +142,7 @@ impl Traced {
                  of a `while`; put it in the body of a loop with a tensor bound or condition, and write \
                  `while Tensor::scalar(true)` for `loop`"
             );
-            let mut ending = State::default();
+            let mut ending = FlowState::default();
             ending.set(Role::Flag(jump), truth(true));
             end_with(ending)
         });
@@ -165,8 +165,8 @@ impl Traced {
         Some((variable, place))
     }
 
-    pub fn probe<X: ?Sized>(self, place: &X) -> Probe<'_, Self, X> {
-        Probe::new(place)
+    pub fn probe<X: ?Sized>(self, place: &X) -> VariableProbe<'_, Self, X> {
+        VariableProbe::new(place)
     }
 
     /// Guards what follows an `if` or loop that may have jumped. `around` are the variables of
@@ -174,7 +174,7 @@ impl Traced {
     #[track_caller]
     pub fn guard(self, jumps: Jumps, around: &[View<'_>]) {
         at_caller(|| {
-            let mut skipped = State::of_views(around.iter().copied())?;
+            let mut skipped = FlowState::of_views(around.iter().copied())?;
             skipped.0.extend(jumps.0.0);
             region::guard(skipped)
         });
@@ -182,12 +182,12 @@ impl Traced {
 }
 
 /// The jumps that may have come out of an `if` or a loop.
-pub struct Jumps(pub(super) State);
+pub struct Jumps(pub(super) FlowState);
 
 #[track_caller]
 fn end_with_role(role: Role, value: &dyn Carried) {
     at_caller(|| {
-        let mut ending = State::default();
+        let mut ending = FlowState::default();
         ending.read(role, value)?;
         watch::set_aside(serials(value));
         end_with(ending)
@@ -220,7 +220,7 @@ impl Never {
 
     pub fn guard(self, _: Jumps, _: &[View<'_>]) {}
 
-    pub fn probe<X: ?Sized>(self, place: &X) -> Probe<'_, Host, X> {
-        Probe::new(place)
+    pub fn probe<X: ?Sized>(self, place: &X) -> VariableProbe<'_, Host, X> {
+        VariableProbe::new(place)
     }
 }

@@ -5,7 +5,7 @@ use onnxdsl_core::{Context, DataType, Dim, Op, Shape, Type, attributes};
 
 use super::merge::absent;
 use super::region::{self, Opened, settle};
-use super::state::{Jump, Role, Slot, State, known_truth, same_structure, truth};
+use super::state::{FlowState, Jump, Role, Slot, known_truth, same_structure, truth};
 use crate::Result;
 use crate::trace::{self, Handle, Scope, watch};
 
@@ -21,16 +21,16 @@ pub(super) struct LoopNode {
 
 struct Pass {
     first_condition: Handle,
-    initial: State,
+    initial: FlowState,
     /// For each handle in `initial`, its type on every trip. `None` for an empty container that
     /// has yet to show what it holds.
     assumed: Vec<Option<Type>>,
     counter: Handle,
     goes_on: Handle,
     /// What the variables were at the start of the body.
-    inputs: State,
+    inputs: FlowState,
     /// The jumps that end this loop.
-    jumps: State,
+    jumps: FlowState,
 }
 
 /// One value that goes round the loop.
@@ -65,8 +65,8 @@ impl LoopNode {
     }
 
     /// Gives the jumps that go further than this loop, once it is finished.
-    pub(super) fn advance(&mut self, slots: &mut [Slot<'_>]) -> Result<Option<State>> {
-        let mut state = State::of(slots)?;
+    pub(super) fn advance(&mut self, slots: &mut [Slot<'_>]) -> Result<Option<FlowState>> {
+        let mut state = FlowState::of(slots)?;
         let Some(pass) = self.pass.take() else {
             let assumed = state.handles().map(first_assumption).collect();
             self.pass = Some(Pass::begin(self.condition.clone(), state, assumed, slots)?);
@@ -92,7 +92,7 @@ impl LoopNode {
 
     /// The condition is evaluated next, but only on the paths that stay in the loop.
     pub(super) fn end_body(&mut self, slots: &mut [Slot<'_>]) -> Result<()> {
-        let mut state = settle(State::of(slots)?)?;
+        let mut state = settle(FlowState::of(slots)?)?;
         state.restore(slots)?;
         state.0.remove(&Role::Flag(Jump::Continue(self.id)));
         self.pass.as_mut().expect("a pass is running").jumps = state.clone().into_jumps();
@@ -106,8 +106,8 @@ impl LoopNode {
         mut pass: Pass,
         mut scope: Scope,
         goes_on: Handle,
-        outputs: &State,
-    ) -> Result<State> {
+        outputs: &FlowState,
+    ) -> Result<FlowState> {
         scope.confirm_mistakes()?;
         pass.jumps.0.remove(&Role::Flag(Jump::Break(self.id)));
         let mut carries = pass.carried_variables(&mut scope, outputs)?;
@@ -153,7 +153,7 @@ fn first_assumption(initial: &Handle) -> Option<Type> {
 impl Pass {
     fn begin(
         first_condition: Handle,
-        initial: State,
+        initial: FlowState,
         assumed: Vec<Option<Type>>,
         slots: &mut [Slot<'_>],
     ) -> Result<Self> {
@@ -175,12 +175,12 @@ impl Pass {
             counter,
             goes_on,
             inputs,
-            jumps: State::default(),
+            jumps: FlowState::default(),
         })
     }
 
     /// The types that hold at the start of the body and at its end.
-    fn widened(&self, outputs: &State) -> Result<Vec<Option<Type>>> {
+    fn widened(&self, outputs: &FlowState) -> Result<Vec<Option<Type>>> {
         let (mut assumed, mut widened) = (self.assumed.iter(), Vec::new());
         for ((&role, inputs), outputs) in self.inputs.0.iter().zip(outputs.0.values()) {
             same_structure(role, inputs, outputs)?;
@@ -196,7 +196,7 @@ impl Pass {
     }
 
     /// A variable that the body leaves alone is read from outside instead.
-    fn carried_variables(&self, scope: &mut Scope, outputs: &State) -> Result<Vec<Carry>> {
+    fn carried_variables(&self, scope: &mut Scope, outputs: &FlowState) -> Result<Vec<Carry>> {
         let places = self
             .initial
             .0

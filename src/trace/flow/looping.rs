@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 
 use super::iteration::{Counted, Items};
-use super::kind::{Condition, Decision, Jumps, Kind, Never, Traced, Witness};
+use super::kind::{Condition, ConditionKind, Decision, Jumps, Never, Traced, Witness};
 use super::loop_node::LoopNode;
-use super::probe::Probe;
+use super::probe::VariableProbe;
 use super::state::{Slot, truth};
 use crate::Sequence;
 use crate::trace::{Handle, at_caller};
@@ -19,7 +19,7 @@ pub struct Looping<K, I = ()> {
 }
 
 #[doc(hidden)]
-impl<K: Kind> Looping<K> {
+impl<K: ConditionKind> Looping<K> {
     /// The condition decides the kind.
     pub fn for_while(id: u32) -> Self {
         Self {
@@ -44,7 +44,7 @@ impl<K: Kind> Looping<K> {
 }
 
 #[doc(hidden)]
-impl<K: Kind, I> Looping<K, I> {
+impl<K: ConditionKind, I> Looping<K, I> {
     pub(super) fn over(items: I, id: u32, trips: Option<Handle>) -> Self {
         Self {
             items,
@@ -61,8 +61,8 @@ impl<K: Kind, I> Looping<K, I> {
         Witness::when::<K>(self.is_traced())
     }
 
-    pub fn probe<'a, X: ?Sized>(&self, place: &'a X) -> Probe<'a, K, X> {
-        Probe::new(place)
+    pub fn probe<'a, X: ?Sized>(&self, place: &'a X) -> VariableProbe<'a, K, X> {
+        VariableProbe::new(place)
     }
 
     fn node(&mut self) -> &mut LoopNode {

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use onnxdsl_core::{Array, Context, Op, Type, Value, attributes, bail};
 
-use super::state::{Leaves, Role, State, known_truth, same_structure, single, truth};
+use super::state::{FlowState, Leaves, Role, known_truth, same_structure, single, truth};
 use crate::Result;
 use crate::trace::{self, Handle, Scope, emit};
 
 /// One side of an If: its nodes, and how things stand at its end.
 pub(super) struct Path {
     pub(super) scope: Scope,
-    pub(super) state: State,
+    pub(super) state: FlowState,
 }
 
 /// The outputs of the If that is being built.
@@ -26,10 +26,10 @@ struct Differences {
 
 /// The state after both paths. No If is made if they leave nothing to choose between,
 /// and nothing to check.
-pub(super) fn merge(condition: &Handle, mut then: Path, mut otherwise: Path) -> Result<State> {
+pub(super) fn merge(condition: &Handle, mut then: Path, mut otherwise: Path) -> Result<FlowState> {
     let roles: BTreeSet<Role> =
         then.state.0.keys().chain(otherwise.state.0.keys()).copied().collect();
-    let (mut merged, mut differences) = (State::default(), Differences::default());
+    let (mut merged, mut differences) = (FlowState::default(), Differences::default());
     for role in roles {
         let (mut a, b, is_one_sided) =
             match (then.state.0.remove(&role), otherwise.state.0.remove(&role)) {

@@ -20,7 +20,7 @@ mod region;
 mod state;
 
 pub use self::assertion::{Assertion, every_path_panics};
-pub use self::body::{Body, Parameter, Returned};
+pub use self::body::{FunctionBody, Parameter, Returned};
 pub use self::branch::Branch;
 pub use self::cells::{Age, CellAccess, after_probe, lent, probed};
 pub use self::kind::{Carried, Traced};

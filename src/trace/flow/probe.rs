@@ -12,9 +12,9 @@ use crate::values::serials;
 
 /// A variable under a condition of the kind `K`. Under a host condition its type is not asked
 /// about, as it may not be inferred yet.
-pub struct Probe<'a, K, X: ?Sized>(&'a X, PhantomData<K>);
+pub struct VariableProbe<'a, K, X: ?Sized>(&'a X, PhantomData<K>);
 
-impl<'a, K, X: ?Sized> Probe<'a, K, X> {
+impl<'a, K, X: ?Sized> VariableProbe<'a, K, X> {
     pub(super) fn new(place: &'a X) -> Self {
         Self(place, PhantomData)
     }
@@ -29,7 +29,7 @@ pub trait CarriedProbe: Sized {
     fn __hold(self);
 }
 
-impl<X: Carried> CarriedProbe for Probe<'_, Traced, X> {
+impl<X: Carried> CarriedProbe for VariableProbe<'_, Traced, X> {
     fn __hold(self) {
         watch::claim(serials(self.0));
     }
@@ -41,7 +41,7 @@ pub trait SequenceProbe: Sized {
     }
 }
 
-impl<T> SequenceProbe for Probe<'_, Traced, Sequence<T>> {}
+impl<T> SequenceProbe for VariableProbe<'_, Traced, Sequence<T>> {}
 
 /// What can be cloned holds no `&mut`.
 pub trait CloneProbe: Sized {
@@ -50,7 +50,7 @@ pub trait CloneProbe: Sized {
     }
 }
 
-impl<X: Clone> CloneProbe for Probe<'_, Traced, X> {}
+impl<X: Clone> CloneProbe for VariableProbe<'_, Traced, X> {}
 
 pub trait HostProbe<'a> {
     fn __carried(&self) -> Option<Witness<Never>> {
@@ -71,7 +71,7 @@ pub trait HostProbe<'a> {
     }
 }
 
-impl<'a, K, X: ?Sized> HostProbe<'a> for Probe<'a, K, X> {}
+impl<'a, K, X: ?Sized> HostProbe<'a> for VariableProbe<'a, K, X> {}
 
 /// Host state that a shared borrow does not keep from changing.
 pub trait IsCell {}
@@ -102,7 +102,7 @@ pub trait CellProbe<X>: Sized {
     }
 }
 
-impl<X: IsCell> CellProbe<X> for Probe<'_, Traced, X> {}
+impl<X: IsCell> CellProbe<X> for VariableProbe<'_, Traced, X> {}
 
 /// Borrows that last for as long as this is in use.
 #[derive(Default)]
@@ -119,7 +119,7 @@ pub trait SharedProbe<X> {
     fn __share(self) -> Result<X, Witness<Never>>;
 }
 
-impl<X: Carried + Clone> SharedProbe<X> for Probe<'_, Traced, X> {
+impl<X: Carried + Clone> SharedProbe<X> for VariableProbe<'_, Traced, X> {
     fn __share(self) -> Result<X, Witness<Never>> {
         Ok(self.0.clone())
     }
@@ -131,4 +131,4 @@ pub trait UnsharedProbe {
     }
 }
 
-impl<K, X: ?Sized> UnsharedProbe for Probe<'_, K, X> {}
+impl<K, X: ?Sized> UnsharedProbe for VariableProbe<'_, K, X> {}

@@ -7,7 +7,7 @@ use std::thread::panicking;
 use onnxdsl_core::{SourceLocation, error};
 
 use super::merge::{Path, merge};
-use super::state::{Role, State, truth};
+use super::state::{FlowState, Role, truth};
 use crate::Result;
 use crate::trace::watch::Own;
 use crate::trace::{self, Depth, Handle, Reached, Scope};
@@ -15,14 +15,14 @@ use crate::trace::{self, Depth, Handle, Reached, Scope};
 pub(crate) struct Region {
     pub(crate) own: Own,
     /// The arm's value, or the jumps that ended the region.
-    ending: State,
+    ending: FlowState,
     /// Outermost first. Each has a scope open.
     guards: Vec<Guard>,
 }
 
 impl Default for Region {
     fn default() -> Self {
-        Self { own: Own::from_now(), ending: State::default(), guards: Vec::new() }
+        Self { own: Own::from_now(), ending: FlowState::default(), guards: Vec::new() }
     }
 }
 
@@ -30,11 +30,11 @@ impl Default for Region {
 struct Guard {
     jumped: Handle,
     /// How things stand if something did.
-    skipped: State,
+    skipped: FlowState,
 }
 
 /// Adds to how the innermost region ends.
-pub(super) fn end_with(ending: State) -> Result<()> {
+pub(super) fn end_with(ending: FlowState) -> Result<()> {
     // After two arms that panic there is nothing to add, and there may be no region.
     if ending.0.is_empty() {
         return Ok(());
@@ -43,7 +43,7 @@ pub(super) fn end_with(ending: State) -> Result<()> {
 }
 
 /// Traces the rest of the innermost region under a guard, if `state` says that anything may jump.
-pub(super) fn guard(mut skipped: State) -> Result<()> {
+pub(super) fn guard(mut skipped: FlowState) -> Result<()> {
     let Some(jumped) = skipped.any_jump()? else { return Ok(()) };
     for (role, leaves) in &mut skipped.0 {
         if matches!(role, Role::Flag(_)) && leaves[0].1.is_same(&jumped) {
@@ -55,7 +55,7 @@ pub(super) fn guard(mut skipped: State) -> Result<()> {
 }
 
 /// Closes the guards of the innermost region, and gives the state at its end.
-pub(super) fn settle(mut state: State) -> Result<State> {
+pub(super) fn settle(mut state: FlowState) -> Result<FlowState> {
     let (ending, guards) = trace::with_region(|it| (take(&mut it.ending), take(&mut it.guards)))?;
     state.0.extend(ending.0);
     for Guard { jumped, mut skipped } in guards.into_iter().rev() {

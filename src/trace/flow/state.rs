@@ -43,9 +43,9 @@ pub(super) enum Role {
 pub(super) type Leaves = Vec<(String, Handle)>;
 
 #[derive(Clone, Default)]
-pub(super) struct State(pub(super) BTreeMap<Role, Leaves>);
+pub(super) struct FlowState(pub(super) BTreeMap<Role, Leaves>);
 
-impl State {
+impl FlowState {
     pub(super) fn of_views<'a>(views: impl IntoIterator<Item = View<'a>>) -> Result<Self> {
         let mut state = Self::default();
         for (variable, value) in views.into_iter().flatten() {

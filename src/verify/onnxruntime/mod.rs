@@ -11,14 +11,14 @@ use self::session::environment;
 pub(crate) use self::session::{Failure, Session};
 use super::judge::{Disagreement, Judge, Verdict};
 use super::replay::Runtime;
-use super::traced::Traced;
+use super::traced::TracedModel;
 use super::{abstain, opset_of};
 use crate::{Model, Result};
 
 /// Judges onnxruntime's outputs, where it can have an opinion.
 pub(super) fn verify(
     model: &Model,
-    traced: &Traced<'_>,
+    traced: &TracedModel<'_>,
     judge: &Judge<'_>,
     evaluated: &[Value],
 ) -> Result<()> {

@@ -30,7 +30,7 @@ const NUMBERS: &[(&str, DataType)] = &[
 
 /// How one element is stored.
 #[derive(Clone, Copy)]
-pub(super) enum Item {
+pub(super) enum ElementFormat {
     Number(DataType),
     /// This many bytes, padded with zeros.
     Bytes(usize),
@@ -38,7 +38,7 @@ pub(super) enum Item {
     Unicode(usize),
 }
 
-impl Item {
+impl ElementFormat {
     /// From a type code with no byte order, such as `f4`.
     fn parse(code: &str) -> Result<Self> {
         if let Some(&(_, dtype)) = NUMBERS.iter().find(|(known, _)| *known == code) {
@@ -79,7 +79,7 @@ impl Item {
 }
 
 pub(super) struct Header {
-    pub(super) item: Item,
+    pub(super) item: ElementFormat,
     pub(super) is_big_endian: bool,
     pub(super) is_column_major: bool,
     pub(super) dims: Dims,
@@ -129,7 +129,7 @@ impl Header {
         else {
             bail!("the header lacks `descr`, `fortran_order` or `shape`");
         };
-        let item = Item::parse(descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr))?;
+        let item = ElementFormat::parse(descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr))?;
         Ok(Self { item, is_big_endian: descr.starts_with('>'), is_column_major, dims })
     }
 

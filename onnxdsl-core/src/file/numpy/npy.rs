@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::header::{Header, Item, read_part};
+use super::header::{ElementFormat, Header, read_part};
 use super::strings;
 use crate::array::SharedBytes;
 use crate::file::write_atomically;
@@ -51,9 +51,9 @@ pub(super) fn read_data(header: &Header, input: &mut dyn Read) -> Result<Array> 
         Array::from_vec(&dims, data.chunks_exact(size).map(decode).collect::<Result<_>>()?)
     };
     let array = match header.item {
-        Item::Bytes(width) => texts(width, strings::from_utf8)?,
-        Item::Unicode(width) => texts(4 * width, strings::from_code_points)?,
-        Item::Number(dtype) => {
+        ElementFormat::Bytes(width) => texts(width, strings::from_utf8)?,
+        ElementFormat::Unicode(width) => texts(4 * width, strings::from_code_points)?,
+        ElementFormat::Number(dtype) => {
             Array::from_shared_bytes(dtype, &dims, &(Arc::new(data) as SharedBytes), 0..length)?
         }
     };
@@ -70,10 +70,10 @@ pub fn write(array: &Array, out: &mut dyn Write) -> Result<()> {
     if array.dtype() == DataType::String {
         let texts = stored.values()?;
         let width = strings::width(&texts)?;
-        header(Item::Unicode(width)).write(out)?;
+        header(ElementFormat::Unicode(width)).write(out)?;
         return strings::write_code_points(&texts, width, out);
     }
-    header(Item::Number(array.dtype())).write(out)?;
+    header(ElementFormat::Number(array.dtype())).write(out)?;
     Ok(out.write_all(stored.dense_bytes().expect("dense numbers have bytes"))?)
 }
 

@@ -9,7 +9,7 @@ use rawzip::{
     CompressionMethod, ZipArchive, ZipArchiveWriter, ZipFileHeaderRecord, ZipSliceArchive,
 };
 
-use super::header::{Header, Item};
+use super::header::{ElementFormat, Header};
 use super::npy;
 use crate::array::element_count;
 use crate::file::{NamedArrays, check_has_content, map_file, write_atomically};
@@ -96,8 +96,10 @@ impl Unpacker<'_> {
 
 fn memory_for(header: &Header) -> Result<usize> {
     let overhead = match header.item {
-        Item::Number(_) => 0,
-        Item::Bytes(_) | Item::Unicode(_) => element_count(&header.dims)? * size_of::<String>(),
+        ElementFormat::Number(_) => 0,
+        ElementFormat::Bytes(_) | ElementFormat::Unicode(_) => {
+            element_count(&header.dims)? * size_of::<String>()
+        }
     };
     Ok(header.data_length()?.saturating_add(overhead))
 }

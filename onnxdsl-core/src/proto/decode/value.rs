@@ -21,17 +21,17 @@ pub fn decode_tensor(bytes: &[u8], origin: &dyn Origin) -> Result<TensorMessage>
 pub fn decode_value(bytes: &[u8], ty: &Type, origin: &dyn Origin) -> Result<(Name, Value)> {
     ensure!(!bytes.is_empty(), "it is empty, so it holds no value");
     let kind = match ty {
-        Type::Unknown | Type::Tensor(..) => Kind::Tensor,
-        Type::Sequence(_) => Kind::Sequence,
-        Type::Optional(_) => Kind::Optional,
-        Type::Map(..) => Kind::Map,
+        Type::Unknown | Type::Tensor(..) => ValueKind::Tensor,
+        Type::Sequence(_) => ValueKind::Sequence,
+        Type::Optional(_) => ValueKind::Optional,
+        Type::Map(..) => ValueKind::Map,
         Type::SparseTensor(..) | Type::Opaque { .. } => bail!("{ty} values are not supported"),
     };
     value(bytes, kind, ty, &Source::new(bytes, origin)?, 0)
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum ValueKind {
     Tensor,
     Sequence,
     Optional,
@@ -39,13 +39,13 @@ enum Kind {
 }
 
 /// The kind of item that this field of a sequence holds. An optional has the same fields.
-fn item_kind(number: u32) -> Result<Option<Kind>> {
+fn item_kind(number: u32) -> Result<Option<ValueKind>> {
     use sequence_proto::*;
     Ok(match number {
-        TENSOR_VALUES => Some(Kind::Tensor),
-        SEQUENCE_VALUES => Some(Kind::Sequence),
-        OPTIONAL_VALUES => Some(Kind::Optional),
-        MAP_VALUES => Some(Kind::Map),
+        TENSOR_VALUES => Some(ValueKind::Tensor),
+        SEQUENCE_VALUES => Some(ValueKind::Sequence),
+        OPTIONAL_VALUES => Some(ValueKind::Optional),
+        MAP_VALUES => Some(ValueKind::Map),
         SPARSE_TENSOR_VALUES => bail!("sparse tensors are not supported as items"),
         _ => None,
     })
@@ -53,7 +53,7 @@ fn item_kind(number: u32) -> Result<Option<Kind>> {
 
 fn value(
     bytes: &[u8],
-    kind: Kind,
+    kind: ValueKind,
     ty: &Type,
     source: &Source,
     depth: usize,
@@ -64,13 +64,15 @@ fn value(
         _ => &Type::Unknown,
     };
     match kind {
-        Kind::Tensor => tensor::dense(bytes, source).map(|read| (read.name, read.array.into())),
-        Kind::Sequence => {
+        ValueKind::Tensor => {
+            tensor::dense(bytes, source).map(|read| (read.name, read.array.into()))
+        }
+        ValueKind::Sequence => {
             let (name, items) = items(bytes, declared, source, depth)?;
             Ok((name, Value::sequence(&item_type(declared, &items)?, items)))
         }
-        Kind::Optional => optional(bytes, declared, source, depth),
-        Kind::Map => map(bytes, declared, source, depth),
+        ValueKind::Optional => optional(bytes, declared, source, depth),
+        ValueKind::Map => map(bytes, declared, source, depth),
     }
 }
 
