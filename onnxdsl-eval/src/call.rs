@@ -5,6 +5,11 @@ use std::borrow::Cow;
 use onnxdsl_core::schema::Operation;
 use onnxdsl_core::{Array, DataType, Dims, Error, Result, Type, Value, error};
 
+use crate::Outputs;
+
+/// Computes the outputs of an operator's newest version.
+pub(crate) type Kernel = fn(&mut Call<'_>) -> Result<Outputs>;
+
 /// One use of an operator that has passed its shape rule. Dereferences to its attributes.
 pub(crate) struct Call<'a> {
     pub(crate) operation: Operation<'a>,
@@ -72,4 +77,9 @@ impl Call<'_> {
 
 fn missing(position: usize) -> Error {
     error!("input {position} is missing")
+}
+
+/// The result of a kernel with one output.
+pub(crate) fn one(value: impl Into<Value>) -> Result<Outputs> {
+    Ok(Outputs::from_buf([value.into()]))
 }

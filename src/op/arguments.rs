@@ -50,76 +50,9 @@ inputs! {
     [I: Input + Operand<I::Element>] Vec<I> => I::Element,
 }
 
-impl<I: Input + ?Sized> Input for &I {
-    type Element = I::Element;
-
-    fn to_input(&self) -> Result<Handle> {
-        I::to_input(self)
-    }
-}
-
-/// Any number of [`Operand`]s of one element type: an array, slice, `Vec` or tuple of them.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not a list of tensors of `{T}`")]
-pub trait Operands<T> {
-    #[doc(hidden)]
-    fn to_handles(&self) -> Result<Vec<Handle>>;
-}
-
-impl<T, O: Operand<T>> Operands<T> for [O] {
-    fn to_handles(&self) -> Result<Vec<Handle>> {
-        self.iter().map(O::to_handle).collect()
-    }
-}
-
-impl<T, O: Operand<T>, const N: usize> Operands<T> for [O; N] {
-    fn to_handles(&self) -> Result<Vec<Handle>> {
-        self[..].to_handles()
-    }
-}
-
-impl<T, O: Operand<T>> Operands<T> for Vec<O> {
-    fn to_handles(&self) -> Result<Vec<Handle>> {
-        self[..].to_handles()
-    }
-}
-
-impl<T, L: Operands<T> + ?Sized> Operands<T> for &L {
-    fn to_handles(&self) -> Result<Vec<Handle>> {
-        L::to_handles(self)
-    }
-}
-
-/// A list is also one operand: its items, stacked.
-macro_rules! lists {
-    ($([$($generics:tt)*] $ty:ty,)*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl<T: Element, $($generics)*> Operand<T> for $ty {
-            fn to_handle(&self) -> Result<Handle> {
-                crate::tensor::lower::list(Operands::<T>::to_handles(self)?, T::TYPE)
-            }
-        }
-    )*};
-}
-
-lists! {
-    [O: Operand<T>] [O],
-    [O: Operand<T>, const N: usize] [O; N],
-    [O: Operand<T>] Vec<O>,
-}
-
 macro_rules! tuples {
     () => {};
     ($first:ident $($rest:ident)*) => {
-        #[doc(hidden)]
-        impl<T, $first: Operand<T>, $($rest: Operand<T>),*> Operands<T> for ($first, $($rest,)*) {
-            #[allow(non_snake_case)]
-            fn to_handles(&self) -> Result<Vec<Handle>> {
-                let ($first, $($rest,)*) = self;
-                Ok(vec![$first.to_handle()?, $($rest.to_handle()?),*])
-            }
-        }
-
-        lists!([$first: Operand<T>, $($rest: Operand<T>),*] ($first, $($rest,)*),);
         inputs! {
             [$first: Input + Operand<$first::Element>, $($rest: Operand<$first::Element>),*]
             ($first, $($rest,)*) => $first::Element,
@@ -129,6 +62,14 @@ macro_rules! tuples {
 }
 
 tuples!(A B C D E F G H I J K L);
+
+impl<I: Input + ?Sized> Input for &I {
+    type Element = I::Element;
+
+    fn to_input(&self) -> Result<Handle> {
+        I::to_input(self)
+    }
+}
 
 /// What can be given for an attribute of the kind `K`.
 ///
@@ -166,6 +107,11 @@ attributes! {
     f32: f64, i32 => |value| AttributeValue::Float(*value as f32);
     String: str, String => |text| text[..].into();
     Value: Value => |value| constant(value.handle())?.into();
+    i64: Attr<i64>, Attr<bool> => |attr| attr.to_value()?;
+    f32: Attr<f32> => |attr| attr.to_value()?;
+    String: Attr<String> => |attr| attr.to_value()?;
+    Vec<i64>: Attr<Vec<i64>> => |attr| attr.to_value()?;
+    Vec<f32>: Attr<Vec<f32>> => |attr| attr.to_value()?;
 }
 
 impl<T: Element> Attribute<Value> for Tensor<T> {

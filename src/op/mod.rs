@@ -49,8 +49,9 @@ mod custom;
 mod generated;
 mod invocation;
 
-pub use self::arguments::{Attribute, Input, Operands};
+pub use self::arguments::{Attribute, Input};
 pub use self::bodies::{Scan, State, if_, loop_, scan, sequence_map};
 pub use self::containers::{identity, optional, optional_get_element, optional_has_element};
 pub use self::custom::{Attributes, Custom};
 pub use self::generated::*;
+pub use crate::values::Operands;

@@ -4,6 +4,7 @@
 //! The macro writes both orders, and the types choose.
 
 use super::Pair;
+use crate::{Element, IntoIndex, Tensor};
 
 #[derive(Clone, Copy)]
 pub struct Order<const INDEX_FIRST: bool>;
@@ -40,3 +41,16 @@ pub trait Overloaded {
 }
 
 impl<A: ?Sized, B: ?Sized> Overloaded for Pair<'_, A, B> {}
+
+impl<T: Element> Tensor<T> {
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn __update_in_order<O>(
+        &mut self,
+        index: impl IntoIndex,
+        update: impl FnOnce(&mut Self) -> O,
+    ) -> Order<false> {
+        self.__update(index, |selection| drop(update(selection)));
+        Order
+    }
+}

@@ -8,6 +8,7 @@ use std::marker::PhantomData;
 use std::ops::{Range, RangeInclusive};
 
 use crate::index::{Bound, Span};
+use crate::trace::flow::{Countable, OverHost, OverTensor};
 use crate::{Element, Number, Operand, Tensor};
 
 /// A tensor, behind any number of references.
@@ -221,3 +222,19 @@ impl<A: Clone> Neither<'_, A, A> {
         self.0.clone()..=self.1.clone()
     }
 }
+
+pub trait TensorIteration: Sized {
+    fn __iteration(self) -> OverTensor {
+        OverTensor
+    }
+}
+
+impl<C: Countable> TensorIteration for Probe<'_, C> {}
+
+pub trait HostIteration {
+    fn __iteration(&self) -> OverHost {
+        OverHost
+    }
+}
+
+impl<I> HostIteration for Probe<'_, I> {}

@@ -3,10 +3,9 @@
 use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::{Op, attributes, ensure, error};
 
-use crate::op::Operands;
 use crate::tensor::lower::{self, sizes};
 use crate::trace::{Handle, apply, at_caller, emit};
-use crate::values::assemble;
+use crate::values::{Operands, assemble};
 use crate::{Axes, Element, IntoSizes, Result, Tensor};
 
 impl<T: Element> Tensor<T> {

@@ -1,6 +1,5 @@
 //! Indexing as methods, and what `a[i]` becomes in a script.
 
-use crate::__private::Order;
 use crate::index::{IntoIndex, read, write};
 use crate::trace::at_caller;
 use crate::{Element, Operand, Tensor};
@@ -47,17 +46,6 @@ impl<T: Element> Tensor<T> {
     }
 
     /// A tensor takes the value first, as an array of numbers does.
-    #[doc(hidden)]
-    #[track_caller]
-    pub fn __update_in_order<O>(
-        &mut self,
-        index: impl IntoIndex,
-        update: impl FnOnce(&mut Self) -> O,
-    ) -> Order<false> {
-        self.__update(index, |selection| drop(update(selection)));
-        Order
-    }
-
     #[doc(hidden)]
     #[track_caller]
     pub fn __write_back(

@@ -3,7 +3,6 @@
 use onnxdsl_core::ir::{AttributeKind, AttributeValue};
 use onnxdsl_core::{Array, DataType, Op, Shape, Type, attributes, bail, error};
 
-use crate::op::Attribute;
 use crate::tensor::lower;
 use crate::trace::Handle;
 use crate::{Float, Number, Operand, Result, trace};
@@ -72,7 +71,7 @@ pub trait AttrType {
 }
 
 macro_rules! attr_types {
-    ($($ty:ty: $kind:ident for $taken_as:ty = |$value:ident| $convert:expr;)*) => {$(
+    ($($ty:ty: $kind:ident = |$value:ident| $convert:expr;)*) => {$(
         impl AttrType for $ty {
             const KIND: AttributeKind = AttributeKind::$kind;
 
@@ -81,23 +80,16 @@ macro_rules! attr_types {
                 $convert.into()
             }
         }
-
-        #[diagnostic::do_not_recommend]
-        impl Attribute<$taken_as> for Attr<$ty> {
-            fn to_attribute(&self) -> Result<AttributeValue> {
-                self.to_value()
-            }
-        }
     )*};
 }
 
 attr_types! {
-    f32: Float for f32 = |value| *value;
-    i64: Int for i64 = |value| *value;
-    bool: Int for i64 = |value| *value;
-    String: String for String = |text| text.as_str();
-    Vec<f32>: Floats for Vec<f32> = |list| list.clone();
-    Vec<i64>: Ints for Vec<i64> = |list| list.clone();
+    f32: Float = |value| *value;
+    i64: Int = |value| *value;
+    bool: Int = |value| *value;
+    String: String = |text| text.as_str();
+    Vec<f32>: Floats = |list| list.clone();
+    Vec<i64>: Ints = |list| list.clone();
 }
 
 impl<T: AttrType> Attr<T> {

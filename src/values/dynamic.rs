@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use onnxdsl_core::{Array, Shape, Type, Value as Data, ensure, error};
 
+use super::{Carried, Flattened, Source, assemble};
 use crate::tensor::display;
 use crate::trace::{Handle, Tracked};
-use crate::values::{Flattened, Source, assemble};
 use crate::{DataType, Element, FromValues, Optional, Result, Sequence, Tensor, Values};
 
 /// A tensor of any element type, or a sequence, optional or map. Cheap to clone.
@@ -214,7 +214,7 @@ impl FromValues for Value {
     }
 }
 
-impl crate::trace::flow::Carried for Value {
+impl Carried for Value {
     fn visit(&mut self, visitor: &mut dyn FnMut(&mut Tracked)) {
         visitor(&mut self.0);
     }

@@ -3,6 +3,7 @@
 use onnxdsl_core::element::Real;
 use onnxdsl_core::{Array, DataType, dispatch, ensure};
 
+use crate::tensor::lower;
 use crate::trace::Handle;
 use crate::{Element, Float, Number, Result, Tensor, bf16, f16};
 
@@ -103,3 +104,71 @@ pub(crate) fn integer(dtype: DataType, value: i128) -> Result<Handle> {
 pub(crate) fn float(dtype: DataType, value: f64) -> Result<Handle> {
     Ok(Array::from_f64s(dtype, &[], &[value])?.into())
 }
+
+/// Any number of [`Operand`]s of one element type: an array, slice, `Vec` or tuple of them.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a list of tensors of `{T}`")]
+pub trait Operands<T> {
+    #[doc(hidden)]
+    fn to_handles(&self) -> Result<Vec<Handle>>;
+}
+
+impl<T, O: Operand<T>> Operands<T> for [O] {
+    fn to_handles(&self) -> Result<Vec<Handle>> {
+        self.iter().map(O::to_handle).collect()
+    }
+}
+
+impl<T, O: Operand<T>, const N: usize> Operands<T> for [O; N] {
+    fn to_handles(&self) -> Result<Vec<Handle>> {
+        self[..].to_handles()
+    }
+}
+
+impl<T, O: Operand<T>> Operands<T> for Vec<O> {
+    fn to_handles(&self) -> Result<Vec<Handle>> {
+        self[..].to_handles()
+    }
+}
+
+impl<T, L: Operands<T> + ?Sized> Operands<T> for &L {
+    fn to_handles(&self) -> Result<Vec<Handle>> {
+        L::to_handles(self)
+    }
+}
+
+/// A list is also one operand: its items, stacked.
+macro_rules! lists {
+    ($([$($generics:tt)*] $ty:ty,)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T: Element, $($generics)*> Operand<T> for $ty {
+            fn to_handle(&self) -> Result<Handle> {
+                lower::list(Operands::<T>::to_handles(self)?, T::TYPE)
+            }
+        }
+    )*};
+}
+
+lists! {
+    [O: Operand<T>] [O],
+    [O: Operand<T>, const N: usize] [O; N],
+    [O: Operand<T>] Vec<O>,
+}
+
+macro_rules! tuples {
+    () => {};
+    ($first:ident $($rest:ident)*) => {
+        #[doc(hidden)]
+        impl<T, $first: Operand<T>, $($rest: Operand<T>),*> Operands<T> for ($first, $($rest,)*) {
+            #[allow(non_snake_case)]
+            fn to_handles(&self) -> Result<Vec<Handle>> {
+                let ($first, $($rest,)*) = self;
+                Ok(vec![$first.to_handle()?, $($rest.to_handle()?),*])
+            }
+        }
+
+        lists!([$first: Operand<T>, $($rest: Operand<T>),*] ($first, $($rest,)*),);
+        tuples!($($rest)*);
+    };
+}
+
+tuples!(A B C D E F G H I J K L);

@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 
 use onnxdsl_core::{Shape, Type};
 
+use super::{Flattened, assemble};
 use crate::trace::{Handle, OrRaise, Tracked, at_caller, emit};
-use crate::values::{Flattened, assemble};
 use crate::{Element, FromValues, Sequence, Tensor};
 
 /// A tensor or sequence that a graph may or may not have when it runs. Rust's own `Option` is for

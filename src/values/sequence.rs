@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::{Op, Shape, Type};
 
-use crate::op::Operands;
+use super::Operands;
 use crate::tensor::lower::stacking::{Join, join};
 use crate::trace::{Handle, OrRaise, Tracked, apply_in_place, at_caller, emit};
 use crate::{Element, IntoSizes, Operand, Tensor};

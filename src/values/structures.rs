@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use onnxdsl_core::{Type, ensure, error};
 
-use crate::trace::flow::Carried;
 use crate::trace::{Handle, Serial, Tracked};
 use crate::{Element, Optional, OptionalItem, Result, Sequence, Tensor};
 
@@ -20,6 +19,18 @@ use crate::{Element, Optional, OptionalItem, Result, Sequence, Tensor};
 pub trait Values {
     #[doc(hidden)]
     fn __flatten(&self, into: &mut Flattened) -> Result<()>;
+}
+
+/// Something made of tensors that traced code can replace one by one.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is a host value, which cannot depend on a tensor condition",
+    label = "this would be decided once, at export, whatever the condition is at run time",
+    note = "make it a `Tensor`, such as `Tensor::scalar(0)`, or derive `Values` for a struct of tensors",
+    note = "a reference to a tensor is a host value too: `clone` the tensor, which is cheap"
+)]
+#[doc(hidden)]
+pub trait Carried: Values {
+    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Tracked));
 }
 
 /// [`Values`] that can be put together from a model's outputs. A `Vec` takes all that remain.

@@ -46,15 +46,11 @@ mod unary;
 
 use std::sync::LazyLock;
 
+use onnxdsl_core::Op;
 use onnxdsl_core::schema::OpTable;
-use onnxdsl_core::{Op, Result, Value};
 
-use crate::Outputs;
-use crate::call::Call;
-pub(crate) use generate::densified;
-
-/// Computes the outputs of an operator's newest version.
-pub(crate) type Kernel = fn(&mut Call<'_>) -> Result<Outputs>;
+pub(crate) use self::generate::densified;
+use crate::call::{Kernel, one};
 
 const FAMILIES: &[&[(Op, Kernel)]] = &[
     // One per line.
@@ -102,9 +98,4 @@ const FAMILIES: &[&[(Op, Kernel)]] = &[
 pub(crate) fn find(op: Op) -> Option<Kernel> {
     static TABLE: LazyLock<OpTable<Kernel>> = LazyLock::new(|| OpTable::new(FAMILIES));
     TABLE.get(op)
-}
-
-/// The result of a kernel with one output.
-pub(crate) fn one(value: impl Into<Value>) -> Result<Outputs> {
-    Ok(Outputs::from_buf([value.into()]))
 }

@@ -6,11 +6,11 @@ use std::panic::Location;
 
 use onnxdsl_core::error;
 
-use super::kind::Carried;
 use super::region::{Opened, settle};
 use super::state::{FlowState, Role, Slot, View, serials_in};
 use crate::trace::watch::{self, CAUSE, IF_INTENDED, Own};
 use crate::trace::{Serial, at_caller};
+use crate::values::Carried;
 use crate::{Error, trace};
 
 /// The region that a traced `return` ends.

@@ -2,13 +2,14 @@
 
 use std::marker::PhantomData;
 
-use super::kind::{Carried, Condition, ConditionKind, Decision, Jumps, Witness};
+use super::kind::{Condition, ConditionKind, Decision, Jumps, Witness};
 use super::merge::{Path, merge};
 use super::probe::VariableProbe;
 use super::region::{Opened, end_with, settle};
 use super::state::{FlowState, Role, Slot, View, serials_in};
 use crate::Result;
 use crate::trace::{self, Handle, Reached, Serial, at_caller, watch};
+use crate::values::Carried;
 
 /// One `if`. With a known condition it runs one arm, and otherwise it traces both.
 pub struct Branch<K> {

@@ -6,7 +6,6 @@ use onnxdsl_core::{DataType, ensure};
 
 use super::kind::{Host, Traced};
 use super::looping::Looping;
-use crate::__private::Probe;
 use crate::index::{Scalar, Span};
 use crate::tensor::lower::{cast, gather, sizes};
 use crate::trace::{Handle, at_caller, emit};
@@ -131,22 +130,6 @@ impl<C: Countable> Countable for &C {
 
 pub struct OverTensor;
 pub struct OverHost;
-
-pub trait TensorIteration: Sized {
-    fn __iteration(self) -> OverTensor {
-        OverTensor
-    }
-}
-
-impl<C: Countable> TensorIteration for Probe<'_, C> {}
-
-pub trait HostIteration {
-    fn __iteration(&self) -> OverHost {
-        OverHost
-    }
-}
-
-impl<I> HostIteration for Probe<'_, I> {}
 
 impl OverTensor {
     #[track_caller]

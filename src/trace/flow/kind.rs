@@ -9,21 +9,9 @@ use super::body::Returned;
 use super::probe::VariableProbe;
 use super::region::{self, end_with};
 use super::state::{FlowState, Jump, Role, Slot, Variable, View, truth};
-use crate::trace::{Handle, Tracked, at_caller, emit, watch};
-use crate::values::serials;
-use crate::{Result, Tensor, Values};
-
-/// Something made of tensors that traced code can replace one by one.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is a host value, which cannot depend on a tensor condition",
-    label = "this would be decided once, at export, whatever the condition is at run time",
-    note = "make it a `Tensor`, such as `Tensor::scalar(0)`, or derive `Values` for a struct of tensors",
-    note = "a reference to a tensor is a host value too: `clone` the tensor, which is cheap"
-)]
-#[doc(hidden)]
-pub trait Carried: Values {
-    fn visit(&mut self, visitor: &mut dyn FnMut(&mut Tracked));
-}
+use crate::trace::{Handle, at_caller, emit, watch};
+use crate::values::{Carried, serials};
+use crate::{Result, Tensor};
 
 #[derive(Clone, Copy, Default)]
 pub struct Host;
@@ -60,7 +48,7 @@ impl ConditionKind for Traced {
 pub struct Witness<Proof>(pub(crate) Proof);
 
 impl<Proof> Witness<Proof> {
-    pub(super) fn when<K: ConditionKind<Proof = Proof>>(is_traced: bool) -> Option<Self> {
+    pub(crate) fn when<K: ConditionKind<Proof = Proof>>(is_traced: bool) -> Option<Self> {
         K::proof().filter(|_| is_traced).map(Self)
     }
 

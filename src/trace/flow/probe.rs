@@ -5,10 +5,10 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, RwLock, atomic};
 
-use super::kind::{Carried, Never, Traced, Witness};
+use super::kind::{Never, Traced, Witness};
 use crate::Sequence;
 use crate::trace::watch;
-use crate::values::serials;
+use crate::values::{Carried, serials};
 
 /// A variable under a condition of the kind `K`. Under a host condition its type is not asked
 /// about, as it may not be inferred yet.

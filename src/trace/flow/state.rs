@@ -5,10 +5,9 @@ use std::fmt;
 
 use onnxdsl_core::{Array, Dim, Shape, ensure};
 
-use super::Carried;
 use crate::Result;
 use crate::trace::{Handle, Serial};
-use crate::values::{Flattened, replace_handles, serials};
+use crate::values::{Carried, Flattened, replace_handles, serials};
 
 /// A variable of the script: the macro's number for it, in source order, and its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -127,7 +126,7 @@ pub(super) fn single(handle: Handle) -> Leaves {
     vec![(String::new(), handle)]
 }
 
-pub(super) fn truth(value: bool) -> Handle {
+pub(crate) fn truth(value: bool) -> Handle {
     Array::scalar(value).into()
 }
 

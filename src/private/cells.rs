@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, RwLock, atomic};
 
 use onnxdsl_core::error;
 
-use crate::__private::Probe;
+use super::Probe;
 use crate::trace::raise;
 use crate::trace::watch::{self, CAUSE, IF_INTENDED};
 

@@ -7,10 +7,9 @@ use std::marker::PhantomData;
 
 use onnxdsl_core::error;
 
-use super::kind::{ConditionKind, Host, Never, Traced, Witness};
-use super::state::truth;
-use crate::__private::{AsTensor, IsHost, IsTensor};
+use super::probe::{AsTensor, IsHost, IsTensor};
 use crate::tensor::lower::{arithmetic, binary, equality};
+use crate::trace::flow::{ConditionKind, Host, Never, Traced, Witness, truth};
 use crate::trace::{Handle, at_caller, attempt, raise};
 use crate::{Attr, Element, Operand, Tensor, bf16, f16, trace};
 
