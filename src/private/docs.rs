@@ -1,46 +1,23 @@
 //! Compiles and runs the code in the README and under `docs/`.
 
-#[doc = include_str!("../../README.md")]
-mod readme {}
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(#[doc = include_str!($path)] mod $name {})*};
+}
 
-#[doc = include_str!("../../docs/drawing.md")]
-mod drawing {}
-
-#[doc = include_str!("../../docs/files.md")]
-mod files {}
-
-#[doc = include_str!("../../docs/from-python.md")]
-mod from_python {}
-
-#[doc = include_str!("../../docs/indexing.md")]
-mod indexing {}
-
-#[doc = include_str!("../../docs/language.md")]
-mod language {}
-
-#[doc = include_str!("../../docs/operators.md")]
-mod operators {}
-
-#[doc = include_str!("../../docs/optimizing.md")]
-mod optimizing {}
-
-#[doc = include_str!("../../docs/running.md")]
-mod running {}
-
-#[doc = include_str!("../../docs/runtimes.md")]
-mod runtimes {}
-
-#[doc = include_str!("../../docs/tensors.md")]
-mod tensors {}
-
-#[doc = include_str!("../../docs/testing.md")]
-mod testing {}
-
-#[doc = include_str!("../../docs/tutorial.md")]
-mod tutorial {}
-
-#[doc = include_str!("../../docs/to-rust.md")]
-mod to_rust {}
-
-#[doc = include_str!("../../docs/weights.md")]
-mod weights {}
+pages! {
+    readme: "../../README.md",
+    drawing: "../../docs/drawing.md",
+    files: "../../docs/files.md",
+    from_python: "../../docs/from-python.md",
+    indexing: "../../docs/indexing.md",
+    language: "../../docs/language.md",
+    operators: "../../docs/operators.md",
+    optimizing: "../../docs/optimizing.md",
+    running: "../../docs/running.md",
+    runtimes: "../../docs/runtimes.md",
+    tensors: "../../docs/tensors.md",
+    testing: "../../docs/testing.md",
+    tutorial: "../../docs/tutorial.md",
+    to_rust: "../../docs/to-rust.md",
+    weights: "../../docs/weights.md",
+}

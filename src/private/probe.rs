@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use std::ops::{Range, RangeInclusive};
 
 use crate::index::{Bound, Span};
-use crate::trace::flow::{Countable, OverHost, OverTensor};
+use crate::trace::flow::{Countable, OverHost, OverTensor, Witness};
 use crate::{Element, Number, Operand, Tensor};
 
 /// A tensor, behind any number of references.
@@ -86,16 +86,6 @@ impl<'a, A: ?Sized> HostKind<'a, A> for Probe<'a, A> {
     }
 }
 
-/// Proof that a value is a host value. For a tensor, `Proof` has no values.
-pub struct HostWitness<Proof>(Proof);
-
-impl<Proof> HostWitness<Proof> {
-    /// For a tensor, rustc knows that this cannot return, and ignores the moves after it.
-    pub fn only_host(self) -> Proof {
-        self.0
-    }
-}
-
 impl<A: Clone> IsTensor<'_, A> {
     pub fn integer(self, literal: i128) -> i128 {
         literal
@@ -105,7 +95,8 @@ impl<A: Clone> IsTensor<'_, A> {
         literal
     }
 
-    pub fn share(self) -> Result<A, HostWitness<Infallible>> {
+    /// The error would prove a host value. rustc knows that there is none, and ignores its moves.
+    pub fn share(self) -> Result<A, Witness<Infallible>> {
         Ok(self.0.clone())
     }
 }
@@ -119,8 +110,8 @@ impl<A: ?Sized> IsHost<'_, A> {
         literal
     }
 
-    pub fn share<Moved>(self) -> Result<Moved, HostWitness<()>> {
-        Err(HostWitness(()))
+    pub fn share<Moved>(self) -> Result<Moved, Witness<()>> {
+        Err(Witness(()))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{Array, Op, Value};
+use onnxdsl_core::{Op, Value};
 use smallvec::SmallVec;
 
 use super::Handle;
@@ -59,7 +59,8 @@ pub(crate) fn apply_in_place<const N: usize>(
     for input in rest {
         data.push(Some(data_outside_export(input)?));
     }
-    data[0] = Some(std::mem::replace(value, vacancy()));
+    // Any value can hold the variable's place, and this one needs no allocation.
+    data[0] = Some(std::mem::replace(value, shared_vector(&[0]).into()));
     let results =
         journal::execute(Operation { op, attributes: &attributes, output_count: 1 }, &mut data);
     let (kept, outcome) = match results {
@@ -70,11 +71,6 @@ pub(crate) fn apply_in_place<const N: usize>(
         *value = kept;
     }
     outcome
-}
-
-/// Holds a variable's place while its value is with a kernel.
-fn vacancy() -> Value {
-    shared_vector(&[0]).unwrap_or_else(|| Array::vector::<u8>([])).into()
 }
 
 fn data_outside_export(handle: Handle) -> Result<Value> {

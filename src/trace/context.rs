@@ -52,12 +52,13 @@ pub(crate) fn context<R>(action: impl FnOnce(&Context) -> R) -> R {
     CONTEXT.with(|context| action(context))
 }
 
-/// The thread's copy of a vector of one common integer, unless the thread is ending.
-pub(super) fn shared_vector(values: &[i64]) -> Option<Array> {
+/// The commonest vectors are made once for each thread, and anew only while it ends.
+pub(super) fn shared_vector(values: &[i64]) -> Array {
     let position = match *values {
         [value] if (-REACH..=REACH).contains(&value) => value + REACH,
         [i64::MAX] => 2 * REACH + 1,
-        _ => return None,
+        _ => return Array::vector(values),
     };
-    SINGLES.try_with(|singles| singles[position as usize].clone()).ok()
+    let shared = SINGLES.try_with(|singles| singles[position as usize].clone());
+    shared.unwrap_or_else(|_| Array::vector(values))
 }

@@ -31,7 +31,7 @@ pub struct GraphValue {
 impl Handle {
     /// A constant vector. The commonest ones are shared, as making them would dominate a slice.
     pub(crate) fn list(values: &[i64]) -> Self {
-        shared_vector(values).unwrap_or_else(|| Array::vector(values)).into()
+        shared_vector(values).into()
     }
 
     pub(crate) fn fact(&self) -> Cow<'_, Fact> {

@@ -73,21 +73,10 @@ macro_rules! host_numbers {
     )+};
 }
 
-host_numbers!(
-    Number,
-    |value, dtype| integer(dtype, value as i128),
-    u8,
-    u16,
-    u32,
-    u64,
-    usize,
-    i8,
-    i16,
-    i32,
-    i64,
-    i128,
-    isize
-);
+host_numbers! {
+    Number, |value, dtype| integer(dtype, value as i128),
+    u8, u16, u32, u64, usize, i8, i16, i32, i64, i128, isize
+}
 host_numbers!(Float, |value, dtype| float(dtype, Real::to_f64(value)), f16, bf16, f32, f64);
 
 /// The scalar of type `dtype` with this value. An integer type must hold it exactly.

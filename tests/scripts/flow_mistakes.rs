@@ -206,7 +206,8 @@ fn cut_short(x: &Tensor<i64>) -> Result<Tensor<i64>, String> {
 
 #[test]
 fn an_arm_that_is_cut_short_fails_the_export_whatever_follows() {
-    let sequels: [fn(&Tensor<i64>, Result<Tensor<i64>, String>); 5] = [
+    type Sequel = fn(&Tensor<i64>, Result<Tensor<i64>, String>);
+    let sequels: [Sequel; 5] = [
         |_, _| {},
         |_, result| drop(result.unwrap()),
         |x, _| _ = x.item(),

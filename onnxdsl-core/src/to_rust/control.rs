@@ -11,12 +11,12 @@ use crate::{Array, DataType, Name, Op, Result, Shape, Type, bail, ensure, error}
 
 /// A graph attribute, and what is known inside it.
 #[derive(Clone, Copy)]
-struct Subgraph<'m, 'k> {
+struct Inner<'m, 'k> {
     graph: &'m Graph,
     known: &'k Inferred,
 }
 
-impl<'m, 'k> Subgraph<'m, 'k> {
+impl<'m, 'k> Inner<'m, 'k> {
     fn of(step: &Step<'m>, attribute: &str, outer: &'k Inferred) -> Result<Self> {
         let graph = step.operation().graph(attribute)?;
         let known = outer.subgraph(step.node, attribute);
@@ -72,19 +72,19 @@ impl<'m> Translator<'m> {
             outputs.map(|name| self.variable(name, Some(step.op), fact(name))).collect();
         match step.op {
             Op::If => self.branch(step, known, results),
-            Op::Loop => self.repeat(step, Subgraph::of(step, "body", known)?, &results),
-            Op::Scan => self.scan(step, Subgraph::of(step, "body", known)?, results),
-            Op::SequenceMap => self.map(step, Subgraph::of(step, "body", known)?, results),
+            Op::Loop => self.repeat(step, Inner::of(step, "body", known)?, &results),
+            Op::Scan => self.scan(step, Inner::of(step, "body", known)?, results),
+            Op::SequenceMap => self.map(step, Inner::of(step, "body", known)?, results),
             other => bail!("a script cannot give {other} a graph"),
         }
     }
 
-    fn body(&mut self, body: Subgraph<'m, '_>, inputs: &[Id], outputs: usize) -> Result<Vec<Id>> {
+    fn body(&mut self, body: Inner<'m, '_>, inputs: &[Id], outputs: usize) -> Result<Vec<Id>> {
         ensure!(body.graph.outputs.len() == outputs, "a body has the wrong number of outputs");
         self.graph(body.graph, body.known, inputs)
     }
 
-    fn parameters(&mut self, body: Subgraph<'m, '_>) -> Vec<Id> {
+    fn parameters(&mut self, body: Inner<'m, '_>) -> Vec<Id> {
         let names = body.graph.inputs.iter().map(|input| &input.name);
         names.map(|name| self.variable(name, None, body.known.fact(name).clone())).collect()
     }
@@ -114,14 +114,12 @@ impl<'m> Translator<'m> {
         let condition = step.input(0).ok_or_else(|| error!("it has no condition"))?;
         // The other branch need not be valid for these inputs.
         if let Some(Ok(holds)) = self.values[condition].fact.constant().map(Array::item::<bool>) {
-            let taken =
-                Subgraph::of(step, if holds { "then_branch" } else { "else_branch" }, known)?;
+            let taken = Inner::of(step, if holds { "then_branch" } else { "else_branch" }, known)?;
             return self.body(taken, &[], results.len());
         }
         let mut arm = |attribute| {
             let block = self.block(|this| {
-                let outputs =
-                    this.body(Subgraph::of(step, attribute, known)?, &[], results.len())?;
+                let outputs = this.body(Inner::of(step, attribute, known)?, &[], results.len())?;
                 this.owned(&outputs).map(Some)
             });
             block.map(Expr::Block)
@@ -132,12 +130,7 @@ impl<'m> Translator<'m> {
         Ok(results)
     }
 
-    fn repeat(
-        &mut self,
-        step: &Step<'m>,
-        body: Subgraph<'m, '_>,
-        results: &[Id],
-    ) -> Result<Vec<Id>> {
+    fn repeat(&mut self, step: &Step<'m>, body: Inner<'m, '_>, results: &[Id]) -> Result<Vec<Id>> {
         let initial: Vec<Id> = step.inputs.iter().skip(2).flatten().copied().collect();
         let (mut inputs, carried) = (self.parameters(body), initial.len());
         let fits = inputs.len() == carried + 2 && body.graph.outputs.len() == results.len() + 1;
@@ -233,7 +226,7 @@ impl<'m> Translator<'m> {
     fn repetition(
         &mut self,
         step: &Step<'m>,
-        body: Subgraph<'m, '_>,
+        body: Inner<'m, '_>,
         goes_on: Id,
     ) -> Result<Repetition> {
         let (trips, first) = (step.input(0), step.input(1));
@@ -273,12 +266,7 @@ impl<'m> Translator<'m> {
         Ok(())
     }
 
-    fn scan(
-        &mut self,
-        step: &Step<'m>,
-        body: Subgraph<'m, '_>,
-        results: Vec<Id>,
-    ) -> Result<Vec<Id>> {
+    fn scan(&mut self, step: &Step<'m>, body: Inner<'m, '_>, results: Vec<Id>) -> Result<Vec<Id>> {
         let inputs: Vec<Id> = step.inputs.iter().flatten().copied().collect();
         let scanned = usize::try_from(step.operation().int("num_scan_inputs")?).ok();
         let (parameters, count) = (self.parameters(body), results.len());
@@ -308,12 +296,7 @@ impl<'m> Translator<'m> {
     }
 
     /// A closure for one sequence in and one out, and otherwise a `for` over their positions.
-    fn map(
-        &mut self,
-        step: &Step<'m>,
-        body: Subgraph<'m, '_>,
-        results: Vec<Id>,
-    ) -> Result<Vec<Id>> {
+    fn map(&mut self, step: &Step<'m>, body: Inner<'m, '_>, results: Vec<Id>) -> Result<Vec<Id>> {
         let inputs: Vec<Id> = step.inputs.iter().flatten().copied().collect();
         let (mut items, mut sequences) = (self.parameters(body), Vec::new());
         ensure!(items.len() == inputs.len(), "its body does not fit its inputs");

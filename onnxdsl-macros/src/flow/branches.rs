@@ -8,7 +8,7 @@ use syn::{Block, Expr, ExprIf, Ident, Stmt, parse_quote, parse_quote_spanned};
 
 use super::assertions::ends_in_panic;
 use super::scopes::Lexical;
-use super::{Construct, ConstructKind, Flow, Names, label};
+use super::{Construct, Flow, Form, Names, label};
 use crate::rewrite::{bare, binds, borrow};
 use crate::{generated, private};
 
@@ -36,15 +36,11 @@ impl Flow {
         };
         self.visit_expr_mut(&mut cond);
         let id = self.next_id();
-        let construct = self.inside(
-            id,
-            ConstructKind::Branch,
-            &parse_quote!((#then_branch, #otherwise)),
-            |this| {
+        let construct =
+            self.inside(id, Form::Branch, &parse_quote!((#then_branch, #otherwise)), |this| {
                 this.arm_of_branch(&mut then_branch);
                 this.arm_of_branch(&mut otherwise);
-            },
-        );
+            });
         let code = self.expand_branch(&construct, &constructor, *cond, [then_branch, otherwise]);
         // Like an `if`, and unlike a bare block, a `match` finds a type that suits both arms.
         parse_quote_spanned!(generated(span)=> #(#attrs)* match () { () => #code })

@@ -8,7 +8,7 @@ use super::jumps::returned;
 use super::places::{Path, inner_mut};
 use super::scopes::Origin;
 use super::selections::changes_tensor;
-use super::{ConstructKind, Flow, Names};
+use super::{Flow, Form, Names};
 use crate::rewrite::is_assigning;
 use crate::{generated, private};
 
@@ -124,8 +124,7 @@ impl Flow {
         let is_captured = binding.id < function.first_own;
         let around = function.constructs.iter().filter(|construct| {
             binding.id < construct.first_inner
-                && (construct.is_traceable()
-                    || matches!(construct.kind, ConstructKind::Condition(_)))
+                && (construct.is_traceable() || matches!(construct.kind, Form::Condition(_)))
         });
         let objects: Vec<Ident> = around.map(|construct| Names::new(construct.id).object).collect();
         let mut age = match binding.origin {

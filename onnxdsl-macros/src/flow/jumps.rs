@@ -14,7 +14,7 @@ use super::mentions::names_in;
 use super::parameters::{ByValue, announce};
 use super::scopes::Lexical;
 use super::variables::Variables;
-use super::{Construct, ConstructKind, Flow, Names, label};
+use super::{Construct, Flow, Form, Names, label};
 use crate::{generated, private};
 
 /// The function or closure that is being rewritten.
@@ -166,15 +166,9 @@ impl Flow {
             _ => return self.early_return(expr),
         };
         let is_target = |construct: &Construct| match (&construct.kind, &*written) {
+            (Form::Loop(_) | Form::HostLoop(_) | Form::Condition(_), None) => true,
             (
-                ConstructKind::Loop(_) | ConstructKind::HostLoop(_) | ConstructKind::Condition(_),
-                None,
-            ) => true,
-            (
-                ConstructKind::Loop(name)
-                | ConstructKind::HostLoop(name)
-                | ConstructKind::Condition(name)
-                | ConstructKind::Block(name),
+                Form::Loop(name) | Form::HostLoop(name) | Form::Condition(name) | Form::Block(name),
                 Some(label),
             ) => name == label,
             _ => false,
@@ -182,10 +176,7 @@ impl Flow {
         let Some(depth) = self.function.constructs.iter().rposition(is_target) else { return };
         let Construct {
             id,
-            kind:
-                ConstructKind::Loop(name)
-                | ConstructKind::HostLoop(name)
-                | ConstructKind::Condition(name),
+            kind: Form::Loop(name) | Form::HostLoop(name) | Form::Condition(name),
             ..
         } = &self.function.constructs[depth]
         else {
@@ -239,9 +230,9 @@ impl Flow {
             let loops = left[..position].iter().filter_map(|outer| {
                 let object = Names::new(outer.id).object;
                 match outer.kind {
-                    ConstructKind::Branch | ConstructKind::Block(_) => None,
-                    ConstructKind::Loop(_) => Some(quote!(#object.is_traced())),
-                    ConstructKind::HostLoop(_) | ConstructKind::Condition(_) => Some(quote!(false)),
+                    Form::Branch | Form::Block(_) => None,
+                    Form::Loop(_) => Some(quote!(#object.is_traced())),
+                    Form::HostLoop(_) | Form::Condition(_) => Some(quote!(false)),
                 }
             });
             let flag = quote_spanned!(span=> #proof.jump(#jump, &[#(#loops),*]););

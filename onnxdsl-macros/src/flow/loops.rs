@@ -7,7 +7,7 @@ use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprForLoop, ExprWhile, Ident, Label, Lifetime, parse_quote, parse_quote_spanned};
 
 use super::scopes::Lexical;
-use super::{Construct, ConstructKind, Flow, Names, label};
+use super::{Construct, Flow, Form, Names, label};
 use crate::rewrite::{borrow, into_bare, mixed_range};
 use crate::{generated, private};
 
@@ -35,7 +35,7 @@ impl Flow {
             _ => unreachable!("only `loop` and `while let` get here"),
         };
         let name = label_of(own.as_ref(), id);
-        self.inside(id, ConstructKind::HostLoop(name.clone()), &Expr::PLACEHOLDER, |this| {
+        self.inside(id, Form::HostLoop(name.clone()), &Expr::PLACEHOLDER, |this| {
             condition.into_iter().for_each(|condition| this.visit_expr_mut(condition));
             this.block(body);
         });
@@ -48,11 +48,11 @@ impl Flow {
         let (id, span, reason) = (self.next_id(), while_token.span, cond.span());
         let name = label_of(label.as_ref(), id);
         // The loop's kind is inferred from the condition, so nothing in there can ask for it.
-        self.inside(id, ConstructKind::Condition(name.clone()), &code, |this| {
+        self.inside(id, Form::Condition(name.clone()), &code, |this| {
             this.visit_expr_mut(&mut cond)
         });
         let construct =
-            self.inside(id, ConstructKind::Loop(name.clone()), &code, |this| this.block(&mut body));
+            self.inside(id, Form::Loop(name.clone()), &code, |this| this.block(&mut body));
 
         let (object, private, condition) = (Names::new(id).object, private(span), borrow(*cond));
         let test = quote_spanned!(span=> #object.test(#condition));
@@ -71,15 +71,11 @@ impl Flow {
         let name = label_of(label.as_ref(), id);
         self.visit_expr_mut(&mut expr);
         let announce = self.announce_items(id, &pat, &body);
-        let construct = self.inside(
-            id,
-            ConstructKind::Loop(name.clone()),
-            &parse_quote!(|#pat| #body),
-            |this| {
+        let construct =
+            self.inside(id, Form::Loop(name.clone()), &parse_quote!(|#pat| #body), |this| {
                 this.scopes.bind_pattern(&pat);
                 this.block(&mut body);
-            },
-        );
+            });
 
         let (object, private) = (Names::new(id).object, private(span));
         let (iterable, items) =

@@ -90,7 +90,7 @@ struct Flow {
 /// A branch or loop round the code that is being rewritten.
 struct Construct {
     id: u32,
-    kind: ConstructKind,
+    kind: Form,
     variables: Variables,
     /// Bindings from this one on were made inside it.
     first_inner: u32,
@@ -100,7 +100,7 @@ struct Construct {
     is_left_by_panic: bool,
 }
 
-enum ConstructKind {
+enum Form {
     Branch,
     Loop(Lifetime),
     /// `loop` and `while let`, which always run on the host.
@@ -113,7 +113,7 @@ enum ConstructKind {
 
 impl Construct {
     fn is_traceable(&self) -> bool {
-        matches!(self.kind, ConstructKind::Branch | ConstructKind::Loop(_))
+        matches!(self.kind, Form::Branch | Form::Loop(_))
     }
 }
 
@@ -162,14 +162,12 @@ impl Flow {
     fn inside(
         &mut self,
         id: u32,
-        kind: ConstructKind,
+        kind: Form,
         code: &Expr,
         visit: impl FnOnce(&mut Self),
     ) -> Construct {
         let variables = match kind {
-            ConstructKind::HostLoop(_) | ConstructKind::Condition(_) | ConstructKind::Block(_) => {
-                Variables::default()
-            }
+            Form::HostLoop(_) | Form::Condition(_) | Form::Block(_) => Variables::default(),
             _ => Variables::of(code, &self.scopes, self.function.first_own),
         };
         let first_inner = self.scopes.next_id;
@@ -233,7 +231,7 @@ impl Flow {
             Expr::While(_) | Expr::Loop(_) => self.host_loop(expr),
             Expr::Break(_) | Expr::Continue(_) | Expr::Return(_) => self.jump(expr),
             Expr::Block(syn::ExprBlock { label: Some(label), block, .. }) => {
-                let kind = ConstructKind::Block(label.name.clone());
+                let kind = Form::Block(label.name.clone());
                 self.inside(0, kind, &Expr::PLACEHOLDER, |this| this.block(block));
             }
             Expr::Closure(closure) => {
@@ -248,7 +246,7 @@ impl Flow {
                 self.visit_expr_mut(&mut assign.left);
                 let is_in_branch = matches!(
                     self.function.innermost_traceable(),
-                    Some(Construct { kind: ConstructKind::Branch, .. })
+                    Some(Construct { kind: Form::Branch, .. })
                 );
                 if is_in_branch
                     && places(&mut assign.left)

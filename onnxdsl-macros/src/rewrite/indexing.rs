@@ -152,12 +152,12 @@ fn shared_or_moved(value: Expr) -> Expr {
     }
     let span = value.span();
     let (private, place) = (private(span), borrow(value.clone()));
-    // For a tensor, `only_host` cannot return, so the borrow checker sees no move.
+    // For a tensor, `get` cannot return, so the borrow checker sees no move.
     let choice = quote_spanned!(generated(span)=> match #private::Probe(#place).__kind().share() {
         ::core::result::Result::Ok(shared) => shared,
         #[allow(unreachable_code)]
         ::core::result::Result::Err(host) => {
-            host.only_host();
+            host.get();
             #value
         }
     });

@@ -158,7 +158,7 @@ impl Parser<'_> {
     }
 
     /// Calls `item` on each of the items between two brackets.
-    fn list(&mut self, [open, close]: [&str; 2], item: &mut ItemParser<'_, Self>) -> Result<()> {
+    fn list(&mut self, [open, close]: [&str; 2], item: &mut ReadItem<'_, Self>) -> Result<()> {
         self.text.expect(open)?;
         if self.text.eat(close) {
             return Ok(());
@@ -174,11 +174,7 @@ impl Parser<'_> {
         }
     }
 
-    fn optional_list(
-        &mut self,
-        brackets: [&str; 2],
-        item: &mut ItemParser<'_, Self>,
-    ) -> Result<()> {
+    fn optional_list(&mut self, brackets: [&str; 2], item: &mut ReadItem<'_, Self>) -> Result<()> {
         if self.text.sees(brackets[0]) { self.list(brackets, item) } else { Ok(()) }
     }
 
@@ -188,7 +184,7 @@ impl Parser<'_> {
     }
 }
 
-type ItemParser<'a, P> = dyn FnMut(&mut P) -> Result<()> + 'a;
+type ReadItem<'a, P> = dyn FnMut(&mut P) -> Result<()> + 'a;
 
 /// The standard's main domain has two names, of which the IR uses the empty one.
 fn domain(name: &str) -> Name {
