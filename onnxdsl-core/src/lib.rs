@@ -20,6 +20,7 @@ pub mod ir;
 pub mod passes;
 pub mod proto;
 pub mod schema;
+mod scoped;
 pub mod text;
 pub mod to_rust;
 pub mod types;
@@ -29,6 +30,7 @@ pub use array::{Array, Dims};
 pub use element::{DataType, Element};
 pub use error::{Context, Error, Result, SourceLocation};
 pub use schema::Op;
+pub use scoped::Scoped;
 pub use types::{Dim, Shape, Type};
 pub use value::Value;
 

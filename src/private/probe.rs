@@ -8,6 +8,7 @@ use std::marker::PhantomData;
 use std::ops::{Range, RangeInclusive};
 
 use crate::index::{Bound, Span};
+use crate::trace::flow::{Countable, OverHost, OverTensor, Witness};
 use crate::{Element, Number, Operand, Tensor};
 
 /// A tensor, behind any number of references.
@@ -85,16 +86,6 @@ impl<'a, A: ?Sized> HostKind<'a, A> for Probe<'a, A> {
     }
 }
 
-/// Proof that a value is a host value. For a tensor, `Proof` has no values.
-pub struct Witness<Proof>(Proof);
-
-impl<Proof> Witness<Proof> {
-    /// For a tensor, rustc knows that this cannot return, and ignores the moves after it.
-    pub fn only_host(self) -> Proof {
-        self.0
-    }
-}
-
 impl<A: Clone> IsTensor<'_, A> {
     pub fn integer(self, literal: i128) -> i128 {
         literal
@@ -104,6 +95,7 @@ impl<A: Clone> IsTensor<'_, A> {
         literal
     }
 
+    /// The error would prove a host value. rustc knows that there is none, and ignores its moves.
     pub fn share(self) -> Result<A, Witness<Infallible>> {
         Ok(self.0.clone())
     }
@@ -221,3 +213,19 @@ impl<A: Clone> Neither<'_, A, A> {
         self.0.clone()..=self.1.clone()
     }
 }
+
+pub trait TensorIteration: Sized {
+    fn __iteration(self) -> OverTensor {
+        OverTensor
+    }
+}
+
+impl<C: Countable> TensorIteration for Probe<'_, C> {}
+
+pub trait HostIteration {
+    fn __iteration(&self) -> OverHost {
+        OverHost
+    }
+}
+
+impl<I> HostIteration for Probe<'_, I> {}

@@ -3,6 +3,7 @@
 mod apply;
 mod checks;
 mod constant_work;
+mod context;
 mod embed;
 mod export;
 mod failure;
@@ -23,19 +24,20 @@ mod tied;
 mod tracked;
 pub(crate) mod watch;
 
-use std::cell::RefCell;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use onnxdsl_core::infer::{Fact, infer};
 use onnxdsl_core::ir::{AttributeValue, Attributes, Graph, Initializer, Node, Ports, ValueInfo};
 use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{Array, Name, Op, Value, attributes, bail, ensure, error};
+use onnxdsl_core::{Array, Name, Op, Scoped, Value, attributes, bail, ensure, error};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use smol_str::format_smolstr;
 
 pub(crate) use self::apply::{Inputs, Outputs, apply, apply_in_place, apply_one, emit};
 pub(crate) use self::checks::{DeclaredSizes, check, check_same_size};
+pub(crate) use self::context::context;
 pub(crate) use self::embed::embed;
 pub use self::export::{Export, GraphBuilder};
 pub use self::failure::attempt;
@@ -57,10 +59,6 @@ pub(crate) use self::tracked::Serial;
 pub use self::tracked::Tracked;
 use crate::{Error, Result};
 
-thread_local! {
-    static TRACE: RefCell<Option<Trace>> = const { RefCell::new(None) };
-}
-
 /// Values are known by number here, and get their readable names when the trace is finished.
 #[derive(Default)]
 pub(crate) struct Trace {
@@ -81,6 +79,8 @@ pub(crate) struct Trace {
     regions: Vec<Region>,
     settings: Settings,
     imports: Imports,
+    /// One that was found where nothing may unwind. All that follows fails with it.
+    mistake: Option<Error>,
     /// The caller's trace, if this is a function's.
     outer: Option<Box<Trace>>,
 }
@@ -94,23 +94,17 @@ pub(crate) struct Settings {
 }
 
 pub(crate) fn is_active() -> bool {
-    TRACE.with_borrow(Option::is_some)
+    context(|it| it.trace.borrow().is_some())
 }
 
 fn is_in_subgraph() -> bool {
-    TRACE.with_borrow(|trace| trace.as_ref().is_some_and(|trace| trace.scopes.len() > 1))
+    if_active(|trace| trace.scopes.len() > 1).unwrap_or(false)
 }
 
 /// Makes `trace` this thread's while `code` runs, and gives it back.
 fn with_trace<R>(trace: Option<Trace>, code: impl FnOnce() -> R) -> (R, Option<Trace>) {
-    struct Restore(Option<Trace>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            TRACE.set(self.0.take());
-        }
-    }
-    let _outer = Restore(TRACE.replace(trace));
-    (code(), TRACE.take())
+    let current = Scoped::set(trace, |trace| context(|it| it.trace.replace(trace)));
+    (code(), current.end())
 }
 
 /// Runs `code` with its operations recorded, and returns the graph between the values it names.
@@ -118,8 +112,13 @@ pub(crate) fn capture(
     settings: Settings,
     code: impl FnOnce() -> Interface,
 ) -> Result<(Graph, Imports)> {
-    let (interface, trace) = with_trace(Some(Trace::new(settings)), || attempt(code));
-    trace.expect("traces nest").finish(interface?, checks::Owner::Model)
+    let run = || panic::catch_unwind(AssertUnwindSafe(|| attempt(code)));
+    let (outcome, trace) = with_trace(Some(Trace::new(settings)), run);
+    let trace = trace.expect("traces nest");
+    // Any later mistake or panic may be due to this one.
+    trace.check_unbroken()?;
+    let interface = outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))?;
+    trace.finish(interface, checks::Owner::Model)
 }
 
 /// Runs `code` eagerly, even during an export, so that the tensors it makes have data.
@@ -161,8 +160,8 @@ pub(crate) fn apart<R>(code: impl FnOnce() -> Result<R>) -> Result<R> {
 
 /// Gives a value this name in the file, if the export ends up storing it.
 pub(crate) fn name_if_stored(value: &GraphValue, name: Name) {
-    TRACE.with_borrow_mut(|trace| {
-        if let Some(trace) = trace.as_mut().filter(|trace| trace.can_see(value)) {
+    if_active(|trace| {
+        if trace.can_see(value) {
             trace.weight_names.entry(value.name.clone()).or_insert(name);
         }
     });
@@ -173,10 +172,13 @@ pub(crate) fn with_imports<R>(action: impl FnOnce(&mut Imports) -> Result<R>) ->
 }
 
 fn with<R>(action: impl FnOnce(&mut Trace) -> Result<R>) -> Result<R> {
-    TRACE.with_borrow_mut(|trace| match trace {
-        Some(trace) => action(trace),
-        None => bail!("no export is running on this thread"),
-    })
+    if_active(|trace| trace.check_unbroken().and_then(|()| action(trace)))
+        .unwrap_or_else(|| bail!("no export is running on this thread"))
+}
+
+/// Never fails, so a `Drop` can use it.
+fn if_active<R>(action: impl FnOnce(&mut Trace) -> R) -> Option<R> {
+    context(|it| it.trace.borrow_mut().as_mut().map(action))
 }
 
 /// Adds an input to the innermost graph.
@@ -248,11 +250,16 @@ pub(crate) fn enter_script(name: &'static str) -> bool {
         });
         trace.calls.push((name, path.unwrap_or_default()));
     };
-    TRACE.with_borrow_mut(|trace| trace.as_mut().map(enter).is_some())
+    if_active(enter).is_some()
 }
 
 pub(crate) fn leave_script() {
-    TRACE.with_borrow_mut(|trace| trace.as_mut().and_then(|trace| trace.calls.pop()));
+    if_active(|trace| trace.calls.pop());
+}
+
+/// Records a mistake for the next operation to report, or else the end of the export.
+fn fail_later(mistake: Error) {
+    if_active(|trace| _ = trace.mistake.get_or_insert(mistake));
 }
 
 pub(crate) fn escaped(value: &GraphValue) -> Error {
@@ -266,6 +273,10 @@ pub(crate) fn escaped(value: &GraphValue) -> Error {
 impl Trace {
     fn new(settings: Settings) -> Self {
         Self { scopes: vec![Scope::new()], settings, ..Self::default() }
+    }
+
+    fn check_unbroken(&self) -> Result<()> {
+        self.mistake.clone().map_or(Ok(()), Err)
     }
 
     fn scope(&mut self) -> &mut Scope {

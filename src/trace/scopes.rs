@@ -7,7 +7,7 @@ use onnxdsl_core::{Dim, Name, Type, bail, error};
 
 use super::flow::Region;
 use super::watch::{self, Own};
-use super::{Handle, Outputs, Trace, current_line, emit, with};
+use super::{Handle, Outputs, Trace, current_line, emit, if_active, with};
 use crate::{Error, Result};
 
 /// Names one graph of one export, across all threads.
@@ -194,10 +194,9 @@ pub(crate) struct Depth {
 
 /// `None` outside an export.
 pub(crate) fn open_region() -> Option<Depth> {
-    super::TRACE.with_borrow_mut(|trace| {
-        let trace = trace.as_mut()?;
+    if_active(|trace| {
         trace.regions.push(Region::default());
-        Some(Depth { regions: trace.regions.len() - 1, scopes: trace.scopes.len() })
+        Depth { regions: trace.regions.len() - 1, scopes: trace.scopes.len() }
     })
 }
 
@@ -213,9 +212,10 @@ pub(crate) fn with_region<R>(action: impl FnOnce(&mut Region) -> R) -> Result<R>
 
 /// Closes the regions opened since `depth`, and says whether any scope was still open in them.
 pub(crate) fn unwind_to(depth: Depth) -> bool {
-    let unwound = with(|trace| {
+    let unwound = if_active(|trace| {
         trace.regions.truncate(depth.regions);
-        Ok(trace.scopes.drain(depth.scopes..).inspect(|_| watch::close()).count())
+        let kept = depth.scopes.min(trace.scopes.len());
+        trace.scopes.drain(kept..).inspect(|_| watch::close()).count()
     });
-    unwound.is_ok_and(|scopes| scopes > 0)
+    unwound.is_some_and(|scopes| scopes > 0)
 }

@@ -14,7 +14,7 @@ use super::mentions::names_in;
 use super::parameters::{ByValue, announce};
 use super::scopes::Lexical;
 use super::variables::Variables;
-use super::{Construct, Flow, Kind, Names, label};
+use super::{Construct, Flow, Form, Names, label};
 use crate::{generated, private};
 
 /// The function or closure that is being rewritten.
@@ -138,7 +138,7 @@ impl Flow {
         let views = variables.views(&proof);
         let (slots, aliases, held) =
             (variables.slots(&proof), variables.aliases(&self.aliased), held_to_end(span));
-        let enter = quote_spanned!(span=> #private::Body::enter());
+        let enter = quote_spanned!(span=> #private::FunctionBody::enter());
         let finish = quote_spanned!(span=> #object.finish(&mut #result, #returned, #slots));
         *body = parse_quote_spanned!(generated(span)=> {
             #[allow(unused_mut, unused_variables)]
@@ -166,9 +166,9 @@ impl Flow {
             _ => return self.early_return(expr),
         };
         let is_target = |construct: &Construct| match (&construct.kind, &*written) {
-            (Kind::Loop(_) | Kind::HostLoop(_) | Kind::Condition(_), None) => true,
+            (Form::Loop(_) | Form::HostLoop(_) | Form::Condition(_), None) => true,
             (
-                Kind::Loop(name) | Kind::HostLoop(name) | Kind::Condition(name) | Kind::Block(name),
+                Form::Loop(name) | Form::HostLoop(name) | Form::Condition(name) | Form::Block(name),
                 Some(label),
             ) => name == label,
             _ => false,
@@ -176,7 +176,7 @@ impl Flow {
         let Some(depth) = self.function.constructs.iter().rposition(is_target) else { return };
         let Construct {
             id,
-            kind: Kind::Loop(name) | Kind::HostLoop(name) | Kind::Condition(name),
+            kind: Form::Loop(name) | Form::HostLoop(name) | Form::Condition(name),
             ..
         } = &self.function.constructs[depth]
         else {
@@ -230,9 +230,9 @@ impl Flow {
             let loops = left[..position].iter().filter_map(|outer| {
                 let object = Names::new(outer.id).object;
                 match outer.kind {
-                    Kind::Branch | Kind::Block(_) => None,
-                    Kind::Loop(_) => Some(quote!(#object.is_traced())),
-                    Kind::HostLoop(_) | Kind::Condition(_) => Some(quote!(false)),
+                    Form::Branch | Form::Block(_) => None,
+                    Form::Loop(_) => Some(quote!(#object.is_traced())),
+                    Form::HostLoop(_) | Form::Condition(_) => Some(quote!(false)),
                 }
             });
             let flag = quote_spanned!(span=> #proof.jump(#jump, &[#(#loops),*]););

@@ -5,10 +5,9 @@ use std::fmt;
 
 use onnxdsl_core::{Array, Dim, Shape, ensure};
 
-use super::Carried;
 use crate::Result;
 use crate::trace::{Handle, Serial};
-use crate::values::{Flattened, replace_handles, serials};
+use crate::values::{Carried, Flattened, replace_handles, serials};
 
 /// A variable of the script: the macro's number for it, in source order, and its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,9 +42,9 @@ pub(super) enum Role {
 pub(super) type Leaves = Vec<(String, Handle)>;
 
 #[derive(Clone, Default)]
-pub(super) struct State(pub(super) BTreeMap<Role, Leaves>);
+pub(super) struct FlowState(pub(super) BTreeMap<Role, Leaves>);
 
-impl State {
+impl FlowState {
     pub(super) fn of_views<'a>(views: impl IntoIterator<Item = View<'a>>) -> Result<Self> {
         let mut state = Self::default();
         for (variable, value) in views.into_iter().flatten() {
@@ -127,7 +126,7 @@ pub(super) fn single(handle: Handle) -> Leaves {
     vec![(String::new(), handle)]
 }
 
-pub(super) fn truth(value: bool) -> Handle {
+pub(crate) fn truth(value: bool) -> Handle {
     Array::scalar(value).into()
 }
 

@@ -7,10 +7,9 @@ use std::marker::PhantomData;
 
 use onnxdsl_core::error;
 
-use super::kind::{Host, Kind, Never, Traced, Witness};
-use super::state::truth;
-use crate::__private::{AsTensor, IsHost, IsTensor};
+use super::probe::{AsTensor, IsHost, IsTensor};
 use crate::tensor::lower::{arithmetic, binary, equality};
+use crate::trace::flow::{ConditionKind, Host, Never, Traced, Witness, truth};
 use crate::trace::{Handle, at_caller, attempt, raise};
 use crate::{Attr, Element, Operand, Tensor, bf16, f16, trace};
 
@@ -43,7 +42,7 @@ impl Assertion<Traced> {
 }
 
 #[doc(hidden)]
-impl<K: Kind> Assertion<K> {
+impl<K: ConditionKind> Assertion<K> {
     #[track_caller]
     pub fn new(condition: &(impl Asserted<Kind = K> + ?Sized)) -> Self {
         condition.assertion()
@@ -62,7 +61,7 @@ impl<K: Kind> Assertion<K> {
     message = "`assert!` takes a `bool` or a `Tensor<bool>`, not `{Self}`"
 )]
 pub trait Asserted {
-    type Kind: Kind;
+    type Kind: ConditionKind;
     #[track_caller]
     fn assertion(&self) -> Assertion<Self::Kind>;
 }
