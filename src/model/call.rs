@@ -1,6 +1,6 @@
 //! A model as part of a script.
 
-use onnxdsl_core::{Context, ensure, infer};
+use onnxdsl_core::{Context, ensure, passes};
 
 use super::Model;
 use crate::trace::{Handle, at_caller};
@@ -58,7 +58,7 @@ impl Model {
             self.kernels().iter().for_each(|kernel| imports.add_kernel(kernel));
             Ok(())
         })?;
-        let normalized = self.0.normalized.get_or_init(|| infer::normalized(self.ir()));
+        let normalized = self.0.normalized.get_or_init(|| passes::normalized(self.ir()));
         trace::embed(normalized.as_ref().map_err(Clone::clone)?, &arguments)
     }
 }

@@ -44,8 +44,6 @@ impl Model {
     /// If a node cannot be expressed at that opset.
     pub fn to_opset(&self, version: i64) -> Result<Self> {
         let mut model = self.ir().clone();
-        model.graph.sort_nodes()?;
-        model.functions.iter_mut().try_for_each(|function| function.body.sort_nodes())?;
         convert::to_opset(&mut model, version)?;
         Ok(Self::with_kernels(model, self.kernels().to_vec()))
     }

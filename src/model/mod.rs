@@ -20,6 +20,7 @@ use std::path::Path;
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
+use onnxdsl_core::graph::WorkModel;
 use onnxdsl_core::{Context, Name, Value as Data, ensure, error, file, ir, proto, text};
 use onnxdsl_eval::{CustomKernel, Plan};
 
@@ -47,7 +48,7 @@ struct Prepared {
     /// For the operators outside the standard. They are no part of the file.
     kernels: Vec<CustomKernel>,
     /// Made by the first call in an export.
-    normalized: OnceLock<Result<ir::Model>>,
+    normalized: OnceLock<Result<WorkModel>>,
     /// Made by the first run.
     plan: OnceLock<Result<Plan>>,
     /// Made by the first run in onnxruntime.

@@ -5,7 +5,8 @@
 use std::marker::PhantomData;
 
 use onnxdsl_core::array::resolve_axis;
-use onnxdsl_core::ir::{AttributeValue, Attributes, Graph};
+use onnxdsl_core::graph::{BlockId, Head, Nested};
+use onnxdsl_core::ir::{AttributeValue, Attributes};
 use onnxdsl_core::schema::NEWEST_OPSET;
 use onnxdsl_core::{Context, DataType, Dim, Op, Shape, Type, bail, ensure};
 
@@ -245,7 +246,7 @@ fn as_node<R: FromValues>(add: impl FnOnce() -> Result<R>) -> R {
 type BodyFn<'a, S, Y> = &'a dyn Fn(&[Handle], S) -> (Option<Handle>, S, Y);
 
 struct TracedBody<S, Y> {
-    graph: Graph,
+    block: BlockId,
     state: S,
     state_types: Vec<Type>,
     /// The types of the state after the first trip.
@@ -295,17 +296,9 @@ fn trace_body<S: FromValues + Clone, Y: FromValues>(
             continue;
         }
         scope.confirm_mistakes()?;
-        let first_row = next.len() + condition.iter().len();
-        let outputs: Vec<_> = condition.into_iter().chain(next).chain(collected).collect();
-        let mut graph = scope.seal("body", &outputs)?;
-        // With no trips, a runtime learns the shape of a stack from here.
-        graph
-            .outputs
-            .iter_mut()
-            .zip(&outputs)
-            .skip(first_row)
-            .for_each(|(info, row)| info.ty = row.ty().into_owned());
-        return Ok(TracedBody { graph, state, state_types, first_results, rows });
+        let carried: Vec<_> = condition.into_iter().chain(next).collect();
+        let block = scope.seal_with_rows("body", &carried, &collected)?;
+        return Ok(TracedBody { block, state, state_types, first_results, rows });
     }
 }
 
@@ -322,12 +315,12 @@ impl<S: FromValues, Y: FromValues> TracedBody<S, Y> {
         for (position, row) in Flattened::peek(&self.rows)?.into_handles().enumerate() {
             types.push(collected(position, &row.ty())?);
         }
-        attributes.set("body", self.graph);
+        attributes.set("body", Nested);
         let inputs: Vec<_> = inputs.into_iter().map(Some).collect();
         let mut results = (self.state, self.rows);
         replace_handles(
             &mut results,
-            trace::add_node(trace::node(op, attributes), &inputs, types)?,
+            trace::add_node(Head::new(op, attributes), &inputs, &[self.block], types)?,
         );
         Ok(results)
     }

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use onnxdsl_core::ir::{self, AttributeValue, Node};
+use onnxdsl_core::graph::Head;
+use onnxdsl_core::ir::{self, AttributeValue};
 use onnxdsl_core::{Context, Name, Type, Value as Data, ensure, error};
 use onnxdsl_eval::{CustomKernel, CustomRun};
 
@@ -153,13 +154,8 @@ impl Custom {
             self.to_kernel().inspect(|kernel| imports.add_kernel(kernel));
             imports.require(&self.domain, self.version..=self.version)
         })?;
-        let node = Node {
-            domain: self.domain.clone(),
-            op_type: self.name.clone(),
-            attributes: self.attributes.clone(),
-            ..Node::default()
-        };
-        Ok(trace::add_node(node, inputs, results)?.into_vec())
+        let head = Head::of(self.domain.clone(), self.name.clone(), self.attributes.clone());
+        Ok(trace::add_node(head, inputs, &[], results)?.into_vec())
     }
 
     fn run(&self, inputs: Vec<Option<Handle>>, expected: &[Type]) -> Result<Vec<Handle>> {

@@ -3,13 +3,12 @@
 //! An operation whose result would enlarge the file stays a node, and so does all that follows
 //! from it. Only the finished graph shows whether that work ends smaller than it began.
 
-use onnxdsl_core::graph::{ALLOWED_GROWTH, Budget, bytes, must_stay};
-use onnxdsl_core::ir::{Attributes, Graph, Initializer, Node};
-use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{Name, Op, Type, Value, passes};
+use onnxdsl_core::graph::{ALLOWED_GROWTH, Budget, Builder, NodeId, Place, ROOT, Use, ValueId};
+use onnxdsl_core::graph::{WorkGraph, bytes, must_stay};
+use onnxdsl_core::{Array, Op, passes};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Handle, Trace};
+use super::{FOLDER, Handle, Trace};
 
 /// A step may give this many times the bytes that the work begins with, or else [`ROOM`] bytes.
 /// Larger work is left to the runtime, so that an export's memory stays in proportion to its weights.
@@ -25,7 +24,7 @@ impl Trace {
     ) {
         let is_constant = |input: &Handle| match input {
             Handle::Data(data) => data.as_tensor().is_ok(),
-            Handle::Graph(value) => self.constant_work.contains(&value.name),
+            Handle::Graph(value) => self.constant_work.contains(&value.id),
         };
         // A runtime looks for the quantisation of activations, but takes a weight as it is stored.
         let quantises_a_weight = || {
@@ -34,81 +33,57 @@ impl Trace {
         };
         if inputs.iter().flatten().all(is_constant) && (!must_stay(op) || quantises_a_weight()) {
             let tensors = results.iter().filter(|result| result.dtype().is_ok());
-            self.constant_work.extend(tensors.filter_map(Handle::name).cloned());
+            self.constant_work.extend(tensors.filter_map(Handle::id));
         }
     }
+}
 
-    /// Stores the results of each piece of work that takes no more room than what it replaces.
-    /// The graph must have no dead code.
-    pub(super) fn finish_constant_work(&mut self, graph: &mut Graph) {
-        if self.constant_work.is_empty() {
-            return;
-        }
-        let survey = ConstantWork::of(graph, &self.constant_work);
-        let stored: Vec<_> =
-            survey.pieces().iter().filter_map(|piece| survey.fold(piece)).flatten().collect();
-        if !stored.is_empty() {
-            self.store(graph, stored);
-        }
+/// Stores the results of each piece of `work` that takes no more room than what it replaces. The
+/// graph must have no dead code.
+pub(super) fn fold(graph: &mut WorkGraph, work: &FxHashSet<ValueId>) {
+    if work.is_empty() {
+        return;
     }
-
-    /// Puts each constant in the place of the value that has its name.
-    fn store(&mut self, graph: &mut Graph, mut stored: Vec<Initializer>) {
-        let mut numbers = FxHashMap::default();
-        for constant in &mut stored {
-            let value = std::mem::replace(&mut constant.name, self.fresh_name());
-            let wanted = self.weight_names.remove(&value);
-            self.weight_names.extend(wanted.map(|name| (constant.name.clone(), name)));
-            numbers.insert(value, constant.name.clone());
-        }
-        graph.initializers.extend(stored);
-        graph.walk_mut(&mut |graph| {
-            let Graph { nodes, outputs, .. } = graph;
-            for input in nodes.iter_mut().flat_map(|node| &mut node.inputs) {
-                *input = numbers.get(input).unwrap_or(input).clone();
-            }
-            // An output needs a node of its own.
-            for output in outputs {
-                let Some(constant) = numbers.get(&output.name) else { continue };
-                output.name = self.fresh_name();
-                let (from, to) = ([constant.clone()], [output.name.clone()]);
-                nodes.push(Node::new(Op::Identity, from, to, Attributes::NONE));
-            }
-        });
-        passes::remove_dead_code(graph);
+    let survey = Survey { graph, work };
+    let folded: Vec<_> =
+        survey.pieces().iter().filter_map(|it| survey.fold(it)).flatten().collect();
+    for (value, array) in folded {
+        let (constant, hint) = (graph.add_constant(ROOT, array), graph[value].hint().cloned());
+        graph[constant].set_hint(hint);
+        graph.replace_uses(value, constant);
     }
+    for block in graph.blocks_within(ROOT) {
+        let mut builder = Builder::new(graph, Place::end_of(block));
+        (0..builder.graph[block].outputs().len()).for_each(|position| builder.own_output(position));
+    }
+    passes::remove_dead_code(graph);
 }
 
 /// The constant work of a graph and of its subgraphs.
-#[derive(Default)]
-struct ConstantWork<'a> {
-    /// In an order in which they can run.
-    steps: Vec<&'a Node>,
-    constants: FxHashMap<&'a Name, &'a Initializer>,
-    types: FxHashMap<&'a Name, &'a Type>,
-    /// What the rest of the graph reads.
-    needed: FxHashSet<&'a Name>,
+struct Survey<'a> {
+    graph: &'a WorkGraph,
+    work: &'a FxHashSet<ValueId>,
 }
 
-impl<'a> ConstantWork<'a> {
-    fn of(graph: &'a Graph, work: &FxHashSet<Name>) -> Self {
-        let mut survey = Self::default();
-        survey.constants.extend(graph.initializers.iter().map(|stored| (&stored.name, stored)));
-        graph.walk(&mut |graph| {
-            survey.types.extend(graph.value_info.iter().map(|info| (&info.name, &info.ty)));
-            survey.needed.extend(graph.outputs.iter().map(|output| &output.name));
-            for node in &graph.nodes {
-                match node.outputs.first().is_some_and(|first| work.contains(first)) {
-                    true => survey.steps.push(node),
-                    false => survey.needed.extend(&node.inputs),
-                }
-            }
-        });
-        survey
+impl Survey<'_> {
+    fn is_step(&self, node: NodeId) -> bool {
+        self.graph[node].results().first().is_some_and(|first| self.work.contains(first))
     }
 
-    /// The steps in groups that share no value, small constants aside.
-    fn pieces(&self) -> Vec<Vec<&'a Node>> {
+    /// Whether the rest of the graph reads it.
+    fn is_needed(&self, value: ValueId) -> bool {
+        !self.graph[value]
+            .uses()
+            .iter()
+            .all(|&site| matches!(site, Use::Input(node, _) if self.is_step(node)))
+    }
+
+    fn inputs(&self, step: NodeId) -> impl Iterator<Item = ValueId> {
+        self.graph[step].inputs().iter().copied().flatten()
+    }
+
+    /// The steps in groups that share no value, small constants aside. Each is in order.
+    fn pieces(&self) -> Vec<Vec<NodeId>> {
         fn root(parents: &mut [usize], mut step: usize) -> usize {
             while parents[step] != step {
                 parents[step] = parents[parents[step]];
@@ -116,102 +91,67 @@ impl<'a> ConstantWork<'a> {
             }
             step
         }
-        let mut parents: Vec<usize> = (0..self.steps.len()).collect();
+        let mut steps = self.graph.nodes_within(ROOT);
+        steps.retain(|&node| self.is_step(node));
+        let mut parents: Vec<usize> = (0..steps.len()).collect();
         let mut first_users = FxHashMap::default();
-        for (step, node) in self.steps.iter().enumerate() {
-            for name in node.reads().chain(&node.outputs).filter(|name| !self.is_small(name)) {
-                let other = root(&mut parents, *first_users.entry(name).or_insert(step));
+        for (step, &node) in steps.iter().enumerate() {
+            let values = self.inputs(node).chain(self.graph[node].results().iter().copied());
+            for value in values.filter(|&value| !self.is_small(value)) {
+                let other = root(&mut parents, *first_users.entry(value).or_insert(step));
                 let own = root(&mut parents, step);
                 parents[own] = other;
             }
         }
-        let mut pieces = vec![Vec::new(); self.steps.len()];
-        for (step, &node) in self.steps.iter().enumerate() {
+        let mut pieces = vec![Vec::new(); steps.len()];
+        for (step, node) in steps.into_iter().enumerate() {
             pieces[root(&mut parents, step)].push(node);
         }
         pieces.retain(|piece| !piece.is_empty());
         pieces
     }
 
-    fn is_small(&self, name: &Name) -> bool {
-        self.constants.contains_key(name) && self.bytes(name) <= Some(ALLOWED_GROWTH)
+    fn is_small(&self, value: ValueId) -> bool {
+        self.graph[value].stored_constant().is_some() && self.bytes(value) <= Some(ALLOWED_GROWTH)
     }
 
     /// `None` if the size is known only once the value is computed.
-    fn bytes(&self, name: &Name) -> Option<usize> {
-        match self.constants.get(name) {
-            Some(stored) => Some(bytes(&stored.array.ty())),
-            None => self
-                .types
-                .get(name)
-                .filter(|ty| ty.shape().to_fixed().is_some())
-                .map(|ty| bytes(ty)),
+    fn bytes(&self, value: ValueId) -> Option<usize> {
+        let value = &self.graph[value];
+        match value.stored_constant() {
+            Some(array) => Some(bytes(&array.ty())),
+            None => value.declared.shape().to_fixed().map(|_| bytes(&value.declared)),
         }
     }
 
     /// The latest values of a piece that are small enough, if storing them does not enlarge the file.
-    fn fold(&self, piece: &[&'a Node]) -> Option<Vec<Initializer>> {
-        let inputs = piece.iter().flat_map(|node| node.reads());
-        let sources: FxHashSet<_> = inputs.filter(|it| self.constants.contains_key(it)).collect();
-        let begun: usize = sources.iter().filter_map(|name| self.bytes(name)).sum();
+    fn fold(&self, piece: &[NodeId]) -> Option<Vec<(ValueId, Array)>> {
+        let inputs = piece.iter().flat_map(|&step| self.inputs(step));
+        let sources: FxHashSet<_> =
+            inputs.filter(|&it| self.graph[it].stored_constant().is_some()).collect();
+        let begun: usize = sources.iter().filter_map(|&value| self.bytes(value)).sum();
         let is_small_enough =
-            |name: &Name| self.bytes(name).is_some_and(|it| it <= begun + ALLOWED_GROWTH);
+            |&value: &ValueId| self.bytes(value).is_some_and(|it| it <= begun + ALLOWED_GROWTH);
 
         // What the steps that stay in the graph read.
         let mut kept = FxHashSet::default();
         let mut results = Vec::new();
-        for node in piece.iter().rev() {
-            let is_read = |name: &&Name| self.needed.contains(name) || kept.contains(name);
-            let read: Vec<&Name> = node.outputs.iter().filter(is_read).collect();
-            match read.iter().all(|name| is_small_enough(name)) {
+        for &step in piece.iter().rev() {
+            let made = self.graph[step].results().iter().copied();
+            let read: Vec<_> =
+                made.filter(|&it| self.is_needed(it) || kept.contains(&it)).collect();
+            match read.iter().all(is_small_enough) {
                 true => results.extend(read),
-                false => kept.extend(node.reads()),
+                false => kept.extend(self.inputs(step)),
             }
         }
-        let freed = sources.iter().filter(|it| !self.needed.contains(*it) && !kept.contains(*it));
-        let budget = Budget::replacing(freed.filter_map(|name| self.bytes(name)));
-        if !budget.allows(results.iter().filter_map(|name| self.bytes(name))) {
-            return None;
-        }
-        self.compute(piece, &results, ROOM.max(begun.saturating_mul(MAX_WIDENING)))
-    }
-
-    /// `None` if a step is too large, or fails: it may lie in a branch that is never taken.
-    fn compute(
-        &self,
-        piece: &[&'a Node],
-        results: &[&'a Name],
-        most_bytes: usize,
-    ) -> Option<Vec<Initializer>> {
-        let mut reads: FxHashMap<&Name, usize> = results.iter().map(|&name| (name, 1)).collect();
-        let mut steps = Vec::new();
-        for &node in piece.iter().rev() {
-            if node.outputs.iter().any(|name| reads.contains_key(name)) {
-                node.reads().for_each(|name| *reads.entry(name).or_default() += 1);
-                steps.push(node);
-            }
-        }
-        let mut made = steps.iter().flat_map(|node| &node.outputs);
-        made.all(|name| self.bytes(name) <= Some(most_bytes)).then_some(())?;
-
-        let mut values = FxHashMap::<&Name, Value>::default();
-        // The last reader takes a value, so that its memory is freed or used again.
-        let mut take = |name: &Name, values: &mut FxHashMap<&Name, Value>| {
-            let left = reads.get_mut(name)?;
-            *left -= 1;
-            let made = if *left == 0 { values.remove(name) } else { values.get(name).cloned() };
-            made.or_else(|| Some(self.constants.get(name)?.array.clone().into()))
-        };
-        for node in steps.into_iter().rev() {
-            let mut inputs: Vec<_> = node.inputs.iter().map(|it| take(it, &mut values)).collect();
-            let (op, attributes, output_count) = (node.op()?, &node.attributes, node.outputs.len());
-            let outputs =
-                onnxdsl_eval::execute(Operation { op, attributes, output_count }, &mut inputs);
-            values.extend(node.outputs.iter().zip(outputs.ok()?));
-        }
-        let stored = |&name: &&Name| {
-            Some(Initializer::new(name.clone(), take(name, &mut values)?.into_tensor().ok()?))
-        };
-        results.iter().rev().map(stored).collect()
+        results.reverse();
+        let freed = sources.into_iter().filter(|&it| !self.is_needed(it) && !kept.contains(&it));
+        let budget = Budget::replacing(freed.filter_map(|value| self.bytes(value)));
+        budget.allows(results.iter().filter_map(|&value| self.bytes(value))).then_some(())?;
+        let most_bytes = Some(ROOM.max(begun.saturating_mul(MAX_WIDENING)));
+        let arrays =
+            FOLDER.compute(self.graph, piece, &results, |it| self.bytes(it) > most_bytes)?;
+        Some(results.into_iter().zip(arrays).collect())
     }
 }

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::panic::Location;
 use std::path::Path;
 
+use onnxdsl_core::graph::{ROOT, WorkModel};
 use onnxdsl_core::ir::{self, Opsets};
 use onnxdsl_core::schema::NEWEST_OPSET;
 use onnxdsl_core::to_rust::DEFAULT_OPSET;
@@ -12,8 +13,6 @@ use onnxdsl_core::{Context, Name, SourceLocation, Type, convert, ensure, error};
 use super::{Handle, Interface, Settings, at_caller, watch};
 use crate::values::{Flattened, Source};
 use crate::{Element, FromValues, Model, Result, SaveOptions, Shape, Tensor, Values};
-
-const OLDEST_OPSET: i64 = 13;
 
 /// A model that is about to be built. `f::export(..)` makes one for the script `f`.
 ///
@@ -179,12 +178,9 @@ impl<'a> Export<'a> {
 
     fn trace(self, unconverted: Option<&mut ir::Model>) -> Result<Model> {
         let opset = self.settings.opset;
-        ensure!(
-            (OLDEST_OPSET..=NEWEST_OPSET).contains(&opset),
-            "opset {opset} is not supported; choose one from {OLDEST_OPSET} to {NEWEST_OPSET}"
-        );
+        convert::check_target(opset)?;
         ensure!(!self.name.is_empty(), "a model needs a name");
-        let ((graph, mut imports), warnings) = watch::over(|| {
+        let ((mut graph, mut imports), warnings) = watch::over(|| {
             super::capture(self.settings, || {
                 let mut builder = GraphBuilder { interface: Interface::default() };
                 (self.define)(&mut builder);
@@ -197,21 +193,20 @@ impl<'a> Export<'a> {
             }
             eprintln!("warning: {warning}");
         }
-        let mut model = ir::Model {
+        graph[ROOT].name = self.name;
+        let rest = ir::Model {
             opsets: Opsets(vec![(Name::default(), NEWEST_OPSET)]),
             producer_name: env!("CARGO_PKG_NAME").into(),
             producer_version: env!("CARGO_PKG_VERSION").into(),
-            graph: ir::Graph { name: self.name, ..graph },
             notes: ir::NoteFields { doc: self.doc, ..Default::default() }.into(),
             ..ir::Model::default()
         };
+        let mut model = WorkModel { graph, rest };
         imports.add_to(&mut model);
         if let Some(unconverted) = unconverted {
-            *unconverted = imports.with_newest_functions(model.clone());
+            *unconverted = imports.with_newest_functions(model.clone().export());
         }
-        convert::to_opset(&mut model, opset)?;
-        // Runtimes infer these again, and a golden file reads better without them.
-        model.graph.walk_mut(&mut |graph| graph.value_info = Vec::new());
+        let mut model = convert::export_at(model, opset)?;
         if self.writes_source_locations {
             store_source_locations(&mut model);
         }

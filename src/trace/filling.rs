@@ -1,6 +1,7 @@
 //! Which sequences of a graph started empty, and may still be.
 
 use onnxdsl_core::Op;
+use onnxdsl_core::graph::ValueId;
 
 use super::{Handle, Scope, if_active};
 
@@ -14,7 +15,7 @@ pub(crate) enum Filling {
 
 /// `None` if the sequence is a constant, or is not known to have started empty.
 pub(crate) fn filling(sequence: &Handle) -> Option<Filling> {
-    if_active(|trace| trace.fillings.get(sequence.name()?).copied())?
+    if_active(|trace| trace.fillings.get(&sequence.id()?).copied())?
 }
 
 fn may_be_empty(sequence: &Handle) -> bool {
@@ -22,7 +23,7 @@ fn may_be_empty(sequence: &Handle) -> bool {
 }
 
 fn note(sequence: &Handle, filling: Filling) {
-    if_active(|trace| trace.fillings.insert(sequence.name()?.clone(), filling));
+    if_active(|trace| trace.fillings.insert(sequence.id()?, filling));
 }
 
 /// `result` comes from an If, and is one of the two `arms`.
@@ -41,11 +42,15 @@ pub(crate) fn note_loop(result: &Handle, initial: &Handle, has_an_item_per_trip:
 
 impl Scope {
     /// Whether a node of this very graph pushes to `before`, and that gives `after`.
-    pub(crate) fn pushes_once(&self, before: &str, after: &Handle) -> bool {
-        self.graph.nodes.iter().rev().any(|node| {
-            node.outputs.first() == after.name()
-                && node.op() == Some(Op::SequenceInsert)
-                && node.inputs[0] == before
-        })
+    pub(crate) fn pushes_once(&self, before: ValueId, after: &Handle) -> bool {
+        let pushes = if_active(|trace| {
+            let push = &trace.graph[trace.graph[after.id()?].producer()?];
+            Some(
+                push.parent() == self.block
+                    && push.is(Op::SequenceInsert)
+                    && push.input(0) == Some(before),
+            )
+        });
+        pushes.flatten() == Some(true)
     }
 }

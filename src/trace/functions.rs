@@ -1,10 +1,9 @@
 //! Scripts that become functions of the model: a trace of their own, and one node for each call.
 
+use onnxdsl_core::graph::{Builder, Head, Label, Output, Place, ROOT, WorkGraph, WorkModel};
 use onnxdsl_core::infer::{self, Fact, Facts};
-use onnxdsl_core::ir::{
-    AttributeKind, AttributeValue, Attributes, Function, Graph, MAX_GRAPH_DEPTH, Model, Node,
-    Opsets, ValueInfo,
-};
+use onnxdsl_core::ir::{AttributeKind, AttributeValue, Attributes, Function, Graph};
+use onnxdsl_core::ir::{MAX_GRAPH_DEPTH, Model, Opsets};
 use onnxdsl_core::schema::{NEWEST_OPSET, Operation};
 use onnxdsl_core::{Context, Name, Type, convert, error, passes};
 use smol_str::format_smolstr;
@@ -93,23 +92,27 @@ pub(crate) fn abandon_function() {
 /// Ends the function's trace, and adds the node that calls it.
 pub(crate) fn call_function(definition: Definition) -> Result<Outputs> {
     let Definition { mut function, interface, arguments, attributes, mut results } = definition;
-    let (graph, _) = leave_function()?.finish(interface, Owner::Function)?;
-    let has_checks = graph.outputs.len() > results.len();
+    let (mut body, _) = leave_function()?.finish(interface, Owner::Function)?;
+    let has_checks = body[ROOT].outputs().len() > results.len();
     results.extend(has_checks.then(checks::token_type));
     let checks_inside = format_smolstr!("the checks of `{}`", function.body.name);
-    function.body =
-        Graph { name: function.body.name, notes: function.body.notes, ..as_body(graph) };
+    // A function has no initializers, and the names of its sizes must not meet its callers'.
+    body.weights_to_nodes(ROOT, |_| true);
+    body.edit_declarations(|ty, _| ty.without_names());
     function.opsets.set("", NEWEST_OPSET);
     let call = with(|trace| {
         let domain = function.domain.clone();
         trace.imports.require(&domain, 1..=i64::MAX)?;
-        let op_type = trace.imports.define(function, trace.settings.opset)?;
-        Ok(Node { domain, op_type, attributes, ..Node::default() })
+        Ok(Head::of(
+            domain,
+            trace.imports.define(function, body, trace.settings.opset)?,
+            attributes,
+        ))
     })?;
     let types = with_imports(|imports| imports.results_of(&call, &arguments, results.clone()))
         .context(|| format!("function `{}`", call.op_type))
         .or_else(|mistake| unless_first_trip(mistake).map(|()| results))?;
-    let mut results = add_node(call, &arguments, types)?;
+    let mut results = add_node(call, &arguments, &[], types)?;
     // A check of the function's token never fails, but keeps the call alive.
     if has_checks {
         checks::fail_unless_zero(results.remove(results.len() - 1), checks_inside)?;
@@ -117,35 +120,25 @@ pub(crate) fn call_function(definition: Definition) -> Result<Outputs> {
     Ok(results)
 }
 
-/// A function has no initializers, and the names of its sizes must not meet its callers'.
-fn as_body(mut graph: Graph) -> Graph {
-    passes::store_constants_in_nodes(&mut graph);
-    super::embed::forget_size_names(&mut graph);
-    graph
-}
-
-fn forget_types(function: &mut Function) {
-    let body = &mut function.body;
+/// `function` with these nodes, and with no types in its signature.
+fn with_body(function: &Function, mut body: WorkGraph) -> Function {
+    let (name, notes) = (function.body.name.clone(), function.body.notes.clone());
+    let mut body = Graph { name, notes, ..body.export() };
     body.inputs.iter_mut().chain(&mut body.outputs).for_each(|info| info.ty = Type::Unknown);
-    body.walk_mut(&mut |graph| graph.value_info = Vec::new());
-}
-
-fn model_of(graph: Graph, functions: Vec<Function>) -> Model {
-    Model {
-        opsets: Opsets(vec![(Name::default(), NEWEST_OPSET)]),
-        graph,
-        functions,
-        ..Model::default()
-    }
+    Function { body, ..function.clone() }
 }
 
 impl Imports {
     /// Stores equal bodies once. One that differs, in its weights say, gets a name with a suffix.
-    fn define(&mut self, mut newest: Function, opset: i64) -> Result<Name> {
-        let mut holder = model_of(Graph::default(), vec![newest.clone()]);
-        convert::to_opset(&mut holder, opset)?;
-        let (mut function, stem) = (holder.functions.swap_remove(0), newest.body.name.clone());
-        forget_types(&mut function);
+    fn define(&mut self, mut signature: Function, body: WorkGraph, opset: i64) -> Result<Name> {
+        let (rest, stem) = (
+            Model { opsets: signature.opsets.clone(), ..Model::default() },
+            signature.body.name.clone(),
+        );
+        let mut converted = WorkModel { graph: body.clone(), rest };
+        convert::convert_model(&mut converted, opset).context(|| format!("function `{stem}`"))?;
+        let mut function =
+            Function { opsets: converted.rest.opsets, ..with_body(&signature, converted.graph) };
         for suffix in 1.. {
             let is_namesake = |other: &&Function| {
                 (&other.domain, &other.body.name) == (&function.domain, &function.body.name)
@@ -156,39 +149,34 @@ impl Imports {
                 None => break,
             }
         }
-        let name = function.body.name.clone();
-        newest.body.name = name.clone();
-        forget_types(&mut newest);
+        signature.body.name = function.body.name.clone();
         self.functions.push(function);
-        self.newest_functions.push(newest);
-        Ok(name)
+        self.newest_functions.push(with_body(&signature, body));
+        Ok(signature.body.name)
     }
 
     /// The body saw only its declared shapes, so this call's are taken through it as well.
     fn results_of(
         &self,
-        call: &Node,
+        call: &Head,
         arguments: &[Option<Handle>],
         proven: Vec<Type>,
     ) -> Result<Vec<Type>> {
-        let named =
-            |(position, ty): (usize, Type)| ValueInfo::new(format_smolstr!("value_{position}"), ty);
-        let types = arguments.iter().flatten().map(|argument| argument.ty().into_owned());
-        let mut inputs: Vec<_> =
-            types.chain(proven.iter().cloned()).enumerate().map(named).collect();
-        let outputs = inputs.split_off(arguments.len());
-        let names = |infos: &[ValueInfo]| infos.iter().map(|info| info.name.clone()).collect();
-        let call = Node { inputs: names(&inputs), outputs: names(&outputs), ..call.clone() };
         if call.attributes.has_references() {
             return Ok(proven);
         }
-        let graph = Graph { inputs, outputs, nodes: vec![call], ..Graph::default() };
-        let model = model_of(graph, self.newest_functions.clone());
-        let mut inferred = infer::infer_model(&model)?;
-        if let Some(mistake) = inferred.broken_nodes.drain(..).next() {
-            return Err(mistake);
+        let mut graph = WorkGraph::default();
+        let input = |argument: &Handle| graph.add_parameter(ROOT, argument.ty().into_owned());
+        let inputs: Vec<_> = arguments.iter().flatten().map(input).map(Some).collect();
+        let label = Label { node: call.op_type.clone(), ..Label::default() };
+        let mut builder = Builder::new(&mut graph, Place::end_of(ROOT)).labelled(label);
+        let node = builder.add(call.clone(), inputs, &[], proven.into_iter().map(Fact::from));
+        for result in graph[node].results().to_vec() {
+            graph.add_output(ROOT, Output::new(result, Type::Unknown));
         }
-        Ok(model.graph.outputs.iter().map(|output| inferred.ty(&output.name).clone()).collect())
+        passes::inline(&mut graph, &self.newest_functions, &mut Opsets::default())?;
+        graph.infer_or_fail()?;
+        Ok(graph[ROOT].output_values().map(|result| graph[result].fact.ty.clone()).collect())
     }
 }
 

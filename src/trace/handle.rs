@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use onnxdsl_core::graph::ValueId;
 use onnxdsl_core::infer::Fact;
-use onnxdsl_core::{Array, DataType, Dim, Dims, Name, Shape, SourceLocation, Type, Value, error};
+use onnxdsl_core::{Array, DataType, Dim, Dims, Shape, SourceLocation, Type, Value, error};
 
 use super::ScopeId;
 use super::context::shared_vector;
@@ -19,8 +20,8 @@ pub enum Handle {
 
 #[derive(Debug)]
 pub struct GraphValue {
-    /// Its name within the trace.
-    pub(crate) name: Name,
+    /// In the graph of the trace that made it.
+    pub(crate) id: ValueId,
     pub(crate) fact: Fact,
     /// The sizes, if all are fixed.
     pub(crate) dims: Option<Dims>,
@@ -88,11 +89,11 @@ impl Handle {
         }
     }
 
-    /// The name of a graph value within its trace.
-    pub(crate) fn name(&self) -> Option<&Name> {
+    /// The id of a graph value within its trace.
+    pub(crate) fn id(&self) -> Option<ValueId> {
         match self {
             Self::Data(_) => None,
-            Self::Graph(value) => Some(&value.name),
+            Self::Graph(value) => Some(value.id),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use onnxdsl_core::graph::{ROOT, WorkModel};
 use onnxdsl_core::ir::{Function, Graph, Model, Opsets};
 use onnxdsl_core::schema::NEWEST_OPSET;
 use onnxdsl_core::{Name, Op, ensure};
@@ -61,13 +62,14 @@ impl Imports {
     }
 
     /// Gives `model` the functions that it calls, and imports each domain where it is used.
-    pub(crate) fn add_to(&mut self, model: &mut Model) {
-        let mut used = FxHashSet::default();
-        collect_operators(&model.graph, &mut used);
+    pub(crate) fn add_to(&mut self, WorkModel { graph, rest: model }: &mut WorkModel) {
+        let nodes = graph.nodes_within(ROOT).into_iter().map(|node| &graph[node]);
+        let foreign = nodes.filter(|node| !node.domain.is_empty());
+        let mut used: FxHashSet<_> =
+            foreign.map(|it| (it.domain.clone(), it.op_type.clone())).collect();
         for mut function in std::mem::take(&mut self.functions).into_iter().rev() {
             if used.contains(&(function.domain.clone(), function.body.name.clone())) {
-                let mut own = FxHashSet::default();
-                collect_operators(&function.body, &mut own);
+                let own = foreign_operators(&function.body);
                 self.import(&own, &mut function.opsets);
                 used.extend(own);
                 model.functions.insert(0, function);
@@ -98,9 +100,11 @@ impl Imports {
 }
 
 /// The domain and name of each operator outside the main domain.
-fn collect_operators(graph: &Graph, used: &mut FxHashSet<(Name, Name)>) {
+fn foreign_operators(graph: &Graph) -> FxHashSet<(Name, Name)> {
+    let mut used = FxHashSet::default();
     graph.walk(&mut |graph| {
         let foreign = graph.nodes.iter().filter(|node| !node.domain.is_empty());
         used.extend(foreign.map(|node| (node.domain.clone(), node.op_type.clone())));
     });
+    used
 }

@@ -12,11 +12,11 @@ mod finish;
 mod first_trip;
 #[allow(missing_docs, reason = "only expansions reach it")]
 pub(crate) mod flow;
-mod fold;
 mod functions;
 #[allow(missing_docs, reason = "only expansions reach it")]
 mod handle;
 mod imports;
+mod record;
 mod scan_outputs;
 mod scopes;
 mod tied;
@@ -27,10 +27,11 @@ pub(crate) mod watch;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
-use onnxdsl_core::infer::{Fact, infer};
-use onnxdsl_core::ir::{AttributeValue, Attributes, Graph, Initializer, Node, Ports, ValueInfo};
-use onnxdsl_core::schema::Operation;
-use onnxdsl_core::{Array, Name, Op, Scoped, Value, attributes, bail, ensure, error};
+use onnxdsl_core::graph::{BlockId, Builder, ConstantPool, Folder, Head, Label, Place, ROOT};
+use onnxdsl_core::graph::{Results, ValueId, WorkGraph};
+use onnxdsl_core::infer::Fact;
+use onnxdsl_core::ir::Attributes;
+use onnxdsl_core::{Array, Name, Op, Scoped, Value, attributes, bail, error};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use smol_str::format_smolstr;
@@ -51,26 +52,27 @@ pub(crate) use self::functions::{
 };
 pub(crate) use self::handle::{GraphValue, Handle};
 pub(crate) use self::imports::Imports;
+use self::record::record;
 pub(crate) use self::scopes::{
-    Depth, Reached, Scope, ScopeId, add_node, close_scope, fresh_name, open_body, open_region,
+    Depth, Reached, Scope, ScopeId, add_node, close_scope, empty_scope, open_body, open_region,
     open_scope, reached_only, true_here, unwind_to, value_with_size, visible, with_region,
 };
 pub(crate) use self::tracked::Serial;
 pub use self::tracked::Tracked;
 use crate::{Error, Result};
 
-/// Values are known by number here, and get their readable names when the trace is finished.
+const FOLDER: Folder = Folder(onnxdsl_eval::execute);
+
+/// Values get their names when the trace is finished. Until then only weights have hints.
 #[derive(Default)]
 pub(crate) struct Trace {
+    graph: WorkGraph,
     /// The main graph, then the subgraphs that are open inside it.
     scopes: Vec<Scope>,
-    constants: FxHashMap<Array, Name>,
-    /// For a constant's number, the first name that its contents came under.
-    weight_names: FxHashMap<Name, Name>,
+    constants: ConstantPool,
     /// The values that depend on constants alone, but were too large to store.
-    constant_work: FxHashSet<Name>,
-    fillings: FxHashMap<Name, Filling>,
-    value_count: usize,
+    constant_work: FxHashSet<ValueId>,
+    fillings: FxHashMap<ValueId, Filling>,
     /// For each script that is running, its name and the prefix of its nodes' names.
     calls: Vec<(&'static str, Name)>,
     /// Tells the calls of one script apart.
@@ -97,10 +99,6 @@ pub(crate) fn is_active() -> bool {
     context(|it| it.trace.borrow().is_some())
 }
 
-fn is_in_subgraph() -> bool {
-    if_active(|trace| trace.scopes.len() > 1).unwrap_or(false)
-}
-
 /// Makes `trace` this thread's while `code` runs, and gives it back.
 fn with_trace<R>(trace: Option<Trace>, code: impl FnOnce() -> R) -> (R, Option<Trace>) {
     let current = Scoped::set(trace, |trace| context(|it| it.trace.replace(trace)));
@@ -111,7 +109,7 @@ fn with_trace<R>(trace: Option<Trace>, code: impl FnOnce() -> R) -> (R, Option<T
 pub(crate) fn capture(
     settings: Settings,
     code: impl FnOnce() -> Interface,
-) -> Result<(Graph, Imports)> {
+) -> Result<(WorkGraph, Imports)> {
     let run = || panic::catch_unwind(AssertUnwindSafe(|| attempt(code)));
     let (outcome, trace) = with_trace(Some(Trace::new(settings)), run);
     let trace = trace.expect("traces nest");
@@ -162,7 +160,7 @@ pub(crate) fn apart<R>(code: impl FnOnce() -> Result<R>) -> Result<R> {
 pub(crate) fn name_if_stored(value: &GraphValue, name: Name) {
     if_active(|trace| {
         if trace.can_see(value) {
-            trace.weight_names.entry(value.name.clone()).or_insert(name);
+            trace.graph[value.id].suggest(&name);
         }
     });
 }
@@ -184,56 +182,10 @@ fn if_active<R>(action: impl FnOnce(&mut Trace) -> R) -> Option<R> {
 /// Adds an input to the innermost graph.
 pub(crate) fn input(fact: Fact) -> Result<Handle> {
     with(|trace| {
-        let name = trace.fresh_name();
-        trace.scope().graph.inputs.push(ValueInfo::new(name.clone(), fact.ty.clone()));
-        Ok(trace.handle(name, fact))
+        let block = trace.scope().block;
+        let value = trace.graph.add_parameter(block, fact.ty.clone());
+        Ok(trace.handle(value, fact))
     })
-}
-
-/// The export's side of [`apply()`].
-pub(crate) fn record(
-    op: Op,
-    inputs: &[Option<Handle>],
-    attributes: Attributes,
-    output_count: usize,
-) -> Result<Outputs> {
-    let operation = Operation { op, attributes: &attributes, output_count };
-    let facts: SmallVec<[_; 2]> =
-        inputs.iter().map(|input| input.as_ref().map(Handle::fact)).collect();
-    let known: SmallVec<[_; 4]> = facts.iter().map(Option::as_deref).collect();
-    let depends_on_caller =
-        attributes.iter().any(|given| matches!(given.value, AttributeValue::Reference(..)));
-    let inferred = match depends_on_caller {
-        true => functions::infer_for_any_caller(operation, &known),
-        false => infer(operation, &known),
-    };
-    let can_be_computed = inferred.is_ok() && !depends_on_caller;
-    let results = inferred.or_else(|it| first_trip::at_other_sizes(it, operation, &known))?;
-    with(|trace| inputs.iter().flatten().try_for_each(|input| trace.check_visible(input)))?;
-    if can_be_computed && let Some(constants) = fold::fold(operation, inputs, &results)? {
-        return Ok(constants);
-    }
-    // onnxruntime refuses to load this, even in a branch that never runs.
-    ensure!(!divides_by_zero(op, inputs), "{}: integer division by zero", op.name());
-    with(|trace| {
-        trace.imports.require_operator(op, op.newest().since)?;
-        let results = trace.add_node(node(op, attributes), inputs, results)?;
-        if can_be_computed {
-            trace.note_constant_work(op, inputs, &results);
-        }
-        Ok(results)
-    })
-}
-
-fn divides_by_zero(op: Op, inputs: &[Option<Handle>]) -> bool {
-    let (Op::Div | Op::Mod, [_, Some(divisor)]) = (op, inputs) else { return false };
-    let integers = divisor.constant().filter(|array| array.dtype().is_integer());
-    integers.is_some_and(|array| array.to_f64s().is_ok_and(|values| values.contains(&0.0)))
-}
-
-/// A node that has yet to get its inputs and outputs.
-pub(crate) fn node(op: Op, attributes: Attributes) -> Node {
-    Node::new(op, Ports::new(), Ports::new(), attributes)
 }
 
 /// Groups the nodes that follow under the script's name, until [`leave_script`].
@@ -272,7 +224,7 @@ pub(crate) fn escaped(value: &GraphValue) -> Error {
 
 impl Trace {
     fn new(settings: Settings) -> Self {
-        Self { scopes: vec![Scope::new()], settings, ..Self::default() }
+        Self { scopes: vec![Scope::new(ROOT)], settings, ..Self::default() }
     }
 
     fn check_unbroken(&self) -> Result<()> {
@@ -283,14 +235,16 @@ impl Trace {
         self.scopes.last_mut().expect("the main graph stays open")
     }
 
-    fn fresh_name(&mut self) -> Name {
-        self.value_count += 1;
-        format_smolstr!("{}", self.value_count - 1)
+    /// It writes at the end of the innermost graph, for the script and the line that are running.
+    fn builder(&mut self) -> Builder<'_> {
+        let label = Label { node: self.call_path(), values: None, origin: current_line() };
+        let place = Place::end_of(self.scope().block);
+        Builder::new(&mut self.graph, place).labelled(label)
     }
 
-    fn handle(&mut self, name: Name, fact: Fact) -> Handle {
+    fn handle(&mut self, id: ValueId, fact: Fact) -> Handle {
         let (dims, scope) = (fact.shape().to_fixed(), self.scope().id);
-        Handle::Graph(Arc::new(GraphValue { name, fact, dims, scope, origin: current_line() }))
+        Handle::Graph(Arc::new(GraphValue { id, fact, dims, scope, origin: current_line() }))
     }
 
     /// The prefix of the names of the nodes that are made now.
@@ -309,43 +263,34 @@ impl Trace {
         }
     }
 
-    /// Gives `node` its inputs and outputs, and adds it to the innermost graph.
+    /// Adds a node to the innermost graph.
     fn add_node(
         &mut self,
-        mut node: Node,
+        head: Head,
         inputs: &[Option<Handle>],
+        blocks: &[BlockId],
         results: impl IntoIterator<Item = Fact>,
     ) -> Result<Outputs> {
         let given = inputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
-        for input in &inputs[..given] {
-            node.inputs.push(
-                input.as_ref().map(|input| self.name_of(input)).transpose()?.unwrap_or_default(),
-            );
-        }
-        let mut outputs = Outputs::new();
-        for fact in results {
-            let name = self.fresh_name();
-            node.outputs.push(name.clone());
-            self.scope().graph.value_info.push(ValueInfo::new(name.clone(), fact.ty.clone()));
-            outputs.push(self.handle(name, fact));
-        }
-        node.name = self.call_path();
-        node.origin = current_line();
-        self.scope().graph.nodes.push(node);
-        Ok(outputs)
+        let values =
+            inputs[..given].iter().map(|it| it.as_ref().map(|it| self.value_of(it)).transpose());
+        let values = values.collect::<Result<SmallVec<[_; 4]>>>()?;
+        let node = self.builder().add(head, values, blocks, results);
+        let results = Results::from(self.graph[node].results()).into_iter();
+        Ok(results.map(|result| self.handle(result, self.graph[result].fact.clone())).collect())
     }
 
-    fn name_of(&mut self, handle: &Handle) -> Result<Name> {
+    fn value_of(&mut self, handle: &Handle) -> Result<ValueId> {
         self.check_visible(handle)?;
         match handle {
-            Handle::Graph(value) => Ok(value.name.clone()),
+            Handle::Graph(value) => Ok(value.id),
             Handle::Data(Value::Tensor(array)) => Ok(self.constant(array)),
             Handle::Data(container) => self.container(container),
         }
     }
 
     /// A file stores only tensors, so a constant container is put together where it is used.
-    fn container(&mut self, container: &Value) -> Result<Name> {
+    fn container(&mut self, container: &Value) -> Result<ValueId> {
         let (op, items, attributes) = match container {
             Value::Sequence { items, item_type } if items.is_empty() => {
                 let dtype = item_type.dtype().ok_or_else(|| error!("a sequence holds tensors"))?;
@@ -362,23 +307,14 @@ impl Trace {
         };
         let inputs: Vec<_> = items.iter().map(|item| Some(item.clone().into())).collect();
         let fact = Handle::from(container.clone()).fact().into_owned();
-        let made = self.add_node(node(op, attributes), &inputs, [fact])?;
-        self.name_of(&made[0])
+        let made = self.add_node(Head::new(op, attributes), &inputs, &[], [fact])?;
+        self.value_of(&made[0])
     }
 
-    /// Equal constants share one initializer of the main graph.
-    fn constant(&mut self, array: &Array) -> Name {
-        let number = self.constants.get(array).cloned().unwrap_or_else(|| self.add_constant(array));
-        if let Some(name) = array.name() {
-            self.weight_names.entry(number.clone()).or_insert_with(|| name.clone());
-        }
-        number
-    }
-
-    fn add_constant(&mut self, array: &Array) -> Name {
-        let name = self.fresh_name();
-        self.constants.insert(array.clone(), name.clone());
-        self.scopes[0].graph.initializers.push(Initializer::new(name.clone(), array.clone()));
-        name
+    /// Equal constants share one weight, which has the first name that they came under.
+    fn constant(&mut self, array: &Array) -> ValueId {
+        let value = self.constants.get(&mut self.graph, array);
+        array.name().into_iter().for_each(|name| self.graph[value].suggest(name));
+        value
     }
 }

@@ -1,84 +1,66 @@
 //! Turns a sequence that a loop only pushes to, and that is then stacked, into a scan output.
 
-use onnxdsl_core::ir::{AttributeValue, Graph, Node, ValueInfo};
-use onnxdsl_core::{Name, Op, passes};
+use onnxdsl_core::graph::{Builder, Head, Label, NodeId, Output, ROOT, WorkGraph};
+use onnxdsl_core::ir::AttributeValue;
+use onnxdsl_core::passes::{self, FIRST_CARRIED_INPUT, FIRST_CARRIED_OUTPUT};
+use onnxdsl_core::{Op, Type};
 
-/// A Loop's inputs, and its body's, start with two that are not carried; the body's outputs with one.
-const FIRST_CARRIED_INPUT: usize = 2;
-const FIRST_CARRIED_OUTPUT: usize = 1;
-
-/// The graph must have no dead code, and its names must be unique.
-pub(super) fn introduce(graph: &mut Graph) {
+/// The graph must have no dead code.
+pub(super) fn introduce(graph: &mut WorkGraph) {
+    let mut loops = graph.nodes_within(ROOT);
+    loops.retain(|&node| graph[node].is(Op::Loop));
     let mut has_changed = false;
-    graph.walk_mut(&mut |graph| {
-        for position in 0..graph.nodes.len() {
-            if graph.nodes[position].op_type == "Loop" {
-                let carried =
-                    graph.nodes[position].inputs.len().saturating_sub(FIRST_CARRIED_INPUT);
-                (0..carried)
-                    .rev()
-                    .for_each(|carry| has_changed |= rewrite(graph, position, carry).is_some());
-            }
-        }
-    });
+    for repeat in loops {
+        let carried = graph[repeat].inputs().len().saturating_sub(FIRST_CARRIED_INPUT);
+        (0..carried).rev().for_each(|carry| has_changed |= rewrite(graph, repeat, carry).is_some());
+    }
     if has_changed {
         passes::remove_dead_code(graph);
     }
 }
 
-fn rewrite(graph: &mut Graph, position: usize, carry: usize) -> Option<()> {
-    let repeat = &graph.nodes[position];
-    let initial = repeat.inputs.get(FIRST_CARRIED_INPUT + carry)?;
-    graph.nodes[..position]
-        .iter()
-        .rfind(|node| node.outputs.contains(initial) && node.op() == Some(Op::SequenceEmpty))?;
-    let stack =
-        only_reader(graph, &repeat.outputs[carry]).filter(|&at| stacks_rows(&graph.nodes[at]))?;
-    let row = pushed_row(repeat.subgraphs().next()?, carry)?;
+fn rewrite(graph: &mut WorkGraph, repeat: NodeId, carry: usize) -> Option<()> {
+    let (input, output) = (FIRST_CARRIED_INPUT + carry, FIRST_CARRIED_OUTPUT + carry);
+    let (block, body) = (graph[repeat].parent(), *graph[repeat].blocks().first()?);
+    let initial = &graph[graph[graph[repeat].input(input)?].producer()?];
+    (initial.is(Op::SequenceEmpty) && initial.parent() == block).then_some(())?;
+    let stack = graph.only_reader(*graph[repeat].results().get(carry)?)?;
+    (stacks_rows(&graph[stack]) && graph[stack].parent() == block).then_some(())?;
 
-    let stacked = std::mem::take(&mut graph.nodes[stack].outputs).pop()?;
-    let repeat = &mut graph.nodes[position];
-    repeat.inputs.remove(FIRST_CARRIED_INPUT + carry);
-    repeat.outputs.remove(carry);
-    repeat.outputs.push(stacked);
-    let body = repeat.subgraphs_mut().next()?;
-    body.inputs.remove(FIRST_CARRIED_INPUT + carry);
-    let pushed = body.outputs.remove(FIRST_CARRIED_OUTPUT + carry).name;
-    body.value_info.retain(|info| info.name != pushed);
-    let is_own = body.nodes.iter().any(|node| node.outputs.contains(&row.name));
-    if is_own && body.outputs.iter().all(|output| output.name != row.name) {
-        body.outputs.push(row);
-    } else {
-        // Runtimes mishandle an output with no node of its own, so the push becomes one.
-        let push = body.nodes.iter_mut().find(|node| node.outputs.contains(&pushed))?;
-        push.op_type = Op::Identity.name().into();
-        push.inputs.remove(0);
-        body.outputs.push(ValueInfo::new(pushed, row.ty));
-    }
+    // The body must do nothing with the sequence but add one item at its end.
+    let (before, after) =
+        (*graph[body].parameters().get(input)?, graph[body].outputs().get(output)?.value());
+    let push = graph.only_reader(before).filter(|&it| graph[it].is(Op::SequenceInsert))?;
+    let (&[_, Some(row)], Type::Sequence(item)) = (graph[push].inputs(), &graph[before].declared)
+    else {
+        return None;
+    };
+    (graph[push].results() == [after] && graph[after].uses().len() == 1).then_some(())?;
+
+    // If the row needs an Identity in order to be an output, that takes the place of the push.
+    let (row, position) = (Output::new(row, Type::clone(item)), graph[body].outputs().len() - 1);
+    let label = Label { node: graph[push].name.clone(), values: None, origin: graph[push].origin };
+    graph.edit_outputs(body, |outputs| {
+        outputs.remove(output);
+        outputs.push(row);
+    });
+    let place = graph.before(push);
+    Builder::new(graph, place).labelled(label).own_output(position);
+    graph.erase(push);
+    graph.edit_parameters(body, |parameters| _ = parameters.remove(input));
+    graph.edit_inputs(repeat, |inputs| _ = inputs.remove(input));
+
+    let (stacked, collected) = (graph[stack].results()[0], graph.new_value(Type::Unknown));
+    graph.edit_results(repeat, |results| {
+        results.remove(carry);
+        results.push(collected);
+    });
+    graph.hand_over(stacked, collected);
+    graph.erase(stack);
     Some(())
 }
 
-/// The item that each trip adds at the end, if the body does nothing else with the sequence.
-fn pushed_row(body: &Graph, carry: usize) -> Option<ValueInfo> {
-    let (before, after) =
-        (&body.inputs[FIRST_CARRIED_INPUT + carry], &body.outputs[FIRST_CARRIED_OUTPUT + carry]);
-    let push = &body.nodes[only_reader(body, &before.name)?];
-    let is_plain = push.op() == Some(Op::SequenceInsert)
-        && push.inputs.len() == 2
-        && push.outputs[0] == after.name;
-    let onnxdsl_core::Type::Sequence(item) = &before.ty else { return None };
-    let is_unread = body.nodes.iter().flat_map(Node::reads).all(|name| *name != after.name);
-    (is_plain && is_unread).then(|| ValueInfo::new(push.inputs[1].clone(), (**item).clone()))
-}
-
-fn stacks_rows(node: &Node) -> bool {
+fn stacks_rows(node: &Head) -> bool {
     let is = |name, value| node.attributes.get(name) == Some(&AttributeValue::Int(value));
-    node.op() == Some(Op::ConcatFromSequence) && is("axis", 0) && is("new_axis", 1)
-}
-
-fn only_reader(graph: &Graph, value: &Name) -> Option<usize> {
-    let mut readers =
-        (0..graph.nodes.len()).filter(|&at| graph.nodes[at].reads().any(|name| name == value));
-    let is_output = graph.outputs.iter().any(|output| output.name == *value);
-    readers.next().filter(|_| readers.next().is_none() && !is_output)
+    node.is(Op::ConcatFromSequence) && is("axis", 0) && is("new_axis", 1)
 }

@@ -2,8 +2,9 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use onnxdsl_core::ir::{Graph, MAX_GRAPH_DEPTH, Node};
-use onnxdsl_core::{Dim, Name, Type, bail, error};
+use onnxdsl_core::graph::{BlockId, Head, Output, ValueId};
+use onnxdsl_core::ir::MAX_GRAPH_DEPTH;
+use onnxdsl_core::{Dim, Type, bail, error};
 
 use super::flow::Region;
 use super::watch::{self, Own};
@@ -17,9 +18,9 @@ pub(crate) struct ScopeId(u64);
 /// A graph that has its nodes, but no outputs yet.
 pub(crate) struct Scope {
     pub(super) id: ScopeId,
-    pub(super) graph: Graph,
+    pub(super) block: BlockId,
     /// Inputs to drop, each with the outer value to read instead.
-    substitutes: Vec<(Name, Name)>,
+    substitutes: Vec<(ValueId, ValueId)>,
     /// `None` if nothing in the graph says when this part runs.
     reached: Option<Reached>,
     pub(super) is_loop_body: bool,
@@ -45,11 +46,11 @@ pub(crate) fn true_here() -> Result<Option<Handle>> {
 }
 
 impl Scope {
-    pub(crate) fn new() -> Self {
+    pub(super) fn new(block: BlockId) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Self {
             id: ScopeId(NEXT.fetch_add(1, Ordering::Relaxed)),
-            graph: Graph::default(),
+            block,
             substitutes: Vec::new(),
             reached: None,
             is_loop_body: false,
@@ -59,35 +60,53 @@ impl Scope {
 
     /// Whether the scope must run although nothing reads what it computes.
     pub(crate) fn has_checks(&self) -> bool {
-        super::checks::has_checks(&self.graph)
+        if_active(|trace| super::checks::has_checks(&trace.graph, self.block)) == Some(true)
+    }
+
+    /// Adds an input that nothing reads.
+    pub(crate) fn add_input(&mut self, ty: Type) -> Result<ValueId> {
+        with(|trace| Ok(trace.graph.add_parameter(self.block, ty)))
     }
 
     /// Makes the graph read `outer` wherever it reads its input `input`.
-    pub(crate) fn substitute(&mut self, input: &Name, outer: &Handle) -> Result<()> {
-        self.substitutes.push((input.clone(), with(|trace| trace.name_of(outer))?));
+    pub(crate) fn substitute(&mut self, input: ValueId, outer: &Handle) -> Result<()> {
+        self.substitutes.push((input, with(|trace| trace.value_of(outer))?));
         Ok(())
     }
 
     /// Finishes a closed scope. Its outputs declare no shapes: a runtime infers those, and on a
     /// path that has jumped, what is known of them need not hold.
-    pub(crate) fn seal(self, name: &str, outputs: &[Handle]) -> Result<Graph> {
-        let Self { mut graph, substitutes, .. } = with(|trace| {
-            trace.scopes.push(self);
-            let outcome = trace
-                .set_outputs(outputs.iter().map(|output| (output, output.ty().without_shapes())));
-            let scope = trace.scopes.pop().expect("it was just pushed");
-            outcome.map(|()| scope)
-        })?;
-        for (input, outer) in substitutes {
-            graph.inputs.retain(|info| info.name != input);
-            graph.rename_values(&mut |name| {
-                if *name == input {
-                    name.clone_from(&outer);
-                }
-            });
-        }
-        Ok(Graph { name: name.into(), ..graph })
+    pub(crate) fn seal(self, name: &str, outputs: &[Handle]) -> Result<BlockId> {
+        self.seal_with_rows(name, outputs, &[])
     }
+
+    /// `rows` follow the outputs with their shapes, from which a runtime learns that of a stack
+    /// after no trips.
+    pub(crate) fn seal_with_rows(
+        self,
+        name: &str,
+        outputs: &[Handle],
+        rows: &[Handle],
+    ) -> Result<BlockId> {
+        let outputs = outputs.iter().map(|output| (output, output.ty().without_shapes()));
+        let mut outputs = outputs.chain(rows.iter().map(|row| (row, row.ty().into_owned())));
+        with(|trace| {
+            trace.scopes.push(self);
+            let outcome = outputs.try_for_each(|(output, ty)| trace.add_output("", output, ty));
+            let Self { block, substitutes, .. } = trace.scopes.pop().expect("it was just pushed");
+            for (input, outer) in substitutes {
+                trace.graph.replace_uses(input, outer);
+                trace.graph.edit_parameters(block, |inputs| inputs.retain(|&it| it != input));
+            }
+            trace.graph[block].name = name.into();
+            outcome.map(|()| block)
+        })
+    }
+}
+
+/// A subgraph that has no nodes, and is not open.
+pub(crate) fn empty_scope() -> Result<Scope> {
+    with(|trace| Ok(Scope::new(trace.graph.new_block())))
 }
 
 /// Sends the nodes that follow into a new subgraph, an arm of an If.
@@ -95,12 +114,12 @@ pub(crate) fn open_scope(reached: Reached) -> Result<()> {
     // Every path may have jumped, and then a guard's condition is a constant.
     let (Reached::If(condition) | Reached::Unless(condition)) = &reached;
     let reached = condition.constant().is_none().then_some(reached);
-    open(Scope { reached, ..Scope::new() }, with_region(|region| region.own)?)
+    open(Scope { reached, ..empty_scope()? }, with_region(|region| region.own)?)
 }
 
 /// Sends the nodes that follow into the body of a loop.
 pub(crate) fn open_body() -> Result<()> {
-    open(Scope { is_loop_body: true, ..Scope::new() }, Own::from_now())
+    open(Scope { is_loop_body: true, ..empty_scope()? }, Own::from_now())
 }
 
 fn open(scope: Scope, own: Own) -> Result<()> {
@@ -121,6 +140,16 @@ pub(crate) fn reached_only(goes_on: &Handle) -> Result<()> {
 }
 
 impl Trace {
+    /// Adds an output to the innermost graph, with a node of its own there.
+    pub(super) fn add_output(&mut self, name: &str, handle: &Handle, ty: Type) -> Result<()> {
+        let (mut output, block) = (Output::new(self.value_of(handle)?, ty), self.scope().block);
+        output.info.name = name.into();
+        self.graph.add_output(block, output);
+        let position = self.graph[block].outputs().len() - 1;
+        self.builder().own_output(position);
+        Ok(())
+    }
+
     /// The main graph has the depth 0.
     pub(super) fn check_depth(&self, depth: usize) -> Result<()> {
         if depth <= MAX_GRAPH_DEPTH {
@@ -152,28 +181,29 @@ pub(crate) fn close_scope() -> Result<Scope> {
 
 /// Adds a node whose results the caller has worked out, such as one with subgraphs.
 pub(crate) fn add_node(
-    node: Node,
+    head: Head,
     inputs: &[Option<Handle>],
+    blocks: &[BlockId],
     results: Vec<Type>,
 ) -> Result<Outputs> {
-    with(|trace| trace.add_node(node, inputs, results.into_iter().map(Into::into)))
-}
-
-pub(crate) fn fresh_name() -> Result<Name> {
-    with(|trace| Ok(trace.fresh_name()))
+    with(|trace| trace.add_node(head, inputs, blocks, results.into_iter().map(Into::into)))
 }
 
 /// A value that can be used here and has an axis of this size, and that axis.
 pub(crate) fn value_with_size(size: &Dim) -> Result<Option<(Handle, usize)>> {
     with(|trace| {
-        let graphs = trace.scopes.iter().map(|scope| &scope.graph);
-        let found = graphs.flat_map(|graph| graph.inputs.iter().chain(&graph.value_info)).find_map(
-            |info| {
-                let Type::Tensor(_, shape) = &info.ty else { return None };
-                Some((info.clone(), shape.dims()?.iter().position(|other| other == size)?))
-            },
-        );
-        Ok(found.map(|(info, axis)| (trace.handle(info.name, info.ty.into()), axis)))
+        let graph = &trace.graph;
+        let results = |block| graph.nodes(block).flat_map(|node| graph[node].results());
+        let mut values = trace
+            .scopes
+            .iter()
+            .flat_map(|it| graph[it.block].parameters().iter().chain(results(it.block)));
+        let found = values.find_map(|&value| {
+            let ty @ Type::Tensor(_, shape) = &graph[value].declared else { return None };
+            Some((value, ty.clone(), shape.dims()?.iter().position(|other| other == size)?))
+        });
+        drop(values);
+        Ok(found.map(|(value, ty, axis)| (trace.handle(value, ty.into()), axis)))
     })
 }
 

@@ -1,5 +1,6 @@
 //! The attributes of a script that is a function.
 
+use onnxdsl_core::graph::Head;
 use onnxdsl_core::ir::{AttributeKind, AttributeValue};
 use onnxdsl_core::{Array, DataType, Op, Shape, Type, attributes, bail, error};
 
@@ -133,7 +134,7 @@ impl<T: AttrType> Attr<T> {
                     other => bail!("an attribute of the kind {other:?} is no operand"),
                 };
                 let ty = Type::Tensor(dtype, Shape::of_rank(rank));
-                trace::add_node(trace::node(Op::Constant, attributes), &[], vec![ty])?
+                trace::add_node(Head::new(Op::Constant, attributes), &[], &[], vec![ty])?
                     .swap_remove(0)
             }
         };

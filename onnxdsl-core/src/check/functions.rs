@@ -1,55 +1,15 @@
 //! Checks the definitions of a model's functions, and calls to them.
 
-use rustc_hash::FxHashMap;
-
-use super::cycle::find_cycle;
 use super::problem::Report;
 use super::repeated;
-use crate::ir::{Function, Model, Node};
+use crate::ir::{Function, FunctionIndex, Node};
 
-/// Finds the function that a node calls.
-pub(super) struct Functions<'a> {
-    all: &'a [Function],
-    /// By domain, name and overload.
-    positions: FxHashMap<[&'a str; 3], usize>,
-}
-
-impl<'a> Functions<'a> {
-    /// Reports duplicates and recursion.
-    pub(super) fn new(model: &'a Model, report: &mut Report) -> Self {
-        let mut functions = Self { all: &model.functions, positions: FxHashMap::default() };
-        for (position, function) in model.functions.iter().enumerate() {
-            let key = [&*function.domain, &function.body.name, &function.overload];
-            if functions.positions.insert(key, position).is_some() {
-                report.error(format!("function `{}` is defined twice", function.body.name));
-            }
-        }
-        if let Some(function) = functions.recursive() {
-            report.error(format!("function `{}` is recursive", function.body.name));
-        }
-        functions
+pub(super) fn check_definitions(functions: &FunctionIndex<'_>, report: &mut Report) {
+    for function in &functions.repeated {
+        report.error(format!("function `{}` is defined twice", function.body.name));
     }
-
-    /// A function that calls itself, directly or not.
-    pub(super) fn recursive(&self) -> Option<&'a Function> {
-        let calls: Vec<_> = self.all.iter().map(|function| self.callees(function)).collect();
-        find_cycle(&calls).map(|position| &self.all[position])
-    }
-
-    pub(super) fn called_by(&self, node: &Node) -> Option<&'a Function> {
-        self.position(node).map(|position| &self.all[position])
-    }
-
-    fn position(&self, node: &Node) -> Option<usize> {
-        self.positions.get(&[&*node.domain, &node.op_type, &node.overload]).copied()
-    }
-
-    fn callees(&self, function: &Function) -> Vec<usize> {
-        let mut callees = Vec::new();
-        function.body.walk(&mut |graph| {
-            callees.extend(graph.nodes.iter().filter_map(|node| self.position(node)));
-        });
-        callees
+    if let Some(function) = functions.recursive() {
+        report.error(format!("function `{}` is recursive", function.body.name));
     }
 }
 

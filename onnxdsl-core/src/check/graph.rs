@@ -2,11 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cycle::find_cycle;
-use super::functions::Functions;
 use super::problem::Report;
 use super::repeated;
-use crate::ir::{Function, Graph, MAX_GRAPH_DEPTH, Model, Node};
+use crate::ir::{Function, FunctionIndex, Graph, MAX_GRAPH_DEPTH, Model, Node, find_cycle};
 use crate::{Name, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,7 +17,7 @@ pub(super) enum Role {
 /// Walks the main graph or one function, with the graphs inside it.
 pub(super) struct GraphChecker<'a> {
     pub(super) model: &'a Model,
-    pub(super) functions: &'a Functions<'a>,
+    pub(super) functions: &'a FunctionIndex<'a>,
     /// The function whose body this is.
     pub(super) function: Option<&'a Function>,
     pub(super) report: &'a mut Report,
@@ -37,7 +35,7 @@ struct Scope<'a> {
 impl<'a> GraphChecker<'a> {
     pub(super) fn new(
         model: &'a Model,
-        functions: &'a Functions<'a>,
+        functions: &'a FunctionIndex<'a>,
         function: Option<&'a Function>,
         report: &'a mut Report,
     ) -> Self {

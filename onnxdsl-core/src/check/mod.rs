@@ -1,6 +1,5 @@
 //! Finds what is wrong with a model: its structure, and each node against its operator's schema.
 
-mod cycle;
 mod functions;
 mod graph;
 mod inferred;
@@ -14,8 +13,7 @@ mod versions;
 pub use onnxruntime::NEWEST_ONNXRUNTIME_OPSET;
 pub use problem::{Problem, Severity};
 
-use crate::ir::Model;
-use crate::{Context, Result, bail};
+use crate::ir::{FunctionIndex, Model};
 use graph::{GraphChecker, Role};
 use problem::Report;
 
@@ -39,7 +37,8 @@ fn check_structure(model: &Model) -> Report {
     for key in repeated(metadata.map(|(key, _)| key.as_str())) {
         report.error(format!("the metadata key `{key}` appears twice"));
     }
-    let functions = functions::Functions::new(model, &mut report);
+    let functions = FunctionIndex::new(&model.functions);
+    functions::check_definitions(&functions, &mut report);
     GraphChecker::new(model, &functions, None, &mut report).graph(&model.graph, Role::Main);
     for function in &model.functions {
         report.enter(format!("function `{}`", function.body.name), None);
@@ -50,18 +49,6 @@ fn check_structure(model: &Model) -> Report {
         report.leave();
     }
     report
-}
-
-/// Fails if a value depends on itself or a function calls itself.
-pub fn ensure_acyclic(model: &Model) -> Result<()> {
-    model.graph.ensure_acyclic()?;
-    for body in model.functions.iter().map(|function| &function.body) {
-        body.ensure_acyclic().context(|| format!("function `{}`", body.name))?;
-    }
-    if let Some(function) = functions::Functions::new(model, &mut Report::default()).recursive() {
-        bail!("function `{}` calls itself through a cycle", function.body.name);
-    }
-    Ok(())
 }
 
 /// Each name that has come before, except the empty one.

@@ -8,7 +8,7 @@ use super::order::sort_nodes;
 use crate::ir::{
     Attribute, AttributeValue, Function, Graph, Initializer, Model, Node, Notes, Opsets,
 };
-use crate::schema::{Absent, Arity, Parameter};
+use crate::schema::{Arity, Parameter};
 use crate::{Array, Name, Op, Type, text};
 
 pub(super) struct Canonical {
@@ -165,10 +165,7 @@ impl Rewriter {
         let Some(schema) = node.op().and_then(|op| op.at(self.opsets.get(&node.domain)?)) else {
             return;
         };
-        node.attributes.0.retain(|Attribute { name, value, .. }| {
-            let default = schema.attribute(name).and_then(|spec| default_value(spec.absent));
-            default.as_ref() != Some(value)
-        });
+        node.attributes.0.retain(|attribute| !attribute.is_default_of(schema));
         for (ports, parameters) in
             [(&mut node.inputs, schema.inputs), (&mut node.outputs, schema.outputs)]
         {
@@ -249,16 +246,4 @@ fn tidy_attributes(attributes: &mut [Attribute]) {
             _ => {}
         }
     }
-}
-
-fn default_value(absent: Absent) -> Option<AttributeValue> {
-    Some(match absent {
-        Absent::Required | Absent::Unset => return None,
-        Absent::Int(value) => value.into(),
-        Absent::Float(value) => value.into(),
-        Absent::String(text) => text.into(),
-        Absent::Ints(values) => values.into(),
-        Absent::Floats(values) => values.to_vec().into(),
-        Absent::Strings(texts) => texts.into(),
-    })
 }

@@ -1,5 +1,6 @@
 //! The lowest IR version that can hold a model.
 
+use crate::graph::{ROOT, WorkGraph};
 use crate::ir::{AttributeValue, Function, Graph, Model, Node, Notes};
 use crate::{DataType, Type};
 
@@ -14,6 +15,12 @@ pub fn lowest_ir_version(model: &Model) -> i64 {
     }
     let opsets = model.opsets.0.iter().map(|(domain, opset)| for_opset(domain, *opset));
     opsets.chain(model.functions.iter().map(for_function)).fold(lowest, i64::max)
+}
+
+/// For the types that values are known to have, whether or not the file will declare them.
+pub(super) fn for_values(graph: &WorkGraph) -> i64 {
+    let values = graph.blocks_within(ROOT).into_iter().flat_map(|block| graph.values_of(block));
+    values.map(|value| for_type(&graph[value].declared)).fold(OLDEST, i64::max)
 }
 
 fn since(version: i64, is_used: bool) -> i64 {

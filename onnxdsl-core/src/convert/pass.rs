@@ -1,145 +1,99 @@
-//! Takes a graph along one route, node by node.
+//! Takes a block up to the newest opset or down from it, node by node.
 
-use rustc_hash::FxHashSet;
-
-use super::emitter::Emitter;
-use super::fit::fit;
-use super::names::FreshNames;
-use super::{Route, steps};
-use crate::infer::Scope;
-use crate::ir::{Graph, Node};
+use super::node::convert_node;
+use crate::graph::{BlockId, Inputs, Maker, NodeId, ValueId, WorkGraph};
+use crate::infer::Fact;
 use crate::schema::NEWEST_OPSET;
-use crate::{Error, Name, Op, Result, Type, ensure, error, expand};
+use crate::{DataType, Error, Op, Result, Type, error};
 
-/// Versions that were replaced by this opset follow other rules, for broadcasting above all.
-const OLDEST_SOURCE: i64 = 7;
-
-pub(super) fn convert_graph(
-    graph: &mut Graph,
-    mut scope: Scope<'_>,
-    route: Route,
-    names: &mut FreshNames,
-) -> Result<()> {
-    let mut nodes = Vec::with_capacity(graph.nodes.len());
-    let mut released = FxHashSet::default();
-    for mut node in std::mem::take(&mut graph.nodes) {
+pub(super) fn convert_block(graph: &mut WorkGraph, block: BlockId, to: i64) -> Result<()> {
+    let (is_downward, mut released) = (to != NEWEST_OPSET, Vec::new());
+    for node in graph.node_list(block) {
         // Inference reads the newest form: a node has it before going down, or after going up.
-        if route.is_downward() {
-            scope.pass(&node);
+        if is_downward {
+            infer_unless_declared(graph, node);
         }
-        convert_subgraphs(&mut node, &scope, route, names)?;
-        let first_new = nodes.len();
-        match convert_node(&mut node, route, &mut scope, names) {
-            Ok(None) => nodes.push(node),
-            Ok(Some(replacement)) => {
-                released.extend(node.inputs);
-                nodes.extend(replacement);
-            }
-            Err(cause) => return Err(explain(cause, &node, route, &mut scope, names)),
+        convert_subgraphs(graph, node, to)?;
+        let (previous, next) = (graph[node].previous(), graph[node].next());
+        let inputs = Inputs::from(graph[node].inputs());
+        if convert_node(graph, node, to).map_err(|cause| explain(cause, graph, node, to))? {
+            released.extend(inputs.into_iter().flatten());
         }
-        if !route.is_downward() {
-            nodes[first_new..].iter().for_each(|node| scope.pass(node));
+        let mut converted = previous.map_or(graph[block].first(), |it| graph[it].next());
+        while let Some(node) = converted.filter(|_| !is_downward && converted != next) {
+            infer_unless_declared(graph, node);
+            converted = graph[node].next();
         }
     }
-    graph.nodes = nodes;
-    drop_unread_constants(graph, released);
+    released.into_iter().for_each(|value| drop_if_unread_constant(graph, block, value));
     Ok(())
 }
 
-fn convert_subgraphs(
-    node: &mut Node,
-    outer: &Scope<'_>,
-    route: Route,
-    names: &mut FreshNames,
-) -> Result<()> {
-    // A body need not declare the types of its inputs.
-    let has_inputs = node.subgraphs().any(|graph| !graph.inputs.is_empty());
-    let body = has_inputs.then(|| outer.infer_body(node)).flatten().unwrap_or_default();
-    for subgraph in node.subgraphs_mut() {
-        let mut scope = Scope::new(subgraph, Some(outer));
-        for input in &subgraph.inputs {
-            // Before going up, the rules have read the body's old nodes as new ones.
-            match body.ty(&input.name) {
-                Type::Unknown => {}
-                ty if route.is_downward() => scope.replace(&input.name, ty.clone()),
-                ty => scope.record(&input.name, ty.without_shapes().into()),
-            }
-        }
-        convert_graph(subgraph, scope, route, names)?;
-    }
-    Ok(())
-}
-
-/// Fits `node` to the end of `route` in place, or gives the nodes that replace it.
-pub(super) fn convert_node(
-    node: &mut Node,
-    route: Route,
-    scope: &mut Scope<'_>,
-    names: &mut FreshNames,
-) -> Result<Option<Vec<Node>>> {
-    if !node.domain.is_empty() {
-        return Ok(None);
-    }
-    // What is not an operator of the standard may be a local function.
-    let Some(op) = node.op() else { return Ok(None) };
-    let version_at = |opset| op.at(opset).map(|schema| schema.since);
-    let version = version_at(route.from);
-    ensure!(version.is_some(), "it does not exist in the model's opset, {}", route.from);
-    if version == version_at(route.to) {
-        return Ok(None);
-    }
-    ensure!(
-        version == version_at(route.from.max(OLDEST_SOURCE)),
-        "its version from before opset {OLDEST_SOURCE} is not supported"
-    );
-    let steps = steps::along(op, route);
-    let converted = match steps.is_empty() {
-        true => fit(node, op, route.to, scope).map(|()| None),
-        false => Emitter::new(node, route.to, scope, names).rewrite(op, &steps).map(Some),
+/// A declaration spares inference, but cannot give a constant or the elements of a list of sizes.
+fn infer_unless_declared(graph: &mut WorkGraph, node: NodeId) {
+    let is_complete = |fact: &Fact| {
+        fact.rank().is_some_and(|rank| rank > 1 || fact.dtype() != Some(DataType::I64))
     };
-    if converted.is_err() && route.is_downward() && expand::find(op).is_some() {
-        scope.infer(node)?;
-        return Emitter::new(node, route.to, scope, names).rewrite(op, &[steps::expand]).map(Some);
+    if graph[node].is(Op::Constant)
+        || !graph[node].results().iter().all(|&it| is_complete(&graph[it].fact))
+    {
+        graph.infer_node(node);
     }
-    converted
+}
+
+fn convert_subgraphs(graph: &mut WorkGraph, node: NodeId, to: i64) -> Result<()> {
+    let blocks = graph[node].blocks().to_vec();
+    // A body need not declare the types of its inputs.
+    let has_inputs = blocks.iter().any(|&block| !graph[block].parameters().is_empty());
+    let is_inferred = has_inputs && graph[node].is_control() && graph.conclude(node).is_ok();
+    for block in blocks {
+        let parameters = graph[block].parameters().iter().filter(|_| is_inferred);
+        let on_entry: Vec<_> = parameters.map(|&it| (it, graph[it].fact.ty.clone())).collect();
+        graph.assume_declared(block);
+        for (parameter, ty) in on_entry {
+            // Before going up, the rules have read the body's old nodes as new ones.
+            match ty {
+                Type::Unknown => {}
+                ty if to == NEWEST_OPSET => graph.learn(parameter, ty.without_shapes().into()),
+                ty => graph[parameter].fact = ty.into(),
+            }
+        }
+        convert_block(graph, block, to)?;
+    }
+    Ok(())
 }
 
 /// Adds the operator and, found by trying each, the lowest opset that can express the node.
 #[cold]
-fn explain(
-    cause: Error,
-    node: &Node,
-    route: Route,
-    scope: &mut Scope<'_>,
-    names: &mut FreshNames,
-) -> Error {
-    let lowest = (route.to + 1..=NEWEST_OPSET)
-        .find(|&to| convert_node(&mut node.clone(), Route::down_to(to), scope, names).is_ok());
+fn explain(cause: Error, graph: &WorkGraph, node: NodeId, to: i64) -> Error {
+    let lowest = (to + 1..=NEWEST_OPSET).find(|&opset| {
+        let (mut alone, copy) = graph.isolate(node);
+        convert_node(&mut alone, copy, opset).is_ok()
+    });
     let remedy = lowest.map(|opset| format!("; the lowest opset that works is {opset}"));
     let error = error!(
-        "{} cannot be converted to opset {}: {}{}",
-        node.op_type,
-        route.to,
+        "{} cannot be converted to opset {to}: {}{}",
+        graph[node].op_type,
         cause.message(),
         remedy.unwrap_or_default()
     );
     // A script's author knows the line, but not the name that the node was given.
-    if node.origin.is_some() { error.at(node.origin) } else { node.blame(error) }
+    match graph[node].origin {
+        Some(line) => error.at(line),
+        None => graph.blame(node, error),
+    }
 }
 
-/// Removes the constants among `candidates` that no rewritten node reads any more.
-fn drop_unread_constants(graph: &mut Graph, mut candidates: FxHashSet<Name>) {
-    if candidates.is_empty() {
-        return;
+fn drop_if_unread_constant(graph: &mut WorkGraph, block: BlockId, value: ValueId) {
+    if graph[value].uses().is_empty() && graph.block_of(value) == Some(block) {
+        match graph[value].maker() {
+            Maker::Stored(_) => drop(graph.unstore(value)),
+            Maker::Node(node, _)
+                if graph[node].is(Op::Constant) && graph[node].results() == [value] =>
+            {
+                graph.erase(node)
+            }
+            _ => {}
+        }
     }
-    let interface = graph.inputs.iter().chain(&graph.outputs).map(|info| &info.name);
-    for name in graph.nodes.iter().flat_map(Node::reads).chain(interface) {
-        candidates.remove(name);
-    }
-    let is_unread = |name: &Name| candidates.contains(name);
-    graph.initializers.retain(|stored| !is_unread(&stored.name));
-    graph
-        .nodes
-        .retain(|node| !(node.outputs.iter().all(is_unread) && node.op() == Some(Op::Constant)));
-    graph.value_info.retain(|info| !is_unread(&info.name));
 }

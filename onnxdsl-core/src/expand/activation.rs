@@ -3,7 +3,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 
 use super::{Expansion, Original};
-use crate::convert::{Builder, Operand};
+use crate::graph::{Builder, Operand};
 use crate::{DataType, Op, Result, emit};
 
 pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[
@@ -19,11 +19,11 @@ pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[
 ];
 
 /// Gives the only output, from the node and its first input.
-type Formula = fn(&mut dyn Builder, &Original<'_>, &Operand) -> Result<Operand>;
+type Formula = fn(&mut Builder<'_>, &Original<'_>, &Operand) -> Result<Operand>;
 
 /// Applies `formula` with f16 and bf16 as f32, and so rounds once, as the kernels do.
 pub(super) fn in_full_precision(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     node: &Original<'_>,
     formula: Formula,
 ) -> Result<Vec<Operand>> {
@@ -40,12 +40,12 @@ pub(super) fn in_full_precision(
     Ok(vec![builder.cast(&y, half)?])
 }
 
-fn celu(builder: &mut dyn Builder, node: &Original<'_>, x: &Operand) -> Result<Operand> {
+fn celu(builder: &mut Builder<'_>, node: &Original<'_>, x: &Operand) -> Result<Operand> {
     let alpha = node.float("alpha")?;
     emit!(builder, Where(Less(x, 0.0), Mul(Sub(Exp(Div(x, alpha)), 1.0), alpha), x))
 }
 
-fn gelu(builder: &mut dyn Builder, node: &Original<'_>, x: &Operand) -> Result<Operand> {
+fn gelu(builder: &mut Builder<'_>, node: &Original<'_>, x: &Operand) -> Result<Operand> {
     let odd = if node.string("approximate")? == "tanh" {
         let cubic = emit!(builder, Add(x, Mul(Mul(Mul(x, x), x), 0.044715)))?;
         emit!(builder, Tanh(Mul(cubic, FRAC_2_SQRT_PI * FRAC_1_SQRT_2)))?
@@ -55,32 +55,32 @@ fn gelu(builder: &mut dyn Builder, node: &Original<'_>, x: &Operand) -> Result<O
     emit!(builder, Mul(Mul(x, 0.5), Add(odd, 1.0)))
 }
 
-fn geglu(builder: &mut dyn Builder, node: &Original<'_>, gate: &Operand) -> Result<Operand> {
+fn geglu(builder: &mut Builder<'_>, node: &Original<'_>, gate: &Operand) -> Result<Operand> {
     let approximate = node.string("approximate")?;
     emit!(builder, Mul(Gelu(gate, approximate = approximate), node.input(1)?))
 }
 
-fn hard_swish(builder: &mut dyn Builder, _: &Original<'_>, x: &Operand) -> Result<Operand> {
+fn hard_swish(builder: &mut Builder<'_>, _: &Original<'_>, x: &Operand) -> Result<Operand> {
     emit!(builder, Mul(x, HardSigmoid(x, alpha = 1.0_f32 / 6.0, beta = 0.5_f32)))
 }
 
-fn mish(builder: &mut dyn Builder, _: &Original<'_>, x: &Operand) -> Result<Operand> {
+fn mish(builder: &mut Builder<'_>, _: &Original<'_>, x: &Operand) -> Result<Operand> {
     emit!(builder, Mul(x, Tanh(Softplus(x))))
 }
 
-fn swish(builder: &mut dyn Builder, node: &Original<'_>, x: &Operand) -> Result<Operand> {
+fn swish(builder: &mut Builder<'_>, node: &Original<'_>, x: &Operand) -> Result<Operand> {
     match node.float("alpha")? {
         1.0 => emit!(builder, Mul(x, Sigmoid(x))),
         alpha => emit!(builder, Mul(x, Sigmoid(Mul(x, alpha)))),
     }
 }
 
-fn swiglu(builder: &mut dyn Builder, node: &Original<'_>, gate: &Operand) -> Result<Operand> {
+fn swiglu(builder: &mut Builder<'_>, node: &Original<'_>, gate: &Operand) -> Result<Operand> {
     emit!(builder, Mul(Swish(gate, alpha = node.float("alpha")?), node.input(1)?))
 }
 
 /// Near zero, `x / log(u)` cancels the error that rounding `u = e^x` made.
-fn expm1(builder: &mut dyn Builder, _: &Original<'_>, x: &Operand) -> Result<Operand> {
+fn expm1(builder: &mut Builder<'_>, _: &Original<'_>, x: &Operand) -> Result<Operand> {
     let u = emit!(builder, Exp(x))?;
     let rough = emit!(builder, Sub(u, 1.0))?;
     let near = emit!(builder, Where(Equal(u, 1.0), x, Mul(rough, Div(x, Log(u)))))?;
@@ -88,7 +88,7 @@ fn expm1(builder: &mut dyn Builder, _: &Original<'_>, x: &Operand) -> Result<Ope
 }
 
 /// `x / (u - 1)` cancels the error that rounding `u = 1 + x` made.
-fn log1p(builder: &mut dyn Builder, _: &Original<'_>, x: &Operand) -> Result<Operand> {
+fn log1p(builder: &mut Builder<'_>, _: &Original<'_>, x: &Operand) -> Result<Operand> {
     let u = emit!(builder, Add(x, 1.0))?;
     let is_own_result = emit!(builder, Or(Equal(u, 1.0), Equal(u, f64::INFINITY)))?;
     emit!(builder, Where(is_own_result, x, Mul(Log(u), Div(x, Sub(u, 1.0)))))

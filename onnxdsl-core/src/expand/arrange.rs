@@ -2,7 +2,7 @@
 
 use super::{Expansion, Original};
 use crate::array::resolve_axis;
-use crate::convert::{Builder, Operand};
+use crate::graph::{Builder, Operand};
 use crate::{Array, DataType, Op, Result, emit};
 
 pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[
@@ -13,7 +13,7 @@ pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[
 ];
 
 /// Negative pads crop, and truncating the half puts the odd element at the end in both directions.
-fn center_crop_pad(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn center_crop_pad(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let (x, axes) = (node.input(0)?, node.optional_ints("axes"));
     let wanted = builder.cast(node.input(1)?, DataType::I64)?;
     let mut sizes = emit!(builder, Shape(x))?;
@@ -25,12 +25,12 @@ fn center_crop_pad(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec
     Ok(vec![emit!(builder, Pad(x, Concat(front, Sub(growth, front), axis = 0), _, axes))?])
 }
 
-fn scatter(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn scatter(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let inputs = [node.input(0)?, node.input(1)?, node.input(2)?];
     Ok(vec![builder.apply_with(Op::ScatterElements, &inputs, node.attributes)?])
 }
 
-fn tensor_scatter(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn tensor_scatter(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let (cache, update) = (node.input(0)?, node.input(1)?);
     let rank = cache.rank()?;
     let (axis, rank) = (resolve_axis(node.int("axis")?, rank)? as i64, rank as i64);
@@ -49,7 +49,7 @@ fn tensor_scatter(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<
     Ok(vec![emit!(builder, ScatterElements(cache, indices, update, axis = axis))?])
 }
 
-fn trilu(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn trilu(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let x = node.input(0)?;
     let (rows, columns) = (positions(builder, x, -2)?, positions(builder, x, -1)?);
     let diagonals = emit!(builder, Sub(columns, Unsqueeze(rows, [1_i64])))?;
@@ -65,6 +65,6 @@ fn trilu(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>>
 }
 
 /// The indices of one axis.
-fn positions(builder: &mut dyn Builder, x: &Operand, axis: i64) -> Result<Operand> {
+fn positions(builder: &mut Builder<'_>, x: &Operand, axis: i64) -> Result<Operand> {
     emit!(builder, Range(0_i64, Gather(Shape(x), axis), 1_i64))
 }

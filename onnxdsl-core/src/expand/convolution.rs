@@ -1,13 +1,13 @@
 //! Col2Im as a scatter that adds into the padded image.
 
 use super::{Expansion, Original};
-use crate::convert::{Builder, Operand};
+use crate::graph::{Builder, Operand};
 use crate::infer::Slide;
 use crate::{Array, Dim, Op, Result, emit, error};
 
 pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[(Op::Col2Im, col2im)];
 
-fn col2im(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn col2im(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let (input, image, block) = (node.input(0)?, node.input(1)?, node.input(2)?);
     let rank = image.fact.sizes().or(block.fact.sizes()).map(|sizes| sizes.len());
     let rank = rank.ok_or_else(|| error!("the length of `image_shape` is unknown; declare it"))?;

@@ -2,7 +2,7 @@
 
 use super::activation::in_full_precision;
 use super::{Expansion, Original};
-use crate::convert::{Builder, Operand};
+use crate::graph::{Builder, Operand};
 use crate::{Op, Result, emit};
 
 pub(super) const EXPANSIONS: &[(Op, Expansion)] =
@@ -11,7 +11,7 @@ pub(super) const EXPANSIONS: &[(Op, Expansion)] =
 /// An axis of unknown size gets the rounds for this one, whose row would take four terabytes.
 const LONGEST_AXIS: i64 = 1 << 40;
 
-fn log_cum_sum_exp(builder: &mut dyn Builder, node: &Original<'_>, x: &Operand) -> Result<Operand> {
+fn log_cum_sum_exp(builder: &mut Builder<'_>, node: &Original<'_>, x: &Operand) -> Result<Operand> {
     let axis = node.int("axis")?;
     let size = x.fact.shape().dim(axis).fixed().unwrap_or(LONGEST_AXIS);
     let mut totals = x.clone();

@@ -22,12 +22,12 @@ use std::sync::LazyLock;
 
 pub use term::{AsTerm, Term};
 
-use crate::convert::{Builder, Operand};
+use crate::graph::{Builder, Operand};
 use crate::schema::{OpTable, Operation};
 use crate::{Op, Result, error};
 
 /// Gives at least the outputs that the node asks for. It must not emit the same node again.
-pub type Expansion = fn(&mut dyn Builder, &Original<'_>) -> Result<Vec<Operand>>;
+pub type Expansion = fn(&mut Builder<'_>, &Original<'_>) -> Result<Vec<Operand>>;
 
 const FAMILIES: &[&[(Op, Expansion)]] = &[
     // One per line.

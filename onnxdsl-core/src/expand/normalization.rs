@@ -2,7 +2,7 @@
 
 use super::sizes::{regroup, reshape_like};
 use super::{Expansion, Original};
-use crate::convert::{Builder, Operand};
+use crate::graph::{Builder, Operand};
 use crate::{DataType, Op, Result, emit};
 
 pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[
@@ -17,7 +17,7 @@ pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[
 
 /// The first input in the type that statistics are taken in: `double` if the input or
 /// `stash_type` is that, or else `float`. Squares overflow the narrower types.
-pub(super) fn stashed(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Operand> {
+pub(super) fn stashed(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Operand> {
     let x = node.input(0)?;
     let is_double =
         [x.fact.dtype(), node.optional_dtype("stash_type")?].contains(&Some(DataType::F64));
@@ -31,7 +31,7 @@ struct Moments {
 }
 
 impl Moments {
-    fn of(builder: &mut dyn Builder, x: &Operand, axes: &[i64]) -> Result<Self> {
+    fn of(builder: &mut Builder<'_>, x: &Operand, axes: &[i64]) -> Result<Self> {
         let mean = emit!(builder, ReduceMean(x, axes))?;
         let centered = emit!(builder, Sub(x, mean))?;
         let variance = emit!(builder, ReduceMean(Mul(centered, centered), axes))?;
@@ -47,7 +47,7 @@ fn trailing_axes(node: &Original<'_>) -> Result<Vec<i64>> {
     })
 }
 
-fn layer(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn layer(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let (x, scale, epsilon) = (stashed(builder, node)?, node.input(1)?, node.float("epsilon")?);
     let Moments { mean, centered, variance } = Moments::of(builder, &x, &trailing_axes(node)?)?;
     let deviation = emit!(builder, Sqrt(Add(variance, epsilon)))?;
@@ -69,7 +69,7 @@ fn layer(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>>
     Ok(outputs)
 }
 
-fn root_mean_square(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn root_mean_square(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let (x, scale) = (stashed(builder, node)?, node.input(1)?);
     let (axes, epsilon) = (trailing_axes(node)?, node.float("epsilon")?);
     let normalized = emit!(builder, Div(x, Sqrt(Add(ReduceMean(Mul(x, x), axes), epsilon))))?;
@@ -78,25 +78,25 @@ fn root_mean_square(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Ve
 }
 
 /// An input with one number for each channel, ready to meet `like`, which is `[batch, channel, rest]`.
-fn column(builder: &mut dyn Builder, input: &Operand, like: &Operand) -> Result<Operand> {
+fn column(builder: &mut Builder<'_>, input: &Operand, like: &Operand) -> Result<Operand> {
     let input = builder.cast_like(input, like)?;
     emit!(builder, Unsqueeze(input, [1]))
 }
 
 /// Applies each channel's scale and bias, and returns to the first input's type and shape.
-fn rescaled(builder: &mut dyn Builder, node: &Original<'_>, x: &Operand) -> Result<Operand> {
+fn rescaled(builder: &mut Builder<'_>, node: &Original<'_>, x: &Operand) -> Result<Operand> {
     let (scale, bias) = (column(builder, node.input(1)?, x)?, column(builder, node.input(2)?, x)?);
     let y = emit!(builder, Add(Mul(x, scale), bias))?;
     restored(builder, node, &y)
 }
 
-fn restored(builder: &mut dyn Builder, node: &Original<'_>, y: &Operand) -> Result<Operand> {
+fn restored(builder: &mut Builder<'_>, node: &Original<'_>, y: &Operand) -> Result<Operand> {
     let y = reshape_like(builder, y, node.input(0)?)?;
     builder.cast_like(&y, node.input(0)?)
 }
 
 /// InstanceNormalization has a group for each channel.
-fn group(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn group(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let (x, epsilon) = (stashed(builder, node)?, node.float("epsilon")?);
     let channels = regroup(builder, &x, 2, &[-1])?;
     let groups = node.optional_int("num_groups").map(|count| regroup(builder, &x, 1, &[count, -1]));
@@ -111,7 +111,7 @@ fn group(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>>
 }
 
 /// Asked for five outputs, it adds the batch's own mean and variance, as before opset 14.
-fn batch(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn batch(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let (x, epsilon) = (stashed(builder, node)?, node.float("epsilon")?);
     let x = match x.fact.rank() {
         Some(1) => emit!(builder, Unsqueeze(x, [1, 2]))?,
@@ -141,14 +141,14 @@ fn batch(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>>
     Ok(outputs)
 }
 
-fn mean_variance(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn mean_variance(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let (x, epsilon) = (stashed(builder, node)?, node.float("epsilon")?);
     let Moments { centered, variance, .. } = Moments::of(builder, &x, node.ints("axes")?)?;
     let y = emit!(builder, Div(centered, Add(Sqrt(variance), epsilon)))?;
     Ok(vec![builder.cast_like(&y, node.input(0)?)?])
 }
 
-fn lp(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn lp(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let (x, axis) = (stashed(builder, node)?, node.int("axis")?);
     // Dividing by the largest magnitude keeps the norm from overflowing or vanishing.
     let peak = emit!(builder, ReduceMax(Abs(x), [axis]))?;

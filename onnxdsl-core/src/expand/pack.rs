@@ -1,13 +1,13 @@
 //! Pack and Unpack as gathers and `int64` arithmetic.
 
 use super::{Expansion, Original};
-use crate::convert::{Builder, Operand};
+use crate::graph::{Builder, Operand};
 use crate::infer::Packing;
 use crate::{DataType, Op, Result, emit};
 
 pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[(Op::Pack, pack), (Op::Unpack, unpack)];
 
-fn pack(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn pack(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let (packing, word) = (Packing::of(node)?, node.dtype("output_type")?);
     let (axis, size) = (Axis::of(node)?, packing.group_size);
     let mut numbers = builder.cast(node.input(0)?, DataType::I64)?;
@@ -28,7 +28,7 @@ fn pack(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> 
     Ok(vec![builder.cast(&words, word)?])
 }
 
-fn unpack(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn unpack(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let (packing, axis) = (Packing::of(node)?, Axis::of(node)?);
     let (words, count, size) = (node.input(0)?, node.input(1)?, packing.group_size);
     let widths = [bits_of(words.dtype()?), packing.width];
@@ -53,7 +53,7 @@ fn powers(base: i64, count: i64) -> Vec<i64> {
     (0..count as u32).map(|exponent| base.pow(exponent)).collect()
 }
 
-fn rounded_up(builder: &mut dyn Builder, dividend: &Operand, divisor: i64) -> Result<Operand> {
+fn rounded_up(builder: &mut Builder<'_>, dividend: &Operand, divisor: i64) -> Result<Operand> {
     emit!(builder, Div(Add(dividend, divisor - 1), divisor))
 }
 
@@ -68,7 +68,7 @@ impl Axis {
     }
 
     /// Makes a table whose last axis runs along this one broadcast over the axes that follow.
-    fn align(self, builder: &mut dyn Builder, table: Operand) -> Result<Operand> {
+    fn align(self, builder: &mut Builder<'_>, table: Operand) -> Result<Operand> {
         let following: Vec<i64> = (self.0 + 1..0).collect();
         if following.is_empty() { Ok(table) } else { emit!(builder, Unsqueeze(table, following)) }
     }
@@ -76,7 +76,7 @@ impl Axis {
     /// Reads zero at the positions beyond the end.
     fn padded_gather(
         self,
-        builder: &mut dyn Builder,
+        builder: &mut Builder<'_>,
         x: &Operand,
         at: &Operand,
     ) -> Result<Operand> {
@@ -87,14 +87,14 @@ impl Axis {
     }
 
     /// Not ReduceSum, which onnxruntime rounds to 53 bits.
-    fn sum(self, builder: &mut dyn Builder, terms: &Operand) -> Result<Operand> {
+    fn sum(self, builder: &mut Builder<'_>, terms: &Operand) -> Result<Operand> {
         emit!(builder, Gather(CumSum(terms, self.0), -1_i64, axis = self.0))
     }
 
     /// Reads a row of numbers of `from` bits as `count` numbers of `to` bits.
     fn regroup(
         self,
-        builder: &mut dyn Builder,
+        builder: &mut Builder<'_>,
         numbers: &Operand,
         [from, to]: [i64; 2],
         count: &Operand,

@@ -1,12 +1,12 @@
 //! Random operators in terms of uniform draws.
 
 use super::{Expansion, Original};
-use crate::convert::{Builder, Operand};
+use crate::graph::{Builder, Operand};
 use crate::{DataType, Op, Result, emit};
 
 pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[(Op::Bernoulli, bernoulli)];
 
-fn bernoulli(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn bernoulli(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let given = node.input(0)?;
     // Draws of 16 bits would be too coarse for small probabilities.
     let wide = given.fact.dtype().filter(|&dtype| dtype == DataType::F64).unwrap_or(DataType::F32);

@@ -1,12 +1,12 @@
 //! AffineGrid as a sum of one term per axis.
 
 use super::{Expansion, Original};
-use crate::convert::{Builder, Operand};
+use crate::graph::{Builder, Operand};
 use crate::{DataType, Op, Result, emit, error};
 
 pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[(Op::AffineGrid, affine_grid)];
 
-fn affine_grid(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn affine_grid(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let (given, size) = (node.input(0)?, node.input(1)?);
     let axes = given.fact.shape().dim(1).fixed().or((size.fact.shape().dim(0) - 2).fixed());
     let axes = axes.ok_or_else(|| error!("the length of `size` is unknown; declare its shape"))?;

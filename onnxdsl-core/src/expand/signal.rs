@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::{Expansion, Original};
-use crate::convert::{Builder, Operand};
+use crate::graph::{Builder, Operand};
 use crate::{Array, DataType, Op, Result, emit};
 
 pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[
@@ -12,13 +12,13 @@ pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[
     (Op::HannWindow, |builder, node| cosine_sum(builder, node, &[0.5, -0.5])),
 ];
 
-fn hamming(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn hamming(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     cosine_sum(builder, node, &[node.float("alpha")?, -node.float("beta")?].map(f64::from))
 }
 
 /// `weights[k]` is that of the cosine which goes round `k` times within the window.
 fn cosine_sum(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     node: &Original<'_>,
     weights: &[f64],
 ) -> Result<Vec<Operand>> {

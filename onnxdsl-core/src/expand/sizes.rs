@@ -1,6 +1,6 @@
 //! Reshaping whose sizes are constants where they are fixed, and computed where they are not.
 
-use crate::convert::{Builder, Operand};
+use crate::graph::{Builder, Operand};
 use crate::{Array, Dim, Op, Result, attributes, emit};
 
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ impl Size<'_> {
 }
 
 /// The sizes as an `int64` list.
-pub(crate) fn size_list(builder: &mut dyn Builder, sizes: &[Size<'_>]) -> Result<Operand> {
+pub(crate) fn size_list(builder: &mut Builder<'_>, sizes: &[Size<'_>]) -> Result<Operand> {
     if let Some(fixed) = sizes.iter().map(|size| size.fixed()).collect::<Option<Vec<_>>>() {
         return builder.ints(&fixed);
     }
@@ -34,7 +34,7 @@ pub(crate) fn size_list(builder: &mut dyn Builder, sizes: &[Size<'_>]) -> Result
 }
 
 /// The size of one axis as a scalar.
-pub(crate) fn scalar_size(builder: &mut dyn Builder, x: &Operand, axis: i64) -> Result<Operand> {
+pub(crate) fn scalar_size(builder: &mut Builder<'_>, x: &Operand, axis: i64) -> Result<Operand> {
     match x.fact.shape().dim(axis).fixed() {
         Some(size) => builder.constant(Array::scalar(size)),
         None => emit!(builder, Gather(Shape(x), axis)),
@@ -43,7 +43,7 @@ pub(crate) fn scalar_size(builder: &mut dyn Builder, x: &Operand, axis: i64) -> 
 
 /// Keeps the first `kept` axes, and gives the rest the sizes `tail`, of which one may be -1.
 pub(crate) fn regroup(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     x: &Operand,
     kept: usize,
     tail: &[i64],
@@ -67,7 +67,7 @@ pub(crate) fn regroup(
 
 /// Undoes [`regroup`].
 pub(crate) fn reshape_like(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     x: &Operand,
     like: &Operand,
 ) -> Result<Operand> {

@@ -2,16 +2,16 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::convert::{Builder, Operand};
-use crate::ir::Graph;
+use crate::graph::{Builder, Nested, Operand, ROOT, Weight, WorkGraph};
+use crate::ir::{Graph, Opsets};
 use crate::schema::Operation;
-use crate::{Dim, Name, Op, Result, Type, attributes, emit, error};
+use crate::{Dim, Op, Result, Type, attributes, emit, error};
 
 /// From a state and one slice of each input, gives the next state and one slice of each output.
 type ScanStep<'a> =
-    &'a mut dyn FnMut(&mut dyn Builder, &Operand, &[Operand]) -> Result<(Operand, Vec<Operand>)>;
+    &'a mut dyn FnMut(&mut Builder<'_>, &Operand, &[Operand]) -> Result<(Operand, Vec<Operand>)>;
 
-impl dyn Builder + '_ {
+impl Builder<'_> {
     /// Takes `state` along `axis` of the inputs. Gives the last state, and the outputs stacked on
     /// the same axis. This is a Scan, unless the data is at hand or there is just one step.
     pub(super) fn scan(
@@ -27,26 +27,34 @@ impl dyn Builder + '_ {
         {
             return self.unrolled(state, inputs, axis, length, step);
         }
-        let slice_type = |input: &Operand| {
+        let slice_type = |input: &Operand| -> Result<Type> {
             let mut dims = input.fact.shape().dims().unwrap_or_default().to_vec();
             dims.remove(axis as usize);
             Ok(Type::tensor(input.dtype()?, dims))
         };
         let types = [Ok(state.fact.ty.clone())].into_iter().chain(inputs.iter().map(slice_type));
-        let body = self.subgraph(&types.collect::<Result<Vec<_>>>()?, &mut |builder, inputs| {
-            let (state, outputs) = step(builder, &inputs[0], &inputs[1..])?;
-            Ok([vec![state], outputs].concat())
-        })?;
-        let output_count = body.outputs.len();
+        let block = self.graph.new_block();
+        let body = &mut self.inside(block);
+        let parameters = types.map(|ty| Ok(body.parameter(ty?))).collect::<Result<Vec<_>>>()?;
+        let (next, rows) = step(body, &parameters[0], &parameters[1..])?;
+        let output_count = 1 + rows.len();
+        for output in [next].into_iter().chain(rows) {
+            let copy = emit!(body, Identity(output))?;
+            body.output(&copy, copy.fact.ty.clone());
+        }
+        self.graph[block].name = self.fresh_name().unwrap_or_default();
         let attributes = &attributes!(
-            body = body,
+            body = Nested,
             num_scan_inputs = inputs.len() as i64,
             scan_input_axes = vec![axis; inputs.len()],
             scan_output_axes = vec![axis; output_count - 1],
         );
         let inputs: Vec<_> = [state].into_iter().chain(inputs).map(Some).collect();
-        let mut outputs =
-            self.emit(Operation { op: Op::Scan, attributes, output_count }, &inputs)?;
+        let mut outputs = self.emit_with(
+            Operation { op: Op::Scan, attributes, output_count },
+            &inputs,
+            &[block],
+        )?;
         Ok((outputs.remove(0), outputs.into_vec()))
     }
 
@@ -80,27 +88,25 @@ impl dyn Builder + '_ {
         Ok((last, columns.iter().map(stack).collect::<Result<_>>()?))
     }
 
-    /// Applies the nodes of a sorted graph that reads nothing from outside, and gives its outputs.
+    /// Applies the nodes of a graph that reads nothing from outside, and gives its outputs.
     pub(super) fn inline(&mut self, graph: &Graph, inputs: &[Operand]) -> Result<Vec<Operand>> {
-        let mut values = FxHashMap::default();
-        for stored in &graph.initializers {
-            values.insert(&stored.name, self.constant(stored.array.clone())?);
+        let graph = WorkGraph::import(graph, &Opsets::default())?;
+        let mut operands = FxHashMap::default();
+        for value in graph.stored(ROOT) {
+            let dense = graph[value].weight().and_then(Weight::as_dense);
+            let array = dense.ok_or_else(|| error!("`{}` is sparse", graph[value].name()))?;
+            operands.insert(value, self.constant(array.clone())?);
         }
-        values.extend(graph.inputs.iter().map(|input| &input.name).zip(inputs.iter().cloned()));
-        let undefined = |name: &Name| error!("`{name}` is not defined in `{}`", graph.name);
-        for node in &graph.nodes {
-            let op = node.op().ok_or_else(|| error!("there is no operator `{}`", node.op_type))?;
-            let inputs = node.inputs.iter().map(|name| {
-                (!name.is_empty())
-                    .then(|| values.get(name).ok_or_else(|| undefined(name)))
-                    .transpose()
-            });
-            let (attributes, output_count) = (&node.attributes, node.outputs.len());
-            let inputs = inputs.collect::<Result<Vec<_>>>()?;
-            let outputs = self.emit(Operation { op, attributes, output_count }, &inputs);
-            values.extend(node.outputs.iter().zip(outputs.map_err(|error| node.blame(error))?));
+        operands.extend(graph.required_parameters(ROOT).zip(inputs.iter().cloned()));
+        for node in graph.nodes(ROOT) {
+            let unknown = || error!("there is no operator `{}`", graph[node].op_type);
+            let inputs: Vec<_> =
+                graph[node].inputs().iter().map(|it| operands.get(&(*it)?)).collect();
+            let outputs = self.emit(graph.operation(node).ok_or_else(unknown)?, &inputs);
+            let outputs = outputs.map_err(|error| graph.blame(node, error))?;
+            operands.extend(graph[node].results().iter().copied().zip(outputs));
         }
-        let names = graph.outputs.iter().map(|output| &output.name);
-        names.map(|name| values.get(name).cloned().ok_or_else(|| undefined(name))).collect()
+        let outputs = graph[ROOT].output_values().map(|value| operands.get(&value).cloned());
+        outputs.collect::<Option<_>>().ok_or_else(|| error!("it is given too few inputs"))
     }
 }

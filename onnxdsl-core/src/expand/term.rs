@@ -1,9 +1,9 @@
 //! Nested operator calls, which is how expansions are written.
 
-use crate::convert::{Builder, Operand};
+use crate::graph::{Builder, Operand};
 use crate::ir::Attributes;
 use crate::schema::Operation;
-use crate::{Array, Op, Result, error};
+use crate::{Array, DataType, Op, Result, attributes, error};
 
 /// Applies nested operators of one output each, and gives a `Result<Operand>`.
 ///
@@ -99,7 +99,7 @@ impl<T: AsTerm> AsTerm for Option<T> {
     }
 }
 
-impl dyn Builder + '_ {
+impl Builder<'_> {
     /// Applies the calls in `term`, innermost first.
     pub fn build(&mut self, term: Term) -> Result<Operand> {
         match term {
@@ -136,6 +136,27 @@ impl dyn Builder + '_ {
         Ok(inputs)
     }
 
+    /// A constant list of sizes, axes or bounds.
+    pub fn ints(&mut self, values: &[i64]) -> Result<Operand> {
+        self.constant(Array::vector(values))
+    }
+
+    /// A constant with the element type of `like`.
+    pub fn constant_like(&mut self, array: Array, like: &Operand) -> Result<Operand> {
+        match like.fact.dtype() {
+            Some(dtype) => self.constant(array.cast(dtype)?),
+            None => emit!(self, CastLike(array, like)),
+        }
+    }
+
+    /// Does nothing to an operand that has the type already.
+    pub fn cast(&mut self, operand: &Operand, to: DataType) -> Result<Operand> {
+        if operand.fact.dtype() == Some(to) {
+            return Ok(operand.clone());
+        }
+        self.apply_with(Op::Cast, &[operand], &attributes!(to = to))
+    }
+
     /// The size of one axis as a list of one element: a constant, if it is fixed.
     pub fn size(&mut self, operand: &Operand, axis: i64) -> Result<Operand> {
         match operand.fact.shape().dim(axis).fixed() {
@@ -151,11 +172,5 @@ impl dyn Builder + '_ {
             Some(dtype) => self.cast(operand, dtype),
             None => emit!(self, CastLike(operand, like)),
         }
-    }
-}
-
-impl Operand {
-    pub fn rank(&self) -> Result<usize> {
-        self.fact.rank().ok_or_else(|| error!("the rank of an input is unknown; declare its shape"))
     }
 }

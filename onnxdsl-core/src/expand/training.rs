@@ -2,7 +2,7 @@
 
 use super::normalization::stashed;
 use super::{Expansion, Original};
-use crate::convert::{Builder, Operand};
+use crate::graph::{Builder, Operand};
 use crate::{Array, DataType, Op, Result, emit};
 
 pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[
@@ -13,7 +13,7 @@ pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[
     (Op::SoftmaxCrossEntropyLoss, loss),
 ];
 
-fn loss(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn loss(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let mut logs = stashed(builder, node)?;
     if node.op == Op::SoftmaxCrossEntropyLoss {
         logs = emit!(builder, LogSoftmax(logs, axis = 1))?;
@@ -62,17 +62,17 @@ struct Weight<'a> {
 }
 
 /// The learning rate and the number of updates so far, as `double` scalars.
-fn schedule(builder: &mut dyn Builder, node: &Original<'_>) -> Result<(Operand, Operand)> {
+fn schedule(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<(Operand, Operand)> {
     let mut scalar = |x: &Operand| emit!(builder, Cast(Squeeze(x), to = DataType::F64));
     Ok((scalar(node.input(0)?)?, scalar(node.input(1)?)?))
 }
 
 /// Updates each weight. `update` gives its new value and what it accumulates, `N` tensors in all.
 fn optimize<const N: usize>(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     node: &Original<'_>,
     rate: &Operand,
-    update: impl Fn(&mut dyn Builder, Weight<'_>) -> Result<[Operand; N]>,
+    update: impl Fn(&mut Builder<'_>, Weight<'_>) -> Result<[Operand; N]>,
 ) -> Result<Vec<Operand>> {
     let tensors: Vec<&Operand> = node.inputs.iter().skip(2).flatten().collect();
     let (count, decay) = (tensors.len() / (N + 1), node.float("norm_coefficient")?);
@@ -89,7 +89,7 @@ fn optimize<const N: usize>(
     Ok(lists.concat())
 }
 
-fn adagrad(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn adagrad(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let (decay, epsilon) = (node.float("decay_factor")?, node.float("epsilon")?);
     let (rate, step) = schedule(builder, node)?;
     let rate = emit!(builder, Div(rate, Add(1.0, Mul(step, decay))))?;
@@ -100,7 +100,7 @@ fn adagrad(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand
     })
 }
 
-fn adam(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn adam(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let (alpha, beta, epsilon) =
         (node.float("alpha")?, node.float("beta")?, node.float("epsilon")?);
     let kept = 1.0 - node.float("norm_coefficient_post")?;
@@ -119,7 +119,7 @@ fn adam(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> 
     })
 }
 
-fn momentum(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+fn momentum(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let (alpha, looks_ahead) = (node.float("alpha")?, node.string("mode")? == "nesterov");
     let (rate, step) = schedule(builder, node)?;
     let one = builder.constant(Array::scalar(1.0))?;

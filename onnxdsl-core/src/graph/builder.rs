@@ -203,10 +203,12 @@ impl<'a> Builder<'a> {
     /// `position` has none, this adds an Identity.
     pub fn own_output(&mut self, position: usize) {
         let (graph, block) = (&*self.graph, self.place.block);
-        let value = graph[block].outputs[position].value;
-        let is_other = |&site: &Use| matches!(site, Use::Output(it, at) if it == block && at as usize != position);
-        if !graph.is_made_in(block, value) || graph[value].uses.iter().any(is_other) {
-            let copy = self.add_one(Op::Identity, [value], graph[value].fact.ty.clone());
+        let (outputs, value) = (&graph[block].outputs, graph[block].outputs[position].value);
+        // Of the outputs that share a value, one that a file gave it keeps it, or else the first.
+        let rank = |position: usize| (!outputs[position].is_as_read, position);
+        let is_rival = |&site: &Use| matches!(site, Use::Output(it, at) if it == block && rank(at as usize) < rank(position));
+        if !graph.is_made_in(block, value) || graph[value].uses.iter().any(is_rival) {
+            let copy = self.add_one(Op::Identity, [value], Type::Unknown);
             self.graph.set_output(block, position, copy);
         }
     }

@@ -118,6 +118,11 @@ impl WorkGraph {
         graph
     }
 
+    /// Leaves the `value_info` of `block` out of the file. Its values keep their declared types.
+    pub fn drop_declarations(&mut self, block: BlockId) {
+        self[block].declarations.clear();
+    }
+
     /// Drops the file's declarations of names that their graph does not define.
     pub fn drop_stray_declarations(&mut self, block: BlockId) {
         self[block].declarations.retain(|(value, _)| value.is_some());

@@ -57,13 +57,14 @@ impl WorkGraph {
         }
     }
 
-    /// Lets `change` edit each type that `block`, and every block inside it, declares.
-    pub fn edit_declarations(&mut self, block: BlockId, change: impl Fn(&Type) -> Type) {
-        for block in self.blocks_within(block) {
+    /// Lets `change` edit each type that is declared. For a parameter, it is also told the block.
+    pub fn edit_declarations(&mut self, change: impl Fn(&Type, Option<BlockId>) -> Type) {
+        for block in self.blocks_within(ROOT) {
             for value in self.values_of(block) {
-                self[value].declared = change(&self[value].declared);
+                let is_parameter = self[value].maker == Maker::Parameter(block);
+                self[value].declared = change(&self[value].declared, is_parameter.then_some(block));
             }
-            self[block].outputs.iter_mut().for_each(|it| it.info.ty = change(&it.info.ty));
+            self[block].output_infos().for_each(|info| info.ty = change(&info.ty, None));
         }
     }
 

@@ -258,6 +258,10 @@ impl Block {
         self.outputs.iter().map(Output::value)
     }
 
+    pub fn output_infos(&mut self) -> impl Iterator<Item = &mut ValueInfo> {
+        self.outputs.iter_mut().map(|output| &mut output.info)
+    }
+
     pub fn first(&self) -> Option<NodeId> {
         self.first
     }

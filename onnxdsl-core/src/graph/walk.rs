@@ -5,9 +5,9 @@ use std::iter::{repeat_n, successors};
 use rustc_hash::FxHashSet;
 
 use super::{BlockId, Maker, NodeId, Use, ValueId, WorkGraph};
-use crate::Name;
 use crate::infer::Fact;
 use crate::schema::Operation;
+use crate::{Name, Type};
 
 impl WorkGraph {
     /// In the order in which they run.
@@ -73,6 +73,16 @@ impl WorkGraph {
             Use::Input(node, _) => self[node].parent(),
             Use::Output(block, _) => block,
         }
+    }
+
+    /// The type that its own block declares for `value` as an output.
+    pub fn output_type(&self, value: ValueId) -> Option<&Type> {
+        self[value].uses.iter().find_map(|&site| match site {
+            Use::Output(block, at) if self.block_of(value) == Some(block) => {
+                Some(&self[block].outputs[at as usize].info.ty)
+            }
+            _ => None,
+        })
     }
 
     /// The node that has the only use of `value`.

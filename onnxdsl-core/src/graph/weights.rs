@@ -110,6 +110,10 @@ impl WorkGraph {
 pub struct ConstantPool(FxHashMap<Array, ValueId>);
 
 impl ConstantPool {
+    pub fn find(&self, array: &Array) -> Option<ValueId> {
+        self.0.get(array).copied()
+    }
+
     /// The constant that has these contents. It is added if it is the first.
     pub fn get(&mut self, graph: &mut WorkGraph, array: &Array) -> ValueId {
         *self.0.entry(array.clone()).or_insert_with(|| graph.add_constant(ROOT, array.clone()))

@@ -2,17 +2,12 @@
 
 use super::{Inferred, Scope};
 use crate::ir::Model;
-use crate::schema::NEWEST_OPSET;
-use crate::{Result, convert, passes};
+use crate::{Result, passes};
 
 /// The same model with no functions, its nodes in order, and of the opset that rules and kernels
 /// speak. It shares the weights.
 pub fn normalized(model: &Model) -> Result<Model> {
-    let mut model = model.clone();
-    passes::inline_functions(&mut model)?;
-    model.graph.sort_nodes()?;
-    convert::to_opset(&mut model, NEWEST_OPSET)?;
-    Ok(model)
+    Ok(passes::normalized(model)?.export())
 }
 
 /// What is known of every value, through subgraphs and calls, and each node that breaks its rule.

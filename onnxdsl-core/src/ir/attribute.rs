@@ -1,6 +1,7 @@
 //! The attributes of a node.
 
 use super::{Graph, Initializer, Notes, SparseInitializer};
+use crate::schema::{Absent, Schema};
 use crate::{Array, DataType, Name, Result, Type, bail, error};
 
 macro_rules! attribute_values {
@@ -110,6 +111,24 @@ pub struct Attribute {
     pub name: Name,
     pub value: AttributeValue,
     pub notes: Notes,
+}
+
+impl Attribute {
+    /// Whether it only repeats what its absence means under `schema`.
+    pub fn is_default_of(&self, schema: &Schema) -> bool {
+        use AttributeValue::{Float, Floats, Int, Ints, String, Strings};
+        schema.attribute(&self.name).is_some_and(|spec| match (&self.value, spec.absent) {
+            (Int(given), Absent::Int(default)) => *given == default,
+            (Float(given), Absent::Float(default)) => given.to_bits() == default.to_bits(),
+            (String(given), Absent::String(default)) => given == default.as_bytes(),
+            (Ints(given), Absent::Ints(default)) => given == default,
+            (Floats(given), Absent::Floats(default)) => given == default,
+            (Strings(given), Absent::Strings(default)) => {
+                given.iter().eq(default.iter().map(|text| text.as_bytes()))
+            }
+            _ => false,
+        })
+    }
 }
 
 /// Attributes in the order of the file. [`attributes!`](crate::attributes) makes them.

@@ -4,13 +4,17 @@
 //! still be held, checked and written back. The empty name is an omitted input or output.
 
 mod attribute;
+mod calls;
 mod check;
+mod cycle;
 mod dataflow;
 mod graph;
 mod order;
 
 pub use attribute::{Attribute, AttributeKind, AttributeValue, Attributes};
+pub use calls::FunctionIndex;
 pub use check::CheckName;
+pub(crate) use cycle::find_cycle;
 pub use graph::{Graph, Initializer, Node, Ports, SparseInitializer, ValueInfo};
 
 use crate::Name;
@@ -42,13 +46,6 @@ pub struct Function {
     pub attribute_defaults: Attributes,
     /// Holds the function's name and notes too. It has no initializers.
     pub body: Graph,
-}
-
-impl Function {
-    pub fn is_called_by(&self, node: &Node) -> bool {
-        (&self.body.name, &self.domain, &self.overload)
-            == (&node.op_type, &node.domain, &node.overload)
-    }
 }
 
 /// The version of each imported domain. The standard's main domain is the empty one.

@@ -1,4 +1,4 @@
-//! Puts a graph's nodes in an order in which they can run.
+//! Finds an order of a graph's nodes in which they can run.
 
 use super::Graph;
 use crate::{Result, error};
@@ -12,16 +12,6 @@ enum Visit {
 }
 
 impl Graph {
-    /// Moves each node after those that it reads from, here and in every subgraph. A sorted graph
-    /// stays as it is. Fails on a cycle.
-    pub fn sort_nodes(&mut self) -> Result<()> {
-        let mut places = vec![0; self.nodes.len()];
-        self.run_order()?.into_iter().enumerate().for_each(|(place, node)| places[node] = place);
-        let mut places = places.into_iter();
-        self.nodes.sort_by_cached_key(|_| places.next());
-        self.nodes.iter_mut().flat_map(|node| node.subgraphs_mut()).try_for_each(Self::sort_nodes)
-    }
-
     /// Fails if a value of this graph, or of one inside it, depends on itself.
     pub fn ensure_acyclic(&self) -> Result<()> {
         self.run_order()?;

@@ -4,6 +4,6 @@ mod dead_code;
 mod inline;
 mod optimize;
 
-pub use dead_code::remove_dead_code;
-pub use inline::{MAX_CALL_DEPTH, inline_functions};
-pub use optimize::{Evaluate, optimize, optimize_traced, store_constants_in_nodes};
+pub use dead_code::{FIRST_CARRIED_INPUT, FIRST_CARRIED_OUTPUT, remove_dead_code};
+pub use inline::{MAX_CALL_DEPTH, inline, inline_functions, normalize, normalized};
+pub use optimize::{optimize, optimize_traced};

@@ -21,7 +21,7 @@ use self::interface::Interface;
 use self::syntax::{Expr, call};
 use self::translator::Translator;
 use crate::file::NamedArrays;
-use crate::infer::{Scope, normalized};
+use crate::infer::Scope;
 use crate::{Result, Type, ensure, ir, passes};
 
 /// The opset of an export that chooses none. A source names only a newer one.
@@ -34,8 +34,9 @@ pub const MARK: &str = "// Written by `onnxdsl to-rust`.";
 pub fn script(original: &ir::Model) -> Result<(String, NamedArrays)> {
     let mut model = original.clone();
     model.graph.inputs = model.graph.required_inputs().cloned().collect();
-    let mut model = normalized(&model)?;
+    let mut model = passes::normalized(&model)?;
     passes::remove_dead_code(&mut model.graph);
+    let mut model = model.export();
     let (inputs, outputs) = (model.graph.inputs.clone(), model.graph.outputs.clone());
     let declared =
         ir::Graph { name: model.graph.name.clone(), inputs, outputs, ..Default::default() };

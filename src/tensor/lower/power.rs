@@ -1,6 +1,7 @@
 //! Powers. onnxruntime raises integers as `f64`, so those that it would round are multiplied out.
 
 use onnxdsl_core::DataType::{Bool, I32, I64, U64};
+use onnxdsl_core::graph::{Head, Nested};
 use onnxdsl_core::{Array, DataType, Dim, Op, Shape, Type, attributes};
 
 use super::arithmetic::divide;
@@ -156,7 +157,7 @@ impl Squaring {
 
         let limits = [i64::from(u64::BITS).into(), Array::scalar(true).into()];
         let inputs: Vec<_> = limits.into_iter().chain(carried).map(Some).collect();
-        let node = trace::node(Op::Loop, attributes![body = body]);
-        Ok(trace::add_node(node, &inputs, types.into())?.swap_remove(0))
+        let head = Head::new(Op::Loop, attributes![body = Nested]);
+        Ok(trace::add_node(head, &inputs, &[body], types.into())?.swap_remove(0))
     }
 }

@@ -1,6 +1,7 @@
 //! Joining what a loop has collected, which may be nothing.
 
 use onnxdsl_core::array::resolve_axis;
+use onnxdsl_core::graph::Head;
 use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::{Context, DataType, Dim, Op, Type, ensure, error};
 
@@ -112,6 +113,6 @@ pub(crate) fn with_row_sizes(stack: Handle) -> Result<Handle> {
     }
     // Straight from a Concat, onnxruntime makes a size -1, which no empty tensor can resolve.
     let sizes = emit!(Max(concat(sizes, 0)?, emit!(Shape(&stack))?))?;
-    let (reshape, ty) = (trace::node(Op::Reshape, Attributes::NONE), stack.ty().into_owned());
-    Ok(trace::add_node(reshape, &[Some(stack), Some(sizes)], vec![ty])?.swap_remove(0))
+    let (reshape, ty) = (Head::new(Op::Reshape, Attributes::NONE), stack.ty().into_owned());
+    Ok(trace::add_node(reshape, &[Some(stack), Some(sizes)], &[], vec![ty])?.swap_remove(0))
 }

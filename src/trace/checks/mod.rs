@@ -9,13 +9,14 @@ mod tie;
 
 use std::fmt::Display;
 
-use onnxdsl_core::ir::{Attributes, CheckName, Graph, Node};
+use onnxdsl_core::graph::{BlockId, Head, WorkGraph};
+use onnxdsl_core::ir::{Attributes, CheckName};
 use onnxdsl_core::types::SizeBindings;
 use onnxdsl_core::{DataType, Dim, Name, Op, Shape, Type, error};
 use smol_str::ToSmolStr;
 
-pub(super) use self::tie::Owner;
-use super::{apart, node, true_here, with};
+pub(super) use self::tie::{Owner, tie_checks};
+use super::{apart, true_here, with};
 use crate::Result;
 use crate::tensor::lower::cast;
 use crate::tensor::lower::sizes::{self, size};
@@ -105,9 +106,12 @@ pub(super) fn fail_unless_zero(index: Handle, message: impl Display) -> Result<(
     with(|trace| {
         if trace.settings.checks {
             let inputs = [Some(Handle::list(&[0])), Some(index)];
-            trace.add_node(node(Op::Gather, Attributes::NONE), &inputs, [token_type().into()])?;
-            let added = trace.scope().graph.nodes.last_mut().expect("it was just added");
-            added.name = CheckName { path: &added.name, number: 0, message }.to_smolstr();
+            let head = Head::new(Op::Gather, Attributes::NONE);
+            trace.add_node(head, &inputs, &[], [token_type().into()])?;
+            let block = trace.scope().block;
+            let added = trace.graph[block].last().expect("it was just added");
+            let path = &trace.call_path();
+            trace.graph[added].name = CheckName { path, number: 0, message }.to_smolstr();
         }
         Ok(())
     })
@@ -117,9 +121,9 @@ pub(super) fn token_type() -> Type {
     Type::Tensor(DataType::I64, Shape::scalar())
 }
 
-pub(super) fn has_checks(graph: &Graph) -> bool {
-    graph
-        .nodes
-        .iter()
-        .any(|node: &Node| node.as_check().is_some() || node.subgraphs().any(has_checks))
+pub(super) fn has_checks(graph: &WorkGraph, block: BlockId) -> bool {
+    graph.nodes(block).any(|node| {
+        graph[node].as_check().is_some()
+            || graph[node].blocks().iter().any(|&it| has_checks(graph, it))
+    })
 }

@@ -3,48 +3,41 @@
 //! A trace cannot see that `x` and `x > 0` have one size if that size has no name. So the shapes
 //! are inferred once more, with a name for every size.
 
-use onnxdsl_core::Name;
-use onnxdsl_core::infer::{Fact, Scope};
-use onnxdsl_core::ir::Graph;
+use onnxdsl_core::graph::{BlockId, NodeId, ROOT, ValueId, WorkGraph};
 use rustc_hash::FxHashSet;
 
-/// The tokens of the checks that always hold.
-pub(super) fn proven_checks(graph: &Graph) -> FxHashSet<Name> {
-    let mut prover = Prover::default();
-    prover.graph(graph, None);
-    prover.proven
+/// The checks that may fail.
+pub(super) fn unproven_checks(graph: &mut WorkGraph) -> FxHashSet<NodeId> {
+    let mut prover = Prover { graph, unproven: FxHashSet::default(), name_count: 0 };
+    prover.block(ROOT);
+    prover.unproven
 }
 
-#[derive(Default)]
-struct Prover {
-    proven: FxHashSet<Name>,
+struct Prover<'a> {
+    graph: &'a mut WorkGraph,
+    unproven: FxHashSet<NodeId>,
     name_count: usize,
 }
 
-impl Prover {
-    fn graph(&mut self, graph: &Graph, outer: Option<&Scope<'_>>) {
-        let mut scope = Scope::new(graph, outer);
-        for input in &graph.inputs {
-            self.learn(&input.name, Fact::default(), &mut scope);
-        }
-        for node in &graph.nodes {
-            node.subgraphs().for_each(|subgraph| self.graph(subgraph, Some(&scope)));
-            if node.as_check().is_some() && scope.fact(&node.inputs[1]).ints() == Some(vec![0]) {
-                self.proven.insert(node.outputs[0].clone());
+impl Prover<'_> {
+    fn block(&mut self, block: BlockId) {
+        self.graph.assume_declared(block);
+        self.graph[block].parameters().to_vec().into_iter().for_each(|it| self.name_sizes(it));
+        for node in self.graph.node_list(block) {
+            match self.graph[node].blocks().to_vec() {
+                blocks if blocks.is_empty() => self.graph.infer_node(node),
+                blocks => blocks.into_iter().for_each(|inner| self.block(inner)),
             }
-            let is_plain = node.subgraphs().next().is_none();
-            let inferred = is_plain.then(|| scope.infer(node).ok()).flatten();
-            let mut facts = inferred.unwrap_or_default().into_iter();
-            for output in &node.outputs {
-                self.learn(output, facts.next().unwrap_or_default(), &mut scope);
+            if self.graph[node].as_check().is_some()
+                && self.graph.input_fact(node, 1).ints() != Some(vec![0])
+            {
+                self.unproven.insert(node);
             }
+            self.graph[node].results().to_vec().into_iter().for_each(|it| self.name_sizes(it));
         }
     }
 
-    /// Adds `fact` to what the trace knew of the value.
-    fn learn(&mut self, name: &Name, mut fact: Fact, scope: &mut Scope<'_>) {
-        fact.ty = fact.ty.unify(&scope.fact(name).ty).unwrap_or(fact.ty);
-        fact.name_unknown_sizes(&mut self.name_count);
-        scope.record(name, fact);
+    fn name_sizes(&mut self, value: ValueId) {
+        self.graph[value].fact.name_unknown_sizes(&mut self.name_count);
     }
 }

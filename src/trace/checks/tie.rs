@@ -4,13 +4,15 @@
 //! subgraph or function as one more output. The model's last token then serves as an index that
 //! picks one of its outputs, unchanged.
 
-use onnxdsl_core::ir::{Attributes, Graph, Initializer, Node, ValueInfo};
-use onnxdsl_core::{Array, DataType, Name, Op, Shape, Type, attributes};
+use onnxdsl_core::graph::{BlockId, Builder, Head, Nested, NodeId, Output, Place, ROOT};
+use onnxdsl_core::graph::{ValueId, WorkGraph};
+use onnxdsl_core::passes::{FIRST_CARRIED_INPUT, FIRST_CARRIED_OUTPUT};
+use onnxdsl_core::{Array, DataType, Op, Shape, Type, attributes};
 use rustc_hash::FxHashSet;
 
-use super::proof::proven_checks;
+use super::constant_branches::keep_constant_branches;
+use super::proof::unproven_checks;
 use super::{has_checks, token_type};
-use crate::trace::Trace;
 
 /// What a finished graph belongs to.
 #[derive(Clone, Copy)]
@@ -19,63 +21,44 @@ pub(in crate::trace) enum Owner {
     Function,
 }
 
-impl Trace {
-    /// Takes a graph that has its outputs. The constants that this needs are added to it.
-    pub(in crate::trace) fn tie_checks(&mut self, graph: &mut Graph, owner: Owner) {
-        if !has_checks(graph) {
-            return;
-        }
-        let proven = proven_checks(graph);
-        self.keep_constant_branches(graph, &proven);
-        let mut tie = Tie { proven, constants: Vec::new(), trace: self };
-        let tokens = tie.tokens(graph);
-        if tokens.is_empty() {
-            return;
-        }
-        match owner {
-            Owner::Model => tie.through_output(graph, tokens),
-            Owner::Function => {
-                let token = tie.join(graph, tokens);
-                graph.outputs.push(token);
-            }
-        }
-        graph.initializers.extend(tie.constants);
+/// Takes a graph that has its outputs.
+pub(in crate::trace) fn tie_checks(graph: &mut WorkGraph, owner: Owner) {
+    if !has_checks(graph, ROOT) {
+        return;
     }
-
-    /// Adds a node to a graph that is no longer being traced, and gives its result.
-    pub(super) fn append(
-        &mut self,
-        graph: &mut Graph,
-        op: Op,
-        inputs: impl IntoIterator<Item = Name>,
-        ty: Type,
-    ) -> Name {
-        let result = self.fresh_name();
-        graph.nodes.push(Node::new(op, inputs, [result.clone()], Attributes::NONE));
-        graph.value_info.push(ValueInfo::new(result.clone(), ty));
-        result
+    let checks = unproven_checks(graph);
+    keep_constant_branches(graph, &checks);
+    let mut tie = Tie { graph, checks };
+    let tokens = tie.tokens(ROOT);
+    match owner {
+        _ if tokens.is_empty() => {}
+        Owner::Model => tie.through_output(tokens),
+        Owner::Function => {
+            let token = tie.join(ROOT, tokens);
+            graph.add_output(ROOT, Output::new(token, token_type()));
+        }
     }
 }
 
 struct Tie<'a> {
-    trace: &'a mut Trace,
-    proven: FxHashSet<Name>,
-    constants: Vec<Initializer>,
+    graph: &'a mut WorkGraph,
+    /// Those that may fail.
+    checks: FxHashSet<NodeId>,
 }
 
 impl Tie<'_> {
-    /// The tokens of the checks in `graph`, at any depth, in the order in which the checks run.
-    fn tokens(&mut self, graph: &mut Graph) -> Vec<Name> {
+    /// The tokens of the checks in `block`, at any depth, in the order in which the checks run.
+    fn tokens(&mut self, block: BlockId) -> Vec<ValueId> {
         let mut tokens = Vec::new();
-        for position in 0..graph.nodes.len() {
-            let node = &mut graph.nodes[position];
-            if node.as_check().is_some() {
-                tokens.extend(node.outputs.iter().filter(|it| !self.proven.contains(*it)).cloned());
+        for node in self.graph.node_list(block) {
+            if self.checks.contains(&node) {
+                tokens.extend(self.graph[node].results());
             } else if let Some(mut token) = self.lead_out(node) {
-                if node.op() == Some(Op::SequenceMap) {
-                    let count = self.trace.append(graph, Op::SequenceLength, [token], token_type());
+                if self.graph[node].is(Op::SequenceMap) {
+                    let count =
+                        self.at_end(block).add_one(Op::SequenceLength, [token], token_type());
                     let zero = self.scalar(0);
-                    token = self.trace.append(graph, Op::Min, [count, zero], token_type());
+                    token = self.at_end(block).add_one(Op::Min, [count, zero], token_type());
                 }
                 tokens.push(token);
             }
@@ -84,33 +67,41 @@ impl Tie<'_> {
     }
 
     /// Gives a node whose subgraphs have checks one more output, for their token.
-    fn lead_out(&mut self, node: &mut Node) -> Option<Name> {
+    fn lead_out(&mut self, node: NodeId) -> Option<ValueId> {
         // Where the first value that goes round stands among the inputs, and the body's outputs.
-        let carried = match node.op().filter(|_| node.subgraphs().next().is_some())? {
+        let carried = match self.graph[node].op? {
             Op::If | Op::SequenceMap => None,
-            Op::Loop => Some((2, 1)),
+            Op::Loop => Some((FIRST_CARRIED_INPUT, FIRST_CARRIED_OUTPUT)),
             Op::Scan => Some((0, 0)),
             _ => return None,
         };
-        let inside: Vec<_> = node.subgraphs_mut().map(|graph| self.tokens(graph)).collect();
+        let blocks = self.graph[node].blocks().to_vec();
+        let inside: Vec<_> = blocks.iter().map(|&block| self.tokens(block)).collect();
         if inside.iter().all(Vec::is_empty) {
             return None;
         }
-        for (graph, tokens) in node.subgraphs_mut().zip(inside) {
-            let token = self.join(graph, tokens);
-            graph.outputs.insert(carried.map_or(graph.outputs.len(), |(_, output)| output), token);
-            if let Some((input, _)) = carried {
-                graph.inputs.insert(input, ValueInfo::new(self.trace.fresh_name(), token_type()));
+        for (block, tokens) in blocks.into_iter().zip(inside) {
+            let token = Output::new(self.join(block, tokens), token_type());
+            match carried {
+                Some((input, output)) => {
+                    self.graph.edit_outputs(block, |outputs| outputs.insert(output, token));
+                    let unread = self.graph.new_value(token_type());
+                    self.graph.edit_parameters(block, |inputs| inputs.insert(input, unread));
+                }
+                None => self.graph.add_output(block, token),
             }
         }
-        let token = self.trace.fresh_name();
+        let token = self.graph.new_value(Type::Unknown);
         match carried {
             Some((input, _)) => {
-                node.inputs.resize(node.inputs.len().max(input), Name::default());
-                node.inputs.insert(input, self.scalar(0));
-                node.outputs.insert(0, token.clone());
+                let zero = self.scalar(0);
+                self.graph.edit_inputs(node, |inputs| {
+                    inputs.resize(inputs.len().max(input), None);
+                    inputs.insert(input, Some(zero));
+                });
+                self.graph.edit_results(node, |results| results.insert(0, token));
             }
-            None => node.outputs.push(token.clone()),
+            None => self.graph.edit_results(node, |results| results.push(token)),
         }
         Some(token)
     }
@@ -119,61 +110,62 @@ impl Tie<'_> {
     /// node's inputs, onnxruntime first computes the one that is made last in the file. So each
     /// token passes through a node at the graph's end, with the earliest check's last. Those are
     /// products with different factors, which no optimiser merges or drops.
-    fn join(&mut self, graph: &mut Graph, tokens: Vec<Name>) -> ValueInfo {
+    fn join(&mut self, block: BlockId, tokens: Vec<ValueId>) -> ValueId {
         let mut late = Vec::new();
         for (token, factor) in tokens.into_iter().rev().zip(2..) {
             let factor = self.scalar(factor);
-            late.push(self.trace.append(graph, Op::Mul, [token, factor], token_type()));
+            late.push(self.at_end(block).add_one(Op::Mul, [token, factor], token_type()));
         }
-        let token = match late.len() {
-            0 => {
+        match late[..] {
+            [] => {
                 let zero = self.scalar(0);
-                self.trace.append(graph, Op::Identity, [zero], token_type())
+                self.at_end(block).add_one(Op::Identity, [zero], token_type())
             }
-            1 => late.remove(0),
-            _ => self.trace.append(graph, Op::Max, late.into_iter().rev(), token_type()),
-        };
-        ValueInfo::new(token, token_type())
+            [only] => only,
+            _ => self.at_end(block).add_one(Op::Max, late.into_iter().rev(), token_type()),
+        }
     }
 
-    fn through_output(&mut self, graph: &mut Graph, tokens: Vec<Name>) {
-        let gathered = graph.outputs.iter().position(|output| can_be_gathered(&output.ty));
-        let ValueInfo { name: value, ty, .. } = graph.outputs[gathered.unwrap_or(0)].clone();
-        graph.outputs[gathered.unwrap_or(0)].name = if gathered.is_some() {
-            let axis = self.constant(Array::vector([0_i64]));
-            let raised =
-                self.trace.append(graph, Op::Unsqueeze, [value, axis], ty.without_shapes());
-            let token = self.join(graph, tokens).name;
-            self.trace.append(graph, Op::Gather, [raised, token], ty.without_shapes())
+    fn through_output(&mut self, tokens: Vec<ValueId>) {
+        let outputs = self.graph[ROOT].outputs();
+        let gathered = outputs.iter().position(|output| can_be_gathered(&output.info.ty));
+        let output = &outputs[gathered.unwrap_or(0)];
+        let (value, ty) = (output.value(), output.info.ty.without_shapes());
+        let tied = if gathered.is_some() {
+            let axis = self.graph.add_constant(ROOT, Array::vector([0_i64]));
+            let raised = self.at_end(ROOT).add_one(Op::Unsqueeze, [value, axis], ty.clone());
+            let token = self.join(ROOT, tokens);
+            self.at_end(ROOT).add_one(Op::Gather, [raised, token], ty)
         } else {
-            let token = self.join(graph, tokens).name;
-            self.through_branch(graph, token, value, ty.without_shapes())
+            let token = self.join(ROOT, tokens);
+            self.through_branch(token, value, ty)
         };
+        self.graph.set_output(ROOT, gathered.unwrap_or(0), tied);
     }
 
     /// An If whose two arms both give `value`, which may be of any type.
-    fn through_branch(&mut self, graph: &mut Graph, token: Name, value: Name, ty: Type) -> Name {
-        let [then_branch, else_branch] = ["then", "else"].map(|name| {
-            let mut arm = Graph { name: name.into(), ..Graph::default() };
-            let copy = self.trace.append(&mut arm, Op::Identity, [value.clone()], ty.clone());
-            Graph { outputs: vec![ValueInfo::new(copy, ty.clone())], ..arm }
+    fn through_branch(&mut self, token: ValueId, value: ValueId, ty: Type) -> ValueId {
+        let arms = ["then", "else"].map(|name| {
+            let arm = self.graph.new_block();
+            self.graph[arm].name = name.into();
+            self.graph.add_output(arm, Output::new(value, ty.clone()));
+            self.at_end(arm).own_output(0);
+            arm
         });
-        let truth = Type::tensor(DataType::Bool, Shape::scalar());
-        let condition = self.trace.append(graph, Op::Equal, [token.clone(), token], truth);
-        let result = self.trace.append(graph, Op::If, [condition], ty);
-        graph.nodes.last_mut().expect("it was just added").attributes =
-            attributes![then_branch = then_branch, else_branch = else_branch];
-        result
+        let (truth, mut builder) =
+            (Type::tensor(DataType::Bool, Shape::scalar()), self.at_end(ROOT));
+        let condition = builder.add_one(Op::Equal, [token, token], truth);
+        let head = Head::new(Op::If, attributes![then_branch = Nested, else_branch = Nested]);
+        let node = builder.add(head, [Some(condition)], &arms, [ty.into()]);
+        self.graph[node].results()[0]
     }
 
-    fn scalar(&mut self, value: i64) -> Name {
-        self.constant(Array::scalar(value))
+    fn at_end(&mut self, block: BlockId) -> Builder<'_> {
+        Builder::new(self.graph, Place::end_of(block))
     }
 
-    fn constant(&mut self, array: Array) -> Name {
-        let name = self.trace.fresh_name();
-        self.constants.push(Initializer::new(name.clone(), array));
-        name
+    fn scalar(&mut self, value: i64) -> ValueId {
+        self.graph.add_constant(ROOT, Array::scalar(value))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Traces a loop's body until the shapes that it assumes hold on every trip, and makes the Loop.
 
-use onnxdsl_core::ir::ValueInfo;
+use onnxdsl_core::graph::{Head, Nested, ValueId};
 use onnxdsl_core::{Context, DataType, Dim, Op, Shape, Type, attributes};
 
 use super::merge::absent;
@@ -37,7 +37,7 @@ struct Pass {
 struct Carry {
     place: (Role, usize),
     initial: Handle,
-    input: ValueInfo,
+    input: ValueId,
     output: Handle,
     ty: Type,
 }
@@ -111,7 +111,7 @@ impl LoopNode {
         scope.confirm_mistakes()?;
         pass.jumps.0.remove(&Role::Flag(Jump::Break(self.id)));
         let mut carries = pass.carried_variables(&mut scope, outputs)?;
-        carries.extend(pass.carried_jumps()?);
+        carries.extend(pass.carried_jumps(&mut scope)?);
         let mut after = pass.initial;
         after.0.extend(pass.jumps.0);
         if carries.is_empty() && !scope.has_checks() {
@@ -122,19 +122,16 @@ impl LoopNode {
         let body_outputs: Vec<_> =
             [goes_on].into_iter().chain(carries.iter().map(|carry| carry.output.clone())).collect();
         let pushes: Vec<bool> = (carries.iter())
-            .map(|it| {
-                it.initial.is_empty_sequence() && scope.pushes_once(&it.input.name, &it.output)
-            })
+            .map(|it| it.initial.is_empty_sequence() && scope.pushes_once(it.input, &it.output))
             .collect();
-        let mut body = scope.seal("body", &body_outputs)?;
-        body.inputs.splice(2.., carries.iter().map(|carry| carry.input.clone()));
+        let body = scope.seal("body", &body_outputs)?;
         // Runtimes disagree about a Loop with no condition, so it always gets one.
         let inputs = [self.trips.clone(), Some(pass.first_condition)].into_iter();
         let inputs: Vec<_> =
             inputs.chain(carries.iter().map(|carry| Some(carry.initial.clone()))).collect();
         let types = carries.iter().map(|carry| carry.ty.clone()).collect();
-        let results =
-            trace::add_node(trace::node(Op::Loop, attributes![body = body]), &inputs, types)?;
+        let head = Head::new(Op::Loop, attributes![body = Nested]);
+        let results = trace::add_node(head, &inputs, &[body], types)?;
         for ((carry, result), pushes) in carries.into_iter().zip(results).zip(pushes) {
             let (role, position) = carry.place;
             trace::note_loop(&result, &carry.initial, pushes);
@@ -207,10 +204,9 @@ impl Pass {
         for (place, ((initial, input), output)) in places.zip(handles) {
             let Handle::Graph(value) = input else { continue };
             if input.is_same(output) {
-                scope.substitute(&value.name, initial)?;
+                scope.substitute(value.id, initial)?;
             } else {
-                let ty = value.fact.ty.clone();
-                let input = ValueInfo::new(value.name.clone(), ty.clone());
+                let (input, ty) = (value.id, value.fact.ty.clone());
                 carries.push(Carry {
                     place,
                     initial: initial.clone(),
@@ -224,7 +220,7 @@ impl Pass {
     }
 
     /// No trip starts after one of these jumps, so the body never reads them.
-    fn carried_jumps(&self) -> Result<Vec<Carry>> {
+    fn carried_jumps(&self, scope: &mut Scope) -> Result<Vec<Carry>> {
         let mut carries = Vec::new();
         for (&role, leaves) in &self.jumps.0 {
             for (position, ((_, output), (_, initial))) in
@@ -232,7 +228,7 @@ impl Pass {
             {
                 if !output.is_same(&initial) {
                     let ty = output.ty().into_owned();
-                    let input = ValueInfo::new(trace::fresh_name()?, ty.join(&initial.ty())?);
+                    let input = scope.add_input(ty.join(&initial.ty())?)?;
                     carries.push(Carry {
                         place: (role, position),
                         initial,

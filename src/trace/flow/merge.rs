@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use onnxdsl_core::graph::{Head, Nested};
 use onnxdsl_core::{Array, Context, Op, Type, Value, attributes, bail};
 
 use super::state::{FlowState, Leaves, Role, known_truth, same_structure, single, truth};
@@ -58,14 +59,12 @@ pub(super) fn merge(condition: &Handle, mut then: Path, mut otherwise: Path) -> 
     if differences.places.is_empty() && !then.scope.has_checks() && !otherwise.scope.has_checks() {
         return Ok(merged);
     }
-    let then_branch = then.scope.seal("then", &differences.then)?;
-    let else_branch = otherwise.scope.seal("else", &differences.otherwise)?;
-    let branches = attributes![then_branch = then_branch, else_branch = else_branch];
-    let results = trace::add_node(
-        trace::node(Op::If, branches),
-        &[Some(condition.clone())],
-        differences.types,
-    )?;
+    let arms = [
+        then.scope.seal("then", &differences.then)?,
+        otherwise.scope.seal("else", &differences.otherwise)?,
+    ];
+    let head = Head::new(Op::If, attributes![then_branch = Nested, else_branch = Nested]);
+    let results = trace::add_node(head, &[Some(condition.clone())], &arms, differences.types)?;
     for (at, ((role, position), result)) in differences.places.into_iter().zip(results).enumerate()
     {
         trace::note_choice(&result, [&differences.then[at], &differences.otherwise[at]]);

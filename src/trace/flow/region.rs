@@ -10,7 +10,7 @@ use super::merge::{Path, merge};
 use super::state::{FlowState, Role, truth};
 use crate::Result;
 use crate::trace::watch::Own;
-use crate::trace::{self, Depth, Handle, Reached, Scope};
+use crate::trace::{self, Depth, Handle, Reached};
 
 pub(crate) struct Region {
     pub(crate) own: Own,
@@ -63,7 +63,7 @@ pub(super) fn settle(mut state: FlowState) -> Result<FlowState> {
             .0
             .retain(|role, _| !matches!(role, Role::Variable(_)) || state.0.contains_key(role));
         let rest = Path { scope: trace::close_scope()?, state };
-        state = merge(&jumped, Path { scope: Scope::new(), state: skipped }, rest)?;
+        state = merge(&jumped, Path { scope: trace::empty_scope()?, state: skipped }, rest)?;
     }
     Ok(state)
 }

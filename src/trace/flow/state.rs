@@ -111,7 +111,7 @@ fn leaves_of(Flattened { mut leaves, item_sizes, .. }: Flattened) -> Leaves {
     for (leaf, sizes) in item_sizes {
         leaves[leaf].0 += &match sizes.fact().sizes().filter(|all| !all.contains(&Dim::Unknown)) {
             Some(sizes) => Shape::from(sizes).to_string(),
-            None => format!("{:?}", sizes.name()),
+            None => format!("{:?}", sizes.id()),
         };
     }
     leaves

@@ -20,7 +20,7 @@ const GAINED_BF16_AT_22: &[Op] = &[
     Op::Softsign, Op::Tan, Op::ThresholdedRelu,
 ];
 
-pub(super) fn bf16_through_f32(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+pub(super) fn bf16_through_f32(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     match draft.dtype(0) {
         Some(BF16) => draft.widened(builder, 0, F32),
         _ => Ok(Outcome::Kept),
@@ -29,7 +29,7 @@ pub(super) fn bf16_through_f32(builder: &mut dyn Builder, draft: &mut Draft) -> 
 
 /// For an operator that lost its integer types. The result is truncated.
 pub(super) fn integers_through_f64(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     draft: &mut Draft,
 ) -> Result<Outcome> {
     match draft.dtype(0) {
@@ -38,21 +38,21 @@ pub(super) fn integers_through_f64(
     }
 }
 
-fn integer_relu(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn integer_relu(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     match draft.dtype(0) {
         Some(dtype) if dtype.is_integer() => Ok(emit!(builder, Max(draft.input(0)?, 0.0))?.into()),
         _ => Ok(Outcome::Kept),
     }
 }
 
-fn test_in_f32(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn test_in_f32(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     match (draft.op, draft.dtype(0)) {
         (_, None | Some(F32 | F64)) | (Op::IsNaN, Some(F16 | BF16)) => Ok(Outcome::Kept),
         _ => draft.widened(builder, 0, F32),
     }
 }
 
-fn celu_beyond_f32(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn celu_beyond_f32(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     match draft.dtype(0) {
         Some(F16 | BF16) => draft.widened(builder, 0, F32),
         Some(F64) => expand(builder, draft),

@@ -16,7 +16,7 @@ pub(super) const CHANGES: &[Change] = &[
     Change::at(28, &[Op::BitShift]).down(signed_shift),
 ];
 
-fn clip_bounds_to_inputs(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn clip_bounds_to_inputs(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     for (position, name, default) in [(1, "min", f32::MIN), (2, "max", f32::MAX)] {
         let bound = match draft.attributes.remove(name) {
             Some(AttributeValue::Float(bound)) => bound,
@@ -30,21 +30,21 @@ fn clip_bounds_to_inputs(builder: &mut dyn Builder, draft: &mut Draft) -> Result
 }
 
 /// The cast back discards the high bits, which is how the narrow operation wraps.
-fn widen_small_integers(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn widen_small_integers(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     match (0..2).find(|&position| matches!(draft.dtype(position), Some(I8 | I16 | U8 | U16))) {
         Some(position) => draft.widened(builder, position, I64),
         None => Ok(Outcome::Kept),
     }
 }
 
-fn widen_bf16(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn widen_bf16(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     match draft.dtype(1) {
         Some(BF16) => draft.widened(builder, 1, F32),
         _ => Ok(Outcome::Kept),
     }
 }
 
-fn widen_bf16_exponent(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn widen_bf16_exponent(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     if draft.dtype(1) == Some(BF16) {
         let exponent = builder.cast(draft.input(1)?, F32)?;
         draft.set_input(1, exponent);
@@ -52,7 +52,7 @@ fn widen_bf16_exponent(builder: &mut dyn Builder, draft: &mut Draft) -> Result<O
     Ok(Outcome::Kept)
 }
 
-fn widen_half_range(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn widen_half_range(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let stash = draft.operation().dtype("stash_type");
     draft.attributes.remove("stash_type");
     let Some(F16 | BF16) = draft.dtype(0) else {
@@ -64,14 +64,14 @@ fn widen_half_range(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outc
 }
 
 /// Subtracting from a word of ones never borrows, so it flips each bit.
-fn bitwise_not_by_subtraction(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn bitwise_not_by_subtraction(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let x = draft.input(0)?;
     let ones = builder.constant_like(Array::scalar(-1_i64), x)?;
     Ok(builder.apply(Op::Sub, &[&ones, x])?.into())
 }
 
 /// Corrects the truncated remainder, which is exact where `a - floor(a / b) * b` is not.
-fn floored_float_mod(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn floored_float_mod(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let is_float = draft.dtype(0).or(draft.dtype(1)).is_some_and(DataType::is_float);
     if draft.operation().flag("fmod") || !is_float {
         return Ok(Outcome::Kept);
@@ -92,7 +92,7 @@ fn floored_float_mod(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Out
 /// Shifts the same bits as an unsigned number. A negative amount becomes an oversized one.
 ///
 /// Older opsets leave an oversized shift open. onnxruntime gives 0, as the newest one demands.
-fn signed_shift(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn signed_shift(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let Some(signed) = draft.dtype(0).filter(|dtype| dtype.is_integer() && !dtype.is_unsigned())
     else {
         return Ok(Outcome::Kept);

@@ -12,7 +12,7 @@ pub(super) const CHANGES: &[Change] = &[
     Change::at(28, &[Op::OneHot]).down(widen_bf16::<2>),
 ];
 
-fn k_to_input(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn k_to_input(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let k = builder.ints(&[draft.operation().int("k")?])?;
     draft.attributes.remove("k");
     draft.set_input(1, k);
@@ -20,13 +20,13 @@ fn k_to_input(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
 }
 
 /// A negative index was out of range before it came to count from the end.
-fn keep_negative_indices_off(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn keep_negative_indices_off(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let indices = builder.cast(draft.input(0)?, DataType::I64)?;
     draft.set_input(0, emit!(builder, Where(Less(indices, 0_i64), i64::MAX, indices))?);
     Ok(Outcome::Kept)
 }
 
-fn widen_bf16<const INPUT: usize>(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn widen_bf16<const INPUT: usize>(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     match draft.dtype(INPUT) {
         Some(DataType::BF16) => draft.widened(builder, INPUT, DataType::F32),
         _ => Ok(Outcome::Kept),

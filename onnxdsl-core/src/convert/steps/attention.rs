@@ -11,7 +11,7 @@ pub(super) const CHANGES: &[Change] = &[
 ];
 
 /// A mask of one key used to stand for all keys. Now it is a short mask, which hides the others.
-fn broadcast_mask(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn broadcast_mask(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let node = Original { operation: draft.operation(), inputs: &draft.inputs };
     if let Some(mask) = node.optional_input(3)
         && mask.fact.shape().dim(-1).fixed().is_none_or(|length| length == 1)
@@ -22,7 +22,7 @@ fn broadcast_mask(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcom
     Ok(Outcome::Kept)
 }
 
-fn pad_mask(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn pad_mask(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let node = Original { operation: draft.operation(), inputs: &draft.inputs };
     if let Some(mask) = padded_mask(builder, &node)? {
         draft.set_input(3, mask);
@@ -30,7 +30,7 @@ fn pad_mask(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
     Ok(Outcome::Kept)
 }
 
-fn without_needless_head_counts(_: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn without_needless_head_counts(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     if draft.input(0)?.fact.rank() == Some(4) {
         draft.attributes.remove("q_num_heads");
         draft.attributes.remove("kv_num_heads");

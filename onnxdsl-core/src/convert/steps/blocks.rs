@@ -6,7 +6,7 @@ use crate::{Op, Result, emit};
 pub(super) const CHANGES: &[Change] = &[Change::at(28, &[Op::SpaceToDepth]).down(without_mode)];
 
 /// The two modes differ only in the order of the channels.
-fn without_mode(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn without_mode(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     if draft.operation().string("mode")? != "CRD" {
         return Ok(Outcome::Kept);
     }

@@ -8,13 +8,13 @@ pub(super) const CHANGES: &[Change] = &[
     Change::at(24, &[Op::Cast, Op::CastLike]).down(drop_idle_attributes),
 ];
 
-fn cast_to_known_type(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn cast_to_known_type(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     draft.attributes.set("to", draft.input(1)?.dtype()?);
     Ok(builder.apply_with(Op::Cast, &[draft.input(0)?], &draft.attributes)?.into())
 }
 
 /// `round_mode` and `saturate` only bear on casts to the narrowest floats.
-fn drop_idle_attributes(_: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn drop_idle_attributes(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let to = match draft.op {
         Op::Cast => Some(draft.operation().dtype("to")?),
         _ => draft.dtype(1),

@@ -1,8 +1,10 @@
 //! Changes to control flow, sequences and optionals.
 
-use super::{Builder, Change, Draft, Outcome};
-use crate::ir::{AttributeValue, Attributes, Graph, Node, ValueInfo};
-use crate::{Array, DataType, Name, Op, Result, Shape, Type, attributes, bail, ensure};
+use super::{Builder, Change, Draft, Operand, Outcome};
+use crate::graph::{Label, Nested, Place};
+use crate::ir::AttributeValue;
+use crate::schema::Operation;
+use crate::{Array, DataType, Op, Result, Shape, Type, attributes, bail, emit, ensure, error};
 
 pub(super) const CHANGES: &[Change] = &[
     Change::at(9, &[Op::Scan]).up(scan_each_of_the_batch),
@@ -15,58 +17,28 @@ fn is_plain(ty: &Type) -> bool {
     matches!(ty, Type::Tensor(..) | Type::Sequence(_))
 }
 
-fn element_of_plain_value(_: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn element_of_plain_value(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let input = draft.input(0)?;
     Ok(if is_plain(&input.fact.ty) { input.clone().into() } else { Outcome::Kept })
 }
 
-fn presence_of_plain_value(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn presence_of_plain_value(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     match draft.input(0).ok() {
         Some(input) if !is_plain(&input.fact.ty) => Ok(Outcome::Kept),
         input => Ok(builder.constant(Array::scalar(input.is_some()))?.into()),
     }
 }
 
-/// A subgraph that is being written. Its nodes are not converted, so they must suit the target.
-struct Body<'a> {
-    builder: &'a mut dyn Builder,
-    graph: Graph,
-}
-
-impl<'a> Body<'a> {
-    fn new(builder: &'a mut dyn Builder) -> Result<Self> {
-        let graph = Graph { name: builder.fresh_name()?, ..Graph::default() };
-        Ok(Self { builder, graph })
-    }
-
-    fn input(&mut self, ty: Type) -> Result<Name> {
-        let name = self.builder.fresh_name()?;
-        self.graph.inputs.push(ValueInfo::new(name.clone(), ty));
-        Ok(name)
-    }
-
-    fn apply(&mut self, op: Op, inputs: &[&Name], attributes: Attributes) -> Result<Name> {
-        let output = self.builder.fresh_name()?;
-        self.push(op, inputs, &output, attributes);
-        Ok(output)
-    }
-
-    fn push(&mut self, op: Op, inputs: &[&Name], output: &Name, attributes: Attributes) {
-        let inputs = inputs.iter().copied().cloned();
-        self.graph.nodes.push(Node::new(op, inputs, [output.clone()], attributes));
-    }
-
-    fn ints(&mut self, value: i64) -> Result<Name> {
-        self.apply(Op::Constant, &[], attributes!(value = Array::vector([value])))
-    }
-
-    fn output(&mut self, name: Name, ty: Type) {
-        self.graph.outputs.push(ValueInfo::new(name, ty));
-    }
+/// A builder for a new body, whose nodes have no names and no lines.
+fn new_body<'a>(builder: &'a mut Builder<'_>) -> Builder<'a> {
+    let block = builder.graph.new_block();
+    builder.graph[block].name = builder.fresh_name().unwrap_or_default();
+    let label = Label { values: builder.label.values.clone(), ..Label::default() };
+    builder.inside(block).labelled(label)
 }
 
 /// The first Scan had a batch axis. A Scan over that axis, around a plain one, does the same.
-fn scan_each_of_the_batch(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn scan_each_of_the_batch(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     ensure!(draft.inputs.len() > 1, "it has no inputs to scan");
     let lengths = draft.inputs.remove(0);
     let mut attributes = std::mem::take(&mut draft.attributes);
@@ -82,91 +54,84 @@ fn scan_each_of_the_batch(builder: &mut dyn Builder, draft: &mut Draft) -> Resul
         _ => bail!("`num_scan_inputs` does not suit its {} inputs", draft.inputs.len()),
     };
 
-    let mut body = Body::new(builder)?;
-    let mut inputs = Vec::new();
-    for position in 0..draft.inputs.len() {
-        inputs.push(body.input(draft.input(position)?.fact.ty.without_shapes())?);
-    }
-    let padding = match lengths {
+    let inner: Vec<_> = draft.blocks.iter().map(|&block| builder.graph.duplicate(block)).collect();
+    let body = &mut new_body(builder);
+    let parameter = |position| Ok(body.parameter(draft.input(position)?.fact.ty.without_shapes()));
+    let mut inputs = (0..draft.inputs.len()).map(parameter).collect::<Result<Vec<_>>>()?;
+    let pads = match lengths {
         Some(lengths) => {
             draft.inputs.push(Some(lengths));
-            Some(cut_to_length(&mut body, &mut inputs[state_count..])?)
+            Some(cut_to_length(body, &mut inputs[state_count..])?)
         }
         None => None,
     };
-    let outputs = (0..draft.output_count).map(|_| body.builder.fresh_name());
-    let outputs = outputs.collect::<Result<Vec<_>>>()?;
-    body.graph.nodes.push(Node::new(Op::Scan, inputs, outputs.clone(), attributes));
+    let scan =
+        Operation { op: Op::Scan, attributes: &attributes, output_count: draft.output_count };
+    let outputs = body.emit_with(scan, &Vec::from_iter(inputs.iter().map(Some)), &inner)?;
     for (position, mut output) in outputs.into_iter().enumerate() {
-        if let Some([pads, axes]) = padding.as_ref().filter(|_| position >= state_count) {
-            output =
-                body.apply(Op::Pad, &[&output, pads, &Name::default(), axes], attributes!())?;
+        if let Some(pads) = pads.as_ref().filter(|_| position >= state_count) {
+            output = emit!(body, Pad(output, pads, _, [0]))?;
         }
-        body.output(output, Type::Unknown);
+        body.output(&output, Type::Unknown);
     }
-    draft.attributes = attributes!(body = body.graph, num_scan_inputs = draft.inputs.len() as i64);
+    draft.attributes = attributes!(body = Nested, num_scan_inputs = draft.inputs.len() as i64);
+    draft.blocks = [body.block()][..].into();
     Ok(Outcome::Kept)
 }
 
-/// Adds an input for the length. Gives the pads and axes that make a result whole again.
-fn cut_to_length(body: &mut Body<'_>, scanned: &mut [Name]) -> Result<[Name; 2]> {
-    let length = body.input(Type::tensor(DataType::I64, Shape::scalar()))?;
-    let zero = body.ints(0)?;
-    let end = body.apply(Op::Unsqueeze, &[&length, &zero], attributes!())?;
-    let whole = body.apply(Op::Shape, &[&scanned[0]], attributes!(end = 1_i64))?;
-    let rest = body.apply(Op::Sub, &[&whole, &end], attributes!())?;
+/// Adds an input for the length. Gives the pads that make a result whole again.
+fn cut_to_length(body: &mut Builder<'_>, scanned: &mut [Operand]) -> Result<Operand> {
+    let length = body.parameter(Type::tensor(DataType::I64, Shape::scalar()));
+    let zero = body.ints(&[0])?;
+    let end = emit!(body, Unsqueeze(length, zero))?;
+    let rest = emit!(body, Sub(Shape(scanned[0], end = 1), end))?;
     for input in scanned {
-        *input = body.apply(Op::Slice, &[input, &zero, &end, &zero], attributes!())?;
+        *input = emit!(body, Slice(*input, zero, end, zero))?;
     }
-    Ok([body.apply(Op::Concat, &[&zero, &rest], attributes!(axis = 0_i64))?, zero])
+    emit!(body, Concat(zero, rest, axis = 0))
 }
 
 /// The loop carries one sequence for each output, and appends to it.
-fn map_as_loop(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
-    let mapped = draft.operation().graph("body")?.clone();
-    ensure!(mapped.inputs.len() == draft.inputs.len(), "its body does not suit its inputs");
-    let count = builder.apply(Op::SequenceLength, &[draft.input(0)?])?;
+fn map_as_loop(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    let &[mapped] = &draft.blocks[..] else { bail!("it has no body") };
+    let input_count = builder.graph[mapped].parameters().len();
+    ensure!(input_count == draft.inputs.len(), "its body does not suit its inputs");
+    let count = emit!(builder, SequenceLength(draft.input(0)?))?;
     let mut operands = vec![Some(count), Some(builder.constant(Array::scalar(true))?)];
 
-    let mut body = Body::new(builder)?;
+    let body = &mut new_body(builder);
     let flag = Type::tensor(DataType::Bool, Shape::scalar());
-    let index = body.input(Type::tensor(DataType::I64, Shape::scalar()))?;
-    let goes_on = body.input(flag.clone())?;
-    let goes_on = body.apply(Op::Identity, &[&goes_on], attributes!())?;
-    body.output(goes_on, flag);
-
-    let mut mapped = mapped;
-    for position in 0..draft.inputs.len() {
-        // A body's input may hide an outer value, which a node's output may not.
-        let (old, item) = (mapped.inputs[position].name.clone(), body.builder.fresh_name()?);
-        mapped.rename_values(&mut |name| {
-            if *name == old {
-                name.clone_from(&item);
-            }
-        });
+    let index = body.parameter(Type::tensor(DataType::I64, Shape::scalar()));
+    let goes_on = body.parameter(flag.clone());
+    let goes_on = emit!(body, Identity(goes_on))?;
+    body.output(&goes_on, flag);
+    let mut items = Vec::new();
+    for position in 0..input_count {
         let input = draft.input(position)?;
-        match input.fact.ty {
-            Type::Sequence(_) => {
-                body.push(Op::SequenceAt, &[&input.name, &index], &item, attributes!())
-            }
-            Type::Tensor(..) => body.push(Op::Identity, &[&input.name], &item, attributes!()),
+        let item = match input.fact.ty {
+            Type::Sequence(_) => emit!(body, SequenceAt(input, index))?,
+            Type::Tensor(..) => emit!(body, Identity(input))?,
             _ => bail!("it is unknown whether `{}` is a sequence", input.name),
-        }
-    }
-    body.graph.nodes.extend(mapped.nodes);
-    body.graph.initializers = mapped.initializers;
-    body.graph.sparse_initializers = mapped.sparse_initializers;
-    for output in &mapped.outputs {
-        let Some(dtype) = output.ty.dtype() else {
-            bail!("its body does not declare the element type of `{}`", output.name);
         };
-        let empty = body.builder.apply_with(Op::SequenceEmpty, &[], &attributes!(dtype = dtype))?;
-        let so_far = body.input(empty.fact.ty.clone())?;
-        let longer = body.apply(Op::SequenceInsert, &[&so_far, &output.name], attributes!())?;
-        body.output(longer, empty.fact.ty.clone());
+        items.push(item.value);
+    }
+    let (block, label) = (body.block(), body.label.clone());
+    let (declared, copy) =
+        (builder.graph[mapped].outputs().to_vec(), builder.graph.duplicate(mapped));
+    for (result, output) in
+        builder.graph.dissolve(copy, &items, Place::end_of(block))?.into_iter().zip(declared)
+    {
+        let undeclared =
+            || error!("its body does not declare the element type of `{}`", output.info.name);
+        let empty =
+            emit!(builder, SequenceEmpty(dtype = output.info.ty.dtype().ok_or_else(undeclared)?))?;
+        let body = &mut builder.inside(block).labelled(label.clone());
+        let so_far = body.parameter(empty.fact.ty.clone());
+        let longer = emit!(body, SequenceInsert(so_far, body.graph.operand(result)))?;
+        body.output(&longer, empty.fact.ty.clone());
         operands.push(Some(empty));
     }
-    (draft.op, draft.inputs) = (Op::Loop, operands);
-    draft.attributes = attributes!(body = body.graph);
+    (draft.op, draft.inputs, draft.blocks) = (Op::Loop, operands, [block][..].into());
+    draft.attributes = attributes!(body = Nested);
     Ok(Outcome::Kept)
 }

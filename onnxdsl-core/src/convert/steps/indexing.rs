@@ -9,18 +9,18 @@ pub(super) const CHANGES: &[Change] = &[
     Change::at(29, &[Op::ScatterND, Op::ScatterElements]).down(check_reduction),
 ];
 
-fn slice_bounds_to_inputs(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn slice_bounds_to_inputs(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     draft.move_to_inputs(builder, &["starts", "ends", "axes"])
 }
 
-fn widen_indices(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn widen_indices(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let indices = builder.cast(draft.input(1)?, DataType::I64)?;
     draft.set_input(1, indices);
     Ok(Outcome::Kept)
 }
 
 /// Schemas do not list the choices of a string attribute, so they cannot refuse a newer one.
-fn check_reduction(_: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn check_reduction(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     const SINCE: &[(&str, i64)] =
         &[("none", 1), ("add", 16), ("mul", 16), ("max", 18), ("min", 18), ("mean", 29)];
     let operation = draft.operation();

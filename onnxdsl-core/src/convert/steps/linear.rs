@@ -3,7 +3,7 @@
 use super::activation::bf16_through_f32;
 use super::{Builder, Change, Draft, Outcome};
 use crate::DataType::{BF16, F16, F32, F64};
-use crate::convert::Operand;
+use crate::graph::Operand;
 use crate::{Op, Result, emit};
 
 pub(super) const CHANGES: &[Change] = &[
@@ -13,7 +13,7 @@ pub(super) const CHANGES: &[Change] = &[
 ];
 
 /// Older versions take only a matrix for `A`, so any other is left to MatMul.
-fn gemm_of_any_rank(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn gemm_of_any_rank(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     if draft.input(0)?.fact.rank() == Some(2) {
         return Ok(Outcome::Kept);
     }
@@ -34,7 +34,7 @@ fn gemm_of_any_rank(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outc
     let c = draft.input(2).ok().filter(|_| beta != 0.0);
     let has_fraction = alpha.fract() != 0.0 || (c.is_some() && beta.fract() != 0.0);
     let integer = draft.dtype(0).filter(|dtype| dtype.is_integer() && has_fraction);
-    let scaled = |builder: &mut dyn Builder, term: &Operand, factor: f32| {
+    let scaled = |builder: &mut Builder<'_>, term: &Operand, factor: f32| {
         let term = if integer.is_some() { builder.cast(term, F64)? } else { term.clone() };
         if factor == 1.0 { Ok(term) } else { emit!(builder, Mul(term, factor)) }
     };

@@ -26,8 +26,9 @@ use std::sync::LazyLock;
 
 use smallvec::SmallVec;
 
-use super::{Builder, Operand, Route};
+use super::Route;
 use crate::expand::Original;
+use crate::graph::{Blocks, Builder, Operand};
 use crate::ir::{AttributeValue, Attributes};
 use crate::schema::{Operation, Parameter};
 use crate::{DataType, Op, Result, bail, error};
@@ -59,7 +60,7 @@ const FAMILIES: &[&[Change]] = &[
 
 /// Takes a node across one change. What it gives the builder is in the newest opset, and is
 /// converted in turn.
-pub(super) type Step = fn(&mut dyn Builder, &mut Draft) -> Result<Outcome>;
+pub(super) type Step = fn(&mut Builder<'_>, &mut Draft) -> Result<Outcome>;
 
 /// A difference between an operator at `opset` and just before, beyond what its schemas show or
 /// in need of more than an error. A direction with no step only has to fit the schema.
@@ -75,6 +76,7 @@ pub(super) struct Draft {
     pub(super) op: Op,
     pub(super) attributes: Attributes,
     pub(super) inputs: Vec<Option<Operand>>,
+    pub(super) blocks: Blocks,
     pub(super) output_count: usize,
     pub(super) target: i64,
 }
@@ -105,7 +107,7 @@ pub(super) fn along(op: Op, route: Route) -> SmallVec<[Step; 2]> {
 }
 
 /// Replaces the node by its operator's expansion.
-pub(super) fn expand(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+pub(super) fn expand(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let expansion = crate::expand::find(draft.op).ok_or_else(|| error!("it has no expansion"))?;
     let original = Original { operation: draft.operation(), inputs: &draft.inputs };
     expansion(builder, &original).map(Outcome::Replaced)
@@ -146,7 +148,7 @@ impl Draft {
     }
 
     /// Turns lists of integers, where given, into the inputs that follow the first.
-    fn move_to_inputs(&mut self, builder: &mut dyn Builder, names: &[&str]) -> Result<Outcome> {
+    fn move_to_inputs(&mut self, builder: &mut Builder<'_>, names: &[&str]) -> Result<Outcome> {
         for (position, name) in (1..).zip(names) {
             match self.attributes.remove(name) {
                 Some(AttributeValue::Ints(ints)) => self.set_input(position, builder.ints(&ints)?),
@@ -161,7 +163,7 @@ impl Draft {
     /// `position`, and casts back.
     fn widened(
         &self,
-        builder: &mut dyn Builder,
+        builder: &mut Builder<'_>,
         position: usize,
         wide: DataType,
     ) -> Result<Outcome> {

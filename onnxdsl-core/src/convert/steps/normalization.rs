@@ -14,7 +14,7 @@ pub(super) const CHANGES: &[Change] = &[
 ];
 
 /// With `spatial = 0`, each position of each channel has its own statistics, as a channel does.
-fn without_spatial(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn without_spatial(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     if draft.attributes.remove("spatial") != Some(AttributeValue::Int(0)) {
         return Ok(Outcome::Kept);
     }
@@ -37,7 +37,7 @@ fn without_spatial(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outco
 }
 
 /// Asking for statistics used to mean training. Now training has exactly three outputs.
-fn training_mode_from_outputs(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn training_mode_from_outputs(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     if draft.output_count <= 1 {
         return Ok(Outcome::Kept);
     }
@@ -45,7 +45,7 @@ fn training_mode_from_outputs(builder: &mut dyn Builder, draft: &mut Draft) -> R
     if draft.output_count == 3 { Ok(Outcome::Kept) } else { expand(builder, draft) }
 }
 
-fn per_group_to_per_channel(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn per_group_to_per_channel(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let (channels, groups) =
         (builder.size(draft.input(0)?, 1)?, draft.operation().int("num_groups")?);
     let group_size = emit!(builder, Div(channels, groups))?;

@@ -10,7 +10,7 @@ pub(super) const CHANGES: &[Change] = &[
     Change::at(19, &[Op::Pad]).down(wrap_by_gathering),
 ];
 
-fn attributes_to_inputs(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn attributes_to_inputs(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     if let Some(value) = draft.operation().optional_float("value") {
         let value = builder.constant_like(Array::scalar(value), draft.input(0)?)?;
         draft.attributes.remove("value");
@@ -19,7 +19,7 @@ fn attributes_to_inputs(builder: &mut dyn Builder, draft: &mut Draft) -> Result<
     draft.move_to_inputs(builder, &["pads"])
 }
 
-fn pad_every_axis(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn pad_every_axis(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let pads = pads_of_every_axis(builder, draft)?;
     draft.set_input(1, pads);
     draft.inputs.truncate(3);
@@ -27,7 +27,7 @@ fn pad_every_axis(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcom
 }
 
 /// `pads`, with zeros for the axes that `axes` leaves out.
-fn pads_of_every_axis(builder: &mut dyn Builder, draft: &Draft) -> Result<Operand> {
+fn pads_of_every_axis(builder: &mut Builder<'_>, draft: &Draft) -> Result<Operand> {
     let pads = draft.input(1)?;
     let Ok(axes) = draft.input(3) else { return Ok(pads.clone()) };
     let rank = draft.input(0)?.rank()?;
@@ -45,7 +45,7 @@ fn pads_of_every_axis(builder: &mut dyn Builder, draft: &Draft) -> Result<Operan
 }
 
 /// Negative pads remove elements first, and the rest repeat.
-fn wrap_by_gathering(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn wrap_by_gathering(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     if draft.operation().string("mode")? != "wrap" {
         return Ok(Outcome::Kept);
     }

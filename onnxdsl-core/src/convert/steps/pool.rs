@@ -12,7 +12,7 @@ pub(super) const CHANGES: &[Change] = &[
     Change::at(22, &[Op::AveragePool, Op::LpPool, Op::MaxPool]).down(without_dropped_windows),
 ];
 
-fn without_dropped_windows(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn without_dropped_windows(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let shape = draft.input(0)?.fact.shape();
     let keeps_all =
         |(axis, slide): (i64, &Slide)| slide.drops_last_window(&shape.dim(axis)) == Some(false);
@@ -22,13 +22,13 @@ fn without_dropped_windows(builder: &mut dyn Builder, draft: &mut Draft) -> Resu
     Ok(Outcome::Kept)
 }
 
-fn lp_pool_without_options(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn lp_pool_without_options(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     round_down(builder, draft)?;
     without_dilations(builder, draft)
 }
 
 /// Replaces `ceil_mode` by as much padding at the end as gives the same windows at every size.
-fn round_down(builder: &mut dyn Builder, draft: &mut Draft) -> Result<()> {
+fn round_down(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<()> {
     let slides = Slide::declared(&draft.operation())?;
     draft.attributes.remove("ceil_mode");
     if !slides.iter().any(|slide| slide.rounds_up) {
@@ -55,7 +55,7 @@ fn round_down(builder: &mut dyn Builder, draft: &mut Draft) -> Result<()> {
     Ok(())
 }
 
-fn without_dilations(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn without_dilations(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let slides = Slide::declared(&draft.operation())?;
     if slides.iter().all(|slide| slide.dilation == 1) {
         draft.attributes.remove("dilations");
@@ -89,14 +89,14 @@ fn without_dilations(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Out
     Ok(result.into())
 }
 
-fn ones(builder: &mut dyn Builder, shape: &Operand, like: &Operand) -> Result<Operand> {
+fn ones(builder: &mut Builder<'_>, shape: &Operand, like: &Operand) -> Result<Operand> {
     let one = builder.constant_like(Array::scalar(1_f32), like)?;
     builder.apply(Op::Expand, &[&one, shape])
 }
 
 /// Convolves each channel with ones. The channels become a spatial axis, so that their number
 /// need not be known.
-fn window_sums(builder: &mut dyn Builder, pool: &Draft, x: &Operand) -> Result<Operand> {
+fn window_sums(builder: &mut Builder<'_>, pool: &Draft, x: &Operand) -> Result<Operand> {
     let operation = pool.operation();
     let mut attributes = attributes!(auto_pad = operation.string("auto_pad")?);
     for name in ["strides", "dilations"] {

@@ -10,14 +10,14 @@ pub(super) const CHANGES: &[Change] = &[
     Change::at(24, &[Op::DequantizeLinear]).down(dequantize_to_f32),
 ];
 
-fn widen_scales(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn widen_scales(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     for position in [1, 4, 6] {
         draft.set_input(position, builder.cast(draft.input(position)?, DataType::F32)?);
     }
     Ok(Outcome::Kept)
 }
 
-fn name_type_by_zero_point(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn name_type_by_zero_point(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let dtype = draft.operation().optional_dtype("output_dtype")?;
     draft.attributes.remove("output_dtype");
     if let (Some(dtype), Err(_)) = (dtype, draft.input(2)) {
@@ -32,7 +32,7 @@ fn name_type_by_zero_point(builder: &mut dyn Builder, draft: &mut Draft) -> Resu
 }
 
 /// The division took place in the type that both operands had.
-fn cast_to_precision(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn cast_to_precision(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let precision = match draft.operation().optional_dtype("precision")?.or(draft.dtype(1)) {
         Some(DataType::F8E8M0) => DataType::F32,
         Some(dtype) if dtype.is_float() => dtype,
@@ -48,7 +48,7 @@ fn cast_to_precision(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Out
 }
 
 /// Scales had to be `float` before opset 19, and of the result's type before 23.
-fn dequantize_to_f32(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn dequantize_to_f32(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let Some(scale) = draft.dtype(1) else { return Ok(Outcome::Kept) };
     let result = draft.operation().optional_dtype("output_dtype")?.unwrap_or(scale);
     let allows_scale = scale == DataType::F32 || draft.target >= 19 && scale != DataType::F8E8M0;

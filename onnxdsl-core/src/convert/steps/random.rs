@@ -14,7 +14,7 @@ pub(super) const CHANGES: &[Change] = &[
 ];
 
 /// The mask had the type of the data.
-fn cast_mask(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn cast_mask(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     if draft.output_count < 2 {
         return Ok(Outcome::Kept);
     }
@@ -26,7 +26,7 @@ fn cast_mask(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
 }
 
 /// There was no way to ask for training, and otherwise the ratio has no effect.
-fn drop_ratio(_: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn drop_ratio(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     draft.attributes.remove("ratio");
     Ok(Outcome::Kept)
 }

@@ -7,7 +7,7 @@ pub(super) const CHANGES: &[Change] =
     &[Change::at(14, &[Op::GRU, Op::LSTM, Op::RNN]).down(without_layout)];
 
 /// Puts time before the batch on the way in, and back on the way out.
-fn without_layout(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn without_layout(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     if !draft.operation().flag("layout") {
         return Ok(Outcome::Kept);
     }

@@ -27,11 +27,11 @@ const ALL_BUT_SUM: &[Op] = &[
     Op::ReduceSumSquare,
 ];
 
-fn axes_to_input(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn axes_to_input(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     draft.move_to_inputs(builder, &["axes"])
 }
 
-fn axes_to_attribute(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn axes_to_attribute(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let axes = match draft.inputs.get_mut(1).and_then(Option::take) {
         Some(axes) if axes.fact.shape().element_count().fixed() != Some(0) => {
             axes.fact.ints().ok_or_else(|| error!("`axes` must be a constant there"))?
@@ -56,14 +56,14 @@ fn axes_to_attribute(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Out
 }
 
 /// The type is unsigned so that the maximum of no elements is false.
-fn bool_through_u8(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn bool_through_u8(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     match draft.dtype(0) {
         Some(Bool) => draft.widened(builder, 0, U8),
         _ => Ok(Outcome::Kept),
     }
 }
 
-fn halves_through_f32(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn halves_through_f32(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     match draft.dtype(0) {
         Some(F16 | BF16) => draft.widened(builder, 0, F32),
         _ => Ok(Outcome::Kept),
@@ -71,7 +71,7 @@ fn halves_through_f32(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Ou
 }
 
 /// The old versions treat all axes from `axis` on as one, and `axis` defaults to 1.
-fn flatten_explicitly(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn flatten_explicitly(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     if draft.attributes.get("axis").is_none() {
         draft.attributes.set("axis", 1_i64);
     }

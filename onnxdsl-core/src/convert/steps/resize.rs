@@ -17,7 +17,7 @@ pub(super) const CHANGES: &[Change] = &[
 
 const COORDINATES: &str = "coordinate_transformation_mode";
 
-fn scales_to_input(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn scales_to_input(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let Some(AttributeValue::Floats(scales)) = draft.attributes.remove("scales") else {
         bail!("attribute `scales` is missing or malformed");
     };
@@ -26,7 +26,7 @@ fn scales_to_input(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outco
 }
 
 fn asymmetric(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     x: &Operand,
     scales: &Operand,
     mode: &str,
@@ -41,13 +41,13 @@ fn asymmetric(
     Ok(builder.emit(operation, &[Some(x), None, Some(scales)])?.remove(0))
 }
 
-fn upsample(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn upsample(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let mode = draft.operation().string("mode")?;
     asymmetric(builder, draft.input(0)?, draft.input(1)?, mode, "floor").map(Outcome::from)
 }
 
 /// The first version rounds down on axes that grow, and up on those that shrink.
-fn first_resize(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn first_resize(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let (x, scales) = (draft.input(0)?, draft.input(1)?);
     let known = scales.fact.constant().map(Array::to_f64s).transpose()?;
     let all =
@@ -66,7 +66,7 @@ fn first_resize(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome>
 }
 
 /// Its coordinates are those of `half_pixel` plus a half, which the rounding can make up for.
-fn without_tf_half_pixel(_: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn without_tf_half_pixel(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let operation = draft.operation();
     if operation.string(COORDINATES)? == "tf_half_pixel_for_nn" {
         let rounding = match (operation.string("mode")?, operation.string("nearest_mode")?) {
@@ -81,7 +81,7 @@ fn without_tf_half_pixel(_: &mut dyn Builder, draft: &mut Draft) -> Result<Outco
 }
 
 /// It differs from `half_pixel` only where a scaled size has to be rounded.
-fn without_symmetric(_: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn without_symmetric(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let operation = draft.operation();
     if operation.string(COORDINATES)? == "half_pixel_symmetric" {
         let is_exact = match listed(draft, 2) {
@@ -105,7 +105,7 @@ fn listed(draft: &Draft, position: usize) -> Option<&Operand> {
 }
 
 /// Also drops the other attributes of that version where they have no effect.
-fn without_axes(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn without_axes(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     if draft.operation().string("mode")? == "nearest" {
         draft.attributes.remove("antialias");
     }
@@ -141,7 +141,7 @@ fn without_axes(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome>
 /// The list `base` of `len` elements, with `values` at `places`. A constant where both are, since
 /// the result's shape depends on it.
 fn overwritten(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     base: &Operand,
     len: usize,
     places: &[usize],

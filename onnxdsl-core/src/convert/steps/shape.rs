@@ -10,13 +10,13 @@ pub(super) const CHANGES: &[Change] = &[
     Change::at(15, &[Op::Shape]).down(slice_whole_shape),
 ];
 
-fn axes_to_input(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn axes_to_input(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     draft.move_to_inputs(builder, &["axes"])
 }
 
 /// Without `allowzero`, a 0 copies the input's size on that axis. A 0 is only valid for an empty
 /// input, so it is enough to give an empty input the result's rank with every size 0.
-fn reshape_without_allowzero(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn reshape_without_allowzero(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let allows_zero = draft.operation().flag("allowzero");
     draft.attributes.remove("allowzero");
     let (data, shape) = (draft.input(0)?, draft.input(1)?);
@@ -47,7 +47,7 @@ fn copying_changes_nothing(data: &Fact, shape: &Fact) -> bool {
 }
 
 /// Slice clamps its bounds just as Shape does.
-fn slice_whole_shape(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn slice_whole_shape(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let (start, end) = (draft.operation().int("start")?, draft.operation().optional_int("end"));
     if (start, end) == (0, None) {
         return Ok(Outcome::Kept);

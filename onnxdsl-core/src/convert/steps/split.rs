@@ -8,7 +8,7 @@ pub(super) const CHANGES: &[Change] = &[
     Change::at(18, &[Op::Split]).up(count_outputs).down(list_uneven_parts),
 ];
 
-fn count_outputs(_: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn count_outputs(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     if draft.input(1).is_err() {
         draft.attributes.set("num_outputs", draft.output_count as i64);
     }
@@ -16,7 +16,7 @@ fn count_outputs(_: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
 }
 
 /// Before `num_outputs`, the sizes could only be left out if all were equal.
-fn list_uneven_parts(builder: &mut dyn Builder, draft: &mut Draft) -> Result<Outcome> {
+fn list_uneven_parts(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     if draft.attributes.remove("num_outputs").is_none() {
         return Ok(Outcome::Kept);
     }

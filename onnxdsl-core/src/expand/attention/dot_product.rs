@@ -1,12 +1,12 @@
 //! Scaled dot-product attention, in as few nodes as one would write by hand.
 
 use super::mask::Mask;
-use crate::convert::{Builder, Operand};
 use crate::expand::Original;
 use crate::expand::sizes::{Size, regroup, scalar_size, size_list};
+use crate::graph::{Builder, Operand};
 use crate::{DataType, Dim, Result, emit, ensure};
 
-pub(super) fn attention(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Vec<Operand>> {
+pub(super) fn attention(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>> {
     let is_packed = match node.optional_int("q_num_heads") {
         Some(_) => node.input(0)?.rank()? == 3,
         None => false,
@@ -64,7 +64,7 @@ pub(super) fn attention(builder: &mut dyn Builder, node: &Original<'_>) -> Resul
 }
 
 pub(super) fn flex_attention(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     node: &Original<'_>,
 ) -> Result<Vec<Operand>> {
     let (q, v) = (node.input(0)?, node.input(2)?);
@@ -82,7 +82,7 @@ pub(super) fn flex_attention(
 }
 
 fn modified(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     node: &Original<'_>,
     name: &str,
     x: Operand,
@@ -94,13 +94,13 @@ fn modified(
     Ok(y)
 }
 
-fn turned(builder: &mut dyn Builder, keys: &Operand) -> Result<Operand> {
+fn turned(builder: &mut Builder<'_>, keys: &Operand) -> Result<Operand> {
     emit!(builder, Transpose(keys, perm = vec![0, 1, 3, 2]))
 }
 
 /// The scaled products of queries and turned keys.
 fn scores(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     node: &Original<'_>,
     q: &Operand,
     k: &Operand,
@@ -124,7 +124,7 @@ fn scores(
 
 /// Multiplies each head of `a` by the head of `shared` that serves it. Heads that share one are
 /// stacked into a taller matrix, so that nothing is repeated in memory.
-fn product_by_head(builder: &mut dyn Builder, a: &Operand, shared: &Operand) -> Result<Operand> {
+fn product_by_head(builder: &mut Builder<'_>, a: &Operand, shared: &Operand) -> Result<Operand> {
     let (heads, shared_heads) = (a.fact.shape().dim(1), shared.fact.shape().dim(1));
     if heads.is(&shared_heads) || shared_heads == Dim::Fixed(1) {
         return emit!(builder, MatMul(a, shared));

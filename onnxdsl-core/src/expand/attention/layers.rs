@@ -1,14 +1,14 @@
 //! The layers around attention: positions, short convolutions and experts.
 
-use crate::convert::{Builder, Operand};
 use crate::expand::Original;
 use crate::expand::normalization::stashed;
 use crate::expand::sizes::{regroup, scalar_size};
+use crate::graph::{Builder, Operand};
 use crate::schema::Operation;
 use crate::{DataType, Dim, Op, Result, attributes, emit};
 
 pub(super) fn rotary_embedding(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     node: &Original<'_>,
 ) -> Result<Vec<Operand>> {
     let mut x = node.input(0)?.clone();
@@ -54,7 +54,7 @@ pub(super) fn rotary_embedding(
 }
 
 pub(super) fn causal_convolution(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     node: &Original<'_>,
 ) -> Result<Vec<Operand>> {
     let (input, dilation) = (node.input(0)?, node.int("dilation")?);
@@ -100,7 +100,7 @@ pub(super) fn causal_convolution(
 /// Multiplies by every group and then selects, since selecting first would copy a matrix of
 /// weights for each token.
 pub(super) fn grouped_matmul(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     node: &Original<'_>,
 ) -> Result<Vec<Operand>> {
     let (x, weights) = (node.input(0)?, node.input(1)?);

@@ -3,19 +3,19 @@
 //! Each token's tensors are `[batch, key head, state, rows, columns]`, where `state` counts the
 //! states that share a key head. Broadcasting then pairs queries, keys and values with no copy.
 
-use crate::convert::{Builder, Operand};
 use crate::expand::Original;
 use crate::expand::sizes::{Size, regroup, scalar_size, size_list};
+use crate::graph::{Builder, Operand};
 use crate::{DataType, Result, emit};
 
 pub(super) fn linear_attention(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     node: &Original<'_>,
 ) -> Result<Vec<Operand>> {
     let heads = node.int("kv_num_heads")?;
     let state_heads = node.int("v_num_heads")?.max(heads);
     let (readers, states) = (node.int("q_num_heads")? / heads, state_heads / heads);
-    let by_head = |builder: &mut dyn Builder, x: &Operand, tail: [i64; 3]| {
+    let by_head = |builder: &mut Builder<'_>, x: &Operand, tail: [i64; 3]| {
         let x = builder.cast(x, DataType::F32)?;
         regroup(builder, &x, 2, &[heads, tail[0], tail[1], tail[2]])
     };

@@ -1,8 +1,8 @@
 //! Which keys each query of Attention may see.
 
-use crate::convert::{Builder, Operand};
 use crate::expand::Original;
 use crate::expand::sizes::scalar_size;
+use crate::graph::{Builder, Operand};
 use crate::{Array, DataType, Dim, Result, emit};
 
 const HIDDEN: f64 = f64::NEG_INFINITY;
@@ -23,7 +23,7 @@ struct Window {
 
 impl Mask {
     pub(super) fn of(
-        builder: &mut dyn Builder,
+        builder: &mut Builder<'_>,
         node: &Original<'_>,
         scores: &Operand,
     ) -> Result<Self> {
@@ -56,14 +56,14 @@ impl Mask {
         Ok(Self { bias, witness })
     }
 
-    pub(super) fn added_to(&self, builder: &mut dyn Builder, scores: &Operand) -> Result<Operand> {
+    pub(super) fn added_to(&self, builder: &mut Builder<'_>, scores: &Operand) -> Result<Operand> {
         self.bias.as_ref().map_or(Ok(scores.clone()), |bias| emit!(builder, Add(scores, bias)))
     }
 
     /// A query that sees no key gives zeros, where Softmax gives NaN.
     pub(super) fn without_empty_rows(
         &self,
-        builder: &mut dyn Builder,
+        builder: &mut Builder<'_>,
         x: Operand,
     ) -> Result<Operand> {
         match &self.witness {
@@ -80,7 +80,7 @@ impl Window {
     /// Biases that hide what lies outside the window, for queries that follow the `past` keys.
     fn triangles(
         self,
-        builder: &mut dyn Builder,
+        builder: &mut Builder<'_>,
         past: Option<&Operand>,
         scores: &Operand,
     ) -> Result<Vec<Operand>> {
@@ -102,7 +102,7 @@ impl Window {
     /// What is visible when each sample has `lengths` keys, and the queries are the last of those.
     fn within_lengths(
         self,
-        builder: &mut dyn Builder,
+        builder: &mut Builder<'_>,
         lengths: &Operand,
         scores: &Operand,
     ) -> Result<Operand> {
@@ -127,7 +127,7 @@ impl Window {
 }
 
 /// The number of past and new keys as a list of one element, unless the mask is proven that long.
-pub(crate) fn key_count(builder: &mut dyn Builder, node: &Original<'_>) -> Result<Option<Operand>> {
+pub(crate) fn key_count(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Option<Operand>> {
     let (keys, past) = (node.input(1)?, node.optional_input(4));
     let length = |keys: &Operand| keys.fact.shape().dim(-2);
     let total = past.map_or(Dim::Fixed(0), length) + length(keys);
@@ -142,7 +142,7 @@ pub(crate) fn key_count(builder: &mut dyn Builder, node: &Original<'_>) -> Resul
 
 /// The mask, which may be short, with the keys past its end hidden.
 pub(crate) fn padded_mask(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     node: &Original<'_>,
 ) -> Result<Option<Operand>> {
     let Some(total) = key_count(builder, node)? else {

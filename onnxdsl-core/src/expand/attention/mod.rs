@@ -8,7 +8,7 @@ mod mask;
 pub(crate) use mask::{key_count, padded_mask};
 
 use super::{Expansion, Original};
-use crate::convert::{Builder, Operand};
+use crate::graph::{Builder, Operand};
 use crate::{DataType, Op, Result};
 
 pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[
@@ -22,7 +22,7 @@ pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[
 
 /// Computes f16 and bf16 in f32, as onnxruntime does.
 fn rounded_once(
-    builder: &mut dyn Builder,
+    builder: &mut Builder<'_>,
     node: &Original<'_>,
     expansion: Expansion,
 ) -> Result<Vec<Operand>> {

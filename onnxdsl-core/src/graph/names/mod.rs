@@ -6,7 +6,7 @@ mod settle;
 use rustc_hash::FxHashSet;
 use smol_str::format_smolstr;
 
-use super::{Maker, WorkGraph, WorkValue};
+use super::{BlockId, Maker, WorkGraph, WorkValue};
 use crate::Name;
 use crate::ir::Function;
 
@@ -86,6 +86,21 @@ impl WorkGraph {
             names.last += 1;
         }
         format_smolstr!("{base}{MARK}{}", names.last)
+    }
+
+    /// Puts `prefix` before the name of each value and node in `block`, at any depth.
+    pub fn prefix_names(&mut self, block: BlockId, prefix: &str) {
+        let prefixed = |name: &Name| (!name.is_empty()).then(|| format_smolstr!("{prefix}{name}"));
+        for block in self.blocks_within(block) {
+            self.drop_stray_declarations(block);
+            for value in self.values_of(block) {
+                let name = prefixed(&self[value].name);
+                self[value].set_hint(name);
+            }
+            for node in self.node_list(block) {
+                self[node].name = prefixed(&self[node].name).unwrap_or_default();
+            }
+        }
     }
 
     /// Keeps [fresh names](Self::fresh_name) apart from those in the functions of the model too.

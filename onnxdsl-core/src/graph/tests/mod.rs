@@ -55,7 +55,7 @@ fn an_output_keeps_its_name_whichever_value_it_gets() {
         work.replace_uses(old, new);
         work.erase(work[old].producer().unwrap());
     }
-    let nodes = [node("z = Abs x"), node("y = Identity z"), node("w = Identity x")];
+    let nodes = [node("y = Abs x"), node("z = Identity y"), node("w = Identity x")];
     assert_eq!(work.export(), graph("x", "y z w", nodes));
 }
 

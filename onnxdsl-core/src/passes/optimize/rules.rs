@@ -1,100 +1,131 @@
 //! Rewrites of one node that casts or rearranges its input.
 
-use super::level::Level;
+use rustc_hash::FxHashSet;
+
+use crate::graph::{NodeId, ValueId, WorkGraph};
 use crate::infer::{Fact, misjudged_axes, transpose_order};
-use crate::ir::{AttributeValue, Node};
 use crate::schema::Operation;
 use crate::{Array, DataType, Dim, Dims, Op, Shape};
 
-/// Whether the node's only result is its first input.
-pub(super) fn does_nothing(node: &Node, op: Op, result: &Fact, level: &Level<'_>) -> bool {
-    let input = level.input(node, 0);
-    let keeps_shape = || are_same(input.shape(), result.shape());
-    // The result's shape holds only if the node succeeds, and its check of the sizes must not go.
-    let asks_for_no_more = || {
-        let (asked, dims) = (level.input(node, 1).sizes(), input.shape().dims());
-        asked.zip(dims).is_some_and(|(asked, dims)| {
-            let mut pairs = asked.iter().rev().zip(dims.iter().rev());
-            pairs.all(|(asked, dim)| asked.fixed().is_some() || asked.is(dim))
-        })
-    };
-    match op {
-        Op::Identity | Op::Concat => node.inputs.len() == 1,
-        Op::Flatten => keeps_shape(),
-        Op::Reshape if states_a_misjudged_size(node, level) => false,
-        Op::Expand | Op::Reshape => keeps_shape() && asks_for_no_more(),
-        Op::Slice => {
-            let goes_forward = |steps: Vec<i64>| steps.iter().all(|&step| step > 0);
-            let has_steps = node.inputs.get(4).is_some_and(|steps| !steps.is_empty());
-            keeps_shape() && (!has_steps || level.input(node, 4).ints().is_some_and(goes_forward))
-        }
-        Op::Transpose => order(node, level).is_some_and(|order| order.is_sorted()),
-        // A cast to a narrow float may saturate its infinities.
-        Op::Cast | Op::CastLike => input.dtype().is_some_and(|dtype| {
-            result.dtype() == Some(dtype) && !(dtype.is_float() && dtype.bits() <= Some(8))
-        }),
-        _ => false,
-    }
+/// Whether the operator only casts, rearranges or resizes its input.
+pub(super) fn is_transparent(op: Op) -> bool {
+    use Op::{Cast, Flatten, Reshape, Resize, Squeeze, Transpose, Unsqueeze};
+    matches!(op, Cast | Flatten | Reshape | Resize | Squeeze | Transpose | Unsqueeze)
 }
 
-/// Whether the node reads a Resize whose sizes ONNX's own shape inference gets wrong.
-fn states_a_misjudged_size(node: &Node, level: &Level<'_>) -> bool {
-    let Some((Op::Resize, resize)) = node.inputs.first().and_then(|input| level.maker(input))
-    else {
-        return false;
-    };
-    let (input, scales) = (level.input(resize, 0), level.input(resize, 2));
-    misjudged_axes(&operation(resize, Op::Resize), input.shape(), scales).is_some()
+/// A node that has passed its shape rule.
+#[derive(Clone, Copy)]
+pub(super) struct Candidate<'a> {
+    pub(super) graph: &'a WorkGraph,
+    pub(super) node: NodeId,
+    /// The earlier nodes that have passed theirs, and are [transparent](is_transparent).
+    pub(super) transparent: &'a FxHashSet<NodeId>,
+}
+
+impl<'a> Candidate<'a> {
+    /// Whether its only result is its first input.
+    pub(super) fn does_nothing(self, result: &Fact) -> bool {
+        let (node, input) = (&self.graph[self.node], self.input(0));
+        let keeps_shape = || are_same(input.shape(), result.shape());
+        // The result's shape holds only if the node succeeds, and its check of the sizes must not go.
+        let asks_for_no_more = || {
+            self.input(1).sizes().zip(input.shape().dims()).is_some_and(|(asked, dims)| {
+                let mut pairs = asked.iter().rev().zip(dims.iter().rev());
+                pairs.all(|(asked, dim)| asked.fixed().is_some() || asked.is(dim))
+            })
+        };
+        match self.operation().op {
+            Op::Identity | Op::Concat => node.inputs().len() == 1,
+            Op::Flatten => keeps_shape(),
+            Op::Reshape if self.states_a_misjudged_size() => false,
+            Op::Expand | Op::Reshape => keeps_shape() && asks_for_no_more(),
+            Op::Slice => {
+                let goes_forward = |steps: Vec<i64>| steps.iter().all(|&step| step > 0);
+                keeps_shape()
+                    && (node.input(4).is_none() || self.input(4).ints().is_some_and(goes_forward))
+            }
+            Op::Transpose => self.order().is_some_and(|order| order.is_sorted()),
+            // A cast to a narrow float may saturate its infinities.
+            Op::Cast | Op::CastLike => input.dtype().is_some_and(|dtype| {
+                result.dtype() == Some(dtype) && !(dtype.is_float() && dtype.bits() <= Some(8))
+            }),
+            _ => false,
+        }
+    }
+
+    /// What it must read, and a Transpose's new order, to do the work of the node before it too.
+    pub(super) fn shortcut(self, result: &Fact) -> Option<(ValueId, Option<Vec<i64>>)> {
+        let previous = self.previous()?;
+        let source = self.graph[previous.node].input(0)?;
+        match (previous.operation().op, self.operation().op) {
+            (Op::Cast, Op::Cast) => {
+                let (from, through) = (previous.input(0).dtype()?, self.input(0).dtype()?);
+                is_detour(from, through, result.dtype()?).then_some((source, None))
+            }
+            (Op::Flatten | Op::Reshape | Op::Squeeze | Op::Unsqueeze, Op::Reshape) => {
+                let never_zero = |size: &Dim| size.is_at_least(1) || *size == Dim::Fixed(-1);
+                let copies_no_size = self.operation().flag("allowzero")
+                    || self.input(1).sizes()?.iter().all(never_zero);
+                (copies_no_size && !previous.states_a_misjudged_size()).then_some((source, None))
+            }
+            (Op::Transpose, Op::Transpose) => {
+                let (first, second) = (previous.order()?, self.order()?);
+                let both = || second.iter().map(|&axis| first[axis] as i64).collect();
+                (first.len() == second.len() && !first.is_empty()).then(|| (source, Some(both())))
+            }
+            _ => None,
+        }
+    }
+
+    /// A constant that stands for a Reshape's computed shape at every size, without `allowzero`.
+    pub(super) fn constant_shape(self) -> Option<Array> {
+        let (input, computed) = (self.input(0).shape(), self.input(1));
+        let asked = computed.sizes().filter(|_| computed.constant().is_none())?;
+        let allows_zero = self.operation().flag("allowzero");
+        let is_the_rest = |axis: usize| {
+            let others = || asked[..axis].iter().chain(&asked[axis + 1..]);
+            // Beside a size that is zero, -1 could be anything.
+            others().all(|size| size.is_at_least(1))
+                && input.element_count().exact_div(&others().product()).is(&asked[axis])
+        };
+        let spelling = |(axis, size): (usize, &Dim)| match size {
+            Dim::Fixed(0) if allows_zero => None,
+            Dim::Fixed(size) => Some(*size),
+            _ if size.is(&input.dim(axis as i64)) => Some(0),
+            _ => is_the_rest(axis).then_some(-1),
+        };
+        let sizes: Vec<i64> = asked.iter().enumerate().map(spelling).collect::<Option<_>>()?;
+        (sizes.iter().filter(|&&size| size == -1).count() <= 1).then(|| Array::vector(sizes))
+    }
+
+    /// Whether it reads a Resize whose sizes ONNX's own shape inference gets wrong.
+    fn states_a_misjudged_size(self) -> bool {
+        self.previous().filter(|it| it.operation().op == Op::Resize).is_some_and(|resize| {
+            misjudged_axes(&resize.operation(), resize.input(0).shape(), resize.input(2)).is_some()
+        })
+    }
+
+    fn order(self) -> Option<Dims> {
+        let listed = self.operation().optional_ints("perm").map(<[i64]>::len);
+        transpose_order(&self.operation(), listed.or(self.input(0).rank())?).ok()
+    }
+
+    fn previous(self) -> Option<Self> {
+        let node = self.graph[self.graph[self.node].input(0)?].producer()?;
+        self.transparent.contains(&node).then_some(Self { node, ..self })
+    }
+
+    fn input(self, position: usize) -> &'a Fact {
+        self.graph.input_fact(self.node, position)
+    }
+
+    fn operation(self) -> Operation<'a> {
+        self.graph.operation(self.node).expect("it has a shape rule")
+    }
 }
 
 fn are_same(a: &Shape, b: &Shape) -> bool {
     a == b && a.dims().is_some_and(|dims| !dims.contains(&Dim::Unknown))
-}
-
-fn operation(node: &Node, op: Op) -> Operation<'_> {
-    Operation { op, attributes: &node.attributes, output_count: 1 }
-}
-
-fn order(transpose: &Node, level: &Level<'_>) -> Option<Dims> {
-    let operation = operation(transpose, Op::Transpose);
-    let listed = operation.optional_ints("perm").map(<[i64]>::len);
-    transpose_order(&operation, listed.or(level.input(transpose, 0).rank())?).ok()
-}
-
-/// Makes the second of two back-to-back nodes do the work of both.
-pub(super) fn skip_previous(
-    node: &mut Node,
-    op: Op,
-    result: &Fact,
-    level: &Level<'_>,
-) -> Option<()> {
-    if !matches!(op, Op::Cast | Op::Reshape | Op::Transpose) {
-        return None;
-    }
-    let (previous_op, previous) = level.maker(node.inputs.first()?)?;
-    let source = previous.inputs.first()?;
-    match (previous_op, op) {
-        (Op::Cast, Op::Cast) => {
-            let (from, through) =
-                (level.input(previous, 0).dtype()?, level.input(node, 0).dtype()?);
-            is_detour(from, through, result.dtype()?).then_some(())?;
-        }
-        (Op::Flatten | Op::Reshape | Op::Squeeze | Op::Unsqueeze, Op::Reshape) => {
-            let never_zero = |size: &Dim| size.is_at_least(1) || *size == Dim::Fixed(-1);
-            let copies_no_size = operation(node, op).flag("allowzero")
-                || level.input(node, 1).sizes()?.iter().all(never_zero);
-            (copies_no_size && !states_a_misjudged_size(previous, level)).then_some(())?;
-        }
-        (Op::Transpose, Op::Transpose) => {
-            let (first, second) = (order(previous, level)?, order(node, level)?);
-            (first.len() == second.len() && !first.is_empty()).then_some(())?;
-            let both: Vec<i64> = second.iter().map(|&axis| first[axis] as i64).collect();
-            node.attributes.set("perm", AttributeValue::Ints(both));
-        }
-        _ => return None,
-    }
-    node.inputs[0] = source.clone();
-    Some(())
 }
 
 /// Whether a cast from `from` to `to` gives the same with and without a stop at `through`.
@@ -128,27 +159,6 @@ fn digits(dtype: DataType) -> Option<usize> {
         F64 => Some(53),
         _ => None,
     }
-}
-
-/// A constant that stands for a Reshape's computed shape at every size, without `allowzero`.
-pub(super) fn constant_shape(reshape: &Node, level: &Level<'_>) -> Option<Array> {
-    let (input, computed) = (level.input(reshape, 0).shape(), level.input(reshape, 1));
-    let asked = computed.sizes().filter(|_| computed.constant().is_none())?;
-    let allows_zero = operation(reshape, Op::Reshape).flag("allowzero");
-    let is_the_rest = |axis: usize| {
-        let others = || asked[..axis].iter().chain(&asked[axis + 1..]);
-        // Beside a size that is zero, -1 could be anything.
-        others().all(|size| size.is_at_least(1))
-            && input.element_count().exact_div(&others().product()).is(&asked[axis])
-    };
-    let spelling = |(axis, size): (usize, &Dim)| match size {
-        Dim::Fixed(0) if allows_zero => None,
-        Dim::Fixed(size) => Some(*size),
-        _ if size.is(&input.dim(axis as i64)) => Some(0),
-        _ => is_the_rest(axis).then_some(-1),
-    };
-    let sizes: Vec<i64> = asked.iter().enumerate().map(spelling).collect::<Option<_>>()?;
-    (sizes.iter().filter(|&&size| size == -1).count() <= 1).then(|| Array::vector(sizes))
 }
 
 /// onnxruntime's optimiser takes an Expand from 1 to a constant 0 for one that does nothing, so

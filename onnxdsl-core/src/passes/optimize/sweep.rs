@@ -1,285 +1,323 @@
 //! Takes the nodes in order, and keeps, shortens or replaces each.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::mem::take;
+
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::level::Level;
-use super::{Source, is_control, outputs, rules};
-use crate::graph::{Budget, bytes, must_stay};
-use crate::infer::{Fact, Facts, Inferred};
-use crate::ir::{AttributeValue, Attributes, Graph, Initializer, Node, Ports};
+use super::provenance::{Conclusion, Provenance};
+use super::rules::{self, Candidate};
+use super::twins::Twins;
+use crate::graph::{BlockId, Builder, ConstantPool, Head, Label, Maker, NodeId, ROOT, Results};
+use crate::graph::{Use, ValueId, WorkGraph, must_stay};
+use crate::infer::{Fact, Facts};
+use crate::ir::Attributes;
 use crate::{Array, Name, Op, Type};
 
 /// The only opset in which If can give a sequence, but Identity cannot copy one.
 const OPSET_WITHOUT_SEQUENCE_COPIES: i64 = 13;
 
-/// The nodes must be sorted and the names unique. Constants end up as initializers of `graph`.
-pub(super) fn sweep(graph: &mut Graph, source: &mut dyn Source) {
+/// Constants end up in the root block. Says whether a node changed.
+pub(super) fn sweep(graph: &mut WorkGraph, provenance: Provenance, opset: i64) -> bool {
+    let owners = graph.nodes_within(ROOT).into_iter().filter(|&node| !graph[node].is_control());
+    let outermost = owners.flat_map(|node| graph[node].blocks());
+    let opaque = outermost.flat_map(|&block| graph.blocks_within(block)).collect();
+    let (constants, twins, transparent) = Default::default();
     let mut sweep = Sweep {
-        source,
-        pinned: FxHashSet::default(),
-        readers: FxHashMap::default(),
-        aliases: FxHashMap::default(),
-        constants: FxHashMap::default(),
-        stored: Vec::new(),
+        graph,
+        provenance,
+        opset,
+        opaque,
+        constants,
+        twins,
+        transparent,
         symbol_count: 0,
+        has_changed: false,
     };
-    graph.walk(&mut |graph| sweep.survey(graph));
-    sweep.graph(graph, None, &Inferred::default());
-    graph.initializers.append(&mut sweep.stored);
+    sweep.block(ROOT, &[]);
+    sweep.has_changed
 }
 
 struct Sweep<'a> {
-    source: &'a mut dyn Source,
-    /// The names that occur in subgraphs that are not rewritten.
-    pinned: FxHashSet<Name>,
-    /// How often each value is read, at most.
-    readers: FxHashMap<Name, usize>,
-    /// For a value that is gone, the one to read instead.
-    aliases: FxHashMap<Name, Name>,
-    constants: FxHashMap<Array, Name>,
-    stored: Vec<Initializer>,
+    graph: &'a mut WorkGraph,
+    provenance: Provenance,
+    /// The version of the main domain that the graph will be saved with.
+    opset: i64,
+    /// The blocks that are not rewritten, since their operators may look for names in them.
+    opaque: FxHashSet<BlockId>,
+    constants: ConstantPool,
+    twins: Twins,
+    /// The nodes that a later one may look through.
+    transparent: FxHashSet<NodeId>,
     symbol_count: usize,
+    has_changed: bool,
 }
 
 impl Sweep<'_> {
-    fn survey(&mut self, graph: &Graph) {
-        let inputs = graph.nodes.iter().flat_map(|node| &node.inputs);
-        for name in inputs.chain(graph.outputs.iter().map(|output| &output.name)) {
-            *self.readers.entry(name.clone()).or_default() += 1;
-        }
-        let others = graph.nodes.iter().filter(|node| !is_control(node));
-        for subgraph in others.flat_map(Node::subgraphs) {
-            self.pinned.extend(subgraph.captures().into_iter().cloned());
-            subgraph.walk(&mut |graph| self.pinned.extend(graph.defined_names().cloned()));
-        }
-    }
-
-    /// `on_entry` has the types of a subgraph's inputs.
-    fn graph(&mut self, graph: &mut Graph, outer: Option<&Level<'_>>, on_entry: &Inferred) {
-        graph.outputs.iter_mut().for_each(|output| self.resolve(&mut output.name));
-        let mut level = Level::new(graph, outer);
-        for input in &graph.inputs {
-            let ty = match outer {
-                None => self.source.believed_input(&input.ty),
+    /// `on_entry` has the types of a subgraph's parameters, as far as they are known.
+    fn block(&mut self, block: BlockId, on_entry: &[Type]) {
+        self.twins.enter();
+        for (position, parameter) in self.graph[block].parameters().to_vec().into_iter().enumerate()
+        {
+            let declared = &self.graph[parameter].declared;
+            let ty = match (block, on_entry.get(position)) {
+                (ROOT, _) => self.provenance.believed_input(declared),
                 // Files often declare a carried value with the sizes of its first trip.
-                Some(_) => {
-                    on_entry.ty(&input.name).unify(&input.ty.without_shapes()).unwrap_or_default()
-                }
+                (_, ty) => ty
+                    .unwrap_or(&Type::Unknown)
+                    .unify(&declared.without_shapes())
+                    .unwrap_or_default(),
             };
-            self.learn(&input.name, ty.into(), &mut level);
+            self.learn(parameter, ty.into());
         }
-        self.take_constants(graph, &mut level);
-
-        let mut pending: Vec<Node> = std::mem::take(&mut graph.nodes).into_iter().rev().collect();
-        while let Some(mut node) = pending.pop() {
-            node.inputs.iter_mut().for_each(|name| self.resolve(name));
-            let Some(mut branch) = self.taken_branch(&mut node, &level) else {
-                self.node(node, &mut level);
-                continue;
-            };
-            self.take_constants(&mut branch, &mut level);
-            level.declare(&branch.value_info);
-            graph.value_info.append(&mut branch.value_info);
-            graph.initializers.append(&mut branch.initializers);
-            graph.sparse_initializers.append(&mut branch.sparse_initializers);
-            let results = branch.outputs.into_iter().zip(node.outputs.clone());
-            for (result, output) in results.filter(|(_, output)| !output.is_empty()) {
-                pending.push(copy(&mut node, result.name, output));
-            }
-            pending.extend(branch.nodes.into_iter().rev());
-        }
-        graph.nodes = level.nodes;
-        outputs::drop_copies(graph, &self.pinned);
-    }
-
-    /// Leaves only the defaults of inputs, and the initializers whose names must stay.
-    fn take_constants(&mut self, graph: &mut Graph, level: &mut Level<'_>) {
-        let inputs: FxHashSet<&Name> = graph.inputs.iter().map(|input| &input.name).collect();
-        for stored in std::mem::take(&mut graph.initializers) {
-            if inputs.contains(&stored.name) {
-                graph.initializers.push(stored);
-            } else if self.must_keep_name(&stored.name, level) {
-                level.scope.record(&stored.name, stored.array.clone().into());
-                graph.initializers.push(stored);
+        self.share_constants(self.graph.stored(block));
+        let mut next = self.graph[block].first();
+        while let Some(node) = next {
+            let previous = self.graph[node].previous();
+            next = self.graph[node].next();
+            if self.take_known_branch(node).is_some() {
+                next = previous.map_or(self.graph[block].first(), |it| self.graph[it].next());
             } else {
-                let own = stored.name.clone();
-                let shared = self.store(stored, level);
-                self.alias(own, shared, level);
+                self.node(node);
             }
         }
+        self.drop_copies(block);
+        self.twins.leave();
     }
 
-    /// Takes the branch out of an If whose condition is known.
-    fn taken_branch(&self, node: &mut Node, level: &Level<'_>) -> Option<Graph> {
-        if node.op_type != "If" || !is_control(node) {
-            return None;
-        }
-        let holds: bool = level.input(node, 0).constant()?.item().ok()?;
-        let name = if holds { "then_branch" } else { "else_branch" };
-        let attribute = node.attributes.iter_mut().find(|attribute| attribute.name == name)?;
-        let AttributeValue::Graph(branch) = &mut attribute.value else { return None };
-        let can_copy = self.source.opset() != OPSET_WITHOUT_SEQUENCE_COPIES
-            || branch.outputs.iter().all(|output| output.ty.dtype().is_some());
-        let fits = branch.inputs.is_empty() && branch.outputs.len() == node.outputs.len();
-        (can_copy && fits).then(|| std::mem::take(&mut **branch))
-    }
-
-    fn node(&mut self, mut node: Node, level: &mut Level<'_>) {
-        let (op, mut facts, body) = self.examine(&node, level);
-        if is_control(&node) {
-            node.subgraphs_mut().for_each(|subgraph| self.graph(subgraph, Some(level), &body));
-            forget_empty_scan_outputs(&node, &mut facts);
-        }
-        let op = op.filter(|&op| !must_stay(op) && node.subgraphs().next().is_none());
-        if let Some(values) = op.and_then(|op| self.replacement(&mut node, op, &facts, level)) {
-            for (output, value) in node.outputs.clone().into_iter().zip(values) {
-                if self.must_keep_name(&output, level) {
-                    level.nodes.push(copy(&mut node, value.clone(), output.clone()));
+    fn share_constants(&mut self, stored: Vec<ValueId>) {
+        for value in stored {
+            if matches!(self.graph[value].maker(), Maker::Stored(_)) {
+                let array = self.graph[value].stored_constant();
+                self.graph[value].fact = array.cloned().map(Fact::from).unwrap_or_default();
+                if !self.must_keep_name(value) {
+                    self.constants.adopt(self.graph, value);
                 }
-                self.alias(output, value, level);
             }
-            return;
         }
-        let outputs = node.outputs.clone();
-        match op {
-            Some(op) => level.offer(node, op, &facts),
-            None => level.nodes.push(node),
-        }
-        outputs.iter().zip(facts).for_each(|(name, fact)| self.learn(name, fact, level));
     }
 
-    /// The operator if the node is understood, a fact for each output, and what holds in its body.
-    fn examine(&mut self, node: &Node, level: &Level<'_>) -> (Option<Op>, Facts, Inferred) {
-        let believed: SmallVec<[Type; 1]> =
-            node.outputs.iter().map(|name| self.source.believed(level.declared(name))).collect();
-        // A constant that something else reads stays in the file beside the result.
-        let freed = node.inputs.iter().filter_map(|name| {
-            let fact = level.scope.fact(name);
-            (fact.constant().is_some() && self.readers.get(name) == Some(&1))
-                .then(|| bytes(&fact.ty))
+    /// Puts the branch that an If is known to take in its place.
+    fn take_known_branch(&mut self, node: NodeId) -> Option<()> {
+        let graph = &mut *self.graph;
+        (graph[node].is(Op::If) && graph[node].is_control()).then_some(())?;
+        let holds: bool = graph.input_fact(node, 0).constant()?.item().ok()?;
+        let branch = graph.subgraph(node, if holds { "then_branch" } else { "else_branch" })?;
+        let (outputs, results) = (graph[branch].outputs(), Results::from(graph[node].results()));
+        let can_copy = self.opset != OPSET_WITHOUT_SEQUENCE_COPIES
+            || outputs.iter().all(|it| it.info.ty.dtype().is_some());
+        let fits = graph[branch].parameters().is_empty() && outputs.len() == results.len();
+        (can_copy && fits).then_some(())?;
+
+        let stored = graph.stored(branch);
+        let values = graph.dissolve(branch, &[], graph.before(node)).ok()?;
+        let mut before = node;
+        for (result, value) in results.into_iter().zip(values) {
+            if !self.graph[result].is_omitted() {
+                before = self.copy(node, before, value, result);
+            }
+        }
+        self.erase(node);
+        self.share_constants(stored);
+        Some(())
+    }
+
+    fn node(&mut self, node: NodeId) {
+        let (is_understood, Conclusion { results: mut facts, parameters }) = self.examine(node);
+        if self.graph[node].is_control() {
+            self.graph[node]
+                .blocks()
+                .to_vec()
+                .into_iter()
+                .for_each(|it| self.block(it, &parameters));
+            forget_empty_scan_outputs(self.graph, node, &mut facts);
+        }
+        let is_plain = is_understood && self.graph[node].blocks().is_empty();
+        if let Some(op) = self.graph[node].op.filter(|&op| is_plain && !must_stay(op)) {
+            if let Some(values) = self.replacement(node, op, &facts) {
+                return self.replace(node, values);
+            }
+            self.twins.offer(self.graph, node, &facts);
+            self.transparent.extend(rules::is_transparent(op).then_some(node));
+        }
+        let results = Results::from(self.graph[node].results());
+        results.into_iter().zip(facts).for_each(|(result, fact)| self.learn(result, fact));
+    }
+
+    /// Whether the node is understood, and a fact for each of its results.
+    fn examine(&mut self, node: NodeId) -> (bool, Conclusion) {
+        let graph = &*self.graph;
+        let believed = graph[node].results().iter().map(|&result| match &graph[result].declared {
+            // The shape of an output may be no more than its author's claim.
+            Type::Unknown => graph.output_type(result).map_or(Type::Unknown, Type::without_shapes),
+            declared => self.provenance.believed(declared),
         });
-        let budget = Budget::replacing(freed);
-        let op = node.op().filter(|_| !node.attributes.has_references());
-        let concluded =
-            op.and_then(|op| self.source.conclude(node, op, &believed, &level.scope, budget));
-        let op = op.filter(|_| concluded.is_some());
-        let (inferred, body) = concluded.unwrap_or_default();
-        let mut inferred = inferred.into_iter();
-        let facts = believed.into_iter().map(|ty| match inferred.next() {
+        let believed: SmallVec<[Type; 1]> = believed.collect();
+        let concluded = self.provenance.conclude(self.graph, node, &believed);
+        let (is_understood, Conclusion { results, parameters }) =
+            (concluded.is_some(), concluded.unwrap_or_default());
+        let mut inferred = results.into_iter();
+        let results = believed.into_iter().map(|ty| match inferred.next() {
             Some(mut fact) => {
                 fact.ty = fact.ty.unify(&ty).unwrap_or(fact.ty);
                 fact
             }
             None => ty.into(),
         });
-        (op, facts.collect(), body)
+        (is_understood, Conclusion { results: results.collect(), parameters })
     }
 
-    /// Values that can stand for the outputs of `node`. Failing that, it may have been simplified.
-    fn replacement(
-        &mut self,
-        node: &mut Node,
-        op: Op,
-        facts: &[Fact],
-        level: &mut Level<'_>,
-    ) -> Option<Ports> {
+    /// Values that can stand for the results of `node`. Failing that, it may have been simplified.
+    fn replacement(&mut self, node: NodeId, op: Op, facts: &Facts) -> Option<Results> {
+        let results = Results::from(self.graph[node].results());
+        let wanted = || results.iter().copied().zip(facts);
         let can_go = op == Op::Identity
-            || node.outputs.iter().zip(facts).all(|(output, fact)| {
-                !self.must_keep_name(output, level) || self.can_copy(&fact.ty)
-            });
-        if let [result] = facts {
-            rules::skip_previous(node, op, result, level);
-            if can_go && rules::does_nothing(node, op, result, level) {
-                return Some(node.inputs.iter().take(1).cloned().collect());
+            || wanted().all(|(it, fact)| !self.must_keep_name(it) || self.can_copy(&fact.ty));
+        if let [result] = &facts[..] {
+            if let Some((source, order)) = self.candidate(node).shortcut(result) {
+                self.graph.set_input(node, 0, source);
+                order.into_iter().for_each(|order| self.graph[node].attributes.set("perm", order));
+                self.has_changed = true;
+            }
+            if can_go && self.candidate(node).does_nothing(result) {
+                return Some(Results::from_elem(self.graph[node].input(0)?, 1));
             }
         }
         let constant =
             |fact: &Fact| fact.constant().cloned().or_else(|| rules::empty_expansion(op, fact));
-        let wanted = || node.outputs.iter().zip(facts);
-        if can_go && wanted().all(|(name, fact)| name.is_empty() || constant(fact).is_some()) {
-            let stored = wanted().map(|(name, fact)| match constant(fact) {
-                Some(array) if !name.is_empty() => {
-                    let is_taken = self.must_keep_name(name, level);
-                    let name = if is_taken { self.source.fresh_name(name) } else { name.clone() };
-                    self.store(Initializer::new(name, array), level)
+        if can_go
+            && wanted().all(|(it, fact)| self.graph[it].is_omitted() || constant(fact).is_some())
+        {
+            let stored = wanted().map(|(result, fact)| match constant(fact) {
+                Some(array) if !self.graph[result].is_omitted() => {
+                    let own = self.graph[result].hint().cloned();
+                    let name =
+                        if self.must_keep_name(result) { self.derived_name(own) } else { own };
+                    self.store(&array, name)
                 }
-                _ => Name::default(),
+                _ => result,
             });
             return Some(stored.collect());
         }
         if op == Op::Reshape
-            && let Some(sizes) = rules::constant_shape(node, level)
+            && let Some(sizes) = self.candidate(node).constant_shape()
         {
-            let name = self.source.fresh_name("shape");
-            node.inputs[1] = self.store(Initializer::new(name, sizes), level);
-            node.attributes.remove("allowzero");
+            let name = self.derived_name(Some("shape".into()));
+            let sizes = self.store(&sizes, name);
+            self.graph.set_input(node, 1, sizes);
+            self.graph[node].attributes.remove("allowzero");
+            self.has_changed = true;
         }
-        level.equal_values(node, facts).filter(|_| can_go)
+        self.twins.find(self.graph, node, facts).filter(|_| can_go)
     }
 
-    fn must_keep_name(&self, name: &Name, level: &Level<'_>) -> bool {
-        level.outputs.contains(name) || self.pinned.contains(name)
+    /// A result whose name must stay is left to an Identity, for the uses that need the name.
+    fn replace(&mut self, node: NodeId, values: Results) {
+        let is_copy = self.graph[node].is(Op::Identity);
+        for (result, value) in Results::from(self.graph[node].results()).into_iter().zip(values) {
+            if self.graph[result].is_omitted() {
+                continue;
+            }
+            let (opaque, use_count) = (&self.opaque, self.graph[result].uses().len());
+            self.graph
+                .replace_uses_if(result, value, |graph, site| !pins(graph, opaque, result, site));
+            self.has_changed |= self.graph[result].uses().len() < use_count;
+            if !self.graph[result].uses().is_empty() {
+                self.graph[result].fact = self.graph[value].fact.clone();
+                if is_copy && self.graph[node].input(0) == Some(value) {
+                    return;
+                }
+                self.copy(node, node, value, result);
+            }
+        }
+        self.erase(node);
+    }
+
+    /// Lets an Identity make a `result` of `original`. The first takes over that node's name.
+    fn copy(
+        &mut self,
+        original: NodeId,
+        before: NodeId,
+        value: ValueId,
+        result: ValueId,
+    ) -> NodeId {
+        let (place, original) = (self.graph.before(before), &mut self.graph[original]);
+        let label = Label { node: take(&mut original.name), values: None, origin: original.origin };
+        let head =
+            Head { notes: original.notes.clone(), ..Head::new(Op::Identity, Attributes::NONE) };
+        Builder::new(self.graph, place).labelled(label).remake(result, head, [value])
+    }
+
+    /// Removes the Identity before an output where another node of the block can make it. Runtimes
+    /// mishandle an output that has no node of its own in its graph, so the others stay.
+    fn drop_copies(&mut self, block: BlockId) {
+        let makers = self.graph[block].output_values().filter_map(|it| self.graph[it].producer());
+        let makers: FxHashSet<_> =
+            makers.filter(|&node| self.graph[node].is(Op::Identity)).collect();
+        let copies: Vec<_> = self.graph.nodes(block).filter(|node| makers.contains(node)).collect();
+        for node in copies {
+            if let (&[Some(source)], &[copy]) =
+                (self.graph[node].inputs(), self.graph[node].results())
+                && self.graph.is_made_in(block, source)
+                && !self.must_keep_name(source)
+            {
+                self.graph[copy].fact = self.graph[source].fact.clone();
+                self.graph.hand_over(copy, source);
+                self.erase(node);
+            }
+        }
+    }
+
+    fn erase(&mut self, node: NodeId) {
+        self.graph.erase(node);
+        self.has_changed = true;
+    }
+
+    fn candidate(&self, node: NodeId) -> Candidate<'_> {
+        Candidate { graph: self.graph, node, transparent: &self.transparent }
+    }
+
+    fn must_keep_name(&self, value: ValueId) -> bool {
+        self.graph[value].uses().iter().any(|&site| pins(self.graph, &self.opaque, value, site))
     }
 
     fn can_copy(&self, ty: &Type) -> bool {
-        let identity = Op::Identity.at(self.source.opset());
+        let identity = Op::Identity.at(self.opset);
         ty.dtype().is_some() && identity.is_some_and(|schema| schema.constraints[0].allows(ty))
     }
 
-    /// The name of the one initializer that has these contents.
-    fn store(&mut self, new: Initializer, level: &mut Level<'_>) -> Name {
-        let array = new.array.clone();
-        let name = self.constants.entry(array.clone()).or_insert_with(|| {
-            let name = new.name.clone();
-            self.stored.push(new);
-            name
-        });
-        level.scope.record(name, array.into());
-        name.clone()
+    /// A trace's values get their names later.
+    fn derived_name(&mut self, base: Option<Name>) -> Option<Name> {
+        let base = base.filter(|_| !matches!(self.provenance, Provenance::Trace))?;
+        Some(self.graph.fresh_name(&base))
     }
 
-    fn alias(&mut self, name: Name, value: Name, level: &mut Level<'_>) {
-        if name.is_empty() || name == value {
-            return;
-        }
-        // Subgraphs are inferred before the names in them are resolved.
-        let fact = level.scope.fact(&value).clone();
-        level.scope.record(&name, fact);
-        let readers = self.readers.get(&name).copied().unwrap_or(0);
-        *self.readers.entry(value.clone()).or_default() += readers;
-        self.aliases.insert(name, value);
+    /// The one constant that has these contents. `name` is for a new one.
+    fn store(&mut self, array: &Array, name: Option<Name>) -> ValueId {
+        self.constants.find(array).unwrap_or_else(|| {
+            let value = self.constants.get(self.graph, array);
+            self.graph[value].set_hint(name);
+            value
+        })
     }
 
-    fn resolve(&self, name: &mut Name) {
-        if let Some(value) = self.aliases.get(name) {
-            name.clone_from(value);
-        }
-    }
-
-    fn learn(&mut self, name: &Name, mut fact: Fact, level: &mut Level<'_>) {
+    fn learn(&mut self, value: ValueId, mut fact: Fact) {
         fact.name_unknown_sizes(&mut self.symbol_count);
-        if !name.is_empty() {
-            level.scope.record(name, fact);
-        }
+        self.graph[value].fact = fact;
     }
 }
 
-/// An Identity in the place of `original`. The first takes over its name.
-fn copy(original: &mut Node, value: Name, output: Name) -> Node {
-    Node {
-        name: std::mem::take(&mut original.name),
-        notes: original.notes.clone(),
-        origin: original.origin,
-        ..Node::new(Op::Identity, [value], [output], Attributes::NONE)
-    }
+/// Whether a use needs `value` itself: as an output of its own block, or by its name.
+fn pins(graph: &WorkGraph, opaque: &FxHashSet<BlockId>, value: ValueId, site: Use) -> bool {
+    matches!(site, Use::Output(block, _) if graph.block_of(value) == Some(block))
+        || !opaque.is_empty() && opaque.contains(&graph.block_at(site))
 }
 
 /// After no trips, runtimes disagree about the shape of what a Loop collects, so a Reshape that
 /// settles it must stay.
-fn forget_empty_scan_outputs(node: &Node, facts: &mut [Fact]) {
-    if node.op_type == "Loop" {
-        let collected = facts.iter_mut().skip(node.inputs.len().saturating_sub(2));
+fn forget_empty_scan_outputs(graph: &WorkGraph, node: NodeId, facts: &mut [Fact]) {
+    if graph[node].is(Op::Loop) {
+        let collected = facts.iter_mut().skip(graph[node].inputs().len().saturating_sub(2));
         for fact in collected.filter(|fact| !fact.shape().dim(0).is_at_least(1)) {
             *fact = fact.ty.without_shapes().into();
         }

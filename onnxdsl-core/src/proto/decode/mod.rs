@@ -20,7 +20,7 @@ use super::generated::{
 use super::reader::{Field, Merged, for_each_field};
 use super::{TensorMessage, check_graph_depth};
 use crate::ir::{Function, Graph, Model, Node, Notes, ValueInfo};
-use crate::{Context, Name, Result, Type, bail, check, ensure};
+use crate::{Context, Name, Result, Type, bail, ensure};
 
 /// The model in the bytes of a `.onnx` file.
 pub fn decode_model(bytes: &[u8]) -> Result<Model> {
@@ -49,7 +49,7 @@ pub fn decode_model_from(bytes: &[u8], origin: &dyn Origin) -> Result<Model> {
     })?;
     let Some(main_graph) = main_graph.get() else { bail!("not an ONNX model: it has no graph") };
     model.graph = graph(main_graph, source, 0)?;
-    check::ensure_acyclic(&model)?;
+    model.ensure_acyclic()?;
     Ok(model)
 }
 

@@ -13,7 +13,7 @@ use scanner::Scanner;
 
 use crate::ir::{Function, Graph, Model, Notes, Opsets, ValueInfo};
 use crate::proto::{Memory, Origin, Source};
-use crate::{Name, Result, Type, check, ensure};
+use crate::{Name, Result, Type, ensure};
 
 /// The model that `text` describes. Syntax errors give their line and column.
 pub fn parse(text: &str) -> Result<Model> {
@@ -34,7 +34,7 @@ fn parse_text(text: &str, origin: &dyn Origin) -> Result<Model> {
     let mut parser = Parser { text: Scanner::new(text), source, depth: 0 };
     ensure!(!parser.text.is_at_end(), "it is empty, so it holds no model");
     let model = parser.model()?;
-    check::ensure_acyclic(&model)?;
+    model.ensure_acyclic()?;
     Ok(model)
 }
 

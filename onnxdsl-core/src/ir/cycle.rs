@@ -1,7 +1,7 @@
 //! Finds a cycle among nodes or functions.
 
 /// A vertex that lies on a cycle, given where the edges of each vertex lead.
-pub(super) fn find_cycle(edges: &[Vec<usize>]) -> Option<usize> {
+pub(crate) fn find_cycle(edges: &[Vec<usize>]) -> Option<usize> {
     #[derive(Clone, Copy, PartialEq)]
     enum State {
         Unseen,

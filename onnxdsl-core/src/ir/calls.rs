@@ -1,0 +1,83 @@
+//! Which function a node calls.
+
+use rustc_hash::FxHashMap;
+
+use super::{Function, Graph, Model, Node, find_cycle};
+use crate::{Context, Result, bail};
+
+/// A model's functions, by domain, name and overload.
+pub struct FunctionIndex<'a> {
+    pub all: &'a [Function],
+    positions: FxHashMap<[&'a str; 3], usize>,
+    /// Those whose key an earlier one has too. The last counts.
+    pub repeated: Vec<&'a Function>,
+}
+
+impl<'a> FunctionIndex<'a> {
+    pub fn new(all: &'a [Function]) -> Self {
+        let mut index = Self { all, positions: FxHashMap::default(), repeated: Vec::new() };
+        for (position, function) in all.iter().enumerate() {
+            let key = [&*function.domain, &function.body.name, &function.overload];
+            index.repeated.extend(index.positions.insert(key, position).map(|_| function));
+        }
+        index
+    }
+
+    /// Takes the domain, operator and overload of a node.
+    pub fn position(&self, callee: [&str; 3]) -> Option<usize> {
+        self.positions.get(&callee).copied()
+    }
+
+    pub fn called_by(&self, node: &Node) -> Option<&'a Function> {
+        self.position(node.callee()).map(|position| &self.all[position])
+    }
+
+    /// The position of the function of each call in `graph`, at any depth.
+    pub fn callees(&self, graph: &Graph) -> Vec<usize> {
+        let mut callees = Vec::new();
+        graph.walk(&mut |graph| {
+            callees.extend(graph.nodes.iter().filter_map(|node| self.position(node.callee())));
+        });
+        callees
+    }
+
+    /// A function that calls itself, directly or not.
+    pub fn recursive(&self) -> Option<&'a Function> {
+        let calls: Vec<_> = self.all.iter().map(|function| self.callees(&function.body)).collect();
+        find_cycle(&calls).map(|position| &self.all[position])
+    }
+}
+
+impl Node {
+    fn callee(&self) -> [&str; 3] {
+        [&self.domain, &self.op_type, &self.overload]
+    }
+}
+
+impl Model {
+    /// Fails if a value depends on itself or a function calls itself.
+    pub fn ensure_acyclic(&self) -> Result<()> {
+        self.graph.ensure_acyclic()?;
+        for body in self.functions.iter().map(|function| &function.body) {
+            body.ensure_acyclic().context(|| format!("function `{}`", body.name))?;
+        }
+        if let Some(function) = FunctionIndex::new(&self.functions).recursive() {
+            bail!("function `{}` calls itself through a cycle", function.body.name);
+        }
+        Ok(())
+    }
+
+    /// Drops the functions that the main graph never comes to call.
+    pub fn remove_uncalled_functions(&mut self) {
+        let index = FunctionIndex::new(&self.functions);
+        let (mut is_called, mut pending) =
+            (vec![false; index.all.len()], index.callees(&self.graph));
+        while let Some(position) = pending.pop() {
+            if !std::mem::replace(&mut is_called[position], true) {
+                pending.extend(index.callees(&index.all[position].body));
+            }
+        }
+        let mut is_called = is_called.into_iter();
+        self.functions.retain(|_| is_called.next() == Some(true));
+    }
+}

@@ -1,0 +1,250 @@
+//! Replaces each call of a model's own function with the function's nodes.
+
+use std::mem::take;
+
+use rustc_hash::FxHashSet;
+use smol_str::format_smolstr;
+
+use crate::convert::{OLDEST_TARGET, check_source, convert_model, opsets_of};
+use crate::graph::{BlockId, Blocks, Builder, NodeId, ROOT, WorkGraph, WorkModel, WorkNode};
+use crate::ir::{AttributeValue, Function, FunctionIndex, MAX_GRAPH_DEPTH, Model, Opsets};
+use crate::schema::NEWEST_OPSET;
+use crate::{Context, Name, Result, Type, bail, ensure, error};
+
+/// A few lines of functions that call each other twice can stand for more nodes than fit in memory.
+const MAX_ADDED_NODES: usize = 1 << 20;
+/// How deep the calls of functions may lie inside each other.
+pub const MAX_CALL_DEPTH: usize = 100;
+
+/// Leaves the model with no functions, and in the opset that rules and kernels speak. The values
+/// that it had keep their ids.
+pub fn normalize(model: &mut WorkModel) -> Result<()> {
+    let functions = take(&mut model.rest.functions);
+    inline(&mut model.graph, &functions, &mut model.rest.opsets)?;
+    convert_model(model, NEWEST_OPSET)
+}
+
+/// The [normal](normalize) form of a model. It shares the weights.
+pub fn normalized(model: &Model) -> Result<WorkModel> {
+    let mut model = WorkModel::import(model.clone())?;
+    normalize(&mut model)?;
+    Ok(model)
+}
+
+/// Leaves the model with no functions. If they import other opsets than the model does, it ends up
+/// with the newest of them. After a failure it is of no use.
+pub fn inline_functions(model: &mut Model) -> Result<()> {
+    let (functions, own) = (take(&mut model.functions), model.opsets.get(""));
+    let mut work = WorkModel::import(take(model))?;
+    inline(&mut work.graph, &functions, &mut work.rest.opsets)?;
+    let imported = || functions.iter().filter_map(|function| function.opsets.get("")).chain(own);
+    if let Some(newest) = imported().max().filter(|&newest| Some(newest) != imported().min()) {
+        convert_model(&mut work, newest.max(OLDEST_TARGET))?;
+    }
+    *model = work.export();
+    Ok(())
+}
+
+/// Each new node stays in the opset of its function. `opsets` gains the domains that they need.
+pub fn inline(graph: &mut WorkGraph, functions: &[Function], opsets: &mut Opsets) -> Result<()> {
+    if functions.is_empty() {
+        return Ok(());
+    }
+    let index = FunctionIndex::new(functions);
+    if let Some(function) = index.repeated.first() {
+        bail!("function `{}` is defined twice", function.body.name);
+    }
+    let mut inliner = Inliner {
+        graph,
+        index,
+        bodies: vec![None; functions.len()],
+        opsets,
+        open_calls: Vec::new(),
+        call_count: 0,
+        budget: MAX_ADDED_NODES,
+    };
+    inliner.block(ROOT, 0)?;
+
+    let mut unused: FxHashSet<&Name> = functions.iter().map(|function| &function.domain).collect();
+    graph.nodes_within(ROOT).into_iter().for_each(|node| _ = unused.remove(&graph[node].domain));
+    opsets.0.retain(|(domain, _)| domain.is_empty() || !unused.contains(domain));
+    Ok(())
+}
+
+struct Inliner<'a> {
+    graph: &'a mut WorkGraph,
+    index: FunctionIndex<'a>,
+    /// Each is imported by its first call.
+    bodies: Vec<Option<WorkGraph>>,
+    opsets: &'a mut Opsets,
+    /// The functions that are being expanded, outermost first.
+    open_calls: Vec<usize>,
+    call_count: usize,
+    budget: usize,
+}
+
+impl Inliner<'_> {
+    fn block(&mut self, block: BlockId, depth: usize) -> Result<()> {
+        ensure!(depth <= MAX_GRAPH_DEPTH, "subgraphs nest more than {MAX_GRAPH_DEPTH} deep");
+        self.graph.node_list(block).into_iter().try_for_each(|node| self.node(node, depth))
+    }
+
+    fn node(&mut self, node: NodeId, depth: usize) -> Result<()> {
+        let Some(function) = self.index.position(self.graph[node].callee()) else {
+            let mut blocks = Blocks::from(self.graph[node].blocks()).into_iter();
+            return blocks.try_for_each(|block| self.block(block, depth + 1));
+        };
+        // The calls inside a function are none of the file's main graph.
+        let blamed = self.open_calls.is_empty().then(|| self.graph.outline(node));
+        let expanded = self.expand(node, function, depth);
+        expanded.map_err(|error| blamed.iter().fold(error, |error, call| call.blame(error)))
+    }
+
+    fn expand(&mut self, call: NodeId, function: usize, depth: usize) -> Result<()> {
+        let name = &self.index.all[function].body.name;
+        ensure!(!self.open_calls.contains(&function), "function `{name}` is recursive");
+        ensure!(
+            self.open_calls.len() < MAX_CALL_DEPTH,
+            "calls nest more than {MAX_CALL_DEPTH} deep"
+        );
+        let nodes = self.replace(call, function).context(|| format!("function `{name}`"))?;
+        self.open_calls.push(function);
+        nodes.into_iter().try_for_each(|node| self.node(node, depth))?;
+        self.open_calls.pop();
+        Ok(())
+    }
+
+    /// Puts the function's nodes in the place of `call`, and gives them.
+    fn replace(&mut self, call: NodeId, position: usize) -> Result<Vec<NodeId>> {
+        let function = &self.index.all[position];
+        let (arguments, wanted) =
+            (self.graph[call].inputs().to_vec(), self.graph[call].results().len());
+        for (what, given, most) in [
+            ("inputs", arguments.len(), function.body.inputs.len()),
+            ("outputs", wanted, function.body.outputs.len()),
+        ] {
+            ensure!(given <= most, "{given} {what} are too many; it has {most}");
+        }
+        spend(&mut self.budget, &self.graph[call])?;
+        if self.bodies[position].is_none() {
+            self.bodies[position] = Some(self.import(function)?);
+        }
+        let place = self.graph.before(call);
+        let mut builder = Builder::new(self.graph, place);
+        let graph = &mut *builder.graph;
+        let body = graph.copy_in(self.bodies[position].as_ref().expect("it was imported"));
+        graph.edit_outputs(body, |outputs| outputs.truncate(wanted));
+
+        self.call_count += 1;
+        graph.prefix_names(body, &format_smolstr!("{}_{}/", function.body.name, self.call_count));
+        for node in graph.nodes_within(body) {
+            graph[node].origin = graph[node].origin.or(graph[call].origin);
+            bind_attributes(graph, node, call, function, self.opsets)?;
+            spend(&mut self.budget, &graph[node])?;
+        }
+        let nodes = graph.node_list(body);
+        let results = graph.dissolve(body, &arguments, place)?;
+        let results: Vec<_> = results.into_iter().map(|result| graph.operand(result)).collect();
+        builder.replace(call, &results)?;
+        Ok(nodes)
+    }
+
+    fn import(&mut self, function: &Function) -> Result<WorkGraph> {
+        ensure!(
+            function.body.initializer_names().next().is_none(),
+            "a function cannot have initializers"
+        );
+        check_source(function.opsets.get(""))?;
+        let mut body =
+            WorkGraph::import(&function.body, &opsets_of(function, self.opsets.get("")))?;
+        for (domain, own) in &function.opsets.0 {
+            match self.opsets.get(domain) {
+                None => self.opsets.set(domain, *own),
+                Some(outer) if outer == *own || domain.is_empty() => {}
+                // Only the main domain has conversions.
+                Some(outer) => {
+                    let is_same = |node: &WorkNode| {
+                        let since = |opset| Some(node.op?.at(opset)?.since);
+                        node.domain != *domain
+                            || self.index.position(node.callee()).is_some()
+                            || (since(*own).is_some() && since(*own) == since(outer))
+                    };
+                    ensure!(
+                        body.nodes_within(ROOT).into_iter().all(|node| is_same(&body[node])),
+                        "it imports version {own} of `{domain}`, but the model version {outer}"
+                    );
+                }
+            }
+        }
+        // A size's name means one thing throughout a model, but another in each call.
+        body.edit_declarations(|ty, _| ty.without_names());
+        body.values_of(ROOT).into_iter().for_each(|value| body[value].declared = Type::Unknown);
+        body.drop_declarations(ROOT);
+        Ok(body)
+    }
+}
+
+/// A reference to an attribute with neither a value nor a default leaves it unset.
+fn bind_attributes(
+    graph: &mut WorkGraph,
+    node: NodeId,
+    call: NodeId,
+    function: &Function,
+    opsets: &Opsets,
+) -> Result<()> {
+    if !graph[node].attributes.has_references() {
+        return Ok(());
+    }
+    let (mut own_blocks, mut blocks) =
+        (Blocks::from(graph[node].blocks()).into_iter(), Blocks::new());
+    for mut attribute in take(&mut graph[node].attributes.0) {
+        if let AttributeValue::Reference(target, _) = attribute.value.clone() {
+            if let Some(given) = graph[call].attributes.get(&target) {
+                attribute.value = given.clone();
+                let passed: Vec<_> = graph
+                    .subgraphs(call)
+                    .filter(|(name, _)| **name == target)
+                    .map(|it| it.1)
+                    .collect();
+                blocks.extend(
+                    passed
+                        .into_iter()
+                        .take(attribute.value.graphs().len())
+                        .map(|it| graph.duplicate(it)),
+                );
+            } else if let Some(default) = function.attribute_defaults.get(&target) {
+                attribute.value = default.clone();
+                for default in default.graphs() {
+                    blocks.push(graph.copy_in(&WorkGraph::import(
+                        default,
+                        &opsets_of(function, opsets.get("")),
+                    )?));
+                }
+            } else {
+                continue;
+            }
+        } else {
+            blocks.extend(own_blocks.by_ref().take(attribute.value.graphs().len()));
+        }
+        graph[node].attributes.0.push(attribute);
+    }
+    graph.edit_blocks(node, |old| *old = blocks);
+    Ok(())
+}
+
+/// A node counts once more for each node's worth of memory in its lists.
+fn spend(budget: &mut usize, node: &WorkNode) -> Result<()> {
+    let bytes = node.attributes.iter().map(|attribute| match &attribute.value {
+        AttributeValue::String(text) => text.len(),
+        AttributeValue::Floats(values) => size_of_val(&values[..]),
+        AttributeValue::Ints(values) => size_of_val(&values[..]),
+        AttributeValue::Strings(texts) => {
+            texts.iter().map(|text| size_of_val(text) + text.len()).sum()
+        }
+        _ => 0,
+    });
+    let ports = (node.inputs().len() + node.results().len()) * size_of::<Name>();
+    let left = budget.checked_sub(1 + (ports + bytes.sum::<usize>()) / size_of::<WorkNode>());
+    *budget = left.ok_or_else(|| error!("inlining adds more than {MAX_ADDED_NODES} nodes"))?;
+    Ok(())
+}
