@@ -4,8 +4,8 @@
 use std::path::Path;
 use std::{env, fs};
 
-use onnxdsl_core::infer::infer_model;
-use onnxdsl_core::{Result, Type, error, file};
+use onnxdsl_core::graph::ROOT;
+use onnxdsl_core::{Result, Type, error, file, passes};
 
 fn main() -> Result<()> {
     let cases = env::args_os().nth(1).ok_or_else(|| error!("usage: infer_cases CASES"))?;
@@ -22,9 +22,7 @@ fn output_types(path: &Path) -> Result<Vec<String>> {
     let mut model = file::load_model(path)?;
     model.graph.value_info.clear();
     model.graph.outputs.iter_mut().for_each(|output| output.ty = Type::Unknown);
-    let inferred = infer_model(&model)?;
-    if let Some(error) = inferred.broken_nodes.first() {
-        return Err(error.clone());
-    }
-    Ok(model.graph.outputs.iter().map(|output| inferred.ty(&output.name).to_string()).collect())
+    let mut graph = passes::normalized(&model)?.graph;
+    graph.infer_or_fail()?;
+    Ok(graph[ROOT].output_values().map(|output| graph[output].fact.ty.to_string()).collect())
 }

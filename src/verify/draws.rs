@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use onnxdsl_core::Value;
+use onnxdsl_core::graph::ROOT;
 use onnxdsl_eval::random::{draw_count, with_seed_skipping};
 use rustc_hash::FxHashSet;
 
@@ -56,7 +57,8 @@ pub(super) fn line_up(
 /// The likeliest first, and whether there can be no other.
 fn candidates(traced: &TracedModel<'_>, eager: &Eager) -> (Vec<Skipped>, bool) {
     let mut lines = FxHashSet::default();
-    traced.model.graph.walk(&mut |graph| lines.extend(graph.nodes.iter().map(|node| node.origin)));
+    let graph = &traced.model.graph;
+    lines.extend(graph.nodes_within(ROOT).into_iter().map(|node| graph[node].origin));
     let used = eager.journal.used(&eager.outputs);
     let is_unused =
         |draw: &&Draw| !draw.entries.is_empty() && !used[draw.entries.clone()].contains(&true);

@@ -66,7 +66,7 @@ fn replay(
     tolerance: Option<Tolerance>,
 ) -> Option<Mismatch> {
     let ours = &values[output];
-    let mut alone = ir::Model { opsets: traced.model.opsets.clone(), ..ir::Model::default() };
+    let mut alone = ir::Model { opsets: traced.model.rest.opsets.clone(), ..ir::Model::default() };
     alone.graph = graph_of(node, values, ValueInfo::new(output, ours.ty().without_shapes()))?;
     convert::to_opset(&mut alone, runtime.opset).ok()?;
     let theirs = (runtime.run)(&alone)?.pop()?;

@@ -2,8 +2,9 @@
 //!
 //! It runs the kernels that the eager call ran, and its nodes know their lines.
 
-use onnxdsl_core::ir::{self, Attributes, Graph, Node};
-use onnxdsl_core::{Name, Op, Result, Value, infer};
+use onnxdsl_core::graph::{Builder, Head, ROOT, ValueId, WorkGraph, WorkModel};
+use onnxdsl_core::ir::{self, Attributes};
+use onnxdsl_core::{Name, Op, Result, Value, passes};
 use onnxdsl_eval::{CustomKernel, Observer, Plan, RunOptions};
 use smol_str::format_smolstr;
 
@@ -11,7 +12,7 @@ use super::draws::Skipped;
 use super::message::Maker;
 
 pub(super) struct TracedModel<'a> {
-    pub(super) model: ir::Model,
+    pub(super) model: WorkModel,
     pub(super) inputs: &'a [(Name, Value)],
     pub(super) skipped: Skipped,
     plan: Plan,
@@ -23,11 +24,10 @@ impl<'a> TracedModel<'a> {
         kernels: &[CustomKernel],
         inputs: &'a [(Name, Value)],
     ) -> Result<Self> {
-        let mut model = infer::normalized(unconverted)?;
-        model.graph.walk_mut(&mut |graph| {
-            graph.nodes.iter_mut().flat_map(Node::subgraphs_mut).for_each(expose_inputs);
-        });
-        let plan = Plan::with_kernels(&model, kernels)?;
+        let mut model = passes::normalized(unconverted)?;
+        expose_inputs(&mut model.graph);
+        model.graph.settle_names();
+        let plan = Plan::of(model.graph.clone(), kernels)?;
         Ok(Self { model, inputs, skipped: Skipped::default(), plan })
     }
 
@@ -43,29 +43,41 @@ impl<'a> TracedModel<'a> {
     }
 
     pub(super) fn constants(&self) -> Vec<(Name, Value)> {
-        let mut constants = Vec::new();
-        self.model.graph.walk(&mut |graph| {
-            let stored = graph.initializers.iter();
-            constants.extend(stored.map(|it| (it.name.clone(), it.array.clone().into())));
-        });
-        constants
+        let graph = &self.model.graph;
+        let stored = graph.blocks_within(ROOT).into_iter().flat_map(|block| graph.stored(block));
+        let constant = |value: ValueId| {
+            Some((graph[value].name().clone(), graph[value].stored_constant()?.clone().into()))
+        };
+        stored.filter_map(constant).collect()
     }
 
     /// What is left to say of an output when no earlier value is to blame.
     pub(super) fn maker_of(&self, output: &str) -> String {
-        let makes_it = |node: &&Node| node.outputs.iter().any(|name| name == output);
-        match self.model.graph.nodes.iter().find(makes_it) {
-            Some(node) => format!("`{output}` is made by {}", Maker::of(node)),
+        let graph = &self.model.graph;
+        let mut outputs = graph[ROOT].outputs().iter().filter(|it| it.info.name == output);
+        match outputs.find_map(|it| graph[it.value()].producer()) {
+            Some(node) => format!("`{output}` is made by {}", Maker::of(&graph.outline(node))),
             None => format!("`{output}` is an input"),
         }
     }
 }
 
-/// An observer sees only what nodes make, so each input gets a node.
-fn expose_inputs(graph: &mut Graph) {
-    for input in &mut graph.inputs {
-        let hidden = format_smolstr!("{} as given", input.name);
-        let name = std::mem::replace(&mut input.name, hidden.clone());
-        graph.nodes.insert(0, Node::new(Op::Identity, [hidden], [name], Attributes::NONE));
+/// An observer sees only what nodes make, so each input of a subgraph gets a node.
+fn expose_inputs(graph: &mut WorkGraph) {
+    for block in graph.blocks_within(ROOT).into_iter().skip(1) {
+        let inputs = graph[block].parameters().to_vec();
+        let hidden: Vec<_> =
+            inputs.iter().map(|&it| graph.new_value(graph[it].declared.clone())).collect();
+        graph.edit_parameters(block, |parameters| parameters.clone_from(&hidden));
+        for (input, hidden) in inputs.into_iter().zip(hidden) {
+            let (name, start) =
+                (format_smolstr!("{} as given", graph[input].name()), graph.start_of(block));
+            graph[hidden].set_hint(Some(name));
+            Builder::new(graph, start).remake(
+                input,
+                Head::new(Op::Identity, Attributes::NONE),
+                [hidden],
+            );
+        }
     }
 }

@@ -1,17 +1,25 @@
 //! Checks each node against the types and shapes that reach it.
 
+use rustc_hash::FxHashMap;
+
 use super::onnxruntime;
 use super::problem::Report;
-use crate::infer::{Fact, Inferred, Scope, normalized};
-use crate::ir::{AttributeValue, Graph, Model, Node};
-use crate::{Error, Op, Type};
+use crate::graph::{BlockId, Mistake, NodeId, ROOT, WorkGraph, WorkModel};
+use crate::ir::Model;
+use crate::{Op, passes};
 
 pub(super) fn check_model(model: &Model, report: &mut Report) {
-    match normalized(model) {
-        Ok(Model { graph, .. }) => {
-            let inferred = Scope::new(&graph, None).infer_graph(&graph);
+    // What import finds has been reported by now.
+    let (mut work, _) = WorkModel::import_anyway(model.clone());
+    match passes::normalize(&mut work) {
+        Ok(()) => {
+            let mut mistakes = FxHashMap::<_, Vec<_>>::default();
+            work.graph
+                .infer()
+                .into_iter()
+                .for_each(|it| mistakes.entry(it.node).or_default().push(it));
             let opset = model.opsets.get("").unwrap_or_default();
-            Walk { report, opset, scopes: Vec::new() }.graph(&graph, &inferred, true);
+            Walk { graph: &work.graph, mistakes, report, opset }.block(ROOT, true);
         }
         // The errors that are known already are the likely cause.
         Err(_) if report.has_errors() => {}
@@ -20,66 +28,43 @@ pub(super) fn check_model(model: &Model, report: &mut Report) {
 }
 
 struct Walk<'a> {
+    graph: &'a WorkGraph,
+    mistakes: FxHashMap<NodeId, Vec<Mistake>>,
     report: &'a mut Report,
     opset: i64,
-    /// Outermost first.
-    scopes: Vec<&'a Inferred>,
 }
 
-impl<'a> Walk<'a> {
-    fn graph(&mut self, graph: &Graph, inferred: &'a Inferred, is_reachable: bool) {
-        self.scopes.push(inferred);
-        let mut mistakes = [&inferred.broken_nodes[..], &inferred.wrong_declarations[..]];
-        for node in &graph.nodes {
-            self.report.enter_node(node);
+impl Walk<'_> {
+    fn block(&mut self, block: BlockId, is_reachable: bool) {
+        let graph = self.graph;
+        for node in graph.nodes(block) {
+            self.report.enter_node(&graph.outline(node));
+            let mistakes = self.mistakes.remove(&node).unwrap_or_default();
             // A node that breaks its schema breaks its rule too, and once is enough to say so.
-            let is_reported = self.report.has_error_here();
-            for message in mistakes.iter_mut().flat_map(|list| take_leading(list, node)) {
-                match (is_reported, is_reachable) {
-                    (true, _) => {}
-                    (false, true) => self.report.error(message),
-                    (false, false) => self.report.warn(format!("{message}; but it never runs")),
+            if !self.report.has_error_here() {
+                for message in mistakes.iter().map(|mistake| mistake.error.message()) {
+                    match is_reachable {
+                        true => self.report.error(message),
+                        false => self.report.warn(format!("{message}; but it never runs")),
+                    }
                 }
             }
-            onnxruntime::check_kernel(node, self.opset, |name| self.fact(name)?.dtype())
+            onnxruntime::check_kernel(graph, node, self.opset)
                 .into_iter()
-                .for_each(|message| self.report.warn(message));
-            self.subgraphs(node, inferred, is_reachable);
-            self.report.leave();
-        }
-        self.scopes.pop();
-    }
-
-    fn subgraphs(&mut self, node: &Node, inferred: &'a Inferred, is_reachable: bool) {
-        let untaken = self.untaken_branch(node);
-        for attribute in node.attributes.iter() {
-            if let AttributeValue::Graph(graph) = &attribute.value
-                && let Some(inner) = inferred.subgraph(node, &attribute.name)
-            {
-                self.report.enter_subgraph(graph);
-                self.graph(graph, inner, is_reachable && untaken != Some(attribute.name.as_str()));
+                .for_each(|it| self.report.warn(it));
+            let is_inferred = graph[node].is_control() && mistakes.iter().all(|it| !it.is_broken);
+            for (attribute, inner) in graph.subgraphs(node).filter(|_| is_inferred) {
+                self.report.enter_subgraph(&graph[inner].name);
+                self.block(inner, is_reachable && self.untaken_branch(node) != Some(attribute));
                 self.report.leave();
             }
+            self.report.leave();
         }
     }
 
     /// Graphs that serve several ranks choose by an If, whose other branch need not fit.
-    fn untaken_branch(&self, node: &Node) -> Option<&'static str> {
-        let condition = node.inputs.first().filter(|_| node.op() == Some(Op::If))?;
-        let is_true = self.fact(condition)?.constant()?.item::<bool>().ok()?;
-        Some(if is_true { "else_branch" } else { "then_branch" })
+    fn untaken_branch(&self, node: NodeId) -> Option<&'static str> {
+        let condition = self.graph[node].is(Op::If).then(|| self.graph.input_fact(node, 0))?;
+        Some(if condition.constant()?.item().ok()? { "else_branch" } else { "then_branch" })
     }
-
-    fn fact(&self, name: &str) -> Option<&'a Fact> {
-        self.scopes.iter().rev().map(|scope| scope.fact(name)).find(|it| it.ty != Type::Unknown)
-    }
-}
-
-/// Takes the mistakes of `node` off the front of a list that is in the order of the nodes.
-fn take_leading<'a>(mistakes: &mut &'a [Error], node: &Node) -> Vec<&'a str> {
-    let label = node.label() + ": ";
-    let own: Vec<_> =
-        mistakes.iter().map_while(|mistake| mistake.message().strip_prefix(&label)).collect();
-    *mistakes = &mistakes[own.len()..];
-    own
 }

@@ -30,7 +30,7 @@ impl<'a> GraphChecker<'a> {
     }
 
     fn subgraph(&mut self, graph: &'a Graph) -> Vec<Type> {
-        self.report.enter_subgraph(graph);
+        self.report.enter_subgraph(&graph.name);
         let types = self.graph(graph, Role::Subgraph);
         self.report.leave();
         types

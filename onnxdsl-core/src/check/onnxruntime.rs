@@ -4,7 +4,8 @@ use super::problem::Report;
 use super::versions::imported;
 use crate::DataType::{self, *};
 use crate::Op;
-use crate::ir::{Model, Node};
+use crate::graph::{NodeId, WorkGraph};
+use crate::ir::Model;
 
 pub const NEWEST_ONNXRUNTIME_OPSET: i64 = 28;
 
@@ -48,18 +49,18 @@ pub(super) fn check_versions(model: &Model, report: &mut Report) {
 
 /// The warning for a node that has no kernel.
 pub(super) fn check_kernel(
-    node: &Node,
+    graph: &WorkGraph,
+    node: NodeId,
     opset: i64,
-    type_of: impl Fn(&str) -> Option<DataType>,
 ) -> Option<std::string::String> {
-    let op = node.op()?;
+    let op = graph[node].op?;
     let (_, missing) = MISSING_KERNELS.iter().find(|(ops, _)| ops.contains(&op))?;
-    let dtype = type_of(node.inputs.get(usize::from(op == Op::Where))?)?;
+    let dtype = graph.input_fact(node, usize::from(op == Op::Where)).dtype()?;
     let runs_anyway = match (op, dtype) {
         // It falls back on the standard's definitions by other operators, where they fit.
         (Op::Relu, I64) | (Op::Softplus, F64) => opset == 18,
         (Op::LeakyRelu, F64) => (16..=18).contains(&opset),
-        (Op::Clip, _) => node.inputs[1..].iter().all(|bound| bound.is_empty()),
+        (Op::Clip, _) => graph[node].inputs()[1..].iter().all(Option::is_none),
         (Op::Pad, BF16) => opset >= 21,
         _ => false,
     };

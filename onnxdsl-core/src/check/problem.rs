@@ -4,7 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashSet;
 
-use crate::ir::{Graph, Node};
+use crate::ir::Node;
 use crate::text::Escaped;
 use crate::{Error, SourceLocation};
 
@@ -86,8 +86,8 @@ impl Report {
         self.enter(format!("{} ({})", node.label(), node.op_type), node.origin);
     }
 
-    pub(super) fn enter_subgraph(&mut self, graph: &Graph) {
-        self.enter(format!("graph `{}`", graph.name), None);
+    pub(super) fn enter_subgraph(&mut self, name: &str) {
+        self.enter(format!("graph `{name}`"), None);
     }
 
     pub(super) fn leave(&mut self) {

@@ -3,7 +3,8 @@
 use std::fmt::{Debug, Display};
 
 use super::label::Label;
-use crate::ir::{Attribute, AttributeValue, Node, SparseInitializer};
+use crate::graph::Head;
+use crate::ir::{Attribute, AttributeValue, SparseInitializer};
 use crate::schema::Arity;
 use crate::{Array, DataType, Name, Shape, Type};
 
@@ -28,13 +29,13 @@ impl Row {
 
 /// A stored value, which is shown inside each node that reads it.
 #[derive(Clone)]
-pub(super) struct Weight {
+pub(super) struct WeightCard {
     /// Empty for the result of a Constant node, whose name says little.
     pub(super) name: Name,
     pub(super) content: Label,
 }
 
-impl Weight {
+impl WeightCard {
     pub(super) fn dense(name: &Name, array: &Array) -> Self {
         Self { name: name.clone(), content: Label::short(content(array)) }
     }
@@ -44,8 +45,8 @@ impl Weight {
     }
 
     /// As the input at `position` of `node`.
-    pub(super) fn row(&self, node: &Node, position: usize, opset: Option<i64>) -> Row {
-        let schema = node.op().and_then(|op| op.at(opset?));
+    pub(super) fn row(&self, node: &Head, position: usize) -> Row {
+        let schema = node.op.and_then(|op| op.at(node.opset?));
         let role = schema.and_then(|schema| schema.input(position));
         let role = role.filter(|input| !matches!(input.arity, Arity::Variadic { .. }));
         let role = role.map_or_else(|| format!("#{position}"), |input| input.name.into());
@@ -58,7 +59,7 @@ impl Weight {
 }
 
 /// The rows of the weights, then those of the attributes.
-pub(super) fn rows(node: &Node, weights: Vec<Row>) -> Vec<Row> {
+pub(super) fn rows(node: &Head, weights: Vec<Row>) -> Vec<Row> {
     let telling = node.attributes.iter().filter(|attribute| !changes_nothing(node, attribute));
     let attributes = telling.filter_map(|given| Some(Row::new(&given.name, value(node, given)?)));
     [weights, attributes.collect()].into_iter().flat_map(shortened).collect()
@@ -73,7 +74,7 @@ fn shortened(mut rows: Vec<Row>) -> Vec<Row> {
 }
 
 /// Exporters spell out these defaults on every convolution, pool and product.
-fn changes_nothing(node: &Node, attribute: &Attribute) -> bool {
+fn changes_nothing(node: &Head, attribute: &Attribute) -> bool {
     use AttributeValue::{Float, Int, Ints, String};
     let is_default = match (&*attribute.name, &attribute.value) {
         ("dilations" | "strides", Ints(steps)) => steps.iter().all(|&step| step == 1),
@@ -84,14 +85,14 @@ fn changes_nothing(node: &Node, attribute: &Attribute) -> bool {
         ("allowzero" | "ceil_mode" | "training_mode" | "transA" | "transB", Int(0)) => true,
         _ => false,
     };
-    is_default && node.op().is_some()
+    is_default && node.op.is_some()
 }
 
 /// `None` for graphs, which are drawn.
-fn value(node: &Node, attribute: &Attribute) -> Option<String> {
+fn value(node: &Head, attribute: &Attribute) -> Option<String> {
     use AttributeValue as V;
     let names_a_type =
-        node.op().is_some() && matches!(&*attribute.name, "to" | "dtype" | "output_dtype");
+        node.op.is_some() && matches!(&*attribute.name, "to" | "dtype" | "output_dtype");
     Some(match &attribute.value {
         V::Graph(_) | V::Graphs(_) => return None,
         V::Reference(name, _) => format!("@{name}"),

@@ -1,15 +1,13 @@
 //! What a picture shows, whatever its format.
 
-use std::iter::successors;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::card::{self, Row, Weight};
+use super::card::{self, Row, WeightCard};
 use super::family::Family;
 use super::label::Label;
-use crate::infer::{Inferred, infer_model};
-use crate::ir::{AttributeValue, Function, Graph, Model, Node, Opsets};
-use crate::{Name, Op, Type};
+use crate::graph::{BlockId, NodeId, ROOT, ValueId, Weight, WorkGraph, WorkModel};
+use crate::ir::{Function, FunctionIndex, Model};
+use crate::{Name, Op, Type, passes};
 
 /// One graph. A value of an enclosing graph appears again as an item, so no wire leaves it.
 #[derive(Default)]
@@ -57,98 +55,98 @@ pub(super) struct End {
 /// The main graph, then each function.
 pub(super) fn of_model(model: &Model) -> Vec<Diagram> {
     // A broken model is the one most worth looking at, so it is drawn with the types it declares.
-    let inferred = infer_model(model).ok();
-    let functions = &model.functions.iter().map(|f| (&f.domain, &f.body.name)).collect();
-    let context = Context { functions, opsets: &model.opsets };
+    let (mut normal, _) = WorkModel::import_anyway(model.clone());
+    let graph = &normal.graph.clone();
+    let typed = passes::normalize(&mut normal).map_or(graph, |()| {
+        normal.graph.infer();
+        &normal.graph
+    });
     let title = match model.opsets.get("") {
         Some(opset) => format!("{} (opset {opset})", model.graph.name),
         None => model.graph.name.to_string(),
     };
-    let main = Builder::new(context, None, inferred.as_ref()).diagram(&title, &model.graph);
+    let functions = &FunctionIndex::new(&model.functions);
+    let main = Subject::new(graph, typed, functions).diagram(&title, ROOT);
     let function = |function: &Function| {
         let title = qualified(&function.domain, &function.body.name, &function.overload);
-        Builder::new(Context { opsets: &function.opsets, ..context }, None, None)
-            .diagram(&format!("function {title}"), &function.body)
+        let (body, _) = &WorkGraph::import_anyway(&function.body, &function.opsets);
+        Subject::new(body, body, functions).diagram(&format!("function {title}"), ROOT)
     };
     [main].into_iter().chain(model.functions.iter().map(function)).collect()
 }
 
-#[derive(Clone, Copy)]
-struct Context<'a> {
-    /// By domain and name.
-    functions: &'a FxHashSet<(&'a Name, &'a Name)>,
-    opsets: &'a Opsets,
+/// The main graph or a function, with the graphs inside it.
+struct Subject<'a> {
+    graph: &'a WorkGraph,
+    /// It has the same values, and more facts about them.
+    typed: &'a WorkGraph,
+    functions: &'a FunctionIndex<'a>,
+    /// The stored values and the results of Constant nodes.
+    weights: FxHashMap<ValueId, WeightCard>,
 }
 
-enum Source {
-    /// Its position among the wires.
-    Wire(usize),
-    Weight(Weight),
+impl<'a> Subject<'a> {
+    fn new(graph: &'a WorkGraph, typed: &'a WorkGraph, functions: &'a FunctionIndex<'a>) -> Self {
+        let stored = graph.blocks_within(ROOT).into_iter().flat_map(|block| graph.stored(block));
+        let stored = stored.filter_map(|value| match graph[value].weight()? {
+            Weight::Dense(dense) => {
+                Some((value, WeightCard::dense(graph[value].name(), &dense.array)))
+            }
+            Weight::Sparse(sparse) => Some((value, WeightCard::sparse(sparse))),
+        });
+        let constants = graph.nodes_within(ROOT).into_iter().filter_map(|node| {
+            let &[value] = graph[node].results() else { return None };
+            let array = graph.operation(node)?.constant_value()?;
+            Some((value, WeightCard::dense(&Name::default(), &array)))
+        });
+        Self { graph, typed, functions, weights: stored.chain(constants).collect() }
+    }
+
+    fn diagram(&self, title: &str, block: BlockId) -> Diagram {
+        let diagram = Diagram { title: Label::short(title), ..Diagram::default() };
+        let mut sheet = Sheet { subject: self, wires: FxHashMap::default(), diagram };
+        for input in self.graph.required_parameters(block) {
+            let item = sheet.add_terminal(Kind::Input, input);
+            sheet.add_wire(item, input);
+        }
+        let is_weight = |node: NodeId| {
+            self.graph[node].results().iter().any(|it| self.weights.contains_key(it))
+        };
+        let nodes = self.graph.nodes(block).filter(|&node| !is_weight(node));
+        // In a cycle, a value is read before it is made.
+        let items: Vec<_> = nodes.map(|node| (sheet.add_node(node), node)).collect();
+        items.into_iter().for_each(|(item, node)| sheet.connect_node(item, node));
+        self.graph[block].output_values().for_each(|output| sheet.add_output(output));
+        sheet.diagram.wires.retain(|wire| !wire.ends.is_empty());
+        sheet.diagram
+    }
+
+    fn bodies(&self, node: NodeId) -> Vec<Diagram> {
+        let mut bodies: Vec<_> = self.graph.subgraphs(node).collect();
+        // Python sorts attributes by name, which puts `else` before `then`.
+        bodies.sort_by_key(|(attribute, _)| *attribute != "then_branch");
+        bodies.into_iter().map(|(attribute, block)| self.diagram(attribute, block)).collect()
+    }
+
+    fn ty(&self, value: ValueId) -> Option<&Type> {
+        Some(&self.typed[value].fact.ty).filter(|ty| **ty != Type::Unknown)
+    }
+
+    fn described(&self, value: ValueId) -> String {
+        let name = self.graph[value].name();
+        self.ty(value).map_or_else(|| name.to_string(), |ty| format!("{name}: {ty}"))
+    }
 }
 
-struct Builder<'a> {
-    context: Context<'a>,
-    outer: Option<&'a Builder<'a>>,
-    inferred: Option<&'a Inferred>,
-    declared: FxHashMap<Name, Type>,
-    sources: FxHashMap<Name, Source>,
+/// The diagram of one block, while it is filled in.
+struct Sheet<'a> {
+    subject: &'a Subject<'a>,
+    /// Each value's position among the wires.
+    wires: FxHashMap<ValueId, usize>,
     diagram: Diagram,
 }
 
-impl<'a> Builder<'a> {
-    fn new(context: Context<'a>, outer: Option<&'a Self>, inferred: Option<&'a Inferred>) -> Self {
-        let (declared, sources, diagram) = Default::default();
-        Self { context, outer, inferred, declared, sources, diagram }
-    }
-
-    fn diagram(mut self, title: &str, graph: &Graph) -> Diagram {
-        self.diagram.title = Label::short(title);
-        let declared = graph.value_info.iter().chain(&graph.inputs).chain(&graph.outputs);
-        let declared = declared.filter(|info| info.ty != Type::Unknown);
-        self.declared.extend(declared.map(|info| (info.name.clone(), info.ty.clone())));
-        for stored in &graph.initializers {
-            self.store(&stored.name, Weight::dense(&stored.name, &stored.array));
-        }
-        for sparse in &graph.sparse_initializers {
-            self.store(&sparse.values.name, Weight::sparse(sparse));
-        }
-        for input in graph.required_inputs() {
-            let item = self.add_terminal(Kind::Input, &input.name);
-            self.add_wire(item, &input.name);
-        }
-        // Nodes need not be in order, so every value has its source before any is read.
-        let nodes: Vec<_> =
-            graph.nodes.iter().filter_map(|node| Some((self.add_node(node)?, node))).collect();
-        for (item, node) in nodes {
-            self.connect_node(item, node);
-        }
-        graph.outputs.iter().for_each(|output| self.add_output(&output.name));
-        self.diagram.wires.retain(|wire| !wire.ends.is_empty());
-        self.diagram
-    }
-
-    fn outwards(&self) -> impl Iterator<Item = &Self> {
-        successors(Some(self), |builder| builder.outer)
-    }
-
-    fn ty(&self, name: &str) -> Option<&Type> {
-        self.outwards().find_map(|builder| {
-            let inferred = builder.inferred.map(|inferred| inferred.ty(name));
-            inferred.filter(|ty| **ty != Type::Unknown).or(builder.declared.get(name))
-        })
-    }
-
-    fn weight(&self, name: &str) -> Option<&Weight> {
-        match self.outwards().find_map(|builder| builder.sources.get(name))? {
-            Source::Weight(weight) => Some(weight),
-            Source::Wire(_) => None,
-        }
-    }
-
-    fn store(&mut self, name: &Name, weight: Weight) {
-        self.sources.insert(name.clone(), Source::Weight(weight));
-    }
-
+impl Sheet<'_> {
     fn add_item(&mut self, kind: Kind, title: &str, tooltip: &str) -> usize {
         let (title, tooltip) = (Label::short(title), Label::long(tooltip));
         let item =
@@ -157,106 +155,80 @@ impl<'a> Builder<'a> {
         self.diagram.items.len() - 1
     }
 
-    fn add_terminal(&mut self, kind: Kind, name: &str) -> usize {
-        self.add_item(kind, name, &self.described(name))
+    fn add_terminal(&mut self, kind: Kind, value: ValueId) -> usize {
+        self.add_item(kind, self.subject.graph[value].name(), &self.subject.described(value))
     }
 
-    fn described(&self, name: &str) -> String {
-        self.ty(name).map_or_else(|| name.into(), |ty| format!("{name}: {ty}"))
-    }
-
-    fn add_wire(&mut self, from: usize, name: &Name) -> usize {
-        let label = self.ty(name).map(Label::short).unwrap_or_default();
-        let (tooltip, wire) = (Label::long(self.described(name)), self.diagram.wires.len());
+    fn add_wire(&mut self, from: usize, value: ValueId) -> usize {
+        let label = self.subject.ty(value).map(Label::short).unwrap_or_default();
+        let (tooltip, wire) =
+            (Label::long(self.subject.described(value)), self.diagram.wires.len());
         self.diagram.wires.push(Wire { from, label, tooltip, ends: Vec::new() });
-        self.sources.insert(name.clone(), Source::Wire(wire));
+        self.wires.insert(value, wire);
         wire
     }
 
-    /// `None` for a constant, which becomes a weight.
-    fn add_node(&mut self, node: &Node) -> Option<usize> {
-        if let (Some(array), [name]) = (node.constant_value(), &*node.outputs) {
-            self.store(name, Weight::dense(&Name::default(), &array));
-            return None;
-        }
-        let is_call = self.context.functions.contains(&(&node.domain, &node.op_type));
-        let family = node.op().map_or(Family::Other, Family::of);
-        let kind = Kind::Node(if is_call { Family::Call } else { family });
-        let title = qualified(&node.domain, &node.op_type, &node.overload);
-        let item =
-            self.add_item(kind, &title, if node.name.is_empty() { &title } else { &node.name });
-        for name in node.outputs.iter().filter(|name| !name.is_empty()) {
-            self.add_wire(item, name);
-        }
-        Some(item)
-    }
-
-    fn connect_node(&mut self, to: usize, node: &Node) {
-        let (mut weights, opset) = (Vec::new(), self.context.opsets.get(&node.domain));
-        for (position, name) in node.inputs.iter().enumerate().filter(|(_, name)| !name.is_empty())
-        {
-            match self.weight(name) {
-                Some(weight) => weights.push(weight.row(node, position, opset)),
-                None => drop(self.connect(name, End { to, position, is_captured: false })),
-            }
-        }
-        let mut seen: FxHashSet<_> = node.inputs.iter().collect();
-        let captured = node.subgraphs().flat_map(Graph::captures).filter(|name| seen.insert(name));
-        for (position, name) in (node.inputs.len()..).zip(captured) {
-            if !name.is_empty() && self.weight(name).is_none() {
-                let wire = self.connect(name, End { to, position, is_captured: true });
-                // The name is what leads the eye to the value inside.
-                if matches!(self.diagram.items[self.diagram.wires[wire].from].kind, Kind::Node(_)) {
-                    self.diagram.wires[wire].label = Label::short(self.described(name));
-                }
-            }
-        }
-        let bodies = self.bodies(node);
-        let item = &mut self.diagram.items[to];
-        (item.rows, item.bodies) = (card::rows(node, weights), bodies);
-        item.commutes = node.op().is_some_and(commutes);
-    }
-
-    fn connect(&mut self, name: &Name, end: End) -> usize {
-        let wire = match self.sources.get(name) {
-            Some(&Source::Wire(wire)) => wire,
-            _ => {
-                let item = self.add_terminal(Kind::Outer, name);
-                self.add_wire(item, name)
-            }
+    fn add_node(&mut self, node: NodeId) -> usize {
+        let Subject { graph, functions, .. } = self.subject;
+        let node = &graph[node];
+        let family = match functions.position(node.callee()) {
+            Some(_) => Family::Call,
+            None => node.op.map_or(Family::Other, Family::of),
         };
+        let title = qualified(&node.domain, &node.op_type, &node.overload);
+        let tooltip = if node.name.is_empty() { &*title } else { &node.name };
+        let item = self.add_item(Kind::Node(family), &title, tooltip);
+        for &result in node.results().iter().filter(|&&result| !graph[result].is_omitted()) {
+            self.add_wire(item, result);
+        }
+        item
+    }
+
+    fn connect_node(&mut self, to: usize, node: NodeId) {
+        let (subject, graph) = (self.subject, self.subject.graph);
+        let (inputs, mut weights) = (graph[node].inputs(), Vec::new());
+        let mut seen: FxHashSet<_> = inputs.iter().copied().collect();
+        let captured =
+            graph.reads(node).into_iter().skip(inputs.len()).filter(|&it| seen.insert(it));
+        for (position, value) in inputs.iter().copied().chain(captured).enumerate() {
+            let (Some(value), is_captured) = (value, position >= inputs.len()) else { continue };
+            if let Some(weight) = subject.weights.get(&value) {
+                weights.extend((!is_captured).then(|| weight.row(&graph[node], position)));
+                continue;
+            }
+            let wire = self.connect(value, End { to, position, is_captured });
+            let Diagram { items, wires, .. } = &mut self.diagram;
+            // The name is what leads the eye to the value inside.
+            if is_captured && matches!(items[wires[wire].from].kind, Kind::Node(_)) {
+                wires[wire].label = Label::short(subject.described(value));
+            }
+        }
+        let item = &mut self.diagram.items[to];
+        (item.rows, item.bodies) = (card::rows(&graph[node], weights), subject.bodies(node));
+        item.commutes = graph[node].op.is_some_and(commutes);
+    }
+
+    fn connect(&mut self, value: ValueId, end: End) -> usize {
+        let wire = self.wires.get(&value).copied().unwrap_or_else(|| {
+            let item = self.add_terminal(Kind::Outer, value);
+            self.add_wire(item, value)
+        });
         self.diagram.wires[wire].ends.push(end);
         wire
     }
 
-    fn add_output(&mut self, name: &Name) {
-        if let Some(weight) = self.weight(name) {
+    fn add_output(&mut self, value: ValueId) {
+        if let Some(weight) =
+            self.subject.weights.get(&value).filter(|_| !self.wires.contains_key(&value))
+        {
             let row = Row { key: Label::short(&weight.name), value: weight.content.clone() };
+            let name = self.subject.graph[value].name();
             let item = self.add_item(Kind::Node(Family::Other), "Constant", name);
             self.diagram.items[item].rows.push(row);
-            self.add_wire(item, name);
+            self.add_wire(item, value);
         }
-        let to = self.add_terminal(Kind::Output, name);
-        self.connect(name, End { to, position: 0, is_captured: false });
-    }
-
-    fn bodies(&self, node: &Node) -> Vec<Diagram> {
-        let mut bodies = Vec::new();
-        for attribute in node.attributes.iter() {
-            let graphs = match &attribute.value {
-                AttributeValue::Graph(graph) => std::slice::from_ref(&**graph),
-                AttributeValue::Graphs(graphs) => graphs,
-                _ => continue,
-            };
-            let inferred = self.inferred.and_then(|all| all.subgraph(node, &attribute.name));
-            let body = |graph| {
-                Builder::new(self.context, Some(self), inferred).diagram(&attribute.name, graph)
-            };
-            // Python sorts attributes by name, which puts `else` before `then`.
-            let at = if attribute.name == "then_branch" { 0 } else { bodies.len() };
-            bodies.splice(at..at, graphs.iter().map(body));
-        }
-        bodies
+        let to = self.add_terminal(Kind::Output, value);
+        self.connect(value, End { to, position: 0, is_captured: false });
     }
 }
 

@@ -32,10 +32,12 @@ impl WorkGraph {
 
     /// Like [`infer`](Self::infer), but fails on the first broken node of the root. One in a
     /// subgraph may lie in a branch that is never taken.
-    pub fn infer_or_fail(&mut self) -> Result<()> {
-        let mut mistakes = self.infer().into_iter();
-        let fatal = mistakes.find(|it| it.is_broken && self[it.node].parent() == ROOT);
-        fatal.map_or(Ok(()), |Mistake { node, error, .. }| Err(self.blame(node, error)))
+    pub fn infer_or_fail(&mut self) -> Result<Vec<Mistake>> {
+        let mistakes = self.infer();
+        match mistakes.iter().find(|it| it.is_broken && self[it.node].parent() == ROOT) {
+            Some(fatal) => Err(self.blame(fatal.node, fatal.error.clone())),
+            None => Ok(mistakes),
+        }
     }
 
     /// Goes back to what `block` stores and declares. Declarations are believed, as runtimes do.

@@ -124,9 +124,10 @@ impl WorkGraph {
         used.extend(self[block].output_values());
     }
 
-    /// What each block of a node captures, one block after the other.
-    pub fn captured_by(&self, node: NodeId) -> Vec<ValueId> {
-        self[node].blocks.iter().flat_map(|&block| self.captures(block)).collect()
+    /// A node's inputs, then what each of its blocks captures.
+    pub fn reads(&self, node: NodeId) -> Vec<Option<ValueId>> {
+        let captured = self[node].blocks.iter().flat_map(|&block| self.captures(block));
+        self[node].inputs.iter().copied().chain(captured.map(Some)).collect()
     }
 
     /// Nothing is known of an omitted input.

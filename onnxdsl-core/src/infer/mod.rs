@@ -5,18 +5,12 @@
 //! output sizes from the rule.
 
 mod fact;
-mod graph;
-mod inferred;
-mod model;
 mod rules;
 mod site;
 mod tracking;
 mod window;
 
 pub use fact::Fact;
-pub use graph::Scope;
-pub use inferred::Inferred;
-pub use model::{infer_model, normalized};
 pub use rules::ml;
 pub use rules::{
     Coordinates, Interpolation, Outside, Packing, ResizeModes, block_sizes, misjudged_axes,
@@ -53,9 +47,6 @@ pub(crate) fn infer_in_graph<'a>(
     apply_rule(operation, inputs, true, subgraphs)
         .map_err(|error| describe(error, operation, inputs))
 }
-
-/// What is known of a node's outputs, and inside its subgraphs.
-type Conclusions = (Facts, Vec<(&'static str, Inferred)>);
 
 fn apply_rule<'a>(
     operation: Operation<'a>,

@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::{Graph, Node};
-use crate::{Array, Name, Op};
+use crate::schema::Operation;
+use crate::{Array, Name};
 
 impl Graph {
     /// The position of the first node that makes each value.
@@ -22,10 +23,8 @@ impl Graph {
 }
 
 impl Node {
-    /// The output of a well-formed Constant node, unless it is sparse or a reference.
+    /// See [`Operation::constant_value`].
     pub fn constant_value(&self) -> Option<Array> {
-        let (Some(Op::Constant), [attribute]) = (self.op(), &*self.attributes) else { return None };
-        let spec = Op::Constant.newest().attribute(&attribute.name)?;
-        attribute.value.to_constant().ok().filter(|_| spec.kind == attribute.value.kind())
+        Operation { op: self.op()?, attributes: &self.attributes, output_count: 1 }.constant_value()
     }
 }

@@ -60,6 +60,13 @@ impl<'a> Operation<'a> {
         optional_graph, graph -> &'a Graph { AttributeValue::Graph(graph) => graph }
     }
 
+    /// The output of a well-formed Constant, unless it is sparse or a reference.
+    pub fn constant_value(&self) -> Option<Array> {
+        let (Op::Constant, [attribute]) = (self.op, &**self.attributes) else { return None };
+        let spec = Op::Constant.newest().attribute(&attribute.name)?;
+        attribute.value.to_constant().ok().filter(|_| spec.kind == attribute.value.kind())
+    }
+
     /// An integer attribute that says yes or no. Unset means no.
     pub fn flag(&self, name: &str) -> bool {
         self.optional_int(name).is_some_and(|value| value != 0)

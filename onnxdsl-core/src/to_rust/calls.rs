@@ -6,8 +6,8 @@ use super::syntax::{
     self, Binding, Expr, Id, LetKind, MAX_TUPLE, Usage, array, call, named, quoted, text,
 };
 use super::translator::{Step, Translator};
-use crate::infer::Inferred;
-use crate::ir::{Attribute, AttributeValue, Node};
+use crate::graph::WorkNode;
+use crate::ir::{Attribute, AttributeValue};
 use crate::schema::{Arity, Parameter, Schema};
 use crate::{Context, DataType, Result, Type, ensure, error};
 
@@ -169,12 +169,7 @@ impl Translator<'_> {
     }
 
     /// An operator that `op` has no function for.
-    pub(super) fn custom(
-        &mut self,
-        node: &Node,
-        inputs: &[Option<Id>],
-        known: &Inferred,
-    ) -> Result<Vec<Id>> {
+    pub(super) fn custom(&mut self, node: &WorkNode, inputs: &[Option<Id>]) -> Result<Vec<Id>> {
         let (domain, name) = (&node.domain, &node.op_type);
         ensure!(!domain.is_empty() && domain != "ai.onnx", "the standard has no operator `{name}`");
         let version =
@@ -191,7 +186,7 @@ impl Translator<'_> {
             None => Ok(text("Optional::<Tensor<f32>>::none()")),
         });
         let arguments = syntax::tuple(arguments.collect::<Result<Vec<_>>>()?);
-        let results = self.results(node, known);
+        let results = self.results(node);
         let types = results.iter().map(|&id| {
             let value = &self.values[id];
             match &value.fact.ty {

@@ -5,39 +5,9 @@ use super::syntax::{
     Binding, Block, Expr, Id, LetKind, Statement, Usage, call, declared, named, text, tuple,
 };
 use super::translator::{Step, Translator};
-use crate::infer::{Fact, Inferred};
-use crate::ir::Graph;
-use crate::{Array, DataType, Name, Op, Result, Shape, Type, bail, ensure, error};
-
-/// A graph attribute, and what is known inside it.
-#[derive(Clone, Copy)]
-struct Inner<'m, 'k> {
-    graph: &'m Graph,
-    known: &'k Inferred,
-}
-
-impl<'m, 'k> Inner<'m, 'k> {
-    fn of(step: &Step<'m>, attribute: &str, outer: &'k Inferred) -> Result<Self> {
-        let graph = step.operation().graph(attribute)?;
-        let known = outer.subgraph(step.node, attribute);
-        Ok(Self { graph, known: known.ok_or_else(|| error!("its `{attribute}` is not valid"))? })
-    }
-
-    /// Whether anything depends on the input at this position.
-    fn reads(self, position: usize) -> bool {
-        let outputs = self.graph.outputs.iter().map(|output| &output.name);
-        let mut reads = self.graph.nodes.iter().flat_map(|node| node.reads()).chain(outputs);
-        reads.any(|name| *name == self.graph.inputs[position].name)
-    }
-
-    /// The value that an output is a copy of, or else the output itself.
-    fn source(self, position: usize) -> &'m Name {
-        let copies = self.graph.nodes.iter().rev().filter(|node| node.op() == Some(Op::Identity));
-        copies.fold(&self.graph.outputs[position].name, |name, copy| {
-            copy.inputs.first().filter(|_| copy.outputs.contains(name)).unwrap_or(name)
-        })
-    }
-}
+use crate::graph::{BlockId, ValueId};
+use crate::infer::Fact;
+use crate::{Array, DataType, Op, Result, Shape, Type, bail, ensure, error};
 
 /// What ends a Loop.
 #[derive(Clone, Copy)]
@@ -65,28 +35,35 @@ fn pattern(ids: &[Id]) -> Expr {
 }
 
 impl<'m> Translator<'m> {
-    pub(super) fn control(&mut self, step: &Step<'m>, known: &Inferred) -> Result<Vec<Id>> {
-        let fact = |name: &Name| known.fact(name).clone();
-        let outputs = step.node.outputs.iter();
-        let results: Vec<_> =
-            outputs.map(|name| self.variable(name, Some(step.op), fact(name))).collect();
+    pub(super) fn control(&mut self, step: &Step<'m>) -> Result<Vec<Id>> {
+        let results = step.node.results().iter().map(|&it| self.variable_for(it, Some(step.op)));
+        let results: Vec<_> = results.collect();
         match step.op {
-            Op::If => self.branch(step, known, results),
-            Op::Loop => self.repeat(step, Inner::of(step, "body", known)?, &results),
-            Op::Scan => self.scan(step, Inner::of(step, "body", known)?, results),
-            Op::SequenceMap => self.map(step, Inner::of(step, "body", known)?, results),
+            Op::If => self.branch(step, results),
+            Op::Loop => self.repeat(step, self.subgraph(step, "body")?, &results),
+            Op::Scan => self.scan(step, self.subgraph(step, "body")?, results),
+            Op::SequenceMap => self.map(step, self.subgraph(step, "body")?, results),
             other => bail!("a script cannot give {other} a graph"),
         }
     }
 
-    fn body(&mut self, body: Inner<'m, '_>, inputs: &[Id], outputs: usize) -> Result<Vec<Id>> {
-        ensure!(body.graph.outputs.len() == outputs, "a body has the wrong number of outputs");
-        self.graph(body.graph, body.known, inputs)
+    /// The shape rule has checked its numbers of inputs and outputs.
+    fn subgraph(&self, step: &Step<'m>, attribute: &str) -> Result<BlockId> {
+        let is_valid = step.node.is_control() && !self.broken.contains(&step.id);
+        let block = self.graph.subgraph(step.id, attribute).filter(|_| is_valid);
+        block.ok_or_else(|| error!("its `{attribute}` is not valid"))
     }
 
-    fn parameters(&mut self, body: Inner<'m, '_>) -> Vec<Id> {
-        let names = body.graph.inputs.iter().map(|input| &input.name);
-        names.map(|name| self.variable(name, None, body.known.fact(name).clone())).collect()
+    /// The value that an output is a copy of, or else the output itself.
+    fn source(&self, body: BlockId, position: usize) -> ValueId {
+        let mut value = self.graph[body].outputs()[position].value();
+        while let Some(copy) = self.graph[value].producer().map(|node| &self.graph[node])
+            && let Some(copied) =
+                copy.input(0).filter(|_| copy.is(Op::Identity) && copy.parent() == body)
+        {
+            value = copied;
+        }
+        value
     }
 
     fn bind_mutable(&mut self, id: Id, value: Expr) {
@@ -110,16 +87,16 @@ impl<'m> Translator<'m> {
         }
     }
 
-    fn branch(&mut self, step: &Step<'m>, known: &Inferred, results: Vec<Id>) -> Result<Vec<Id>> {
+    fn branch(&mut self, step: &Step<'m>, results: Vec<Id>) -> Result<Vec<Id>> {
         let condition = step.input(0).ok_or_else(|| error!("it has no condition"))?;
         // The other branch need not be valid for these inputs.
         if let Some(Ok(holds)) = self.values[condition].fact.constant().map(Array::item::<bool>) {
-            let taken = Inner::of(step, if holds { "then_branch" } else { "else_branch" }, known)?;
-            return self.body(taken, &[], results.len());
+            let taken = self.subgraph(step, if holds { "then_branch" } else { "else_branch" })?;
+            return self.graph(taken, &[]);
         }
         let mut arm = |attribute| {
             let block = self.block(|this| {
-                let outputs = this.body(Inner::of(step, attribute, known)?, &[], results.len())?;
+                let outputs = this.graph(this.subgraph(step, attribute)?, &[])?;
                 this.owned(&outputs).map(Some)
             });
             block.map(Expr::Block)
@@ -130,16 +107,17 @@ impl<'m> Translator<'m> {
         Ok(results)
     }
 
-    fn repeat(&mut self, step: &Step<'m>, body: Inner<'m, '_>, results: &[Id]) -> Result<Vec<Id>> {
+    fn repeat(&mut self, step: &Step<'m>, body: BlockId, results: &[Id]) -> Result<Vec<Id>> {
         let initial: Vec<Id> = step.inputs.iter().skip(2).flatten().copied().collect();
         let (mut inputs, carried) = (self.parameters(body), initial.len());
-        let fits = inputs.len() == carried + 2 && body.graph.outputs.len() == results.len() + 1;
+        let fits =
+            inputs.len() == carried + 2 && self.graph[body].outputs().len() == results.len() + 1;
         ensure!(fits && carried <= results.len(), "its body does not fit its inputs and outputs");
 
         let mut variables = Vec::new();
         for (position, &first) in initial.iter().enumerate() {
             let state = inputs[position + 2];
-            if *body.source(position + 1) == self.values[state].name {
+            if Some(self.source(body, position + 1)) == self.values[state].original {
                 inputs[position + 2] = first;
                 continue;
             }
@@ -164,7 +142,8 @@ impl<'m> Translator<'m> {
             }
             Repetition::Conditional { goes_on, trips } => {
                 variables.push((goes_on, 0));
-                counts = trips.is_some() || body.reads(0);
+                counts = trips.is_some()
+                    || !self.graph[self.graph[body].parameters()[0]].uses().is_empty();
                 if counts {
                     self.bind_mutable(counter, text("Tensor::scalar(0_i64)"));
                 }
@@ -179,7 +158,7 @@ impl<'m> Translator<'m> {
         };
 
         let block = self.block(|this| {
-            let outputs = this.body(body, &inputs, results.len() + 1)?;
+            let outputs = this.graph(body, &inputs)?;
             this.push_rows(&rows, &outputs[carried + 1..])?;
             let breaks = matches!(repetition, Repetition::Counted { breaks: true, .. });
             let goes_on = this.variable("goes_on", None, Fact::default());
@@ -223,16 +202,11 @@ impl<'m> Translator<'m> {
     }
 
     /// `goes_on` is the body's second input, which gets its variable here if it needs one.
-    fn repetition(
-        &mut self,
-        step: &Step<'m>,
-        body: Inner<'m, '_>,
-        goes_on: Id,
-    ) -> Result<Repetition> {
+    fn repetition(&mut self, step: &Step<'m>, body: BlockId, goes_on: Id) -> Result<Repetition> {
         let (trips, first) = (step.input(0), step.input(1));
-        let next = body.source(0);
-        let stays_true = *next == self.values[goes_on].name
-            || body.known.fact(next).constant().is_some_and(|flag| flag.item() == Ok(true));
+        let next = self.source(body, 0);
+        let stays_true = Some(next) == self.values[goes_on].original
+            || self.graph[next].fact.constant().is_some_and(|flag| flag.item() == Ok(true));
         match (trips, first) {
             (None, None) => bail!("it has neither a trip count nor a condition, so it never ends"),
             // With no condition among the inputs, the body's is ignored.
@@ -266,7 +240,7 @@ impl<'m> Translator<'m> {
         Ok(())
     }
 
-    fn scan(&mut self, step: &Step<'m>, body: Inner<'m, '_>, results: Vec<Id>) -> Result<Vec<Id>> {
+    fn scan(&mut self, step: &Step<'m>, body: BlockId, results: Vec<Id>) -> Result<Vec<Id>> {
         let inputs: Vec<Id> = step.inputs.iter().flatten().copied().collect();
         let scanned = usize::try_from(step.operation().int("num_scan_inputs")?).ok();
         let (parameters, count) = (self.parameters(body), results.len());
@@ -274,7 +248,7 @@ impl<'m> Translator<'m> {
             .filter(|&states| states <= count && parameters.len() == inputs.len())
             .ok_or_else(|| error!("its body does not fit its inputs and outputs"))?;
         let block = self.block(|this| {
-            let outputs = this.body(body, &parameters, count)?;
+            let outputs = this.graph(body, &parameters)?;
             Ok(Some(tuple([this.owned(&outputs[..states])?, this.owned(&outputs[states..])?])))
         })?;
         let (state, rows) = parameters.split_at(states);
@@ -296,7 +270,7 @@ impl<'m> Translator<'m> {
     }
 
     /// A closure for one sequence in and one out, and otherwise a `for` over their positions.
-    fn map(&mut self, step: &Step<'m>, body: Inner<'m, '_>, results: Vec<Id>) -> Result<Vec<Id>> {
+    fn map(&mut self, step: &Step<'m>, body: BlockId, results: Vec<Id>) -> Result<Vec<Id>> {
         let inputs: Vec<Id> = step.inputs.iter().flatten().copied().collect();
         let (mut items, mut sequences) = (self.parameters(body), Vec::new());
         ensure!(items.len() == inputs.len(), "its body does not fit its inputs");
@@ -308,7 +282,7 @@ impl<'m> Translator<'m> {
         }
         if let ([(item, sequence)], [result]) = (&sequences[..], &results[..]) {
             let block = self.block(|this| {
-                let outputs = this.body(body, &items, 1)?;
+                let outputs = this.graph(body, &items)?;
                 this.owned(&outputs).map(Some)
             })?;
             let closure = Expr::Closure([declared(*item), Expr::Block(block)].into());
@@ -324,7 +298,7 @@ impl<'m> Translator<'m> {
             for &(item, sequence) in &sequences {
                 this.bind(declared(item), plain(sequence).index(plain(position)));
             }
-            let outputs = this.body(body, &items, results.len())?;
+            let outputs = this.graph(body, &items)?;
             this.push_rows(&results, &outputs).map(|()| None)
         })?;
         self.write(None, headed(for_head(position, plain(inputs[0]).method("len", [])), block));

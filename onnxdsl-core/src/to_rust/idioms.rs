@@ -90,7 +90,7 @@ impl Translator<'_> {
         let operator = match step.op {
             Op::Neg => return Some(Ok(written!(self.tensor(left, Usage::Plain)).prefixed("-"))),
             Op::Not | Op::BitwiseNot => {
-                let only_here = self.has_one_reader(&self.values[left].name);
+                let only_here = self.has_one_reader(self.values[left].original);
                 return match self.made_by(left, Op::Equal).filter(|_| only_here) {
                     Some(equal) => self.binary("!=", equal.input(0)?, equal.input(1)?),
                     None => Some(Ok(written!(self.tensor(left, Usage::Plain)).prefixed("!"))),
@@ -244,7 +244,7 @@ impl Translator<'_> {
             None => self.method(input, "split", [axis])?,
         });
         let names = results.iter().copied().map(declared).chain(std::iter::repeat(text("_")));
-        self.bind(array(names.take(step.node.outputs.len())), parts);
+        self.bind(array(names.take(step.node.results().len())), parts);
         Some(Ok(()))
     }
 

@@ -76,7 +76,7 @@ impl Translator<'_> {
             Op::Unsqueeze => {
                 let earlier = self.made_by(input, Op::Unsqueeze).and_then(|first| {
                     let base =
-                        first.input(0).filter(|_| self.has_one_reader(&step.node.inputs[0]))?;
+                        first.input(0).filter(|_| self.has_one_reader(step.node.input(0)))?;
                     self.unsqueezed(&first, Selection { base, items: Vec::new() })
                 });
                 self.unsqueezed(step, self.extensible(step).or(earlier)?)
@@ -89,7 +89,7 @@ impl Translator<'_> {
     fn extensible(&self, step: &Step<'_>) -> Option<Selection> {
         let selection = self.values[step.input(0)?].selection.clone()?;
         let is_basic = !selection.items.iter().any(|item| matches!(item, Subscript::Picks(_)));
-        (is_basic && self.has_one_reader(&step.node.inputs[0])).then_some(selection)
+        (is_basic && self.has_one_reader(step.node.input(0))).then_some(selection)
     }
 
     fn unsqueezed(&self, step: &Step<'_>, mut selection: Selection) -> Option<Selection> {

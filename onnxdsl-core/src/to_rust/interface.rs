@@ -26,9 +26,8 @@ struct SizeNames(FxHashMap<Name, String>);
 impl SizeNames {
     fn of(graph: &Graph) -> Self {
         let shapes =
-            graph.inputs.iter().chain(&graph.outputs).map(|info| tensor_in(&info.ty).shape());
-        let names =
-            || shapes.clone().filter_map(|shape| shape.dims()).flatten().filter_map(Dim::name);
+            || graph.required_inputs().chain(&graph.outputs).map(|it| tensor_in(&it.ty).shape());
+        let names = || shapes().filter_map(|shape| shape.dims()).flatten().filter_map(Dim::name);
         let mut taken: FxHashSet<String> = names().map(Name::to_string).collect();
         let mut identifiers = FxHashMap::default();
         for name in names() {
@@ -64,7 +63,7 @@ impl Interface {
         is_read: impl Fn(usize) -> bool,
     ) -> Result<Self> {
         let mut seen = FxHashSet::default();
-        for ValueInfo { name, .. } in graph.inputs.iter().chain(&graph.outputs) {
+        for ValueInfo { name, .. } in graph.required_inputs().chain(&graph.outputs) {
             ensure!(!name.is_empty(), "an input or output has no name");
             ensure!(
                 seen.insert(name),
@@ -78,7 +77,7 @@ impl Interface {
         let (size_names, mut taken) = (SizeNames::of(graph), FxHashSet::default());
         taken.insert(function.clone());
         let (mut parameters, mut declarations) = (Vec::new(), Vec::new());
-        for (position, ValueInfo { name, ty, .. }) in graph.inputs.iter().enumerate() {
+        for (position, ValueInfo { name, ty, .. }) in graph.required_inputs().enumerate() {
             let parameter =
                 first_free(&identifier(name, "input"), |name| !taken.insert(name.into()));
             let mut parts = Vec::new();

@@ -21,7 +21,7 @@ use self::interface::Interface;
 use self::syntax::{Expr, call};
 use self::translator::Translator;
 use crate::file::NamedArrays;
-use crate::infer::Scope;
+use crate::graph::{ROOT, WorkGraph, WorkModel};
 use crate::{Result, Type, ensure, ir, passes};
 
 /// The opset of an export that chooses none. A source names only a newer one.
@@ -32,28 +32,25 @@ pub const MARK: &str = "// Written by `onnxdsl to-rust`.";
 
 /// The source of a script that computes the same, and the large constants that it reads by name.
 pub fn script(original: &ir::Model) -> Result<(String, NamedArrays)> {
-    let mut model = original.clone();
-    model.graph.inputs = model.graph.required_inputs().cloned().collect();
-    let mut model = passes::normalized(&model)?;
-    passes::remove_dead_code(&mut model.graph);
-    let mut model = model.export();
-    let (inputs, outputs) = (model.graph.inputs.clone(), model.graph.outputs.clone());
-    let declared =
-        ir::Graph { name: model.graph.name.clone(), inputs, outputs, ..Default::default() };
-    ensure!(!declared.outputs.is_empty(), "the model has no outputs");
-    forget_shapes(&mut model.graph);
-    let known = Scope::new(&model.graph, None).infer_graph(&model.graph);
-    if let Some(error) = known.broken_nodes.first() {
-        return Err(error.clone());
-    }
+    let mut model = WorkModel::import(original.clone())?;
+    model
+        .graph
+        .blocks_within(ROOT)
+        .into_iter()
+        .for_each(|block| model.graph.freeze_defaults(block));
+    passes::normalize(&mut model)?;
+    let graph = &mut model.graph;
+    ensure!(!graph[ROOT].outputs().is_empty(), "the model has no outputs");
+    passes::remove_dead_code(graph);
+    forget_shapes(graph);
+    let mistakes = graph.infer_or_fail()?;
 
-    let mut translator = Translator::new(&model.graph, &model.opsets);
-    let parameter =
-        |input: &ir::ValueInfo| translator.variable(&input.name, None, input.ty.clone().into());
-    let inputs: Vec<_> = model.graph.inputs.iter().map(parameter).collect();
+    let graph = &*graph;
+    let mut translator = Translator::new(graph, &mistakes, &model.rest.opsets);
+    let inputs = translator.parameters(ROOT);
     let mut results = Vec::new();
     let mut body = translator.block(|this| {
-        let outputs = this.graph(&model.graph, &known, &inputs)?;
+        let outputs = this.graph(ROOT, &inputs)?;
         results.extend(outputs.iter().map(|&id| this.values[id].fact.ty.clone()));
         this.owned(&outputs).map(Some)
     })?;
@@ -62,7 +59,8 @@ pub fn script(original: &ir::Model) -> Result<(String, NamedArrays)> {
     tidy::drop_unused(&mut body, &mut uses);
     let read = translator.weights.into_iter().filter(|(_, (id, _))| uses[*id] > 0);
     let weights: NamedArrays = read.map(|(name, (_, array))| (name, array)).collect();
-    let interface = Interface::of(&declared, &results, |position| uses[inputs[position]] > 0)?;
+    let interface =
+        Interface::of(&original.graph, &results, |position| uses[inputs[position]] > 0)?;
     tidy::inline(&mut body, &uses);
     let hints: Vec<_> = translator.values.into_iter().map(|value| value.hint).collect();
     let mut namer = tidy::Namer::new(&hints, uses);
@@ -76,7 +74,7 @@ pub fn script(original: &ir::Model) -> Result<(String, NamedArrays)> {
 
     let mut page = layout::Page::default();
     let doc =
-        if original.notes.doc.is_empty() { &model.graph.notes.doc } else { &original.notes.doc };
+        if original.notes.doc.is_empty() { &original.graph.notes.doc } else { &original.notes.doc };
     let opset = original.opsets.get("").filter(|&opset| opset > DEFAULT_OPSET);
     interface.write(&mut page, doc, opset, !weights.is_empty());
     page.broken(&body, 0);
@@ -86,17 +84,13 @@ pub fn script(original: &ir::Model) -> Result<(String, NamedArrays)> {
 
 /// Keeps the shapes that the script declares for its inputs. An export will know no others, so no
 /// idiom may rely on them.
-fn forget_shapes(graph: &mut ir::Graph) {
-    let inputs = std::mem::take(&mut graph.inputs);
-    graph.walk_mut(&mut |graph| {
-        let infos = graph.inputs.iter_mut().chain(&mut graph.outputs).chain(&mut graph.value_info);
-        infos.for_each(|info| info.ty = info.ty.without_shapes());
-    });
-    graph.inputs = inputs;
-    for input in &mut graph.inputs {
-        let item = if let Type::Optional(item) = &input.ty { item } else { &input.ty };
-        if item.dtype().is_none() {
-            input.ty = input.ty.without_shapes();
+fn forget_shapes(graph: &mut WorkGraph) {
+    graph.edit_declarations(|ty, input_of| {
+        let item = if let Type::Optional(item) = ty { item } else { ty };
+        if input_of == Some(ROOT) && item.dtype().is_some() {
+            ty.clone()
+        } else {
+            ty.without_shapes()
         }
-    }
+    });
 }

@@ -2,29 +2,35 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::indexing::Selection;
 use super::syntax::{Binding, Block, Expr, Id, LetKind, Statement, Usage};
 use super::{names, syntax};
-use crate::infer::{Fact, Inferred};
-use crate::ir::{Attribute, AttributeValue, Graph, Node, Opsets};
-use crate::schema::{Absent, Operation};
-use crate::{Array, Context, DataType, Name, Op, Result, bail, ensure, error};
+use crate::graph::{BlockId, Mistake, NodeId, ValueId, WorkGraph, WorkNode};
+use crate::infer::Fact;
+use crate::ir::{Attribute, AttributeValue, Opsets};
+use crate::schema::Operation;
+use crate::{Array, Context, DataType, Name, Op, Result, bail, ensure};
 
 pub(super) struct Translator<'m> {
+    pub(super) graph: &'m WorkGraph,
+    /// The nodes that fail whenever they run. Nothing is known inside their blocks.
+    pub(super) broken: FxHashSet<NodeId>,
     pub(super) values: Vec<Value<'m>>,
     /// What the stored weights are called in their file, and the variables that hold them.
     pub(super) weights: FxHashMap<Name, (Id, Array)>,
     pub(super) opsets: &'m Opsets,
     /// The blocks that are being written, outermost first.
     pub(super) blocks: Vec<Vec<Statement>>,
-    scopes: Vec<FxHashMap<&'m Name, Id>>,
-    readers: FxHashMap<&'m Name, usize>,
+    /// What stands for each value of the graph.
+    ids: FxHashMap<ValueId, Id>,
 }
 
 #[derive(Default)]
 pub(super) struct Value<'m> {
+    /// The value of the graph that it was made for.
+    pub(super) original: Option<ValueId>,
     /// What the model calls it.
     pub(super) name: Name,
     /// What its variable would best be called.
@@ -40,7 +46,8 @@ pub(super) struct Value<'m> {
 
 /// A node of a standard operator, with its values looked up.
 pub(super) struct Step<'m> {
-    pub(super) node: &'m Node,
+    pub(super) id: NodeId,
+    pub(super) node: &'m WorkNode,
     pub(super) op: Op,
     pub(super) inputs: Vec<Option<Id>>,
 }
@@ -51,7 +58,7 @@ impl<'m> Step<'m> {
     }
 
     pub(super) fn operation(&self) -> Operation<'m> {
-        let output_count = self.node.outputs.len();
+        let output_count = self.node.results().len();
         Operation { op: self.op, attributes: &self.node.attributes, output_count }
     }
 
@@ -68,24 +75,12 @@ impl<'m> Step<'m> {
 
 fn is_default(op: Op, attribute: &Attribute) -> bool {
     let slides = matches!(op, Op::Conv | Op::ConvTranspose | Op::MaxPool | Op::AveragePool);
-    let Some(spec) = op.newest().attribute(&attribute.name) else { return false };
-    match (spec.absent, &attribute.value) {
-        (Absent::Int(default), AttributeValue::Int(given)) => default == *given,
-        (Absent::Float(default), AttributeValue::Float(given)) => {
-            default.to_bits() == given.to_bits()
+    match (attribute.name.as_str(), &attribute.value) {
+        ("strides" | "dilations", AttributeValue::Ints(steps)) if slides => {
+            steps.iter().all(|&step| step == 1)
         }
-        (Absent::String(default), AttributeValue::String(given)) => default.as_bytes() == given,
-        (Absent::Ints(default), AttributeValue::Ints(given)) => default == given,
-        (Absent::Floats(default), AttributeValue::Floats(given)) => default == given,
-        (Absent::Strings(default), AttributeValue::Strings(given)) => {
-            default.iter().map(|text| text.as_bytes()).eq(given)
-        }
-        (Absent::Unset, AttributeValue::Ints(given)) if slides => match spec.name {
-            "strides" | "dilations" => given.iter().all(|&step| step == 1),
-            "pads" => given.iter().all(|&pad| pad == 0),
-            _ => false,
-        },
-        _ => false,
+        ("pads", AttributeValue::Ints(pads)) if slides => pads.iter().all(|&pad| pad == 0),
+        _ => attribute.is_default_of(op.newest()),
     }
 }
 
@@ -98,15 +93,20 @@ pub(super) enum Outcome {
 }
 
 impl<'m> Translator<'m> {
-    pub(super) fn new(graph: &'m Graph, opsets: &'m Opsets) -> Self {
-        let mut readers = FxHashMap::default();
-        graph.walk(&mut |graph| {
-            let inputs = graph.nodes.iter().flat_map(|node| &node.inputs);
-            let reads = inputs.chain(graph.outputs.iter().map(|output| &output.name));
-            reads.for_each(|name| *readers.entry(name).or_default() += 1);
-        });
-        let (values, weights, blocks, scopes) = Default::default();
-        Self { values, weights, opsets, blocks, scopes, readers }
+    pub(super) fn new(graph: &'m WorkGraph, mistakes: &[Mistake], opsets: &'m Opsets) -> Self {
+        let broken = mistakes.iter().filter(|it| it.is_broken).map(|it| it.node).collect();
+        let (values, weights, blocks, ids) = Default::default();
+        Self { graph, broken, values, weights, opsets, blocks, ids }
+    }
+
+    pub(super) fn variable_for(&mut self, value: ValueId, maker: Option<Op>) -> Id {
+        let id = self.variable(self.graph[value].name(), maker, self.graph[value].fact.clone());
+        self.values[id].original = Some(value);
+        id
+    }
+
+    pub(super) fn parameters(&mut self, block: BlockId) -> Vec<Id> {
+        self.graph[block].parameters().iter().map(|&it| self.variable_for(it, None)).collect()
     }
 
     pub(super) fn variable(&mut self, name: &str, maker: Option<Op>, fact: Fact) -> Id {
@@ -137,8 +137,8 @@ impl<'m> Translator<'m> {
         self.values[id].maker.clone().filter(|step| step.op == op)
     }
 
-    pub(super) fn has_one_reader(&self, name: &Name) -> bool {
-        self.readers.get(name) == Some(&1)
+    pub(super) fn has_one_reader(&self, value: Option<ValueId>) -> bool {
+        value.is_some_and(|value| self.graph[value].uses().len() == 1)
     }
 
     pub(super) fn write(&mut self, binding: Option<Binding>, value: Expr) {
@@ -166,62 +166,55 @@ impl<'m> Translator<'m> {
     }
 
     /// Writes a graph into the open block, and gives its outputs.
-    pub(super) fn graph(
-        &mut self,
-        graph: &'m Graph,
-        known: &Inferred,
-        inputs: &[Id],
-    ) -> Result<Vec<Id>> {
-        ensure!(inputs.len() == graph.inputs.len(), "a body has the wrong number of inputs");
-        if let Some(sparse) = graph.sparse_initializers.first() {
-            bail!("`{}` is a sparse tensor, which a script cannot hold", sparse.values.name);
+    pub(super) fn graph(&mut self, block: BlockId, inputs: &[Id]) -> Result<Vec<Id>> {
+        let graph = self.graph;
+        ensure!(
+            inputs.len() == graph[block].parameters().len(),
+            "a body has the wrong number of inputs"
+        );
+        for value in graph.stored(block) {
+            let name = graph[value].name();
+            let Some(array) = graph[value].stored_constant() else {
+                bail!("`{name}` is a sparse tensor, which a script cannot hold");
+            };
+            let id = self.constant(name, array.clone());
+            self.ids.insert(value, id);
         }
-        let mut scope = FxHashMap::default();
-        for stored in &graph.initializers {
-            scope.insert(&stored.name, self.constant(&stored.name, stored.array.clone()));
+        self.ids.extend(graph[block].parameters().iter().zip(inputs));
+        for node in graph.nodes(block) {
+            let outputs = self.node(node).map_err(|error| graph.blame(node, error))?;
+            self.ids.extend(graph[node].results().iter().zip(&outputs));
         }
-        scope.extend(graph.inputs.iter().map(|input| &input.name).zip(inputs.iter().copied()));
-        self.scopes.push(scope);
-        for node in &graph.nodes {
-            let outputs = self.node(node, known).map_err(|error| node.blame(error))?;
-            self.scopes.last_mut().expect("it was pushed").extend(node.outputs.iter().zip(outputs));
-        }
-        let outputs = graph.outputs.iter().map(|output| self.find(&output.name)).collect();
-        self.scopes.pop();
-        outputs
-    }
-
-    fn find(&self, name: &Name) -> Result<Id> {
-        let found = self.scopes.iter().rev().find_map(|scope| scope.get(name));
-        found.copied().ok_or_else(|| error!("nothing gives the value `{name}`"))
+        Ok(graph[block].output_values().map(|output| self.ids[&output]).collect())
     }
 
     /// Variables for the outputs, but for omitted ones at the end.
-    pub(super) fn results(&mut self, node: &Node, known: &Inferred) -> Vec<Id> {
-        let count = node.outputs.iter().rposition(|name| !name.is_empty()).map_or(0, |at| at + 1);
-        let result = |name: &Name| self.variable(name, node.op(), known.fact(name).clone());
-        node.outputs[..count].iter().map(result).collect()
+    pub(super) fn results(&mut self, node: &WorkNode) -> Vec<Id> {
+        let last = node.results().iter().rposition(|&result| !self.graph[result].is_omitted());
+        let given = &node.results()[..last.map_or(0, |at| at + 1)];
+        given.iter().map(|&result| self.variable_for(result, node.op)).collect()
     }
 
-    fn node(&mut self, node: &'m Node, known: &Inferred) -> Result<Vec<Id>> {
-        let given = |name: &Name| (!name.is_empty()).then(|| self.find(name)).transpose();
-        let inputs = node.inputs.iter().map(given).collect::<Result<Vec<_>>>()?;
+    fn node(&mut self, id: NodeId) -> Result<Vec<Id>> {
+        let node = &self.graph[id];
+        let inputs: Vec<_> =
+            node.inputs().iter().map(|input| input.map(|it| self.ids[&it])).collect();
         let in_op = |op: &Op| matches!(op.domain(), "" | "ai.onnx.ml") && !op.newest().deprecated;
-        let Some(op) = node.op().filter(in_op) else { return self.custom(node, &inputs, known) };
-        let (step, schema) = (Rc::new(Step { node, op, inputs }), op.newest());
+        let Some(op) = node.op.filter(in_op) else { return self.custom(node, &inputs) };
+        let (step, schema) = (Rc::new(Step { id, node, op, inputs }), op.newest());
         // Inference passes over a broken node in a branch, and what follows relies on this much.
         let types = step.inputs.iter().map(|input| input.map(|id| &self.values[id].fact.ty));
         (schema.check_attributes(&node.attributes))
-            .and_then(|()| schema.check_types(types, node.outputs.len()).map(drop))
+            .and_then(|()| schema.check_types(types, node.results().len()).map(drop))
             .context(|| op.name())?;
 
-        if node.subgraphs().next().is_some() {
-            return self.control(&step, known);
+        if !node.blocks().is_empty() {
+            return self.control(&step);
         }
-        if let Some(array) = self.folded(&step, known) {
-            return Ok(vec![self.constant(&node.outputs[0], array)]);
+        if let Some(array) = self.folded(&step) {
+            return Ok(vec![self.constant(self.graph[node.results()[0]].name(), array)]);
         }
-        let results = self.results(node, known);
+        let results = self.results(node);
         results.iter().for_each(|&id| self.values[id].maker = Some(step.clone()));
         let value = match self.idiom(&step, &results).transpose()? {
             Some(Outcome::Values(ids)) => return Ok(ids),
@@ -237,17 +230,10 @@ impl<'m> Translator<'m> {
     }
 
     /// The value of a Constant, or of a constant that is only given another shape or integer type.
-    fn folded(&self, step: &Step<'_>, known: &Inferred) -> Option<Array> {
+    fn folded(&self, step: &Step<'_>) -> Option<Array> {
         use Op::{Cast, Concat, Constant, Reshape, Squeeze, Unsqueeze};
-        let mut inputs = step.inputs.iter().flatten();
-        match step.op {
-            Constant => step.node.constant_value(),
-            Cast | Concat | Reshape | Squeeze | Unsqueeze
-                if inputs.all(|&id| self.values[id].constant.is_some()) =>
-            {
-                known.fact(&step.node.outputs[0]).constant().cloned()
-            }
-            _ => None,
-        }
+        let is_simple = matches!(step.op, Cast | Concat | Constant | Reshape | Squeeze | Unsqueeze)
+            && step.inputs.iter().flatten().all(|&id| self.values[id].constant.is_some());
+        self.graph[*step.node.results().first()?].fact.constant().filter(|_| is_simple).cloned()
     }
 }

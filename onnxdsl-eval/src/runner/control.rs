@@ -1,41 +1,36 @@
 //! Runs If, Loop, Scan and SequenceMap. Values move from trip to trip, so they are edited in place.
 
-use onnxdsl_core::array::resolve_axis;
-use onnxdsl_core::infer::{Fact, ScanAxis, ScanLayout, Scope};
-use onnxdsl_core::ir::Node;
-use onnxdsl_core::{Array, Context, Dims, Name, Result, Type, Value, bail, ensure, error};
+use std::ops::Range;
 
-use super::body::Body;
+use onnxdsl_core::array::resolve_axis;
+use onnxdsl_core::infer::{ScanAxis, ScanLayout};
+use onnxdsl_core::ir::Node;
+use onnxdsl_core::{Array, Context, Dims, Result, Type, Value, bail, ensure, error};
+
+use super::program::Program;
 use super::rows::Rows;
 use super::state::Run;
+use super::tripless::{Tripless, no_rows};
 use crate::Outputs;
 
 /// A node with subgraphs, whose numbers of inputs and outputs have been checked.
 #[derive(Debug)]
 pub(super) enum Control {
     If { then_branch: Subgraph, else_branch: Subgraph },
-    Loop(Subgraph),
-    Scan(Subgraph, ScanLayout),
-    SequenceMap(Subgraph),
+    Loop(Subgraph, Tripless),
+    Scan(Subgraph, Tripless, ScanLayout),
+    SequenceMap(Subgraph, Tripless),
 }
 
 #[derive(Debug)]
 pub(super) struct Subgraph {
     /// Takes its inputs, then what it captures.
-    pub(super) body: Body,
-    pub(super) captures: Vec<Name>,
+    pub(super) program: Program,
+    /// Where those lie among the operands that follow the node's inputs.
+    pub(super) captures: Range<usize>,
 }
 
 impl Control {
-    /// The outer values that follow the node's inputs among its operands.
-    pub(super) fn captures(&self) -> impl Iterator<Item = &Name> {
-        let (first, second) = match self {
-            Self::If { then_branch, else_branch } => (then_branch, Some(else_branch)),
-            Self::Loop(body) | Self::Scan(body, _) | Self::SequenceMap(body) => (body, None),
-        };
-        std::iter::once(first).chain(second).flat_map(|subgraph| &subgraph.captures)
-    }
-
     pub(super) fn run(
         &self,
         node: &Node,
@@ -43,23 +38,27 @@ impl Control {
         run: &mut Run<'_>,
     ) -> Result<Outputs> {
         let (inputs, captured) = operands.split_at_mut(node.inputs.len());
-        let mut captured: Vec<Value> = captured.iter_mut().filter_map(Option::take).collect();
-        let height = run.stack.len();
-        let outputs = match self {
-            Self::If { then_branch, else_branch } => {
-                // The other branch must let go of its values, or this one could not reuse them.
-                let branch = if flag(inputs[0].as_ref())? {
-                    captured.truncate(then_branch.captures.len());
-                    then_branch
-                } else {
-                    captured.drain(..then_branch.captures.len());
-                    else_branch
-                };
-                branch.body.run(captured, run)
+        let (subgraph, tripless) = match self {
+            Self::If { then_branch, .. } if flag(inputs[0].as_ref())? => (then_branch, None),
+            Self::If { else_branch, .. } => (else_branch, None),
+            Self::Loop(body, it) | Self::Scan(body, it, _) | Self::SequenceMap(body, it) => {
+                (body, Some(it))
             }
-            Self::Loop(body) => Trips::new(node, body, captured, run).repeat(inputs),
-            Self::Scan(body, layout) => Trips::new(node, body, captured, run).scan(inputs, layout),
-            Self::SequenceMap(body) => Trips::new(node, body, captured, run).map(inputs),
+        };
+        let Subgraph { program, captures } = subgraph;
+        let own: Vec<Value> =
+            captured[captures.clone()].iter_mut().filter_map(Option::take).collect();
+        // The other branch must let go of its values, or this one could not reuse them.
+        captured.fill(None);
+        let Some(tripless) = tripless else { return program.run(own, run).map(Outputs::from_vec) };
+
+        let height = run.stack.len();
+        run.hold(&own);
+        let trips = Trips { node, program, tripless, captured: own, run, count: 0 };
+        let outputs = match self {
+            Self::Scan(.., layout) => trips.scan(inputs, layout),
+            Self::SequenceMap(..) => trips.map(inputs),
+            _ => trips.repeat(inputs),
         };
         run.stack.truncate(height);
         outputs.map(Outputs::from_vec)
@@ -74,23 +73,14 @@ fn flag(condition: Option<&Value>) -> Result<bool> {
 /// One execution of a node that runs its body many times.
 struct Trips<'a, 'observer> {
     node: &'a Node,
-    subgraph: &'a Subgraph,
+    program: &'a Program,
+    tripless: &'a Tripless,
     captured: Vec<Value>,
     run: &'a mut Run<'observer>,
     count: usize,
 }
 
-impl<'a, 'observer> Trips<'a, 'observer> {
-    fn new(
-        node: &'a Node,
-        subgraph: &'a Subgraph,
-        captured: Vec<Value>,
-        run: &'a mut Run<'observer>,
-    ) -> Self {
-        run.hold(&captured);
-        Self { node, subgraph, captured, run, count: 0 }
-    }
-
+impl Trips<'_, '_> {
     /// Runs the body once. Its last outputs go to `rows`, and the others are given.
     fn next(&mut self, mut arguments: Vec<Value>, rows: &mut [Rows]) -> Result<Vec<Value>> {
         self.run.start_trip()?;
@@ -98,7 +88,7 @@ impl<'a, 'observer> Trips<'a, 'observer> {
         let trip = self.count;
         self.count += 1;
         let run = || {
-            let mut outputs = self.subgraph.body.run(arguments, self.run)?;
+            let mut outputs = self.program.run(arguments, self.run)?;
             let (kept, height) = (outputs.len() - rows.len(), self.run.stack.len());
             self.run.hold(&outputs);
             for (rows, row) in rows.iter_mut().zip(outputs.drain(kept..)) {
@@ -231,17 +221,7 @@ impl<'a, 'observer> Trips<'a, 'observer> {
 
     /// The types of the node's outputs, for when no trip shows them.
     fn infer(&self, inputs: &[Option<Value>]) -> Result<Vec<Type>> {
-        let mut scope = Scope::default();
-        let given = self
-            .node
-            .inputs
-            .iter()
-            .zip(inputs)
-            .filter_map(|(name, value)| Some((name, value.as_ref()?)));
-        for (name, value) in given.chain(self.subgraph.captures.iter().zip(&self.captured)) {
-            scope.record(name, Fact::from(value));
-        }
-        Ok(scope.infer(self.node)?.into_iter().map(|fact| fact.ty).collect())
+        self.tripless.types(inputs.iter().map(Option::as_ref).chain(self.captured.iter().map(Some)))
     }
 }
 
@@ -260,17 +240,6 @@ fn check_carried(before: &[Type], after: &[Value]) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// What a loop collects in no trips. A size that only a trip could show is 0.
-fn no_rows(ty: &Type, axis: i64) -> Result<Value> {
-    let dtype = ty
-        .dtype()
-        .ok_or_else(|| error!("it makes no trips, and the type of what it collects is unknown"))?;
-    let Some(sizes) = ty.shape().dims() else { return Ok(Array::zeros(dtype, &[0])?.into()) };
-    let mut dims: Dims = sizes.iter().map(|size| size.fixed().unwrap_or(0) as usize).collect();
-    dims[resolve_axis(axis, sizes.len())?] = 0;
-    Ok(Array::zeros(dtype, &dims)?.into())
 }
 
 /// Moves the first axis to where a Scan wants it.

@@ -1,9 +1,11 @@
 //! Matches what a caller gives to what a model declares.
 
-use onnxdsl_core::ir::Graph;
+use onnxdsl_core::graph::{ROOT, Weight, WorkGraph};
 use onnxdsl_core::types::SizeBindings;
 use onnxdsl_core::{Array, Context, Name, Result, Type, Value, bail, ensure, error};
 use rustc_hash::FxHashMap;
+
+use crate::kernels::densified;
 
 #[derive(Debug)]
 pub(super) struct Inputs {
@@ -19,16 +21,18 @@ struct Input {
 }
 
 impl Inputs {
-    pub(super) fn of(graph: &Graph) -> Self {
-        let stored: FxHashMap<&Name, &Array> =
-            graph.initializers.iter().map(|stored| (&stored.name, &stored.array)).collect();
-        let declared = graph.inputs.iter().map(|input| Input {
-            name: input.name.clone(),
-            ty: input.ty.clone(),
-            default: stored.get(&input.name).copied().cloned(),
+    pub(super) fn of(graph: &WorkGraph) -> Result<Self> {
+        let declared = graph[ROOT].parameters().iter().map(|&value| {
+            let (name, ty) = (graph[value].name().clone(), graph[value].declared.clone());
+            let default = graph[value].weight().map(|weight| match weight {
+                Weight::Dense(dense) => Ok(dense.array.clone()),
+                Weight::Sparse(sparse) => densified(sparse).context(|| format!("input `{name}`")),
+            });
+            Ok(Input { default: default.transpose()?, name, ty })
         });
-        let positions = graph.inputs.iter().map(|input| input.name.clone()).zip(0..).collect();
-        Self { declared: declared.collect(), positions }
+        let declared = declared.collect::<Result<Vec<_>>>()?;
+        let positions = declared.iter().map(|input| input.name.clone()).zip(0..).collect();
+        Ok(Self { declared, positions })
     }
 
     /// Checks `given`, and puts it in the order of the declarations with the defaults filled in.

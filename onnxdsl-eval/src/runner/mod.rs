@@ -1,36 +1,37 @@
 //! Runs whole models.
 
-mod body;
 mod closure;
 mod compile;
 mod control;
 mod inputs;
 mod memory;
 mod options;
+mod program;
 mod rows;
 mod state;
 #[cfg(test)]
 mod tests;
+mod tripless;
 mod views;
 
-use onnxdsl_core::ir::{AttributeValue, Graph, Initializer, Model};
-use onnxdsl_core::{Array, Context, Name, Result, Value, infer};
+use onnxdsl_core::graph::{ROOT, Weight, WorkGraph};
+use onnxdsl_core::ir::{AttributeValue, Model};
+use onnxdsl_core::{Array, Name, Result, Value, passes};
 pub use options::{CustomKernel, CustomRun, Observer, RunOptions};
-use rustc_hash::FxHashSet;
 
 use crate::execute::limit_allocations;
-use crate::kernels::densified;
 use crate::random::with_seed;
 use crate::threads::ThreadLimit;
-use body::Body;
+use compile::Compiler;
 use inputs::Inputs;
+use program::Program;
 use state::Run;
 
 /// A model prepared once for many runs, from any number of threads.
 #[derive(Debug)]
 pub struct Plan {
     inputs: Inputs,
-    body: Body,
+    body: Program,
     /// What a memory limit does not count.
     weights: Vec<Array>,
 }
@@ -43,11 +44,20 @@ impl Plan {
 
     /// Takes `kernels` for the operators that neither the standard nor the model defines.
     pub fn with_kernels(model: &Model, kernels: &[CustomKernel]) -> Result<Self> {
-        let mut graph = infer::normalized(model)?.graph;
-        densify_defaults(&mut graph)?;
-        let (inputs, weights) = (Inputs::of(&graph), weights(&graph));
-        let given: Vec<Name> = graph.inputs.iter().map(|input| input.name.clone()).collect();
-        Ok(Self { inputs, weights, body: compile::compile(graph, &given, kernels)? })
+        Self::of(passes::normalized(model)?.graph, kernels)
+    }
+
+    /// Takes a graph that is [normalized](passes::normalize).
+    pub fn of(mut graph: WorkGraph, kernels: &[CustomKernel]) -> Result<Self> {
+        for block in graph.blocks_within(ROOT) {
+            if block != ROOT {
+                graph.freeze_defaults(block);
+            }
+            graph.weights_to_nodes(block, |weight| matches!(weight, Weight::Sparse(_)));
+        }
+        graph.settle_names();
+        let body = Compiler { graph: &graph, kernels }.program(ROOT, &[])?;
+        Ok(Self { inputs: Inputs::of(&graph)?, body, weights: weights(&graph) })
     }
 
     /// Gives the graph's outputs in order. An input that has an initializer may be left out.
@@ -75,26 +85,13 @@ impl Plan {
     }
 }
 
-fn weights(graph: &Graph) -> Vec<Array> {
-    let mut weights = Vec::new();
-    graph.walk(&mut |graph| {
-        weights.extend(graph.initializers.iter().map(|stored| stored.array.clone()));
-        for attribute in graph.nodes.iter().flat_map(|node| node.attributes.iter()) {
-            if let AttributeValue::Tensor(stored) = &attribute.value {
-                weights.push(stored.array.clone());
-            }
-        }
+fn weights(graph: &WorkGraph) -> Vec<Array> {
+    let stored = graph.blocks_within(ROOT).into_iter().flat_map(|block| graph.stored(block));
+    let attributes =
+        graph.nodes_within(ROOT).into_iter().flat_map(|node| graph[node].attributes.iter());
+    let in_nodes = attributes.filter_map(|attribute| match &attribute.value {
+        AttributeValue::Tensor(stored) => Some(&stored.array),
+        _ => None,
     });
-    weights
-}
-
-/// Makes dense each sparse initializer that is the default of an input.
-fn densify_defaults(graph: &mut Graph) -> Result<()> {
-    let inputs: FxHashSet<&Name> = graph.inputs.iter().map(|input| &input.name).collect();
-    let all = &mut graph.sparse_initializers;
-    for sparse in all.extract_if(.., |sparse| inputs.contains(&sparse.values.name)) {
-        let array = densified(&sparse).context(|| format!("input `{}`", sparse.values.name))?;
-        graph.initializers.push(Initializer::new(sparse.values.name, array));
-    }
-    Ok(())
+    stored.filter_map(|value| graph[value].weight()?.as_dense()).chain(in_nodes).cloned().collect()
 }

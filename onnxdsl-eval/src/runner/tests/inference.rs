@@ -1,11 +1,37 @@
 //! Inference over whole models.
 
-use onnxdsl_core::infer::infer_model;
+use onnxdsl_core::graph::{BlockId, Mistake, ROOT, WorkGraph};
 use onnxdsl_core::ir::Model;
-use onnxdsl_core::{Array, Op, Type, attributes};
+use onnxdsl_core::{Array, Op, Result, Type, attributes, passes};
 
 use super::build::{branch, constant, graph, int, ints_of, model, node, node_with, repeat};
 use super::functions::{call, function};
+
+struct Inferred {
+    graph: WorkGraph,
+    mistakes: Vec<Mistake>,
+}
+
+fn infer_model(model: &Model) -> Result<Inferred> {
+    let mut graph = passes::normalized(model)?.graph;
+    Ok(Inferred { mistakes: graph.infer(), graph })
+}
+
+impl Inferred {
+    fn ty(&self, name: &str) -> &Type {
+        self.ty_in(ROOT, name)
+    }
+
+    /// In a graph of the last node.
+    fn ty_inside(&self, attribute: &str, name: &str) -> &Type {
+        self.ty_in(self.graph.subgraph(self.graph[ROOT].last().unwrap(), attribute).unwrap(), name)
+    }
+
+    fn ty_in(&self, block: BlockId, name: &str) -> &Type {
+        let mut values = self.graph.values_of(block).into_iter().map(|value| &self.graph[value]);
+        &values.find(|value| value.name() == name).unwrap().fact.ty
+    }
+}
 
 /// Its first input is `int64[n, 2]`.
 fn on_matrix(mut model: Model) -> Model {
@@ -27,8 +53,7 @@ fn a_loop_keeps_only_the_sizes_that_hold_on_every_trip() {
     let inferred = infer_model(&model).unwrap();
     assert_eq!(inferred.ty("y").to_string(), "int64[n, ?]");
     assert_eq!(*inferred.ty("rows"), ints_of("3 n 2"));
-    let body = inferred.subgraph(&model.graph.nodes[2], "body").unwrap();
-    assert_eq!(body.ty("s").to_string(), "int64[n, ?]");
+    assert_eq!(inferred.ty_inside("body", "s").to_string(), "int64[n, ?]");
 }
 
 #[test]
@@ -53,7 +78,7 @@ fn sibling_branches_may_give_one_name_two_types() {
     let model =
         on_matrix(model(21, "x c -> y", [branch("c -> y", arm(Op::Neg), arm(Op::Transpose))]));
     let inferred = infer_model(&model).unwrap();
-    let inside = |name| inferred.subgraph(&model.graph.nodes[0], name).unwrap().ty("t").clone();
+    let inside = |name| inferred.ty_inside(name, "t").clone();
     assert_eq!([inside("then_branch"), inside("else_branch")], [ints_of("n 2"), ints_of("2 n")]);
     assert_eq!(inferred.ty("y").to_string(), "int64[?, ?]");
 }
@@ -75,12 +100,8 @@ fn mistakes_are_reported_and_inference_goes_on() {
     model.graph.outputs[1].ty = ints_of("n 5");
     let inferred = infer_model(&model).unwrap();
     assert_eq!(*inferred.ty("z"), ints_of("n 2"));
-    let mut messages = Vec::new();
-    inferred.walk(&mut |graph| {
-        messages.extend(
-            graph.broken_nodes.iter().chain(&graph.wrong_declarations).map(|it| it.message()),
-        );
-    });
+    let blamed = |it: &Mistake| inferred.graph.blame(it.node, it.error.clone()).to_string();
+    let messages: Vec<_> = inferred.mistakes.iter().rev().map(blamed).collect();
     let expected = [
         "the node that makes `z`: `z` is declared as int64[n, 5], but is int64[n, 2]",
         "the node that makes `t`: Add(int64[n, 2], int64[3]): the shapes [n, 2] and [3] do not broadcast",

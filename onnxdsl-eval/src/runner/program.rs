@@ -1,4 +1,4 @@
-//! One graph with its names resolved, and the loop that runs it.
+//! One graph as steps on slots, and the loop that runs it.
 
 use onnxdsl_core::ir::Node;
 use onnxdsl_core::schema::Operation;
@@ -17,7 +17,7 @@ pub(super) type Slot = usize;
 /// A graph that is ready to run. Each run has a frame of its own, and takes all it needs from
 /// outside as arguments.
 #[derive(Debug)]
-pub(super) struct Body {
+pub(super) struct Program {
     pub(super) slot_count: usize,
     /// Where each argument goes. `None` if nothing reads it.
     pub(super) parameters: Vec<Option<Slot>>,
@@ -56,7 +56,7 @@ pub(super) struct Read {
 #[derive(Clone, Copy)]
 struct Frame(usize);
 
-impl Body {
+impl Program {
     /// Takes one argument for each parameter.
     pub(super) fn run(&self, arguments: Vec<Value>, run: &mut Run<'_>) -> Result<Vec<Value>> {
         let frame = Frame(run.stack.len());
