@@ -8,7 +8,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import timeit
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -19,6 +18,8 @@ import onnx
 import onnxruntime as ort  # type: ignore[import-untyped]
 from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
+from scaling import print_table, time_commands
+from timing import best_seconds, duration
 
 ROOT = Path.cwd()
 EXAMPLES = ROOT / "target/release/examples"
@@ -28,20 +29,6 @@ Arrays = dict[str, Any]
 
 def ours(*arguments: object) -> float:
     return float(subprocess.check_output([EXAMPLES / "workloads", *map(str, arguments)]))
-
-
-def best_seconds(work: str | Callable[[], object], calls: int = 1, **names: object) -> float:
-    """The best of at least three rounds and one second, as in workloads.rs."""
-    timer, start = timeit.Timer(work, globals=names), time.perf_counter()
-    rounds: list[float] = []
-    while len(rounds) < 3 or time.perf_counter() - start < 1:
-        rounds.append(timer.timeit(calls))
-    return min(rounds) / calls
-
-
-def duration(seconds: float) -> str:
-    scale, unit = next(step for step in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")) if seconds >= step[0])
-    return f"{seconds / scale:.3g} {unit}"
 
 
 def report(work: str, figures: str, value: float, aim: float, at_least: bool = False) -> None:
@@ -150,8 +137,18 @@ def builds(folder: Path) -> None:
     report("Rebuild after editing a script", "seconds", min(edits), 3)
 
 
+def scaling(folder: Path) -> None:
+    """Comes last, since a table of its own follows its row."""
+    subprocess.run(["cargo", "build", "-q", "--release", "-p", "onnxdsl-cli"], check=True)
+    times = time_commands(ROOT / "target/release/onnxdsl", folder)
+    ratio = max(many / few for row in times.values() for few, many in row.values())
+    report("Every command on 20,000 nodes", "the worst ratio to 2,000 nodes", ratio, 15)
+    print()
+    print_table(times)
+
+
 def main(names: list[str]) -> None:
-    groups: list[Callable[[Path], None]] = [eager, export, models, loops, builds]
+    groups: list[Callable[[Path], None]] = [eager, export, models, loops, builds, scaling]
     if unknown := set(names) - {group.__name__ for group in groups}:
         sys.exit(f"there is no group {unknown.pop()}; choose from: {', '.join(g.__name__ for g in groups)}")
     examples = [word for name in ("workloads", *WEIGHTS) for word in ("--example", name)]

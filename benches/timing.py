@@ -1,0 +1,21 @@
+"""Measure and print times."""
+
+import time
+import timeit
+from collections.abc import Callable
+
+
+def best_seconds(
+    work: str | Callable[[], object], calls: int = 1, clock: Callable[[], float] = time.perf_counter, **names: object
+) -> float:
+    """The best of at least three rounds and one second, as in workloads.rs."""
+    timer, start = timeit.Timer(work, timer=clock, globals=names), time.perf_counter()
+    rounds: list[float] = []
+    while len(rounds) < 3 or time.perf_counter() - start < 1:
+        rounds.append(timer.timeit(calls))
+    return min(rounds) / calls
+
+
+def duration(seconds: float) -> str:
+    scale, unit = next(step for step in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")) if seconds >= step[0])
+    return f"{seconds / scale:.3g} {unit}"
