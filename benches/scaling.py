@@ -37,34 +37,34 @@ Times = dict[str, dict[str, tuple[float, float]]]
 
 
 def chain(nodes: list[str]) -> str:
-    """A model in which node k makes the value v{k + 1}."""
-    body = "\n".join(f"v{k + 1} = {node}" for k, node in enumerate(nodes))
+    """A model in which node k makes _{k + 1}. Exporters too name values by mere numbers."""
+    body = "\n".join(f"_{k + 1} = {node}" for k, node in enumerate(nodes))
     header = '<ir_version: 10, opset_import: ["": 21, "local": 1]>'
-    return f"{header} main (float[4] v0, bool c) => (float[4] v{len(nodes)}) {{\n{body}\n}}\n"
+    return f"{header} main (float[4] _0, bool c) => (float[4] _{len(nodes)}) {{\n{body}\n}}\n"
 
 
 def ifs(count: int) -> str:
     def branch(name: str, op: str, k: int) -> str:
-        return f"{name}_branch = {name} () => (float[4] {name}{k}) {{ {name}{k} = {op} (v{k}, v0) }}"
+        return f"{name}_branch = {name} () => (float[4] _{k}_{name}) {{ _{k}_{name} = {op} (_{k}, _0) }}"
 
     return chain([f"If (c) <{branch('then', 'Add', k)}, {branch('else', 'Sub', k)}>" for k in range(count)])
 
 
 def fan(count: int) -> str:
     """Every node reads the input."""
-    return chain([f"Add (v{k}, v0)" for k in range(count)])
+    return chain([f"Add (_{k}, _0)" for k in range(count)])
 
 
 def skips(count: int) -> str:
     """As in a U-Net, the second half reads the values of the first, last to first."""
-    return chain([f"Sin (v{k})" if k < count // 2 else f"Add (v{k}, v{count - 1 - k})" for k in range(count)])
+    return chain([f"Sin (_{k})" if k < count // 2 else f"Add (_{k}, _{count - 1 - k})" for k in range(count)])
 
 
 def functions(count: int) -> str:
     header = '<domain: "local", opset_import: ["": 21]>'
     bodies = (f"k = Constant <value_float = {k}.5> () y = Add (x, k)" for k in range(count))
     definitions = (f"{header} f{k} (x) => (y) {{ {body} }}\n" for k, body in enumerate(bodies))
-    return chain([f"local.f{k} (v{k})" for k in range(count)]) + "".join(definitions)
+    return chain([f"local.f{k} (_{k})" for k in range(count)]) + "".join(definitions)
 
 
 KINDS: list[Callable[[int], str]] = [ifs, fan, skips, functions]
@@ -80,7 +80,7 @@ def write_case(program: Path, text: str, folder: Path) -> Path:
     # A new node renumbers those after it, which is the most work for a diff.
     middle = len(model.graph.node) // 2
     model.graph.node[middle].output[0] = "early"
-    model.graph.node.insert(middle + 1, onnx.helper.make_node("Add", ["early", "v0"], [f"v{middle + 1}"]))
+    model.graph.node.insert(middle + 1, onnx.helper.make_node("Add", ["early", "_0"], [f"_{middle + 1}"]))
     onnx.save(model, folder / "changed.onnx")
     for k, array in enumerate((np.ones(4, np.float32), np.array(True))):
         onnx.save_tensor(onnx.numpy_helper.from_array(array), data / f"input_{k}.pb")
