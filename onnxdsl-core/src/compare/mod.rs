@@ -1,6 +1,7 @@
 //! Says how two values, or two models, differ.
 
 mod canonical;
+mod lines;
 mod models;
 mod order;
 mod scale;

@@ -1,17 +1,12 @@
 //! Compares models by what they compute.
 
 use std::fmt;
-use std::time::Duration;
-
-use similar::TextDiff;
 
 use super::canonical::Canonical;
+use super::lines::unified_diff;
 use super::{Tolerance, compare_values};
 use crate::ir::Model;
 use crate::text::{self, Escaped};
-
-/// After this, a diff is still right but may not be the shortest.
-const DIFF_EFFORT: Duration = Duration::from_secs(2);
 
 /// How one model differs from another. It displays as a unified diff, without file names.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,8 +51,7 @@ fn changed_weights(old: &Canonical, new: &Canonical) -> Vec<String> {
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let diff = TextDiff::configure().timeout(DIFF_EFFORT).diff_lines(&*self.old, &*self.new);
-        let diff = diff.unified_diff().to_string();
+        let diff = unified_diff(&self.old, &self.new);
         // One side may be a file as it was found.
         let lines = diff.lines().chain(self.weights.iter().map(String::as_str));
         lines.enumerate().try_for_each(|(position, line)| {
