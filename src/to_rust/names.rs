@@ -1,6 +1,9 @@
 //! Identifiers from the names in a model. They hold ASCII letters, digits and `_` alone.
 
+use std::collections::BTreeSet;
+
 use onnxdsl_core::Op;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Longer names are cut at a word.
 const MAX_LENGTH: usize = 32;
@@ -130,4 +133,67 @@ pub(super) fn first_free(name: &str, mut is_taken: impl FnMut(&str) -> bool) -> 
         candidate = format!("{}_{number}", name.trim_end_matches('_'));
     }
     candidate
+}
+
+/// Lends out names as [`first_free`] chooses them, without trying every number each time.
+#[derive(Default)]
+pub(super) struct Pool {
+    lent: FxHashSet<String>,
+    /// For each stem, the numbers worth trying. So is every number after the last.
+    untried: FxHashMap<String, BTreeSet<usize>>,
+}
+
+impl Pool {
+    pub(super) fn lend(&mut self, name: &str) -> String {
+        let (mut candidate, stem) = (name.to_owned(), name.trim_end_matches('_'));
+        while !self.lent.insert(candidate.clone()) {
+            let untried = self.untried.entry(stem.into()).or_default();
+            let number = untried.pop_first().unwrap_or(2);
+            if untried.is_empty() {
+                untried.insert(number + 1);
+            }
+            candidate = format!("{stem}_{number}");
+        }
+        candidate
+    }
+
+    pub(super) fn take_back(&mut self, name: &str) {
+        self.lent.remove(name);
+        if let Some((stem, number)) = name.rsplit_once('_')
+            && let (Some(untried), Ok(number @ 2..)) = (self.untried.get_mut(stem), number.parse())
+            && untried.last() > Some(&number)
+        {
+            untried.insert(number);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(Config {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::default()
+        })]
+
+        #[test]
+        fn a_pool_lends_the_first_free_name(steps in vec(("x(_[0-5]?)?", any::<bool>()), 0..60)) {
+            let (mut pool, mut taken) = (Pool::default(), FxHashSet::default());
+            for (name, is_done) in steps {
+                if is_done && taken.remove(&name) {
+                    pool.take_back(&name);
+                } else {
+                    let expected = first_free(&name, |name| !taken.insert(name.to_owned()));
+                    prop_assert_eq!(pool.lend(&name), expected);
+                }
+            }
+        }
+    }
 }

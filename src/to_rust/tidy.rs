@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::layout::flat;
-use super::names::first_free;
+use super::names::Pool;
 use super::syntax::{Binding, Block, Expr, Id, Kind, Statement, Usage, text};
 
 /// The most operations in one statement. This also bounds the depth of expressions.
@@ -136,19 +136,20 @@ pub(super) struct Namer<'a> {
     uses_left: Vec<usize>,
     /// Each variable's name and the depth of its block. The parameters, which are references, have 0.
     variables: FxHashMap<Id, (String, usize)>,
-    holders: FxHashMap<String, Id>,
+    names: Pool,
     depth: usize,
 }
 
 impl<'a> Namer<'a> {
     pub(super) fn new(hints: &'a [String], uses: Vec<usize>) -> Self {
-        let (variables, holders) = Default::default();
-        Self { hints, uses_left: uses, variables, holders, depth: 0 }
+        let (variables, names) = Default::default();
+        Self { hints, uses_left: uses, variables, names, depth: 0 }
     }
 
     pub(super) fn declare_as(&mut self, id: Id, name: &str) {
-        self.holders.insert(name.into(), id);
-        self.variables.insert(id, (name.into(), self.depth));
+        if self.uses_left[id] > 0 {
+            self.variables.insert(id, (self.names.lend(name), self.depth));
+        }
     }
 
     pub(super) fn block(&mut self, block: &mut Block) {
@@ -174,19 +175,16 @@ impl<'a> Namer<'a> {
     }
 
     fn declare(&mut self, id: Id) -> Expr {
-        if self.uses_left[id] == 0 {
-            return text("_");
-        }
-        let is_taken =
-            |name: &str| self.holders.get(name).is_some_and(|&id| self.uses_left[id] > 0);
-        let name = first_free(&self.hints[id], is_taken);
-        self.declare_as(id, &name);
-        text(name)
+        self.declare_as(id, &self.hints[id]);
+        text(self.variables.get(&id).map_or("_", |(name, _)| name))
     }
 
     fn mention(&mut self, id: Id, usage: Usage) -> Expr {
         self.uses_left[id] -= 1;
         let (name, depth) = &self.variables[&id];
+        if self.uses_left[id] == 0 {
+            self.names.take_back(name);
+        }
         let can_move = *depth == self.depth && self.uses_left[id] == 0;
         match usage {
             Usage::Lent | Usage::Referenced if *depth > 0 => text(name).prefixed("&"),
