@@ -1,5 +1,7 @@
 //! The order within each layer, chosen so that few wires cross.
 
+use std::iter::successors;
+
 use super::layers::{Layers, Segment};
 
 const MAX_SWEEPS: usize = 16;
@@ -15,12 +17,15 @@ pub(super) fn untangle(layers: &mut Layers) {
         let (mut fewest_here, mut stale) = (usize::MAX, 0);
         for _ in 0..MAX_SWEEPS {
             let count = crossings(layers);
+            if count == 0 {
+                return;
+            }
             if count < fewest {
                 (fewest, best) = (count, layers.rows.clone());
             }
             stale = if count < fewest_here { 0 } else { stale + 1 };
             fewest_here = fewest_here.min(count);
-            if fewest == 0 || stale == PATIENCE {
+            if stale == PATIENCE {
                 break;
             }
             sweep(layers, side);
@@ -113,18 +118,22 @@ fn crossings(layers: &Layers) -> usize {
         };
         let mut ends: Vec<[f64; 2]> = segments.map(keys).collect();
         ends.sort_by(|a, b| a[0].total_cmp(&b[0]).then(a[1].total_cmp(&b[1])));
-        inversions(ends.iter().map(|[_, lower]| *lower))
+        inversions(&ends)
     };
     layers.rows.iter().map(below).sum()
 }
 
-/// How many pairs are out of order.
-fn inversions(keys: impl Iterator<Item = f64>) -> usize {
-    let mut sorted: Vec<f64> = Vec::new();
-    let insert = |key: f64| {
-        let place = sorted.partition_point(|&earlier| earlier <= key);
-        sorted.insert(place, key);
-        sorted.len() - 1 - place
-    };
-    keys.map(insert).sum()
+/// How many pairs of segments have their lower ends out of order.
+fn inversions(ends: &[[f64; 2]]) -> usize {
+    let mut rising: Vec<usize> = (0..ends.len()).collect();
+    rising.sort_by(|&a, &b| ends[a][1].total_cmp(&ends[b][1]));
+    // A Fenwick tree, which counts the positions met so far that come before a given one.
+    let (mut tree, mut count) = (vec![0; ends.len()], 0);
+    for (met, position) in rising.into_iter().enumerate() {
+        let parts = successors(position.checked_sub(1), |at| (at & (at + 1)).checked_sub(1));
+        count += met - parts.map(|at| tree[at]).sum::<usize>();
+        let holders = successors(Some(position), |at| Some(at | (at + 1)));
+        holders.take_while(|&at| at < ends.len()).for_each(|at| tree[at] += 1);
+    }
+    count
 }

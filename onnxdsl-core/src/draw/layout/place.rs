@@ -40,7 +40,7 @@ fn extent(layers: &Layers, xs: &[f64]) -> (f64, f64) {
 
 /// For each segment, whether it gives way so that a more important one can be straight.
 fn bent_segments(layers: &Layers) -> Vec<bool> {
-    let mut bent: Vec<bool> = layers.segments.iter().map(|s| is_side_road(layers, s)).collect();
+    let mut bent = side_roads(layers);
     let places = layers.places();
     let is_pass = |vertex: usize| layers.vertices[vertex].role == Role::Pass;
     // A long wire stays straight, and what crosses it bends.
@@ -66,19 +66,22 @@ fn bent_segments(layers: &Layers) -> Vec<bool> {
 }
 
 /// A skip connection leaves and joins the main path from the side, as a branch does its trunk.
-fn is_side_road(layers: &Layers, segment: &Segment) -> bool {
-    let meets = |vertex: usize, side: Side, role: Role| {
-        let neighbour = |&at: &usize| side.end(&layers.segments[at]).0;
-        side.segments(layers, vertex).iter().any(|at| layers.vertices[neighbour(at)].role == role)
+fn side_roads(layers: &Layers) -> Vec<bool> {
+    let role = |vertex: usize| layers.vertices[vertex].role;
+    let meeting = |side: Side, wanted: Role| -> Vec<bool> {
+        let is_wanted = |&at: &usize| role(side.end(&layers.segments[at]).0) == wanted;
+        let meets = |vertex| side.segments(layers, vertex).iter().any(is_wanted);
+        (0..layers.vertices.len()).map(meets).collect()
     };
-    let Segment { upper, lower, .. } = *segment;
-    match (layers.vertices[upper].role, layers.vertices[lower].role) {
-        (Role::Label, Role::Pass) => meets(upper, Side::Below, Role::Item),
-        (Role::Pass, Role::Item) => {
-            meets(lower, Side::Above, Role::Label) || meets(upper, Side::Below, Role::Pass)
-        }
+    let above_item = meeting(Side::Below, Role::Item);
+    let above_pass = meeting(Side::Below, Role::Pass);
+    let below_label = meeting(Side::Above, Role::Label);
+    let is_side_road = |&Segment { upper, lower, .. }: &Segment| match (role(upper), role(lower)) {
+        (Role::Label, Role::Pass) => above_item[upper],
+        (Role::Pass, Role::Item) => below_label[lower] || above_pass[upper],
         _ => false,
-    }
+    };
+    layers.segments.iter().map(is_side_road).collect()
 }
 
 /// The layers as seen from one corner.
