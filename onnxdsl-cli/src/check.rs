@@ -3,8 +3,8 @@
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 
-use nojson::{DisplayJson, object};
 use onnxdsl::{Model, Problem, Result};
+use serde::{Serialize, Serializer};
 
 use crate::Verdict;
 use crate::terminal::{self, BAD, DOUBTFUL, Escaped, GOOD, paint};
@@ -25,8 +25,11 @@ pub(crate) struct Check {
     json: bool,
 }
 
+#[derive(Serialize)]
 struct Report {
     file: String,
+    valid: bool,
+    #[serde(serialize_with = "serialize_problems")]
     problems: Vec<Problem>,
 }
 
@@ -46,7 +49,8 @@ impl Check {
 impl Report {
     fn of(path: &Path) -> Self {
         let problems = Model::load(path).map_or_else(|error| vec![error.into()], |it| it.check());
-        Self { file: path.display().to_string(), problems }
+        let valid = !problems.iter().any(Problem::is_error);
+        Self { file: path.display().to_string(), valid, problems }
     }
 }
 
@@ -65,20 +69,16 @@ impl Display for Report {
     }
 }
 
-impl DisplayJson for Report {
-    fn fmt(&self, f: &mut nojson::JsonFormatter<'_, '_>) -> fmt::Result {
-        f.object(|f| {
-            f.member("file", &self.file)?;
-            f.member("valid", !self.problems.iter().any(Problem::is_error))?;
-            f.member("problems", self.problems.iter().map(problem_json).collect::<Vec<_>>())
-        })
+fn serialize_problems<S: Serializer>(problems: &[Problem], to: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Json<'a> {
+        severity: String,
+        node: &'a Option<String>,
+        message: &'a str,
     }
-}
-
-fn problem_json(problem: &Problem) -> impl DisplayJson {
-    object(move |f| {
-        f.member("severity", problem.severity.to_string())?;
-        f.member("node", &problem.node)?;
-        f.member("message", &problem.message)
-    })
+    to.collect_seq(problems.iter().map(|Problem { severity, node, message, .. }| Json {
+        severity: severity.to_string(),
+        node,
+        message,
+    }))
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anstyle::Style;
 use onnxdsl::{Model, Result};
+use serde::Serialize;
 
 use crate::Verdict;
 use crate::terminal::{self, BAD, Escaped, GOOD, HEADING, paint};
@@ -23,14 +24,17 @@ pub(crate) struct Diff {
     json: bool,
 }
 
+#[derive(Serialize)]
+struct Report<'a> {
+    same: bool,
+    diff: Option<&'a str>,
+}
+
 impl Diff {
     pub(crate) fn execute(self) -> Result<Verdict> {
         let diff = terminal::working("comparing", || self.compare())?;
         if self.json {
-            terminal::print_json(nojson::object(|f| {
-                f.member("same", diff.is_none())?;
-                f.member("diff", &diff)
-            }))?;
+            terminal::print_json(Report { same: diff.is_none(), diff: diff.as_deref() })?;
         } else if let Some(diff) = &diff {
             terminal::print(fmt::from_fn(|f| self.write(diff, f)))?;
         }

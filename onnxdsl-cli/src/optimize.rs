@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use onnxdsl::{Graph, Model, Result};
 use onnxdsl_core::Context;
+use serde::Serialize;
 
 use crate::terminal;
 
@@ -20,16 +21,19 @@ pub(crate) struct Optimize {
     json: bool,
 }
 
+#[derive(Serialize)]
+struct Report {
+    nodes_before: usize,
+    nodes_after: usize,
+}
+
 impl Optimize {
     pub(crate) fn execute(self) -> Result<()> {
         let [before, after] = terminal::working("optimising", || self.rewrite())?;
         if !self.json {
             return terminal::print(format_args!("nodes: {before} before, {after} after\n"));
         }
-        terminal::print_json(nojson::object(|f| {
-            f.member("nodes_before", before)?;
-            f.member("nodes_after", after)
-        }))
+        terminal::print_json(Report { nodes_before: before, nodes_after: after })
     }
 
     /// Gives the numbers of nodes before and after.

@@ -4,8 +4,8 @@ use std::fmt::{self, Formatter};
 use std::path::PathBuf;
 
 use indicatif::{HumanBytes, HumanCount};
-use nojson::{DisplayJson, object};
 use onnxdsl::{Graph, Model, Result, Summary, ValueInfo, WeightInfo};
+use serde::{Serialize, Serializer};
 
 use crate::terminal::{self, Escaped, HEADING, paint};
 
@@ -24,50 +24,81 @@ pub(crate) struct Show {
     json: bool,
 }
 
+#[derive(Serialize)]
 struct Description {
-    model: Model,
-    summary: Summary,
+    name: String,
+    producer: String,
+    ir_version: i64,
+    #[serde(serialize_with = "as_object")]
+    opsets: Vec<(String, i64)>,
+    inputs: Vec<Port>,
+    outputs: Vec<Port>,
+    nodes: usize,
+    #[serde(serialize_with = "as_object")]
+    operators: Vec<(String, usize)>,
+    weight_bytes: u64,
+    weights: Vec<Weight>,
+    /// By the names of nodes.
+    #[serde(serialize_with = "as_object")]
+    source_lines: Vec<(String, String)>,
     graph: Option<String>,
-    /// The names of nodes, with their lines.
-    sources: Vec<(String, String)>,
+}
+
+#[derive(Serialize)]
+struct Port {
+    name: String,
+    r#type: String,
+}
+
+#[derive(Serialize)]
+struct Weight {
+    name: String,
+    dtype: &'static str,
+    dims: Vec<usize>,
+    bytes: u64,
+}
+
+fn as_object<S: Serializer>(pairs: &[(String, impl Serialize)], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_map(pairs.iter().map(|(key, value)| (key, value)))
 }
 
 impl Show {
     pub(crate) fn execute(self) -> Result<()> {
         let description = terminal::working("reading", || {
-            Model::load(&self.model).map(|model| Description::of(model, self.brief))
+            Model::load(&self.model).map(|model| Description::of(&model, self.brief))
         })?;
         if self.json { terminal::print_json(description) } else { terminal::print(description) }
     }
 }
 
 impl Description {
-    fn of(model: Model, is_brief: bool) -> Self {
-        let sources = if is_brief { Vec::new() } else { sources(model.graph()) };
+    fn of(model: &Model, is_brief: bool) -> Self {
+        let (graph, Summary { operators, weights, .. }) = (model.graph(), model.summary());
+        let producer = format!("{} {}", model.producer_name(), model.producer_version());
+        let opset = |(domain, at): (&str, _)| {
+            (if domain.is_empty() { "ai.onnx" } else { domain }.into(), at)
+        };
+        let port = |it: ValueInfo<'_>| Port { name: it.name().into(), r#type: it.type_name() };
+        let weight = |WeightInfo { name, dtype, dims, bytes, .. }| Weight {
+            name,
+            dtype: dtype.name(),
+            dims,
+            bytes: bytes as u64,
+        };
         Self {
-            summary: model.summary(),
+            name: graph.name().into(),
+            producer: producer.trim().into(),
+            ir_version: model.ir_version(),
+            opsets: model.opsets().map(opset).collect(),
+            inputs: graph.inputs().map(port).collect(),
+            outputs: graph.outputs().map(port).collect(),
+            nodes: operators.iter().map(|(_, count)| count).sum(),
+            operators,
+            weight_bytes: weights.iter().map(|weight| weight.bytes as u64).sum(),
+            weights: weights.into_iter().map(weight).collect(),
+            source_lines: if is_brief { Vec::new() } else { sources(graph) },
             graph: (!is_brief).then(|| model.outline()),
-            sources,
-            model,
         }
-    }
-
-    fn node_count(&self) -> usize {
-        self.summary.operators.iter().map(|(_, count)| count).sum()
-    }
-
-    fn weight_bytes(&self) -> u64 {
-        self.summary.weights.iter().map(|weight| weight.bytes as u64).sum()
-    }
-
-    fn producer(&self) -> String {
-        format!("{} {}", self.model.producer_name(), self.model.producer_version()).trim().into()
-    }
-
-    fn opsets(&self) -> impl Iterator<Item = (&str, i64)> {
-        let opsets = self.model.opsets();
-        opsets
-            .map(|(domain, version)| (if domain.is_empty() { "ai.onnx" } else { domain }, version))
     }
 }
 
@@ -81,35 +112,35 @@ fn sources(graph: Graph<'_>) -> Vec<(String, String)> {
 
 impl fmt::Display for Description {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self { model, summary: Summary { operators, weights, .. }, .. } = self;
-        let opsets: Vec<_> = self.opsets().map(|(domain, at)| format!("{domain} {at}")).collect();
+        let Self { opsets, operators, weights, .. } = self;
+        let opsets: Vec<_> = opsets.iter().map(|(domain, at)| format!("{domain} {at}")).collect();
         let facts = [
-            ("name", model.graph().name().to_owned()),
-            ("producer", self.producer()),
-            ("IR version", model.ir_version().to_string()),
+            ("name", self.name.clone()),
+            ("producer", self.producer.clone()),
+            ("IR version", self.ir_version.to_string()),
             ("opsets", opsets.join(", ")),
         ];
         let facts = facts.into_iter().filter(|(_, fact)| !fact.is_empty());
         section(f, "Model", facts.map(|(name, fact)| (name.to_owned(), fact)))?;
-        let value = |value: ValueInfo<'_>| (value.name().to_owned(), value.type_name());
-        section(f, "Inputs", model.graph().inputs().map(value))?;
-        section(f, "Outputs", model.graph().outputs().map(value))?;
+        let port = |port: &Port| (port.name.clone(), port.r#type.clone());
+        section(f, "Inputs", self.inputs.iter().map(port))?;
+        section(f, "Outputs", self.outputs.iter().map(port))?;
 
         let counts = operators.iter().map(|(op, count)| (op.clone(), count.to_string()));
-        section(f, &format!("Nodes: {}", self.node_count()), counts)?;
+        section(f, &format!("Nodes: {}", self.nodes), counts)?;
 
         let elements = weights.iter().map(|it| it.dims.iter().product::<usize>() as u64).sum();
-        let (elements, bytes) = (HumanCount(elements), HumanBytes(self.weight_bytes()));
+        let (elements, bytes) = (HumanCount(elements), HumanBytes(self.weight_bytes));
         let largest = weights.iter().take(LISTED_WEIGHTS).map(|weight| {
-            let WeightInfo { name, dtype, dims, bytes, .. } = weight;
-            (name.clone(), format!("{dtype}{dims:?}, {}", HumanBytes(*bytes as u64)))
+            let Weight { name, dtype, dims, bytes } = weight;
+            (name.clone(), format!("{dtype}{dims:?}, {}", HumanBytes(*bytes)))
         });
         let others = weights.len().saturating_sub(LISTED_WEIGHTS);
         let rest = (others > 0).then(|| ("...".into(), format!("and {others} more")));
         let title = format!("Weights: {}, with {elements} elements in {bytes}", weights.len());
         section(f, &title, largest.chain(rest))?;
 
-        section(f, "Source lines", self.sources.iter().cloned())?;
+        section(f, "Source lines", self.source_lines.iter().cloned())?;
         if let Some(graph) = &self.graph {
             writeln!(f, "{}", paint(HEADING, "Graph"))?;
             graph.lines().try_for_each(|line| writeln!(f, "  {}", Escaped(line)))?;
@@ -132,40 +163,4 @@ fn section(
     let width = widest.min(WIDEST_PADDING);
     writeln!(f, "{}", paint(HEADING, title))?;
     rows.iter().try_for_each(|(name, fact)| writeln!(f, "  {name:width$}  {}", Escaped(fact)))
-}
-
-impl DisplayJson for Description {
-    fn fmt(&self, f: &mut nojson::JsonFormatter<'_, '_>) -> fmt::Result {
-        let (graph, summary) = (self.model.graph(), &self.summary);
-        f.object(|f| {
-            f.member("name", graph.name())?;
-            f.member("producer", self.producer())?;
-            f.member("ir_version", self.model.ir_version())?;
-            f.member("opsets", object(|f| f.members(self.opsets())))?;
-            f.member("inputs", graph.inputs().map(value_json).collect::<Vec<_>>())?;
-            f.member("outputs", graph.outputs().map(value_json).collect::<Vec<_>>())?;
-            f.member("nodes", self.node_count())?;
-            f.member("operators", object(|f| f.members(summary.operators.iter().cloned())))?;
-            f.member("weight_bytes", self.weight_bytes())?;
-            f.member("weights", summary.weights.iter().map(weight_json).collect::<Vec<_>>())?;
-            f.member("source_lines", object(|f| f.members(self.sources.iter().cloned())))?;
-            f.member("graph", &self.graph)
-        })
-    }
-}
-
-fn value_json(value: ValueInfo<'_>) -> impl DisplayJson {
-    object(move |f| {
-        f.member("name", value.name())?;
-        f.member("type", value.type_name())
-    })
-}
-
-fn weight_json(weight: &WeightInfo) -> impl DisplayJson {
-    object(move |f| {
-        f.member("name", &weight.name)?;
-        f.member("dtype", weight.dtype.name())?;
-        f.member("dims", &weight.dims)?;
-        f.member("bytes", weight.bytes)
-    })
 }

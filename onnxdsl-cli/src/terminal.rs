@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use nojson::{DisplayJson, Json};
 pub(crate) use onnxdsl_core::text::Escaped;
 use onnxdsl_core::{Context, Error, Result};
+use serde::Serialize;
 
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
 pub(crate) const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
@@ -28,8 +28,8 @@ pub(crate) fn print(text: impl Display) -> Result<()> {
 }
 
 /// One line of JSON, in printable ASCII so that it is safe on a terminal too.
-pub(crate) fn print_json(value: impl DisplayJson) -> Result<()> {
-    let json = Json(value).to_string();
+pub(crate) fn print_json(value: impl Serialize) -> Result<()> {
+    let json = serde_json::to_string(&value).expect("every key is a string");
     print(fmt::from_fn(|f| {
         json.encode_utf16().try_for_each(|unit| match u8::try_from(unit) {
             Ok(byte @ b' '..=b'~') => write!(f, "{}", char::from(byte)),

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use nojson::{DisplayJson, object};
 use onnxdsl::Result;
 use onnxdsl::testing::{Tolerance, find_cases, run_case};
+use serde::Serialize;
 
 use crate::Verdict;
 use crate::terminal::{self, BAD, Escaped, GOOD, paint};
@@ -31,6 +31,14 @@ pub(crate) struct Test {
     json: bool,
 }
 
+#[derive(Serialize)]
+struct Report {
+    passed: usize,
+    failed: usize,
+    cases: Vec<Outcome>,
+}
+
+#[derive(Serialize)]
 struct Outcome {
     case: String,
     failure: Option<String>,
@@ -47,11 +55,7 @@ impl Test {
         let failed = outcomes.iter().filter(|outcome| outcome.failure.is_some()).count();
         let passed = outcomes.len() - failed;
         if self.json {
-            terminal::print_json(object(|f| {
-                f.member("passed", passed)?;
-                f.member("failed", failed)?;
-                f.member("cases", &outcomes)
-            }))?;
+            terminal::print_json(Report { passed, failed, cases: outcomes })?;
         } else {
             terminal::print(fmt::from_fn(|f| {
                 outcomes.iter().try_for_each(|outcome| outcome.write_failure(f))?;
@@ -71,14 +75,5 @@ impl Outcome {
     fn write_failure(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(failure) = &self.failure else { return Ok(()) };
         writeln!(f, "{} {}: {}", paint(BAD, "FAILED"), Escaped(&self.case), Escaped(failure))
-    }
-}
-
-impl DisplayJson for Outcome {
-    fn fmt(&self, f: &mut nojson::JsonFormatter<'_, '_>) -> fmt::Result {
-        f.object(|f| {
-            f.member("case", &self.case)?;
-            f.member("failure", &self.failure)
-        })
     }
 }

@@ -2,11 +2,13 @@
 //!
 //! JSON is compared member by member, so a later release may add to it.
 
+use std::collections::BTreeMap;
 use std::fs;
 
-use nojson::RawJson;
 use onnxdsl::TensorProto;
 use onnxdsl::prelude::*;
+use serde_json::from_str;
+use serde_json::value::RawValue;
 
 use crate::support::{Done, Folder};
 
@@ -26,13 +28,13 @@ fn folder_with(others: &[(&str, i64, &str)]) -> Folder {
 #[track_caller]
 fn expect_json(done: &Done, status: i32, members: &[(&str, &str)]) {
     assert_eq!((done.status, &*done.err), (status, ""), "{done:?}");
-    let json = RawJson::parse(&done.out).unwrap();
+    let json: &RawValue = from_str(&done.out).unwrap();
     for &(path, expected) in members {
-        let found = path.split('/').try_fold(json.value(), |value, step| match step.parse() {
-            Ok(position) => value.to_array().ok()?.nth(position),
-            Err(_) => value.to_member(step).ok()?.optional(),
+        let found = path.split('/').try_fold(json, |value, step| match step.parse() {
+            Ok(position) => from_str::<Vec<_>>(value.get()).ok()?.into_iter().nth(position),
+            Err(_) => from_str::<BTreeMap<&str, _>>(value.get()).ok()?.remove(step),
         });
-        assert_eq!(found.map(|value| value.as_raw_str()), Some(expected), "{path} in {done:?}");
+        assert_eq!(found.map(RawValue::get), Some(expected), "{path} in {done:?}");
     }
 }
 
