@@ -15,6 +15,7 @@ mod reader;
 mod segment;
 #[cfg(test)]
 mod tests;
+pub(crate) mod wire;
 mod writer;
 
 pub(crate) use decode::Source;

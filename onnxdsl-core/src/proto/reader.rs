@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use prost::encoding::{WireType, decode_key, decode_varint};
-
+use super::wire::{WireType, decode_key, decode_varint};
 use crate::{Error, Name, Result, bail, error};
 
 /// One occurrence of a field.

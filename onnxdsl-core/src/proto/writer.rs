@@ -2,9 +2,8 @@
 
 use std::io::Write;
 
-use prost::encoding::{WireType, encode_key, encode_varint};
-
 use super::raw::{raw_size, write_raw};
+use super::wire::{WireType, encode_key, encode_varint};
 use super::{DataFile, MAX_MESSAGE_BYTES, Place};
 use crate::{Array, Result, ensure};
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::file::{ExternalData, load_model, load_tensor, save_model, save_model_with};
 use crate::ir::{Initializer, Model, Node};
+use crate::proto::wire::field;
 use crate::proto::{encode_model, lay_out_external};
 use crate::{Array, DataType, Op, Result, attributes};
 
@@ -169,12 +170,6 @@ fn the_hugging_face_cache_loads() {
     assert_fails(load(), "a link that leaves");
     fs::write(shared.join(".huggingface-shared-blobs"), "1").unwrap();
     assert!(load().unwrap() == model_of(1.0));
-}
-
-fn field(number: u32, content: &[u8]) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    prost::encoding::bytes::encode(number, &content.to_vec(), &mut bytes);
-    bytes
 }
 
 /// An external `uint16[2]` with these keys and values.

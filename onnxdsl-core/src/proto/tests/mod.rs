@@ -7,6 +7,7 @@ mod oddities;
 mod round_trip;
 mod tensors;
 
+use super::wire::{encode_int32, field};
 use crate::ir::{
     Attribute, AttributeKind, AttributeValue as Value, Attributes, Function, Graph, Initializer,
     Model, Node, NoteFields, Notes, Opsets, SparseInitializer, ValueInfo,
@@ -27,13 +28,6 @@ fn nested_graphs(depth: usize) -> Graph {
         let node = Node::new(Op::If, ["c"], ["y"], attributes!(then_branch = inner));
         Graph { nodes: vec![node], ..Graph::default() }
     })
-}
-
-/// A length-delimited field, put together without the writer.
-fn field(number: u32, content: &[u8]) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    prost::encoding::bytes::encode(number, &content.to_vec(), &mut bytes);
-    bytes
 }
 
 /// The file whose graph has one field, with this number and content.

@@ -24,7 +24,7 @@ fn narrow_elements_fill_bytes_from_the_lowest_bit() {
 
         let mut typed = header.to_vec();
         for &entry in if dtype == DataType::F6E2M3 { elements } else { packed } {
-            prost::encoding::int32::encode(5, &entry.into(), &mut typed);
+            encode_int32(5, &entry.into(), &mut typed);
         }
         assert_eq!(decode_tensor(&typed, &Memory).unwrap(), message);
     }
