@@ -81,7 +81,8 @@ pub use self::failure::attempt;
 pub use self::index::{Index, IntoIndex, StridedSlice};
 pub use self::macros::{Values, ix, script, shape};
 pub use self::model::{
-    Function, Graph, Model, Node, Outputs, RunOptions, SaveOptions, Summary, ValueInfo, WeightInfo,
+    Function, Graph, LoadOptions, Model, Node, Outputs, RunOptions, SaveOptions, Summary,
+    ValueInfo, WeightInfo,
 };
 pub use self::operand::Operand;
 pub use self::optional::{Optional, OptionalItem};

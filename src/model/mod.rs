@@ -5,6 +5,7 @@ mod draw;
 mod function;
 mod graph;
 mod inspect;
+mod load;
 mod metadata;
 #[cfg(feature = "ort")]
 mod onnxruntime;
@@ -14,13 +15,13 @@ mod save;
 mod summary;
 
 use std::fmt;
-use std::path::Path;
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
 pub use function::Function;
 pub use graph::{Graph, Node, ValueInfo};
-use onnxdsl_core::{Context, Name, Value as Data, ensure, error, file, ir, proto, text};
+pub use load::LoadOptions;
+use onnxdsl_core::{Context, Name, Value as Data, ensure, error, ir, proto, text};
 use onnxdsl_eval::{CustomKernel, Plan};
 pub use options::RunOptions;
 pub use save::SaveOptions;
@@ -71,14 +72,6 @@ impl Model {
 
     pub(crate) fn ir(&self) -> &ir::Model {
         &self.0.ir
-    }
-
-    /// Reads a `.onnx` file, or ONNX's textual syntax if the path ends in `.onnxtxt`.
-    ///
-    /// Its data files, if it has any, are mapped into memory. They may be renamed or removed, but
-    /// no program may rewrite them in place while the model or a tensor from it is alive.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        file::load_model(path.as_ref()).map(Self::from_ir)
     }
 
     /// Reads the contents of a `.onnx` file.

@@ -17,7 +17,7 @@ use onnxdsl_core::file::{NamedArrays, safetensors};
 use onnxdsl_core::{Array, DataType, Name, ensure, error};
 use smol_str::format_smolstr;
 
-use crate::{Element, Result, Tensor};
+use crate::{Element, LoadOptions, Result, Tensor};
 
 /// Tensors by name, usually mapped from safetensors files. Cheap to clone.
 ///
@@ -61,14 +61,26 @@ impl Weights {
     ///
     /// If a file cannot be read or is damaged, or a shard lies outside the index's folder.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::load_with(safetensors::load, path.as_ref())
+        Self::load_with(path, LoadOptions::new())
+    }
+
+    /// Like [`load`](Self::load), with options.
+    ///
+    /// ```no_run
+    /// use onnxdsl::{LoadOptions, Weights};
+    ///
+    /// let weights = Weights::load_with("checkpoint", LoadOptions::new().copy_weights(true))?;
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    pub fn load_with(path: impl AsRef<Path>, options: LoadOptions) -> Result<Self> {
+        Self::read(|path| safetensors::load_with(path, options.access), path.as_ref())
     }
 
     pub(crate) fn of(arrays: NamedArrays) -> Self {
         Self { arrays: Arc::new(arrays), ..Self::default() }
     }
 
-    fn load_with(load: fn(&Path) -> Result<NamedArrays>, path: &Path) -> Result<Self> {
+    fn read(load: impl FnOnce(&Path) -> Result<NamedArrays>, path: &Path) -> Result<Self> {
         Ok(Self {
             arrays: Arc::new(load(path)?),
             prefix: Name::default(),

@@ -16,7 +16,7 @@ impl Weights {
     /// As for [`Tensor::load_npy`](crate::Tensor::load_npy), and if the archive would unpack to
     /// over 512 MiB and over 100 times its size.
     pub fn load_npz(path: impl AsRef<Path>) -> Result<Self> {
-        Self::load_with(npz::load, path.as_ref())
+        Self::read(npz::load, path.as_ref())
     }
 
     /// Writes the tensors that [`names`](Self::names) lists, as `numpy.savez` does.

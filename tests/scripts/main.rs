@@ -4,6 +4,7 @@ mod assertions;
 mod branches;
 mod checks;
 mod constant_work;
+mod copied_weights;
 mod diagonals;
 mod disagreements;
 mod empty_loops;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::contents::Contents;
+use super::contents::{Access, Contents};
 use crate::array::SharedBytes;
 use crate::{Array, Name, Result, ensure};
 
@@ -21,8 +21,8 @@ pub(super) fn check_has_content(start: &[u8]) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn map_file(path: &Path) -> Result<SharedBytes> {
+pub(super) fn file_bytes(path: &Path, access: Access) -> Result<SharedBytes> {
     // Opening a pipe would wait for ever.
     ensure!(fs::metadata(path)?.is_file(), "it is not a regular file");
-    Ok(Arc::new(Contents::of(path, u64::MAX)?))
+    Ok(Arc::new(Contents::of(path, u64::MAX, access)?))
 }

@@ -11,6 +11,15 @@ use crate::{Result, ensure};
 /// Smaller files are read, which is quicker and spares the process's limited number of mappings.
 const MAP_FROM_BYTES: u64 = 1 << 20;
 
+/// How a large file gets into memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Access {
+    #[default]
+    Map,
+    /// Nothing is mapped even for a moment, since a file that shrinks then would kill the process.
+    Copy,
+}
+
 pub(super) enum Contents {
     Read(Vec<u8>),
     Mapped(Mmap),
@@ -18,7 +27,7 @@ pub(super) enum Contents {
 
 impl Contents {
     /// Fails on more than `limit` bytes.
-    pub(super) fn of(path: &Path, limit: u64) -> Result<Self> {
+    pub(super) fn of(path: &Path, limit: u64, access: Access) -> Result<Self> {
         let check = |size: u64| {
             ensure!(size <= limit, "it is larger than the limit of {limit} bytes");
             Ok(())
@@ -26,7 +35,7 @@ impl Contents {
         let file = File::open(path)?;
         let size = file.metadata()?.len();
         check(size)?;
-        if size >= MAP_FROM_BYTES {
+        if access == Access::Map && size >= MAP_FROM_BYTES {
             // SAFETY: the mapping is read-only, and this library replaces files, never rewrites
             // them. That no other program does is a documented condition of loading.
             if let Ok(map) = unsafe { Mmap::map(&file) } {

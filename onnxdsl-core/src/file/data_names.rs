@@ -6,7 +6,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
 
-use super::contents::Contents;
+use super::contents::{Access, Contents};
 use super::{folder_of, model_reader};
 use crate::proto::{MAX_MESSAGE_BYTES, Origin, Place};
 use crate::{Array, DataType, Result, error};
@@ -65,7 +65,7 @@ fn names_beside(path: &Path) -> Result<Vec<String>> {
 fn locations(path: &Path) -> Result<BTreeSet<String>> {
     let recorder = Recorder::default();
     if fs::metadata(path)?.len() <= MAX_MESSAGE_BYTES as u64 {
-        let contents = Contents::of(path, MAX_MESSAGE_BYTES as u64)?;
+        let contents = Contents::of(path, MAX_MESSAGE_BYTES as u64, Access::Map)?;
         let _ = model_reader(path)(contents.as_ref(), &recorder);
     }
     Ok(recorder.0.into_inner())

@@ -7,7 +7,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::{load_named_value, map_file};
+use super::{Access, file_bytes, load_named_value};
 use crate::{DataType, Result, Shape, Type, Value, ensure, proto};
 
 /// Fails unless nothing is at `path`, or a file of which `is_ours` holds. `what` describes those.
@@ -44,7 +44,7 @@ pub fn check_value_replaceable(path: &Path, new: Option<&Value>) -> Result<()> {
 
 /// Whether the file at `path` has exactly the bytes that `write` gives. Neither is copied.
 pub fn holds(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> bool {
-    map_file(path).is_ok_and(|bytes| {
+    file_bytes(path, Access::Map).is_ok_and(|bytes| {
         let mut expected = Expected((*bytes).as_ref());
         write(&mut expected).is_ok() && expected.0.is_empty()
     })

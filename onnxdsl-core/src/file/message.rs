@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::contents::Contents;
+use super::contents::{Access, Contents};
 use super::resolve_beside;
 use crate::array::SharedBytes;
 use crate::proto::{MAX_MESSAGE_BYTES, Origin, Place, from_raw, packed_bits, raw_size};
@@ -19,6 +19,7 @@ const MAX_COPIES: usize = 8;
 /// Inline tensors are copied, so what is loaded never depends on this file, only on data files.
 pub(super) struct MessageFile<'a> {
     path: &'a Path,
+    access: Access,
     contents: Contents,
     /// By their real paths.
     data_files: RefCell<FxHashMap<PathBuf, OpenData>>,
@@ -33,10 +34,11 @@ impl<'a> MessageFile<'a> {
     /// Runs `decode` on the file's bytes. Errors name the file.
     pub(super) fn load<T>(
         path: &'a Path,
+        access: Access,
         decode: impl FnOnce(&[u8], &dyn Origin) -> Result<T>,
     ) -> Result<T> {
-        Contents::of(path, MAX_MESSAGE_BYTES as u64)
-            .map(|contents| Self { path, contents, data_files: RefCell::default() })
+        Contents::of(path, MAX_MESSAGE_BYTES as u64, access)
+            .map(|contents| Self { path, access, contents, data_files: RefCell::default() })
             .and_then(|file| decode(file.contents.as_ref(), &file))
             .context(|| format!("cannot load `{}`", path.display()))
     }
@@ -46,7 +48,7 @@ impl<'a> MessageFile<'a> {
         let data = match data_files.entry(resolve_beside(self.path, &place.location)?) {
             Entry::Occupied(open) => open.into_mut(),
             Entry::Vacant(new) => {
-                let bytes = Arc::new(Contents::of(new.key(), u64::MAX)?);
+                let bytes = Arc::new(Contents::of(new.key(), u64::MAX, self.access)?);
                 new.insert(OpenData { bytes, copied: 0 })
             }
         };

@@ -16,8 +16,9 @@ mod tests;
 use std::path::Path;
 
 pub use arrays::NamedArrays;
-use arrays::{check_has_content, map_file};
+use arrays::{check_has_content, file_bytes};
 pub use atomic::write_atomically;
+pub use contents::Access;
 pub use implied::{check_replaceable, check_value_replaceable, holds};
 use location::resolve_beside;
 use message::MessageFile;
@@ -31,7 +32,11 @@ use crate::{Name, Result, Type, Value, text};
 ///
 /// External data is mapped, not read; the model's own file is not needed afterwards.
 pub fn load_model(path: &Path) -> Result<Model> {
-    MessageFile::load(path, model_reader(path))
+    load_model_with(path, Access::Map)
+}
+
+pub fn load_model_with(path: &Path, access: Access) -> Result<Model> {
+    MessageFile::load(path, access, model_reader(path))
 }
 
 fn model_reader(path: &Path) -> fn(&[u8], &dyn Origin) -> Result<Model> {
@@ -46,7 +51,7 @@ fn is_text(path: &Path) -> bool {
 
 /// The `TensorProto` in a `.pb` file.
 pub fn load_tensor(path: &Path) -> Result<TensorMessage> {
-    MessageFile::load(path, proto::decode_tensor)
+    MessageFile::load(path, Access::Map, proto::decode_tensor)
 }
 
 pub fn save_tensor(tensor: &TensorMessage, path: &Path) -> Result<()> {
@@ -59,7 +64,7 @@ pub fn load_value(path: &Path, ty: &Type) -> Result<Value> {
 }
 
 pub fn load_named_value(path: &Path, ty: &Type) -> Result<(Name, Value)> {
-    MessageFile::load(path, |bytes, origin| proto::decode_value(bytes, ty, origin))
+    MessageFile::load(path, Access::Map, |bytes, origin| proto::decode_value(bytes, ty, origin))
 }
 
 pub fn save_value(value: &Value, name: &str, path: &Path) -> Result<()> {

@@ -12,7 +12,7 @@ use rawzip::{
 use super::header::{Header, Item};
 use super::npy;
 use crate::array::element_count;
-use crate::file::{NamedArrays, check_has_content, map_file, write_atomically};
+use crate::file::{Access, NamedArrays, check_has_content, file_bytes, write_atomically};
 use crate::{Array, Context, Error, Result, bail, ensure, error};
 
 /// An archive may unpack to this many times its size, or to `MIN_ALLOWANCE` if that is more.
@@ -28,7 +28,7 @@ pub enum Compression {
 
 /// Reads every array into memory.
 pub fn load(path: &Path) -> Result<NamedArrays> {
-    map_file(path)
+    file_bytes(path, Access::Map)
         .and_then(|bytes| decode((*bytes).as_ref()))
         .context(|| format!("cannot load `{}`", path.display()))
 }

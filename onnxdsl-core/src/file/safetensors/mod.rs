@@ -13,7 +13,7 @@ pub use read::decode;
 pub use shards::decode_index;
 pub use write::write;
 
-use super::{NamedArrays, map_file, write_atomically};
+use super::{Access, NamedArrays, file_bytes, write_atomically};
 use crate::{Context, DataType, Result, error};
 
 /// The one key of a header that is not a tensor.
@@ -48,13 +48,17 @@ pub fn holds(dtype: DataType) -> bool {
 
 /// Maps a safetensors file, the shards that a `.json` index lists, or a folder with either.
 pub fn load(path: &Path) -> Result<NamedArrays> {
+    load_with(path, Access::Map)
+}
+
+pub fn load_with(path: &Path, access: Access) -> Result<NamedArrays> {
     let naming = |path: &Path| format!("cannot load `{}`", path.display());
     let file = if path.is_dir() { find_in(path).context(|| naming(path))? } else { path.into() };
     let is_index = file.extension().is_some_and(|extension| extension == "json");
     let arrays = if is_index {
-        shards::load(&file)
+        shards::load(&file, access)
     } else {
-        map_file(&file).and_then(|bytes| decode(&bytes))
+        file_bytes(&file, access).and_then(|bytes| decode(&bytes))
     };
     arrays.context(|| naming(&file))
 }

@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 use std::path::Path;
 
 use super::{decode, json};
-use crate::file::{NamedArrays, check_has_content, map_file, resolve_beside};
+use crate::file::{Access, NamedArrays, check_has_content, file_bytes, resolve_beside};
 use crate::{Context, Name, Result, ensure, error};
 
 /// For each shard that an index names, the tensors that it should hold.
@@ -21,16 +21,16 @@ pub fn decode_index(bytes: &[u8]) -> Result<BTreeMap<Name, Vec<Name>>> {
     Ok(shards)
 }
 
-pub(super) fn load(index: &Path) -> Result<NamedArrays> {
+pub(super) fn load(index: &Path, access: Access) -> Result<NamedArrays> {
     // By real path, so that a file is read once however many ways the index spells it.
     let mut files = BTreeMap::new();
     let mut arrays = NamedArrays::new();
-    for (shard, names) in decode_index((*map_file(index)?).as_ref())? {
+    for (shard, names) in decode_index((*file_bytes(index, access)?).as_ref())? {
         let take = || {
             let held = match files.entry(resolve_beside(index, &shard)?) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => {
-                    let held = decode(&map_file(new.key())?)?;
+                    let held = decode(&file_bytes(new.key(), access)?)?;
                     new.insert(held)
                 }
             };
