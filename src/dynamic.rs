@@ -117,6 +117,17 @@ impl Value {
         }
     }
 
+    /// The type as text, as [`ValueInfo::type_name`](crate::ValueInfo::type_name) spells it.
+    ///
+    /// ```
+    /// use onnxdsl::{Value, tensor};
+    ///
+    /// assert_eq!(Value::from(tensor![[1_i64, 2]]).type_name(), "int64[1, 2]");
+    /// ```
+    pub fn type_name(&self) -> String {
+        self.handle().ty().to_string()
+    }
+
     /// This value under its Rust type, such as `Tensor<f32>`. Nothing is copied or converted.
     ///
     /// # Errors

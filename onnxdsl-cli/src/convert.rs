@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use onnxdsl::{Model, Result};
-use onnxdsl_core::Context;
 
-use crate::terminal;
+use crate::{terminal, within};
 
 /// Rewrites a model to mean the same at another opset.
 #[derive(clap::Args)]
@@ -23,10 +22,8 @@ pub(crate) struct Convert {
 impl Convert {
     pub(crate) fn execute(self) -> Result<()> {
         terminal::working("converting", || {
-            let converted = Model::load(&self.model)?.to_opset(self.opset);
-            converted
-                .context(|| format!("cannot convert `{}`", self.model.display()))?
-                .save(&self.out)
+            let failed = within(format!("cannot convert `{}`", self.model.display()));
+            Model::load(&self.model)?.to_opset(self.opset).map_err(failed)?.save(&self.out)
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use onnxdsl_core::{Result, bail, draw, file};
+use onnxdsl::{Model, Result};
 
 /// Draws a model, with its shapes, subgraphs and functions.
 #[derive(clap::Args)]
@@ -16,12 +16,6 @@ pub(crate) struct Draw {
 
 impl Draw {
     pub(crate) fn execute(self) -> Result<()> {
-        let render = match self.out.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("svg") => draw::to_svg,
-            Some("dot" | "gv") => draw::to_dot,
-            _ => bail!("cannot write `{}`: it must end in .svg or .dot", self.out.display()),
-        };
-        let picture = render(&file::load_model(&self.model)?);
-        file::write_atomically(&self.out, |out| Ok(out.write_all(picture.as_bytes())?))
+        Model::load(&self.model)?.draw(&self.out)
     }
 }

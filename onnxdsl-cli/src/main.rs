@@ -11,9 +11,11 @@ mod terminal;
 mod test;
 mod to_rust;
 
+use std::fmt::Display;
 use std::process::ExitCode;
 
 use clap::Parser;
+use onnxdsl::Error;
 
 /// Works with ONNX models.
 #[derive(Parser)]
@@ -49,6 +51,11 @@ fn main() -> ExitCode {
         Command::ToRust(to_rust) => to_rust.execute(),
     };
     exit_status(outcome.map(|()| Verdict::Passed))
+}
+
+/// Says what was being done when an error happened.
+fn within(context: impl Display) -> impl FnOnce(Error) -> Error {
+    move |cause| Error::new(format!("{context}: {}", cause.message()))
 }
 
 /// As with `diff` and `grep`, 1 is an answer and 2 is trouble.

@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use onnxdsl::{Graph, Model, Result};
-use onnxdsl_core::Context;
 use serde::Serialize;
 
-use crate::terminal;
+use crate::{terminal, within};
 
 /// Folds constants and removes needless nodes, keeping the results, the interface and the opset.
 #[derive(clap::Args)]
@@ -39,8 +38,9 @@ impl Optimize {
     /// Gives the numbers of nodes before and after.
     fn rewrite(&self) -> Result<[usize; 2]> {
         let model = Model::load(&self.model)?;
-        let smaller =
-            model.optimize().context(|| format!("cannot optimise `{}`", self.model.display()))?;
+        let smaller = model
+            .optimize()
+            .map_err(within(format!("cannot optimise `{}`", self.model.display())))?;
         smaller.save(&self.out)?;
         Ok([&model, &smaller].map(|model| {
             let bodies = model.functions().map(|function| function.body());

@@ -1,15 +1,11 @@
 //! `onnxdsl run`: evaluates a model on inputs from files.
 
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
-use onnxdsl_core::file::{self, numpy::npy};
-use onnxdsl_core::ir::Graph;
-use onnxdsl_core::text::write_value;
-use onnxdsl_core::{Context, Name, Result, Type, Value, bail, error};
-use onnxdsl_eval::{Plan, RunOptions};
+use onnxdsl::{Error, Graph, Model, Result, RunOptions, Value, ValueInfo, Values};
 
 use crate::terminal::{self, Escaped};
+use crate::within;
 
 /// Runs a model, and prints or saves its results.
 #[derive(clap::Args)]
@@ -41,91 +37,68 @@ pub(crate) struct Run {
 
 impl Run {
     pub(crate) fn execute(self) -> Result<()> {
-        let model = file::load_model(&self.model)?;
-        let cannot_run = || format!("cannot run `{}`", self.model.display());
-        let plan = Plan::new(&model).context(cannot_run)?;
-        let named = self.named.iter().map(|argument| read_named(argument, &model.graph));
-        let mut inputs = named.collect::<Result<_>>()?;
-        if let Some(folder) = &self.inputs {
-            read_folder(folder, &model.graph, &mut inputs)?;
-        }
-        let options = RunOptions {
-            seed: self.seed,
-            memory_limit: self.max_memory,
-            trip_limit: self.max_trips,
-            threads: self.threads,
-            observer: None,
-        };
-        let results = terminal::working("running", || plan.run_with(inputs, options));
-        let results = results.context(cannot_run)?;
+        let model = Model::load(&self.model)?;
+        let inputs = self.read_inputs(model.graph())?;
+        let inputs: Vec<_> = inputs.iter().map(|(name, it)| (*name, it as &dyn Values)).collect();
+        let outputs =
+            terminal::working("running", || model.run_named_with(&inputs, &self.options()))
+                .map_err(within(format!("cannot run `{}`", self.model.display())))?;
         match &self.outputs {
-            Some(folder) => write_folder(folder, &model.graph, &results),
-            None => print(&model.graph, &results),
+            Some(folder) => outputs.save(folder),
+            None => outputs.iter().try_for_each(|(name, value)| {
+                terminal::print(format_args!("{}: {}\n{value}\n", Escaped(name), value.type_name()))
+            }),
         }
+    }
+
+    fn options(&self) -> RunOptions<'static> {
+        let options = RunOptions::new().threads(self.threads);
+        let options = self.seed.into_iter().fold(options, RunOptions::seed);
+        let options = self.max_memory.into_iter().fold(options, RunOptions::max_memory);
+        self.max_trips.into_iter().fold(options, RunOptions::max_trips)
+    }
+
+    /// The named inputs, and then from the folder the required ones that they lack.
+    fn read_inputs<'a>(&self, graph: Graph<'a>) -> Result<Vec<(&'a str, Value)>> {
+        let named = self.named.iter().map(|argument| read_named(argument, graph));
+        let mut inputs: Vec<_> = named.collect::<Result<_>>()?;
+        let Some(folder) = &self.inputs else { return Ok(inputs) };
+        for (position, input) in graph.inputs().enumerate() {
+            if inputs[..self.named.len()].iter().all(|(name, _)| *name != input.name()) {
+                inputs.push(read(input, &folder.join(format!("input_{position}.pb")))?);
+            }
+        }
+        Ok(inputs)
     }
 }
 
-fn parse_bytes(text: &str) -> Result<usize> {
+fn parse_bytes(text: &str) -> Result<usize, &'static str> {
     let digits = text.trim_end_matches(char::is_alphabetic);
     let unit: usize = match &*text[digits.len()..].to_ascii_uppercase() {
         "" => 1,
         "K" => 1 << 10,
         "M" => 1 << 20,
         "G" => 1 << 30,
-        _ => bail!("the units are K, M and G"),
+        _ => return Err("the units are K, M and G"),
     };
-    let count: usize = digits.parse().map_err(|_| error!("expected a whole number"))?;
-    count.checked_mul(unit).ok_or_else(|| error!("it is too large"))
+    let count: usize = digits.parse().map_err(|_| "expected a whole number")?;
+    count.checked_mul(unit).ok_or("it is too large")
 }
 
-fn read_named(argument: &str, graph: &Graph) -> Result<(Name, Value)> {
+fn read_named<'a>(argument: &str, graph: Graph<'a>) -> Result<(&'a str, Value)> {
     // A name may itself hold a `=`, and so may a path.
-    let splits = argument.match_indices('=').map(|(at, _)| (&argument[..at], &argument[at + 1..]));
-    let mut matches = splits.filter_map(|(name, path)| {
-        Some((graph.inputs.iter().find(|input| input.name == name)?, Path::new(path)))
-    });
-    let Some((input, path)) = matches.next() else {
-        let names: Vec<_> = graph.inputs.iter().map(|input| &input.name).collect();
-        bail!("expected NAME=FILE, found `{argument}`; the model's inputs are {names:?}");
-    };
-    let value = read_value(path, &input.ty).context(|| format!("input `{}`", input.name))?;
-    Ok((input.name.clone(), value))
-}
-
-fn read_value(path: &Path, ty: &Type) -> Result<Value> {
-    match path.extension() {
-        Some(extension) if extension.eq_ignore_ascii_case("pb") => file::load_value(path, ty),
-        _ => npy::load(path).map(Value::from),
-    }
-}
-
-/// Adds the required inputs that `given` lacks.
-fn read_folder(folder: &Path, graph: &Graph, given: &mut Vec<(Name, Value)>) -> Result<()> {
-    let named = given.len();
-    for (position, input) in graph.required_inputs().enumerate() {
-        if given[..named].iter().all(|(name, _)| *name != input.name) {
-            let value = file::load_value(&folder.join(format!("input_{position}.pb")), &input.ty);
-            given.push((input.name.clone(), value.context(|| format!("input `{}`", input.name))?));
+    for (at, _) in argument.match_indices('=') {
+        if let Some(input) = graph.all_inputs().find(|input| input.name() == &argument[..at]) {
+            return read(input, Path::new(&argument[at + 1..]));
         }
     }
-    Ok(())
+    let names: Vec<_> = graph.all_inputs().map(ValueInfo::name).collect();
+    Err(Error::new(format!(
+        "expected NAME=FILE, found `{argument}`; the model's inputs are {names:?}"
+    )))
 }
 
-fn print(graph: &Graph, results: &[Value]) -> Result<()> {
-    graph.outputs.iter().zip(results).try_for_each(|(output, value)| {
-        let elements = fmt::from_fn(|f| write_value(value, f));
-        terminal::print(format_args!("{}: {}\n{elements}\n", Escaped(&output.name), value.ty()))
-    })
-}
-
-fn write_folder(folder: &Path, graph: &Graph, results: &[Value]) -> Result<()> {
-    let path_of = |position| folder.join(format!("output_{position}.pb"));
-    for (position, value) in results.iter().enumerate() {
-        file::check_value_replaceable(&path_of(position), Some(value))?;
-    }
-    fs::create_dir_all(folder).context(|| format!("cannot make `{}`", folder.display()))?;
-    for (position, (output, value)) in graph.outputs.iter().zip(results).enumerate() {
-        file::save_value(value, &output.name, &path_of(position))?;
-    }
-    Ok(())
+fn read<'a>(input: ValueInfo<'a>, path: &Path) -> Result<(&'a str, Value)> {
+    let name = input.name();
+    Ok((name, input.load_value(path).map_err(within(format!("input `{name}`")))?))
 }

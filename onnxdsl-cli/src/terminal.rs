@@ -8,14 +8,32 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-pub(crate) use onnxdsl_core::text::Escaped;
-use onnxdsl_core::{Context, Error, Result};
+use onnxdsl::{Error, Result};
 use serde::Serialize;
+
+use crate::within;
 
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
 pub(crate) const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default();
 pub(crate) const HEADING: Style = Style::new().bold();
+
+/// Text without control characters, line separators or changes of direction.
+pub(crate) struct Escaped<'a>(pub(crate) &'a str);
+
+impl Display for Escaped<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|c| match c {
+            '\0'..='\x1f'
+            | '\x7f'..='\u{9f}'
+            | '\u{2028}'..='\u{202e}'
+            | '\u{2066}'..='\u{2069}' => {
+                write!(f, "{}", c.escape_unicode())
+            }
+            _ => write!(f, "{c}"),
+        })
+    }
+}
 
 /// Writes to standard output. Colours are dropped unless that is a terminal and `NO_COLOR` is unset.
 pub(crate) fn print(text: impl Display) -> Result<()> {
@@ -23,7 +41,7 @@ pub(crate) fn print(text: impl Display) -> Result<()> {
     match write!(out, "{text}").and_then(|()| out.flush()) {
         // A reader such as `head` has seen enough.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        printed => printed.context(|| "cannot write to standard output"),
+        printed => printed.map_err(Error::from).map_err(within("cannot write to standard output")),
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use onnxdsl::Model;
-use onnxdsl_core::{Context, Result, ensure};
+use onnxdsl::{Error, Model, Result};
 
 use crate::terminal::{self, Escaped};
+use crate::within;
 
 /// Writes a model as a Rust #[script], with its weights in a safetensors file beside it.
 ///
@@ -22,13 +22,15 @@ pub(crate) struct ToRust {
 
 impl ToRust {
     pub(crate) fn execute(self) -> Result<()> {
-        if let Some(out) = &self.out {
-            let is_rust = out.extension().is_some_and(|extension| extension == "rs");
-            ensure!(is_rust, "cannot write `{}`: it must end in .rs", out.display());
+        if let Some(out) = self.out.as_ref().filter(|out| out.extension() != Some("rs".as_ref())) {
+            return Err(Error::new(format!(
+                "cannot write `{}`: it must end in .rs",
+                out.display()
+            )));
         }
         let script = terminal::working("translating", || {
-            let naming = || format!("cannot write `{}` as Rust", self.model.display());
-            Model::load(&self.model)?.to_rust().context(naming)
+            let failed = within(format!("cannot write `{}` as Rust", self.model.display()));
+            Model::load(&self.model)?.to_rust().map_err(failed)
         })?;
         let Some(out) = self.out else { return terminal::print(script.source()) };
         let weights = terminal::working("saving", || script.save(&out))?;

@@ -16,7 +16,7 @@ pub struct Node<'a>(pub(crate) &'a ir::Node);
 
 /// An input or output of a [`Graph`].
 #[derive(Clone, Copy)]
-pub struct ValueInfo<'a>(&'a ir::ValueInfo);
+pub struct ValueInfo<'a>(pub(super) &'a ir::ValueInfo);
 
 impl<'a> Graph<'a> {
     /// The name, which for an export is the script's.
@@ -27,6 +27,21 @@ impl<'a> Graph<'a> {
     /// The inputs that a caller must give.
     pub fn inputs(self) -> impl Iterator<Item = ValueInfo<'a>> {
         self.0.required_inputs().map(ValueInfo)
+    }
+
+    /// The [inputs](Self::inputs) and those that have a default, which a caller may give by name.
+    ///
+    /// ```
+    /// let model: onnxdsl::Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     scale (float x, float by = {2}) => (float y) { y = Mul (x, by) }
+    /// "#
+    /// .parse()?;
+    /// assert_eq!((model.graph().inputs().count(), model.graph().all_inputs().count()), (1, 2));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    pub fn all_inputs(self) -> impl ExactSizeIterator<Item = ValueInfo<'a>> {
+        self.0.inputs.iter().map(ValueInfo)
     }
 
     /// The outputs.

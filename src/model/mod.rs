@@ -13,6 +13,7 @@ mod optimize;
 mod options;
 mod save;
 mod summary;
+mod value_files;
 
 use std::fmt;
 use std::str::FromStr;
@@ -29,7 +30,7 @@ pub use summary::{Summary, WeightInfo};
 
 use crate::handle::Handle;
 use crate::values::{Flattened, assemble};
-use crate::{FromValues, Result, Values};
+use crate::{FromValues, Result, Value, Values};
 
 /// An ONNX model, built by an [`Export`](crate::Export) or loaded from a file. Cheap to clone.
 ///
@@ -246,5 +247,17 @@ impl Outputs {
     /// The names, in the model's order.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.0.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// The names and values, in the model's order.
+    ///
+    /// ```no_run
+    /// for (name, value) in onnxdsl::Model::load("model.onnx")?.run_named(&[])?.iter() {
+    ///     println!("{name} = {value}");
+    /// }
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, Value)> {
+        self.0.iter().map(|(name, handle)| (name.as_str(), Value::of(handle.clone())))
     }
 }
