@@ -15,7 +15,7 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 from huggingface_hub import hf_hub_download
-from programs import program
+from programs import RELEASE, program
 
 
 def reference(name: str) -> Any:
@@ -29,9 +29,8 @@ def session(path: Path) -> ort.InferenceSession:
 
 def eager_result(example: str, weights: str, out: Path) -> np.ndarray:
     """Exports the example, and gives what its script returned eagerly for its sample."""
-    command = ["cargo", "run", "-q", "--release", "--example", example, "--"]
     options = ["--verify", "--weights", weights, "--out", str(out)]
-    return np.array(json.loads(subprocess.check_output(command + options)))
+    return np.array(json.loads(subprocess.check_output([program(example, RELEASE), *options])))
 
 
 def checkpoint(name: str) -> str:
