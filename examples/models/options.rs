@@ -1,13 +1,14 @@
-//! The command line that the examples share, and the download behind it.
+//! The command line that the examples share.
 
+mod hub;
+
+use std::env;
 use std::error::Error;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::{env, fs, io};
 
 use clap::Parser;
-use indicatif::{ProgressBar, ProgressStyle};
-use ureq::tls::{RootCerts, TlsConfig};
+use hub::Hub;
 
 pub type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
@@ -36,41 +37,9 @@ pub fn run(example: fn(&Options) -> Outcome) -> ExitCode {
 impl Options {
     /// The file from the command line, or else `file` of the repository, downloaded once.
     pub fn weights_or_download(&self, repository: &str, file: &str) -> Outcome<PathBuf> {
-        if let Some(path) = &self.weights {
-            return Ok(path.clone());
+        match &self.weights {
+            Some(path) => Ok(path.clone()),
+            None => Hub::new(|name| env::var(name).ok()).fetch(repository, file),
         }
-        let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("../../target/models")
-            .join(repository)
-            .join(file);
-        if !path.exists() {
-            let hub = env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into());
-            let url = format!("{hub}/{repository}/resolve/main/{file}");
-            download(&url, &path).map_err(|cause| format!("cannot download {url}: {cause}"))?;
-        }
-        Ok(path)
     }
-}
-
-/// The file gets its name only when it is whole.
-fn download(url: &str, path: &Path) -> Outcome {
-    // It fails only if there is a provider already.
-    #[allow(deprecated, reason = "public weights need no post-quantum secrecy")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
-    let agent = ureq::Agent::config_builder().tls_config(tls).build().new_agent();
-    let body = agent.get(url).call()?.into_body();
-    let style = ProgressStyle::with_template("downloading {wide_bar} {bytes}/{total_bytes} {eta}")?;
-    let bar = body
-        .content_length()
-        .map_or_else(ProgressBar::no_length, ProgressBar::new)
-        .with_style(style);
-
-    let folder = path.parent().ok_or("the path has no folder")?;
-    fs::create_dir_all(folder)?;
-    let mut partial = tempfile::NamedTempFile::new_in(folder)?;
-    io::copy(&mut bar.wrap_read(body.into_reader()), &mut partial)?;
-    partial.persist(path)?;
-    bar.finish_and_clear();
-    Ok(())
 }
