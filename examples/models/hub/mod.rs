@@ -95,8 +95,10 @@ impl Hub {
             commit = commit.or(header("x-repo-commit").filter(is_hash).map(String::from));
             url = match (response.status().as_u16(), header("location")) {
                 (200, _) => return Ok((response.into_body(), commit)),
-                (300..400, Some(path)) if path.starts_with('/') => (origin(&url) + path).parse()?,
-                (300..400, Some(other)) => other.parse()?,
+                (301..=308, Some(path)) if path.starts_with('/') => {
+                    (origin(&url) + path).parse()?
+                }
+                (301..=308, Some(other)) => other.parse()?,
                 (status @ (401 | 403), _) => {
                     return Err(format!("status {status}; HF_TOKEN must give access to it").into());
                 }
