@@ -125,7 +125,10 @@ impl Value {
     /// assert_eq!(Value::from(tensor![[1_i64, 2]]).type_name(), "int64[1, 2]");
     /// ```
     pub fn type_name(&self) -> String {
-        self.handle().ty().to_string()
+        match self.handle() {
+            Handle::Data(data) => data.ty().to_string(),
+            traced => traced.ty().to_string(),
+        }
     }
 
     /// This value under its Rust type, such as `Tensor<f32>`. Nothing is copied or converted.
