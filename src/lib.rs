@@ -45,8 +45,8 @@ pub use onnxdsl_core::{DataType, Element, Error, Result};
 pub use self::__private::macros::{Values, ix, script, shape};
 pub use self::index::{Index, IntoIndex, StridedSlice};
 pub use self::model::{
-    Function, Graph, Model, Node, Outputs, RunOptions, RustScript, SaveOptions, Summary, ValueInfo,
-    WeightInfo, Weights,
+    Function, Graph, LoadOptions, Model, Node, Outputs, RunOptions, RustScript, SaveOptions,
+    Summary, ValueInfo, WeightInfo, Weights,
 };
 pub use self::tensor::{Layout, Tensor, TensorProto};
 pub use self::trace::{Export, GraphBuilder, attempt, eagerly};

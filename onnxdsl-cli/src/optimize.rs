@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use onnxdsl::{Graph, Model, Result};
-use onnxdsl_core::Context;
+use serde::Serialize;
 
-use crate::terminal;
+use crate::{terminal, within};
 
 /// Folds constants and removes needless nodes, keeping the results, the interface and the opset.
 #[derive(clap::Args)]
@@ -20,23 +20,27 @@ pub(crate) struct Optimize {
     json: bool,
 }
 
+#[derive(Serialize)]
+struct Report {
+    nodes_before: usize,
+    nodes_after: usize,
+}
+
 impl Optimize {
     pub(crate) fn execute(self) -> Result<()> {
         let [before, after] = terminal::working("optimising", || self.rewrite())?;
         if !self.json {
             return terminal::print(format_args!("nodes: {before} before, {after} after\n"));
         }
-        terminal::print_json(nojson::object(|f| {
-            f.member("nodes_before", before)?;
-            f.member("nodes_after", after)
-        }))
+        terminal::print_json(Report { nodes_before: before, nodes_after: after })
     }
 
     /// Gives the numbers of nodes before and after.
     fn rewrite(&self) -> Result<[usize; 2]> {
         let model = Model::load(&self.model)?;
-        let smaller =
-            model.optimize().context(|| format!("cannot optimise `{}`", self.model.display()))?;
+        let smaller = model
+            .optimize()
+            .map_err(within(format!("cannot optimise `{}`", self.model.display())))?;
         smaller.save(&self.out)?;
         Ok([&model, &smaller].map(|model| {
             let bodies = model.functions().map(|function| function.body());

@@ -5,6 +5,7 @@ mod draw;
 mod function;
 mod graph;
 mod inspect;
+mod load;
 mod metadata;
 #[cfg(feature = "ort")]
 mod onnxruntime;
@@ -13,19 +14,20 @@ mod options;
 mod save;
 mod summary;
 mod to_rust;
+mod value_files;
 mod weights;
 
 use std::fmt;
-use std::path::Path;
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
 use onnxdsl_core::graph::WorkModel;
-use onnxdsl_core::{Context, Name, Value as Data, ensure, error, file, ir, proto, text};
+use onnxdsl_core::{Context, Name, Value as Data, ensure, error, ir, proto, text};
 use onnxdsl_eval::{CustomKernel, Plan};
 
 pub use self::function::Function;
 pub use self::graph::{Graph, Node, ValueInfo};
+pub use self::load::LoadOptions;
 pub use self::options::RunOptions;
 pub use self::save::SaveOptions;
 pub use self::summary::{Summary, WeightInfo};
@@ -35,7 +37,7 @@ use crate::trace::Handle;
 use crate::values::{Flattened, assemble};
 #[cfg(feature = "ort")]
 use crate::verify::onnxruntime::{Failure, Session};
-use crate::{FromValues, Result, Values};
+use crate::{FromValues, Result, Value, Values};
 
 /// An ONNX model, built by an [`Export`](crate::Export) or loaded from a file. Cheap to clone.
 ///
@@ -78,14 +80,6 @@ impl Model {
 
     pub(crate) fn ir(&self) -> &ir::Model {
         &self.0.ir
-    }
-
-    /// Reads a `.onnx` file, or ONNX's textual syntax if the path ends in `.onnxtxt`.
-    ///
-    /// Its data files, if it has any, are mapped into memory. They may be renamed or removed, but
-    /// no program may rewrite them in place while the model or a tensor from it is alive.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        file::load_model(path.as_ref()).map(Self::from_ir)
     }
 
     /// Reads the contents of a `.onnx` file.
@@ -260,5 +254,17 @@ impl Outputs {
     /// The names, in the model's order.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.0.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// The names and values, in the model's order.
+    ///
+    /// ```no_run
+    /// for (name, value) in onnxdsl::Model::load("model.onnx")?.run_named(&[])?.iter() {
+    ///     println!("{name} = {value}");
+    /// }
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, Value)> {
+        self.0.iter().map(|(name, handle)| (name.as_str(), Value::of(handle.clone())))
     }
 }
