@@ -124,8 +124,12 @@ impl<'a> Importer<'a> {
     fn resolve(&mut self, name: &'a Name, reader: Option<&Node>) -> ValueId {
         let found = self.scopes.iter().rev().find_map(|scope| scope.get(name));
         found.copied().unwrap_or_else(|| {
-            let what = if reader.is_some() { "" } else { "output " };
-            self.report(error!("{what}`{name}` is not defined"), reader);
+            let fault = match (reader, name.is_empty()) {
+                (Some(_), _) => error!("`{name}` is not defined"),
+                (None, false) => error!("the graph's outputs: `{name}` is not defined"),
+                (None, true) => error!("an output of a graph has no name"),
+            };
+            self.report(fault, reader);
             let value = self.new_value(name);
             self.scopes[0].insert(name, value);
             value

@@ -1,7 +1,7 @@
 //! Where a constant goes: into an expression, a variable, or the file of weights.
 
 use super::literals::{self, element_type};
-use super::names::{first_free, weight_hint};
+use super::names::weight_hint;
 use super::syntax::{Binding, Expr, Id, LetKind, Statement, Usage, declared, text};
 use super::translator::Translator;
 use crate::file::safetensors;
@@ -54,9 +54,7 @@ impl Translator<'_> {
             dtype if safetensors::holds(dtype) => constant.clone(),
             _ => literals::widened(constant).filter(|wide| safetensors::holds(wide.dtype()))?,
         };
-        let is_taken =
-            |name: &str| name == safetensors::METADATA || self.weights.contains_key(name);
-        let (name, dtype) = (first_free(&self.values[id].name, is_taken), stored.dtype());
+        let (name, dtype) = (self.weight_names.lend(&self.values[id].name), stored.dtype());
         let read = text(format!("weights.get::<{}>({name:?})?", element_type(dtype)));
         self.values[id].hint = weight_hint(&name);
         self.weights.insert(Name::from(name), (id, stored));

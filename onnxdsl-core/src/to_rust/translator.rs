@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::indexing::Selection;
 use super::syntax::{Binding, Block, Expr, Id, LetKind, Statement, Usage};
 use super::{names, syntax};
+use crate::file::safetensors;
 use crate::graph::{BlockId, Mistake, NodeId, ValueId, WorkGraph, WorkNode};
 use crate::infer::Fact;
 use crate::ir::{Attribute, AttributeValue, Opsets};
@@ -20,6 +21,7 @@ pub(super) struct Translator<'m> {
     pub(super) values: Vec<Value<'m>>,
     /// What the stored weights are called in their file, and the variables that hold them.
     pub(super) weights: FxHashMap<Name, (Id, Array)>,
+    pub(super) weight_names: names::Pool,
     pub(super) opsets: &'m Opsets,
     /// The blocks that are being written, outermost first.
     pub(super) blocks: Vec<Vec<Statement>>,
@@ -96,7 +98,9 @@ impl<'m> Translator<'m> {
     pub(super) fn new(graph: &'m WorkGraph, mistakes: &[Mistake], opsets: &'m Opsets) -> Self {
         let broken = mistakes.iter().filter(|it| it.is_broken).map(|it| it.node).collect();
         let (values, weights, blocks, ids) = Default::default();
-        Self { graph, broken, values, weights, opsets, blocks, ids }
+        let mut weight_names = names::Pool::default();
+        weight_names.lend(safetensors::METADATA);
+        Self { graph, broken, values, weights, weight_names, opsets, blocks, ids }
     }
 
     pub(super) fn variable_for(&mut self, value: ValueId, maker: Option<Op>) -> Id {

@@ -32,7 +32,7 @@ fn import_sorts_by_what_subgraphs_capture_too() {
 fn import_names_the_fault() {
     let cases = [
         (vec![node("y = Neg z")], "the node that makes `y`: `z` is not defined"),
-        (vec![], "output `y` is not defined"),
+        (vec![], "the graph's outputs: `y` is not defined"),
         (
             vec![node("y = Neg x"), node("y = Abs x")],
             "the node that makes `y`: `y` is defined twice",
