@@ -26,12 +26,12 @@ pub mod to_rust;
 pub mod types;
 mod value;
 
-pub use array::{Array, Dims};
+pub use array::Array;
 pub use element::{DataType, Element};
 pub use error::{Context, Error, Result, SourceLocation};
 pub use schema::Op;
 pub use scoped::Scoped;
-pub use types::{Dim, Shape, Type};
+pub use types::{Dim, Dims, Shape, Type};
 pub use value::Value;
 
 /// The name of a value, node, operator, attribute or size. Cheap to clone.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use onnxdsl_core::schema::Operation;
+use onnxdsl_core::ir::Operation;
 use onnxdsl_core::{Array, DataType, Dims, Error, Result, Type, Value, error};
 
 use crate::Outputs;

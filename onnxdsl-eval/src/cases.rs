@@ -14,8 +14,8 @@
 
 use onnxdsl_core::compare::compare_values;
 use onnxdsl_core::infer::{Fact, infer};
-use onnxdsl_core::ir::{AttributeKind, AttributeValue, Attributes};
-use onnxdsl_core::schema::{Arity, Operation};
+use onnxdsl_core::ir::{AttributeKind, AttributeValue, Attributes, Operation};
+use onnxdsl_core::schema::Arity;
 use onnxdsl_core::{Array, DataType, Dim, Op, Result, Shape, Type, Value};
 
 use crate::execute;

@@ -253,7 +253,7 @@ fn overwrite<T: Real>(mut target: Array, other: &Array, body: Loop<'_, T, T, T>)
 #[cfg(test)]
 mod tests {
     use onnxdsl_core::ir::Attributes;
-    use onnxdsl_core::schema::Operation;
+    use onnxdsl_core::ir::Operation;
     use onnxdsl_core::{Array, Op};
 
     fn subtract(a: Array, b: Array) -> Array {

@@ -1,7 +1,7 @@
 //! Runs one operator on data. Eager calls, constant folding and the runner all come through here.
 
 use onnxdsl_core::array::element_count;
-use onnxdsl_core::schema::Operation;
+use onnxdsl_core::ir::Operation;
 use onnxdsl_core::{Context, DataType, Result, Scoped, Type, Value, ensure};
 use smallvec::SmallVec;
 

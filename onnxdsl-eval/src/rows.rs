@@ -59,7 +59,7 @@ pub(crate) fn reduce_rows<T: Element, O: Element>(
 #[cfg(test)]
 mod tests {
     use onnxdsl_core::ir::Attributes;
-    use onnxdsl_core::schema::Operation;
+    use onnxdsl_core::ir::Operation;
     use onnxdsl_core::{Array, Op, attributes};
 
     fn run(op: Op, attributes: &Attributes, x: Array) -> Array {

@@ -7,7 +7,7 @@ use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use onnxdsl_core::infer::{Fact, describe, infer};
-use onnxdsl_core::schema::Operation;
+use onnxdsl_core::ir::Operation;
 use onnxdsl_core::{Error, Op, Result, Type, Value};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;

@@ -1,8 +1,7 @@
 //! One call of an operator, while its arguments are gathered.
 
 use onnxdsl_core::infer::infer;
-use onnxdsl_core::ir::{AttributeValue, Attributes};
-use onnxdsl_core::schema::Operation;
+use onnxdsl_core::ir::{AttributeValue, Attributes, Operation};
 use onnxdsl_core::{Array, Context, DataType, Op, Type, error};
 
 use super::{Attribute, Input, Operands};

@@ -1,7 +1,6 @@
 //! The one path that every operation takes, eagerly and in an export.
 
-use onnxdsl_core::ir::Attributes;
-use onnxdsl_core::schema::Operation;
+use onnxdsl_core::ir::{Attributes, Operation};
 use onnxdsl_core::{Op, Value};
 use smallvec::SmallVec;
 

@@ -6,8 +6,7 @@ use std::path::Path;
 
 use onnxdsl_core::graph::{ROOT, WorkModel};
 use onnxdsl_core::ir::{self, Opsets};
-use onnxdsl_core::schema::NEWEST_OPSET;
-use onnxdsl_core::to_rust::DEFAULT_OPSET;
+use onnxdsl_core::schema::{DEFAULT_OPSET, NEWEST_OPSET};
 use onnxdsl_core::{Context, Name, SourceLocation, Type, convert, ensure, error};
 
 use super::{Handle, Interface, Settings, at_caller, watch};

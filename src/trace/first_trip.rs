@@ -6,7 +6,7 @@
 
 use onnxdsl_core::Dim;
 use onnxdsl_core::infer::{Fact, Facts, infer};
-use onnxdsl_core::schema::Operation;
+use onnxdsl_core::ir::Operation;
 
 use super::{Scope, Trace, current_line, with};
 use crate::{Error, Result};

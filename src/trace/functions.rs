@@ -2,9 +2,9 @@
 
 use onnxdsl_core::graph::{Builder, Head, Label, Output, Place, ROOT, WorkGraph, WorkModel};
 use onnxdsl_core::infer::{self, Fact, Facts};
-use onnxdsl_core::ir::{AttributeKind, AttributeValue, Attributes, Function, Graph};
+use onnxdsl_core::ir::{AttributeKind, AttributeValue, Attributes, Function, Graph, Operation};
 use onnxdsl_core::ir::{MAX_GRAPH_DEPTH, Model, Opsets};
-use onnxdsl_core::schema::{NEWEST_OPSET, Operation};
+use onnxdsl_core::schema::NEWEST_OPSET;
 use onnxdsl_core::{Context, Name, Type, convert, error, passes};
 use smol_str::format_smolstr;
 

@@ -2,8 +2,7 @@
 
 use onnxdsl_core::graph::{Budget, Head, bytes};
 use onnxdsl_core::infer::{Fact, infer};
-use onnxdsl_core::ir::Attributes;
-use onnxdsl_core::schema::Operation;
+use onnxdsl_core::ir::{Attributes, Operation};
 use onnxdsl_core::{Op, ensure};
 use smallvec::SmallVec;
 

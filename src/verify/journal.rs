@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use onnxdsl_core::ir::{Attributes, Node};
-use onnxdsl_core::schema::Operation;
+use onnxdsl_core::ir::{Attributes, Node, Operation};
 use onnxdsl_core::{DataType, Op, Result, Scoped, SourceLocation, Value};
 use onnxdsl_eval::{Outputs, random};
 use rustc_hash::{FxHashMap, FxHashSet};

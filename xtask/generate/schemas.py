@@ -93,7 +93,7 @@ def render() -> str:
 use super::Absent::{{Float, Int, Ints, Required, String, Strings, Unset}};
 use super::table::{{attribute, optional, schema, single, variadic}};
 use super::{{Schema, TypeSet}};
-use crate::ir::AttributeKind as Kind;
+use crate::schema::AttributeKind as Kind;
 
 /// An operator of the standard. See <https://onnx.ai/onnx/operators/>.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

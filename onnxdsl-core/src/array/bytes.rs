@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::storage::{self, SharedBytes, Storage, Word};
 use super::{Array, element_count};
+use crate::element::storage::{self, SharedBytes, Storage, Word};
 use crate::{DataType, Result, dispatch_word, ensure, error};
 
 const _: () = assert!(cfg!(target_endian = "little"), "onnxdsl needs a little-endian target");

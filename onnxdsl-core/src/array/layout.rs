@@ -2,10 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Result, ensure, error};
+use crate::{Dims, Result, ensure, error};
 
-/// The size of each axis.
-pub type Dims = SmallVec<[usize; 4]>;
 /// For each axis, the distance in elements between neighbours.
 pub type Strides = SmallVec<[isize; 4]>;
 

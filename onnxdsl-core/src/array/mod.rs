@@ -3,7 +3,6 @@
 mod bytes;
 mod cast;
 mod layout;
-mod storage;
 mod strings;
 mod view;
 
@@ -12,13 +11,13 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use layout::{
-    Dims, MAX_RANK, Runs, Strides, element_count, resolve_axes, resolve_axis, resolve_index,
+    MAX_RANK, Runs, Strides, element_count, resolve_axes, resolve_axis, resolve_index,
     row_major_strides,
 };
-use storage::Storage;
-pub use storage::{SharedBytes, Word};
 
-use crate::{DataType, Element, Name, Result, Shape, Type, dispatch_word, ensure, error};
+use crate::element::storage::{self, Storage};
+pub use crate::element::{SharedBytes, Word};
+use crate::{DataType, Dims, Element, Name, Result, Shape, Type, dispatch_word, ensure, error};
 
 /// A strided view of shared, copy-on-write storage. Cheap to clone.
 ///

@@ -4,8 +4,8 @@ use super::functions::{attribute_names, check_call};
 use super::graph::{GraphChecker, Role};
 use super::repeated;
 use super::versions::{domain_name, imported};
-use crate::ir::{AttributeValue, Graph, Node};
-use crate::schema::{Arity, Operation, Schema};
+use crate::ir::{AttributeValue, Graph, Node, Operation};
+use crate::schema::{Arity, Schema};
 use crate::{Op, Result, Shape, Type, bail, ensure, error};
 
 /// A subgraph, with the types of its outputs.

@@ -48,7 +48,7 @@ macro_rules! dispatch {
 /// Code that only moves elements is compiled once per width this way, and serves every type.
 ///
 /// [`DataType`]: crate::DataType
-/// [`Word`]: crate::array::Word
+/// [`Word`]: crate::element::Word
 #[macro_export]
 macro_rules! dispatch_word {
     ($dtype:expr, $W:ident => $body:expr) => {

@@ -5,6 +5,7 @@ mod dispatch;
 mod encoding;
 mod narrow;
 mod real;
+pub(crate) mod storage;
 #[cfg(test)]
 mod tests;
 
@@ -18,8 +19,7 @@ pub use narrow::{
 };
 pub use num_complex::{Complex32, Complex64};
 pub use real::Real;
-
-use crate::array::Word;
+pub use storage::{SharedBytes, Word};
 
 /// A Rust type that a tensor can hold.
 #[diagnostic::on_unimplemented(

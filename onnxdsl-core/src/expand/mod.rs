@@ -23,7 +23,8 @@ use std::sync::LazyLock;
 pub use term::{AsTerm, Term};
 
 use crate::graph::{Builder, Operand};
-use crate::schema::{OpTable, Operation};
+use crate::ir::Operation;
+use crate::schema::OpTable;
 use crate::{Op, Result, error};
 
 /// Gives at least the outputs that the node asks for. It must not emit the same node again.

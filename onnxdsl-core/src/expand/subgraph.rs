@@ -3,8 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Builder, Nested, Operand, ROOT, Weight, WorkGraph};
-use crate::ir::{Graph, Opsets};
-use crate::schema::Operation;
+use crate::ir::{Graph, Operation, Opsets};
 use crate::{Dim, Op, Result, Type, attributes, emit, error};
 
 /// From a state and one slice of each input, gives the next state and one slice of each output.

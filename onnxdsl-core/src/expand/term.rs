@@ -1,8 +1,7 @@
 //! Nested operator calls, which is how expansions are written.
 
 use crate::graph::{Builder, Operand};
-use crate::ir::Attributes;
-use crate::schema::Operation;
+use crate::ir::{Attributes, Operation};
 use crate::{Array, DataType, Op, Result, attributes, error};
 
 /// Applies nested operators of one output each, and gives a `Result<Operand>`.

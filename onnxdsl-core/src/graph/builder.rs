@@ -8,8 +8,7 @@ use smallvec::SmallVec;
 use super::{BlockId, Evaluate, Head, Inputs, NodeId, Output, Place, ROOT, Results, Use, ValueId};
 use super::{WorkGraph, WorkValue};
 use crate::infer::Fact;
-use crate::ir::Attributes;
-use crate::schema::Operation;
+use crate::ir::{Attributes, Operation};
 use crate::{Array, Context, DataType, Name, Op, Result, SourceLocation, Type, Value};
 use crate::{attributes, ensure, error};
 

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{NodeId, ValueId, WorkGraph};
 use crate::infer::Fact;
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Array, Op, Result, Type, Value};
 
 /// Runs an operator of the newest opset on data.

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{BlockId, Maker, NodeId, ROOT, ValueId, WorkGraph};
 use crate::infer::{Fact, Facts, Subgraphs, infer_in_graph};
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Error, Op, Result, Type, error};
 
 /// What inference found wrong with a node.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::{BlockId, Maker, NodeId, Use, ValueId, WorkGraph};
 use crate::infer::Fact;
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Name, Type};
 
 impl WorkGraph {

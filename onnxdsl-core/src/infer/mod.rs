@@ -24,7 +24,7 @@ pub use site::{Site, Subgraphs};
 use smallvec::SmallVec;
 pub use window::{Slide, WindowAxis};
 
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Context, Error, Result, ensure};
 
 /// What is known of each output of a node.

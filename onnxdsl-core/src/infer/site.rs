@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Fact, Facts};
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Array, DataType, Shape, Type};
 
 /// The graphs in a node's attributes, for the rules that look inside them.

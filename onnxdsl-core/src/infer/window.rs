@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Dim, Result, ensure, error};
 
 /// No attribute of a window may be larger, so that sums and products of two never overflow.

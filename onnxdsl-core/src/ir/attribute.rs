@@ -1,22 +1,16 @@
 //! The attributes of a node.
 
 use super::{Graph, Initializer, Notes, SparseInitializer};
-use crate::schema::{Absent, Schema};
-use crate::{Array, DataType, Name, Result, Type, bail, error};
+use crate::schema::{Absent, AttributeKind, Schema};
+use crate::{Array, DataType, Name, Result, Type, bail, ensure, error};
 
 macro_rules! attribute_values {
-    ($($variant:ident($payload:ty) = $code:literal,)*) => {
+    ($($variant:ident($payload:ty),)*) => {
         #[derive(Clone, Debug, PartialEq)]
         pub enum AttributeValue {
             $($variant($payload),)*
             /// In a function's body: the value of the function's attribute with this name.
             Reference(Name, AttributeKind),
-        }
-
-        /// The discriminants are the codes in a file.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum AttributeKind {
-            $($variant = $code,)*
         }
 
         impl AttributeKind {
@@ -36,20 +30,20 @@ macro_rules! attribute_values {
 
 // Strings are bytes: some runtimes keep binary data in them.
 attribute_values! {
-    Float(f32) = 1,
-    Int(i64) = 2,
-    String(Vec<u8>) = 3,
-    Tensor(Box<Initializer>) = 4,
-    Graph(Box<Graph>) = 5,
-    Floats(Vec<f32>) = 6,
-    Ints(Vec<i64>) = 7,
-    Strings(Vec<Vec<u8>>) = 8,
-    Tensors(Vec<Initializer>) = 9,
-    Graphs(Vec<Graph>) = 10,
-    SparseTensor(Box<SparseInitializer>) = 11,
-    SparseTensors(Vec<SparseInitializer>) = 12,
-    TypeProto(Box<Type>) = 13,
-    TypeProtos(Vec<Type>) = 14,
+    Float(f32),
+    Int(i64),
+    String(Vec<u8>),
+    Tensor(Box<Initializer>),
+    Graph(Box<Graph>),
+    Floats(Vec<f32>),
+    Ints(Vec<i64>),
+    Strings(Vec<Vec<u8>>),
+    Tensors(Vec<Initializer>),
+    Graphs(Vec<Graph>),
+    SparseTensor(Box<SparseInitializer>),
+    SparseTensors(Vec<SparseInitializer>),
+    TypeProto(Box<Type>),
+    TypeProtos(Vec<Type>),
 }
 
 impl AttributeValue {
@@ -161,6 +155,23 @@ impl Attributes {
     pub fn remove(&mut self, name: &str) -> Option<AttributeValue> {
         let position = self.iter().position(|attribute| attribute.name == name)?;
         Some(self.0.remove(position).value)
+    }
+}
+
+impl Schema {
+    /// Checks that each attribute exists and has the right kind, and that none is missing.
+    pub fn check_attributes(&self, attributes: &Attributes) -> Result<()> {
+        for attribute in attributes.iter() {
+            let (name, kind) = (&attribute.name, attribute.value.kind());
+            let Some(spec) = self.attribute(name) else {
+                bail!("there is no attribute `{name}`");
+            };
+            ensure!(spec.kind == kind, "attribute `{name}` takes {:?}, not {kind:?}", spec.kind);
+        }
+        for spec in self.attributes.iter().filter(|spec| spec.absent == Absent::Required) {
+            ensure!(attributes.get(spec.name).is_some(), "attribute `{}` is missing", spec.name);
+        }
+        Ok(())
     }
 }
 

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Graph, Node};
-use crate::schema::Operation;
+use super::{Graph, Node, Operation};
+
 use crate::{Array, Name};
 
 impl Graph {

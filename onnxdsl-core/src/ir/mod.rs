@@ -9,15 +9,18 @@ mod check;
 mod cycle;
 mod dataflow;
 mod graph;
+mod operation;
 mod order;
 
-pub use attribute::{Attribute, AttributeKind, AttributeValue, Attributes};
+pub use attribute::{Attribute, AttributeValue, Attributes};
 pub use calls::FunctionIndex;
 pub use check::CheckName;
 pub(crate) use cycle::find_cycle;
 pub use graph::{Graph, Initializer, Node, Ports, SparseInitializer, ValueInfo};
+pub use operation::Operation;
 
 use crate::Name;
+pub use crate::schema::AttributeKind;
 
 /// How deep graphs may lie inside each other. Protobuf parsers refuse more.
 pub const MAX_GRAPH_DEPTH: usize = 31;

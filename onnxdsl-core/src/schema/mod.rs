@@ -3,7 +3,6 @@
 #[rustfmt::skip]
 #[allow(clippy::upper_case_acronyms, clippy::excessive_precision)]
 mod generated;
-mod operation;
 mod signature;
 mod table;
 mod type_set;
@@ -12,14 +11,14 @@ use std::fmt;
 
 use generated::OPERATORS;
 pub use generated::Op;
-pub use operation::Operation;
 pub use table::OpTable;
 pub use type_set::TypeSet;
 
-use crate::ir::AttributeKind;
-
 /// The newest version of the main domain. Rules, kernels and scripts all speak this one.
 pub const NEWEST_OPSET: i64 = 29;
+
+/// What an export has unless it asks for another.
+pub const DEFAULT_OPSET: i64 = 21;
 
 /// The domain of classical machine learning.
 pub const ML_DOMAIN: &str = "ai.onnx.ml";
@@ -58,6 +57,25 @@ pub struct AttributeSpec {
     pub name: &'static str,
     pub kind: AttributeKind,
     pub absent: Absent,
+}
+
+/// The discriminants are the codes in a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AttributeKind {
+    Float = 1,
+    Int,
+    String,
+    Tensor,
+    Graph,
+    Floats,
+    Ints,
+    Strings,
+    Tensors,
+    Graphs,
+    SparseTensor,
+    SparseTensors,
+    TypeProto,
+    TypeProtos,
 }
 
 /// What it means when a node does not give an attribute.

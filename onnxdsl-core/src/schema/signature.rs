@@ -2,26 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::{Absent, Arity, Parameter, Schema};
-use crate::ir::Attributes;
-use crate::{Result, Shape, Type, bail, ensure};
+use super::{Arity, Parameter, Schema};
+use crate::{Result, Shape, Type, ensure};
 
 impl Schema {
-    /// Checks that each attribute exists and has the right kind, and that none is missing.
-    pub fn check_attributes(&self, attributes: &Attributes) -> Result<()> {
-        for attribute in attributes.iter() {
-            let (name, kind) = (&attribute.name, attribute.value.kind());
-            let Some(spec) = self.attribute(name) else {
-                bail!("there is no attribute `{name}`");
-            };
-            ensure!(spec.kind == kind, "attribute `{name}` takes {:?}, not {kind:?}", spec.kind);
-        }
-        for spec in self.attributes.iter().filter(|spec| spec.absent == Absent::Required) {
-            ensure!(attributes.get(spec.name).is_some(), "attribute `{}` is missing", spec.name);
-        }
-        Ok(())
-    }
-
     /// Checks the number and types of the inputs and the number of outputs. Gives each output's
     /// type, with no shape, as far as the schema decides it.
     pub fn check_types<'a>(

@@ -1,7 +1,6 @@
 //! Tables with a row per operator.
 
-use super::{Absent, Arity, AttributeSpec, Op, Parameter, Schema, TypeSet};
-use crate::ir::AttributeKind;
+use super::{Absent, Arity, AttributeKind, AttributeSpec, Op, Parameter, Schema, TypeSet};
 
 /// Finds an operator's rule or kernel, from the lists that each family keeps.
 pub struct OpTable<T>(Vec<Option<T>>);

@@ -22,10 +22,8 @@ use self::syntax::{Expr, call};
 use self::translator::Translator;
 use crate::file::NamedArrays;
 use crate::graph::{ROOT, WorkGraph, WorkModel};
+use crate::schema::DEFAULT_OPSET;
 use crate::{Result, Type, ensure, ir, passes};
-
-/// The opset of an export that chooses none. A source names only a newer one.
-pub const DEFAULT_OPSET: i64 = 21;
 
 /// How every source starts. Sources on users' disks are known by it, so it cannot change.
 pub const MARK: &str = "// Written by `onnxdsl to-rust`.";

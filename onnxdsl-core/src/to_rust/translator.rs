@@ -10,8 +10,7 @@ use super::{names, syntax};
 use crate::file::safetensors;
 use crate::graph::{BlockId, Mistake, NodeId, ValueId, WorkGraph, WorkNode};
 use crate::infer::Fact;
-use crate::ir::{Attribute, AttributeValue, Opsets};
-use crate::schema::Operation;
+use crate::ir::{Attribute, AttributeValue, Operation, Opsets};
 use crate::{Array, Context, DataType, Name, Op, Result, bail, ensure};
 
 pub(super) struct Translator<'m> {

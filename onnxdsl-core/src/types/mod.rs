@@ -8,7 +8,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use dim::Dim;
-pub use shape::{Shape, SizeBindings, Sizes};
+pub use shape::{Dims, Shape, SizeBindings, Sizes};
 
 use crate::{DataType, Name, Result, bail};
 

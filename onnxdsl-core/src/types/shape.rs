@@ -5,8 +5,10 @@ use std::fmt;
 use smallvec::SmallVec;
 
 use super::Dim;
-use crate::{Dims, Name, Result, bail, ensure, error};
+use crate::{Name, Result, bail, ensure, error};
 
+/// The size of each axis of some data.
+pub type Dims = SmallVec<[usize; 4]>;
 /// The sizes of a shape whose rank is known.
 pub type Sizes = SmallVec<[Dim; 4]>;
 

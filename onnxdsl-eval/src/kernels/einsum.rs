@@ -135,7 +135,7 @@ fn diagonal(array: &Array, first: usize, second: usize) -> Result<Array> {
 #[cfg(test)]
 mod tests {
     use onnxdsl_core::infer::{Fact, infer};
-    use onnxdsl_core::schema::Operation;
+    use onnxdsl_core::ir::Operation;
     use onnxdsl_core::{Dim, Shape, Type, attributes};
 
     use super::*;

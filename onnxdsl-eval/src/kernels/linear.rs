@@ -1,7 +1,6 @@
 //! Gemm, and determinants.
 
-use onnxdsl_core::ir::Attributes;
-use onnxdsl_core::schema::Operation;
+use onnxdsl_core::ir::{Attributes, Operation};
 use onnxdsl_core::{Array, DataType, Dims, Op, Result};
 
 use super::matmul::product;

@@ -137,7 +137,7 @@ fn group(call: &mut Call<'_>) -> Result<Outputs> {
 #[cfg(test)]
 mod tests {
     use onnxdsl_core::ir::Attributes;
-    use onnxdsl_core::schema::Operation;
+    use onnxdsl_core::ir::Operation;
 
     use super::*;
     use crate::cases::check;

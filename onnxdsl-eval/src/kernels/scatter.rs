@@ -117,7 +117,7 @@ fn mean<T: Real>(terms: &[T]) -> T {
 #[cfg(test)]
 mod tests {
     use onnxdsl_core::ir::Attributes;
-    use onnxdsl_core::schema::Operation;
+    use onnxdsl_core::ir::Operation;
 
     use super::*;
     use crate::cases::check;

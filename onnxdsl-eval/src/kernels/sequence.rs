@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use onnxdsl_core::array::resolve_axis;
-use onnxdsl_core::schema::Operation;
+use onnxdsl_core::ir::Operation;
 use onnxdsl_core::{Array, Dims, Op, Result, Type, Value, attributes, bail, ensure, error};
 
 use super::{Kernel, one};

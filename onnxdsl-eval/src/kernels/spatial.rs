@@ -2,8 +2,7 @@
 
 use onnxdsl_core::array::element_count;
 use onnxdsl_core::infer::{Slide, WindowAxis};
-use onnxdsl_core::ir::Attributes;
-use onnxdsl_core::schema::Operation;
+use onnxdsl_core::ir::{Attributes, Operation};
 use onnxdsl_core::{Array, DataType, Op, Result, error};
 
 use super::one;

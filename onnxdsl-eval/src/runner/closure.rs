@@ -1,7 +1,6 @@
 //! Runs a kernel whose subgraphs read values from outside, such as FlexAttention's.
 
-use onnxdsl_core::ir::{Initializer, Node};
-use onnxdsl_core::schema::Operation;
+use onnxdsl_core::ir::{Initializer, Node, Operation};
 use onnxdsl_core::{Name, Op, Result, Value};
 
 use crate::{Outputs, execute};

@@ -1,7 +1,6 @@
 //! One graph as steps on slots, and the loop that runs it.
 
-use onnxdsl_core::ir::Node;
-use onnxdsl_core::schema::Operation;
+use onnxdsl_core::ir::{Node, Operation};
 use onnxdsl_core::{Error, Name, Op, Result, Value, ensure, error};
 
 use super::closure;

@@ -1,8 +1,7 @@
 //! Resize, in a form that `onnx.checker` and onnxruntime accept.
 
 use onnxdsl_core::infer::misjudged_axes;
-use onnxdsl_core::ir::Attributes;
-use onnxdsl_core::schema::Operation;
+use onnxdsl_core::ir::{Attributes, Operation};
 use onnxdsl_core::{DataType, Op};
 
 use super::cast;

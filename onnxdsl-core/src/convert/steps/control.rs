@@ -2,8 +2,7 @@
 
 use super::{Builder, Change, Draft, Operand, Outcome};
 use crate::graph::{Label, Nested, Place};
-use crate::ir::AttributeValue;
-use crate::schema::Operation;
+use crate::ir::{AttributeValue, Operation};
 use crate::{Array, DataType, Op, Result, Shape, Type, attributes, bail, emit, ensure, error};
 
 pub(super) const CHANGES: &[Change] = &[

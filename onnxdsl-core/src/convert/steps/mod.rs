@@ -29,8 +29,8 @@ use smallvec::SmallVec;
 use super::Route;
 use crate::expand::Original;
 use crate::graph::{Blocks, Builder, Operand};
-use crate::ir::{AttributeValue, Attributes};
-use crate::schema::{Operation, Parameter};
+use crate::ir::{AttributeValue, Attributes, Operation};
+use crate::schema::Parameter;
 use crate::{DataType, Op, Result, bail, error};
 
 const FAMILIES: &[&[Change]] = &[

@@ -1,8 +1,7 @@
 //! Changes to the operators that draw random numbers.
 
 use super::{Builder, Change, Draft, Outcome, expand};
-use crate::ir::Attributes;
-use crate::schema::Operation;
+use crate::ir::{Attributes, Operation};
 use crate::{Op, Result};
 
 pub(super) const CHANGES: &[Change] = &[

@@ -2,8 +2,7 @@
 
 use super::{Builder, Change, Draft, Operand, Outcome};
 use crate::array::resolve_axes;
-use crate::ir::AttributeValue;
-use crate::schema::Operation;
+use crate::ir::{AttributeValue, Operation};
 use crate::{Array, Op, Result, attributes, bail, ensure};
 
 pub(super) const CHANGES: &[Change] = &[

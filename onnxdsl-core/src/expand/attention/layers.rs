@@ -4,7 +4,7 @@ use crate::expand::Original;
 use crate::expand::normalization::stashed;
 use crate::expand::sizes::{regroup, scalar_size};
 use crate::graph::{Builder, Operand};
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{DataType, Dim, Op, Result, attributes, emit};
 
 pub(super) fn rotary_embedding(

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::sequence::{expect_one_element, item_type};
 use crate::array::resolve_axis;
 use crate::infer::{Rule, Site, Subgraphs};
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::types::Sizes;
 use crate::{Context, DataType, Dim, Op, Result, Shape, Type, ensure, error};
 

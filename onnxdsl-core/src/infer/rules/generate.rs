@@ -5,8 +5,7 @@ use std::ops::Range;
 use super::arithmetic::expect_scalar;
 use super::layout::requested_shape;
 use crate::infer::{Fact, Rule, Site};
-use crate::ir::AttributeValue;
-use crate::schema::Operation;
+use crate::ir::{AttributeValue, Operation};
 use crate::{Array, DataType, Dim, Op, Result, Shape, bail, ensure, error};
 
 pub(super) const RULES: &[(Op, Rule)] = &[

@@ -2,7 +2,7 @@
 
 use crate::array::{MAX_RANK, resolve_axes, resolve_axis};
 use crate::infer::{Fact, Rule, Site};
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::types::Sizes;
 use crate::{Dim, Dims, Op, Result, Shape, bail, ensure, error};
 

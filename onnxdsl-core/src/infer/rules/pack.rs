@@ -3,7 +3,7 @@
 use super::arithmetic::expect_scalar;
 use crate::array::resolve_axis;
 use crate::infer::{Rule, Site};
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::types::Sizes;
 use crate::{DataType, Dim, Op, Result, Shape, bail, ensure, error};
 

@@ -2,7 +2,7 @@
 
 use super::expected::{expect_rank, expect_shape, positive};
 use crate::infer::{Rule, Site};
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Dim, Op, Result, bail, ensure};
 
 pub(super) const RULES: &[(Op, Rule)] =

@@ -3,7 +3,7 @@
 use super::arithmetic::ordered;
 use crate::array::{resolve_axes, resolve_axis};
 use crate::infer::{Rule, Site};
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Dim, Dims, Op, Result, Shape, ensure};
 
 pub(super) const RULES: &[(Op, Rule)] = &[

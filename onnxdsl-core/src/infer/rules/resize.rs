@@ -3,7 +3,7 @@
 use super::spatial::expect_shape;
 use crate::array::{MAX_RANK, resolve_axes};
 use crate::infer::{Fact, Rule, Site};
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Dim, Dims, Op, Result, Shape, bail, ensure};
 
 pub(super) const RULES: &[(Op, Rule)] = &[(Op::Resize, resize)];

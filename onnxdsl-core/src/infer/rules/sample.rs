@@ -3,7 +3,7 @@
 use super::Interpolation;
 use super::spatial::{expect_shape, of_rank};
 use crate::infer::{Rule, Site};
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Dim, Op, Result, Shape, ensure};
 
 pub(super) const RULES: &[(Op, Rule)] =

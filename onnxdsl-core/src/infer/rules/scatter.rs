@@ -3,7 +3,7 @@
 use super::arithmetic::same_shape;
 use super::gather::{addressed_shape, check_element_indices};
 use crate::infer::{Rule, Site};
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{DataType, Op, Result, Shape, ensure};
 
 pub(super) const RULES: &[(Op, Rule)] = &[

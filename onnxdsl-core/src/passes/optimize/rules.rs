@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::graph::{NodeId, ValueId, WorkGraph};
 use crate::infer::{Fact, misjudged_axes, transpose_order};
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Array, DataType, Dim, Dims, Op, Shape};
 
 /// Whether the operator only casts, rearranges or resizes its input.

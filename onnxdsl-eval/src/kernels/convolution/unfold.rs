@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use onnxdsl_core::infer::{Slide, WindowAxis};
-use onnxdsl_core::schema::Operation;
+use onnxdsl_core::ir::Operation;
 use onnxdsl_core::{Dim, Result};
 
 use crate::kernels::spatial::{place, unravel};

@@ -66,7 +66,7 @@ pub(super) fn zip_map(call: &mut Call<'_>) -> Result<Outputs> {
 #[cfg(test)]
 mod tests {
     use onnxdsl_core::ir::Attributes;
-    use onnxdsl_core::schema::Operation;
+    use onnxdsl_core::ir::Operation;
     use onnxdsl_core::{Op, attributes};
 
     use super::*;

@@ -2,7 +2,7 @@
 
 use super::{batch, expect_len, list_among, size};
 use crate::infer::Site;
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Array, DataType, Dim, Result, ensure};
 
 pub(super) fn same_shape(site: &mut Site<'_>) -> Result<()> {

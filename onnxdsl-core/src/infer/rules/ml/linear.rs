@@ -3,7 +3,7 @@
 use super::scores::{expect_matrix, set_labels, set_scores};
 use super::{class_labels, expect_len};
 use crate::infer::Site;
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Result, ensure};
 
 /// A weighted sum of the features for each score.

@@ -2,7 +2,7 @@
 
 use super::{list, list_among, size};
 use crate::infer::Site;
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Array, DataType, Op, Result, ensure};
 
 /// What LabelEncoder or CategoryMapper translates by.

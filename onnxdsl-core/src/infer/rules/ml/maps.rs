@@ -2,7 +2,7 @@
 
 use super::{batch, class_labels, list_among, size};
 use crate::infer::Site;
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Array, DataType, Dim, Result, Shape, Type, bail, ensure};
 
 /// The type of the input's values, if it is known.

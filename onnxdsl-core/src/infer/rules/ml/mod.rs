@@ -21,8 +21,7 @@ pub use scores::{Transform, class_labels};
 pub use svm::{Similarity, Svm};
 
 use crate::infer::Rule;
-use crate::ir::AttributeValue;
-use crate::schema::Operation;
+use crate::ir::{AttributeValue, Operation};
 use crate::{Array, Dim, Op, Result, Shape, bail, ensure, error};
 
 pub(super) const RULES: &[(Op, Rule)] = &[

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::lookup::expect_comparable;
 use super::{batch, expect_len, list_among, size};
 use crate::infer::Site;
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Array, Result, ensure, error};
 
 /// The n-grams that a TfIdfVectorizer counts.

@@ -2,7 +2,7 @@
 
 use super::{batch, list_among, size};
 use crate::infer::Site;
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Array, Op, Result, ensure, error};
 
 /// What happens to the scores of a row at the end.

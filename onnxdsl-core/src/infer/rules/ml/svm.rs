@@ -3,7 +3,7 @@
 use super::scores::{expect_matrix, set_labels, set_scores};
 use super::{class_labels, expect_len};
 use crate::infer::Site;
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Op, Result, ensure, error};
 
 /// The kernel function, which compares a row with a support vector.

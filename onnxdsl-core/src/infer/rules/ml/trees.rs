@@ -7,7 +7,7 @@ use super::forest::{Aggregate, Branch, Forest, Test, TreeNode, Vote, sources};
 use super::scores::{named_or_numbered, set_labels, set_scores};
 use super::{batch, class_labels, expect_len, optional_list_among};
 use crate::infer::Site;
-use crate::schema::Operation;
+use crate::ir::Operation;
 use crate::{Op, Result, bail, ensure, error};
 
 type Comparison = fn(&f64, &f64) -> bool;

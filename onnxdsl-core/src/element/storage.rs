@@ -4,7 +4,7 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::element::{Complex32, Complex64, Element, Stored};
+use super::{Complex32, Complex64, Element, Stored};
 
 /// Read-only bytes that arrays can borrow, such as a memory-mapped file.
 pub type SharedBytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
@@ -60,7 +60,7 @@ words! {
 }
 
 impl Storage {
-    pub(super) fn words<W: Word>(&self) -> &[W] {
+    pub(crate) fn words<W: Word>(&self) -> &[W] {
         match self {
             Self::Shared(bytes, range) => from_bytes(&(**bytes).as_ref()[range.clone()]),
             owned => W::owned(owned).map(Vec::as_slice),
@@ -70,7 +70,7 @@ impl Storage {
 }
 
 /// `None` for strings, and if the bytes are misaligned or end within a word.
-pub(super) fn from_bytes<W: Word>(bytes: &[u8]) -> Option<&[W]> {
+pub(crate) fn from_bytes<W: Word>(bytes: &[u8]) -> Option<&[W]> {
     W::TYPE.bits()?;
     // SAFETY: every word but `String`, which left above, accepts any bits.
     match unsafe { bytes.align_to::<W>() } {
@@ -80,20 +80,20 @@ pub(super) fn from_bytes<W: Word>(bytes: &[u8]) -> Option<&[W]> {
 }
 
 /// `None` for strings.
-pub(super) fn as_bytes<W: Word>(words: &[W]) -> Option<&[u8]> {
+pub(crate) fn as_bytes<W: Word>(words: &[W]) -> Option<&[u8]> {
     W::TYPE.bits()?;
     // SAFETY: every word but `String`, which left above, is plain data with no padding.
     Some(unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), size_of_val(words)) })
 }
 
 /// `None` for strings.
-pub(super) fn as_bytes_mut<W: Word>(words: &mut [W]) -> Option<&mut [u8]> {
+pub(crate) fn as_bytes_mut<W: Word>(words: &mut [W]) -> Option<&mut [u8]> {
     W::TYPE.bits()?;
     // SAFETY: every word but `String`, which left above, has no padding and accepts any bits.
     Some(unsafe { std::slice::from_raw_parts_mut(words.as_mut_ptr().cast(), size_of_val(words)) })
 }
 
-pub(super) fn into_words<T: Element>(elements: Vec<T>) -> Vec<T::Word> {
+pub(crate) fn into_words<T: Element>(elements: Vec<T>) -> Vec<T::Word> {
     let mut elements = ManuallyDrop::new(elements);
     let (len, capacity) = (elements.len(), elements.capacity());
     // SAFETY: by `Stored`, the layouts agree and every element is a valid word.
@@ -103,7 +103,7 @@ pub(super) fn into_words<T: Element>(elements: Vec<T>) -> Vec<T::Word> {
 /// # Safety
 ///
 /// The words come from an array whose type is `T::TYPE`.
-pub(super) unsafe fn into_elements<T: Element>(words: Vec<T::Word>) -> Vec<T> {
+pub(crate) unsafe fn into_elements<T: Element>(words: Vec<T::Word>) -> Vec<T> {
     let mut words = ManuallyDrop::new(words);
     let (len, capacity) = (words.len(), words.capacity());
     // SAFETY: by `Stored`, the layouts agree; the caller vouches for the bits.
@@ -113,7 +113,7 @@ pub(super) unsafe fn into_elements<T: Element>(words: Vec<T::Word>) -> Vec<T> {
 /// # Safety
 ///
 /// The words come from an array whose type is `T::TYPE`.
-pub(super) unsafe fn as_elements<T: Element>(words: &[T::Word]) -> &[T] {
+pub(crate) unsafe fn as_elements<T: Element>(words: &[T::Word]) -> &[T] {
     // SAFETY: by `Stored`, the layouts agree; the caller vouches for the bits.
     unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), words.len()) }
 }
@@ -121,7 +121,7 @@ pub(super) unsafe fn as_elements<T: Element>(words: &[T::Word]) -> &[T] {
 /// # Safety
 ///
 /// The words come from an array whose type is `T::TYPE`.
-pub(super) unsafe fn as_elements_mut<T: Element>(words: &mut [T::Word]) -> &mut [T] {
+pub(crate) unsafe fn as_elements_mut<T: Element>(words: &mut [T::Word]) -> &mut [T] {
     // SAFETY: as above, and whatever element is written is a valid word.
     unsafe { std::slice::from_raw_parts_mut(words.as_mut_ptr().cast(), words.len()) }
 }

@@ -1,8 +1,8 @@
 //! An operator with its attributes.
 
-use super::{Absent, Op};
-use crate::ir::{AttributeValue, Attributes, Graph};
-use crate::{Array, DataType, Error, Result, error};
+use super::{AttributeValue, Attributes, Graph};
+use crate::schema::Absent;
+use crate::{Array, DataType, Error, Op, Result, error};
 
 /// One use of an operator's newest version. Attributes that it lacks read as the schema's default.
 #[derive(Clone, Copy, Debug)]
