@@ -44,28 +44,25 @@ pub(super) fn fold(graph: &mut WorkGraph, work: &FxHashSet<ValueId>) {
     if work.is_empty() {
         return;
     }
-    let survey = Survey { graph, work };
-    let folded: Vec<_> =
-        survey.pieces().iter().filter_map(|it| survey.fold(it)).flatten().collect();
+    let all = ConstantWork { graph, work };
+    let folded: Vec<_> = all.pieces().iter().filter_map(|it| all.fold(it)).flatten().collect();
     for (value, array) in folded {
-        let (constant, hint) = (graph.add_constant(ROOT, array), graph[value].hint().cloned());
-        graph[constant].set_hint(hint);
+        let constant = graph.add_constant(array, graph[value].hint().cloned());
         graph.replace_uses(value, constant);
     }
     for block in graph.blocks_within(ROOT) {
-        let mut builder = Builder::new(graph, Place::end_of(block));
-        (0..builder.graph[block].outputs().len()).for_each(|position| builder.own_output(position));
+        Builder::new(graph, Place::end_of(block)).own_outputs();
     }
     passes::remove_dead_code(graph);
 }
 
 /// The constant work of a graph and of its subgraphs.
-struct Survey<'a> {
+struct ConstantWork<'a> {
     graph: &'a WorkGraph,
     work: &'a FxHashSet<ValueId>,
 }
 
-impl Survey<'_> {
+impl ConstantWork<'_> {
     fn is_step(&self, node: NodeId) -> bool {
         self.graph[node].results().first().is_some_and(|first| self.work.contains(first))
     }

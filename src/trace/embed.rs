@@ -12,13 +12,13 @@ use crate::Result;
 /// `model` is [normalized](onnxdsl_core::passes::normalize), and `arguments` are its required inputs.
 pub(crate) fn embed(model: &WorkModel, arguments: &[Handle]) -> Result<Vec<Handle>> {
     let mut graph = model.graph.clone();
-    graph.blocks_within(ROOT).into_iter().for_each(|block| graph.freeze_defaults(block));
+    graph.freeze_defaults(|_| true);
     check_arguments(&graph, arguments)?;
     // Size names are global to a model, so those of a part from elsewhere would clash.
     graph.edit_declarations(|ty, input_of| {
         if input_of.is_some() { ty.without_names() } else { ty.without_shapes() }
     });
-    for (input, argument) in graph[ROOT].parameters().to_vec().into_iter().zip(arguments) {
+    for (input, argument) in graph.parameters_of(ROOT).into_iter().zip(arguments) {
         graph[input].declared = argument.ty().into_owned();
     }
     if let Err(mistake) = graph.infer_or_fail() {
@@ -90,8 +90,7 @@ impl Adoption<'_> {
         let graph = &mut self.trace.graph;
         graph.values_of(block).into_iter().for_each(|value| graph[value].set_hint(None));
         graph.drop_declarations(block);
-        let mut builder = Builder::new(graph, Place::end_of(block)).labelled(self.label.clone());
-        (0..builder.graph[block].outputs().len()).for_each(|position| builder.own_output(position));
+        Builder::new(graph, Place::end_of(block)).labelled(self.label.clone()).own_outputs();
         Ok(())
     }
 
@@ -118,7 +117,7 @@ impl Adoption<'_> {
         let check = head.as_check().map(|check| CheckName { path: &self.label.node, ..check });
         graph[node].name = check.map_or_else(|| self.label.node.clone(), |it| it.to_smolstr());
         graph[node].origin = self.label.origin;
-        graph[node].blocks().to_vec().into_iter().try_for_each(|it| self.block(it, depth + 1))
+        graph.blocks_of(node).into_iter().try_for_each(|it| self.block(it, depth + 1))
     }
 
     /// Gives the uses of `value` to the trace's constant of these contents.

@@ -44,12 +44,8 @@ impl Scope {
     /// Whether a node of this very graph pushes to `before`, and that gives `after`.
     pub(crate) fn pushes_once(&self, before: ValueId, after: &Handle) -> bool {
         let pushes = if_active(|trace| {
-            let push = &trace.graph[trace.graph[after.id()?].producer()?];
-            Some(
-                push.parent() == self.block
-                    && push.is(Op::SequenceInsert)
-                    && push.input(0) == Some(before),
-            )
+            let push = &trace.graph[trace.graph.producer_in(self.block, after.id()?)?];
+            Some(push.is(Op::SequenceInsert) && push.input(0) == Some(before))
         });
         pushes.flatten() == Some(true)
     }

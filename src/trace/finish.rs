@@ -26,7 +26,7 @@ impl Trace {
             self.add_output(&name, &handle, ty)?;
         }
         let graph = &mut self.graph;
-        for (input, name) in graph[ROOT].parameters().to_vec().into_iter().zip(interface.inputs) {
+        for (input, name) in graph.parameters_of(ROOT).into_iter().zip(interface.inputs) {
             graph[input].set_hint(Some(name));
         }
         graph.erase_unowned_blocks();
@@ -60,7 +60,7 @@ fn flatten_types(graph: &mut WorkGraph, block: BlockId) -> Result<()> {
         }
         Ok(())
     };
-    let mut inputs = graph[block].parameters().to_vec().into_iter();
+    let mut inputs = graph.parameters_of(block).into_iter();
     inputs.try_for_each(|input| flatten(&mut graph[input].declared))?;
     graph[block].output_infos().try_for_each(|output| flatten(&mut output.ty))
 }

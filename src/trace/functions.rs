@@ -171,7 +171,7 @@ impl Imports {
         let label = Label { node: call.op_type.clone(), ..Label::default() };
         let mut builder = Builder::new(&mut graph, Place::end_of(ROOT)).labelled(label);
         let node = builder.add(call.clone(), inputs, &[], proven.into_iter().map(Fact::from));
-        for result in graph[node].results().to_vec() {
+        for result in graph.results_of(node) {
             graph.add_output(ROOT, Output::new(result, Type::Unknown));
         }
         passes::inline(&mut graph, &self.newest_functions, &mut Opsets::default())?;

@@ -28,7 +28,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use onnxdsl_core::graph::{BlockId, Builder, ConstantPool, Folder, Head, Label, Place, ROOT};
-use onnxdsl_core::graph::{Results, ValueId, WorkGraph};
+use onnxdsl_core::graph::{ValueId, WorkGraph};
 use onnxdsl_core::infer::Fact;
 use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::{Array, Name, Op, Scoped, Value, attributes, bail, error};
@@ -276,7 +276,7 @@ impl Trace {
             inputs[..given].iter().map(|it| it.as_ref().map(|it| self.value_of(it)).transpose());
         let values = values.collect::<Result<SmallVec<[_; 4]>>>()?;
         let node = self.builder().add(head, values, blocks, results);
-        let results = Results::from(self.graph[node].results()).into_iter();
+        let results = self.graph.results_of(node).into_iter();
         Ok(results.map(|result| self.handle(result, self.graph[result].fact.clone())).collect())
     }
 
@@ -313,7 +313,7 @@ impl Trace {
 
     /// Equal constants share one weight, which has the first name that they came under.
     fn constant(&mut self, array: &Array) -> ValueId {
-        let value = self.constants.get(&mut self.graph, array);
+        let value = self.constants.get(&mut self.graph, array, None);
         array.name().into_iter().for_each(|name| self.graph[value].suggest(name));
         value
     }

@@ -22,8 +22,9 @@ pub(super) fn introduce(graph: &mut WorkGraph) {
 fn rewrite(graph: &mut WorkGraph, repeat: NodeId, carry: usize) -> Option<()> {
     let (input, output) = (FIRST_CARRIED_INPUT + carry, FIRST_CARRIED_OUTPUT + carry);
     let (block, body) = (graph[repeat].parent(), *graph[repeat].blocks().first()?);
-    let initial = &graph[graph[graph[repeat].input(input)?].producer()?];
-    (initial.is(Op::SequenceEmpty) && initial.parent() == block).then_some(())?;
+    graph
+        .producer_in(block, graph[repeat].input(input)?)
+        .filter(|&it| graph[it].is(Op::SequenceEmpty))?;
     let stack = graph.only_reader(*graph[repeat].results().get(carry)?)?;
     (stacks_rows(&graph[stack]) && graph[stack].parent() == block).then_some(())?;
 

@@ -44,7 +44,7 @@ impl<'a> TracedModel<'a> {
 
     pub(super) fn constants(&self) -> Vec<(Name, Value)> {
         let graph = &self.model.graph;
-        let stored = graph.blocks_within(ROOT).into_iter().flat_map(|block| graph.stored(block));
+        let stored = graph.all_stored().into_iter();
         let constant = |value: ValueId| {
             Some((graph[value].name().clone(), graph[value].stored_constant()?.clone().into()))
         };
@@ -65,7 +65,7 @@ impl<'a> TracedModel<'a> {
 /// An observer sees only what nodes make, so each input of a subgraph gets a node.
 fn expose_inputs(graph: &mut WorkGraph) {
     for block in graph.blocks_within(ROOT).into_iter().skip(1) {
-        let inputs = graph[block].parameters().to_vec();
+        let inputs = graph.parameters_of(block);
         let hidden: Vec<_> =
             inputs.iter().map(|&it| graph.new_value(graph[it].declared.clone())).collect();
         graph.edit_parameters(block, |parameters| parameters.clone_from(&hidden));

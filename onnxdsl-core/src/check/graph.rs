@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::problem::Report;
 use super::repeated;
-use crate::ir::{Function, FunctionIndex, Graph, MAX_GRAPH_DEPTH, Model, Node, find_cycle};
+use crate::ir::{DepthFirst, Function, FunctionIndex, Graph, MAX_GRAPH_DEPTH, Model, Node};
 use crate::{Name, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,8 +57,8 @@ impl<'a> GraphChecker<'a> {
         for name in repeated(graph.nodes.iter().map(|node| node.name.as_str())) {
             self.report.error(format!("two nodes are named `{name}`"));
         }
-        if let Some(node) = find_cycle(&graph.sources()).map(|position| &graph.nodes[position]) {
-            self.report.enter_node(node);
+        if let Some((_, position)) = DepthFirst::new(&graph.sources()).finish().cycle {
+            self.report.enter_node(&graph.nodes[position]);
             self.report.error("it depends on its own output, through a cycle");
             self.report.leave();
         }

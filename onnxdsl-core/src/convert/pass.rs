@@ -19,7 +19,7 @@ pub(super) fn convert_block(graph: &mut WorkGraph, block: BlockId, to: i64) -> R
         if convert_node(graph, node, to).map_err(|cause| explain(cause, graph, node, to))? {
             released.extend(inputs.into_iter().flatten());
         }
-        let mut converted = previous.map_or(graph[block].first(), |it| graph[it].next());
+        let mut converted = graph.after(block, previous);
         while let Some(node) = converted.filter(|_| !is_downward && converted != next) {
             infer_unless_declared(graph, node);
             converted = graph[node].next();
@@ -42,7 +42,7 @@ fn infer_unless_declared(graph: &mut WorkGraph, node: NodeId) {
 }
 
 fn convert_subgraphs(graph: &mut WorkGraph, node: NodeId, to: i64) -> Result<()> {
-    let blocks = graph[node].blocks().to_vec();
+    let blocks = graph.blocks_of(node);
     // A body need not declare the types of its inputs.
     let has_inputs = blocks.iter().any(|&block| !graph[block].parameters().is_empty());
     let is_inferred = has_inputs && graph[node].is_control() && graph.conclude(node).is_ok();
@@ -85,15 +85,13 @@ fn explain(cause: Error, graph: &WorkGraph, node: NodeId, to: i64) -> Error {
 }
 
 fn drop_if_unread_constant(graph: &mut WorkGraph, block: BlockId, value: ValueId) {
-    if graph[value].uses().is_empty() && graph.block_of(value) == Some(block) {
-        match graph[value].maker() {
-            Maker::Stored(_) => drop(graph.unstore(value)),
-            Maker::Node(node, _)
-                if graph[node].is(Op::Constant) && graph[node].results() == [value] =>
-            {
-                graph.erase(node)
-            }
-            _ => {}
+    let is_only_result =
+        |&node: &NodeId| graph[node].is(Op::Constant) && graph[node].results() == [value];
+    if graph[value].uses().is_empty() {
+        if let Some(node) = graph.producer_in(block, value).filter(is_only_result) {
+            graph.erase(node);
+        } else if graph[value].maker() == Maker::Stored(block) {
+            graph.unstore(value);
         }
     }
 }

@@ -87,7 +87,7 @@ struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     fn new(graph: &'a WorkGraph, typed: &'a WorkGraph, functions: &'a FunctionIndex<'a>) -> Self {
-        let stored = graph.blocks_within(ROOT).into_iter().flat_map(|block| graph.stored(block));
+        let stored = graph.all_stored().into_iter();
         let stored = stored.filter_map(|value| match graph[value].weight()? {
             Weight::Dense(dense) => {
                 Some((value, WeightCard::dense(graph[value].name(), &dense.array)))

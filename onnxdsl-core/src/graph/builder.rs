@@ -206,16 +206,20 @@ impl<'a> Builder<'a> {
         // Of the outputs that share a value, one that a file gave it keeps it, or else the first.
         let rank = |position: usize| (!outputs[position].is_as_read, position);
         let is_rival = |&site: &Use| matches!(site, Use::Output(it, at) if it == block && rank(at as usize) < rank(position));
-        if !graph.is_made_in(block, value) || graph[value].uses.iter().any(is_rival) {
+        if graph.producer_in(block, value).is_none() || graph[value].uses.iter().any(is_rival) {
             let copy = self.add_one(Op::Identity, [value], Type::Unknown);
             self.graph.set_output(block, position, copy);
         }
     }
 
+    pub fn own_outputs(&mut self) {
+        (0..self.graph[self.place.block].outputs.len()).for_each(|it| self.own_output(it));
+    }
+
     /// Lets its own nodes make the results of `original`, which are to equal `results`, and erases
     /// that. A result that none of them can make gets an Identity. Gives the last of its nodes.
     pub fn replace(&mut self, original: NodeId, results: &[Operand]) -> Result<Option<NodeId>> {
-        let wanted = self.graph[original].results.clone();
+        let wanted = self.graph.results_of(original);
         ensure!(wanted.len() <= results.len(), "it has too many outputs");
         let mut heirs = FxHashMap::default();
         for (old, result) in wanted.into_iter().zip(results) {

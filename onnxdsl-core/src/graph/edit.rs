@@ -167,7 +167,7 @@ impl WorkGraph {
 
     /// Blocks that are taken out are erased. The node's attributes must be changed to match.
     pub fn edit_blocks(&mut self, node: NodeId, edit: impl FnOnce(&mut Blocks)) {
-        let before = self[node].blocks.clone();
+        let before = self.blocks_of(node);
         before.iter().for_each(|&block| self[block].owner = None);
         edit(&mut self[node].blocks);
         self.link_blocks(node);
@@ -245,7 +245,7 @@ impl WorkGraph {
     }
 
     fn link_blocks(&mut self, node: NodeId) {
-        self[node].blocks.clone().into_iter().for_each(|block| self[block].owner = Some(node));
+        self.blocks_of(node).into_iter().for_each(|block| self[block].owner = Some(node));
     }
 
     fn link(&mut self, site: Use, value: ValueId) {

@@ -4,7 +4,7 @@ use std::mem::take;
 
 use super::{BlockId, Builder, NodeId, Place, ROOT, ValueId, Weight, WorkGraph};
 use crate::ir::{Graph, Initializer, Model, Node, SparseInitializer, ValueInfo};
-use crate::{Error, Result};
+use crate::{Error, Name, Result};
 
 /// A model whose main graph is in the working form.
 #[derive(Clone, Debug)]
@@ -57,18 +57,16 @@ impl WorkGraph {
 
     /// Like [`write_node`](Self::write_node), but its subgraphs are empty.
     pub fn outline(&self, node: NodeId) -> Node {
-        let (node, name) = (&self[node], |&value: &ValueId| self[value].name.clone());
+        let node = &self[node];
+        let name =
+            |value: Option<ValueId>| value.map_or(Name::default(), |it| self[it].name.clone());
         Node {
             name: node.name.clone(),
             domain: node.domain.clone(),
             op_type: node.op_type.clone(),
             overload: node.overload.clone(),
-            inputs: node
-                .inputs
-                .iter()
-                .map(|it| it.as_ref().map(name).unwrap_or_default())
-                .collect(),
-            outputs: node.results.iter().map(name).collect(),
+            inputs: node.inputs.iter().copied().map(name).collect(),
+            outputs: node.results.iter().map(|&result| name(Some(result))).collect(),
             attributes: node.attributes.clone(),
             notes: node.notes.clone(),
             origin: node.origin,

@@ -54,10 +54,8 @@ impl<'a> Importer<'a> {
         }
         for info in &source.outputs {
             let value = self.resolve(&info.name, None);
-            self.graph.add_output(
-                block,
-                Output { info: info.clone(), value, use_slot: 0, is_as_read: true },
-            );
+            let output = Output { info: info.clone(), value, use_slot: 0, is_as_read: true };
+            self.graph.add_output(block, output);
         }
         for info in &source.value_info {
             let value = self.own(&info.name);
@@ -142,7 +140,9 @@ impl<'a> Importer<'a> {
     }
 
     fn report(&mut self, fault: Error, node: Option<&Node>) {
-        self.fault
-            .get_or_insert_with(|| node.into_iter().fold(fault, |fault, node| node.blame(fault)));
+        self.fault.get_or_insert_with(|| match node {
+            Some(node) => node.blame(fault),
+            None => fault,
+        });
     }
 }

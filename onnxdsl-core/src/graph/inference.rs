@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::{BlockId, Maker, NodeId, ROOT, ValueId, WorkGraph};
+use super::{BlockId, Maker, NodeId, ROOT, ValueId, WorkGraph, WorkNode};
 use crate::infer::{Fact, Facts, Subgraphs, infer_in_graph};
 use crate::ir::Operation;
 use crate::{Error, Op, Result, Type, error};
@@ -53,7 +53,7 @@ impl WorkGraph {
         for position in 0..self[block].outputs.len() {
             let output = &self[block].outputs[position];
             let (value, ty) = (output.value, believed(&output.info.ty));
-            if ty != Type::Unknown && self.is_made_in(block, value) {
+            if ty != Type::Unknown && self.producer_in(block, value).is_some() {
                 self[value].fact = ty.into();
             }
         }
@@ -86,12 +86,7 @@ impl WorkGraph {
 
     pub fn learn_results(&mut self, node: NodeId, facts: Facts) {
         let facts = facts.into_iter().chain(repeat_with(Fact::default));
-        self[node]
-            .results
-            .clone()
-            .into_iter()
-            .zip(facts)
-            .for_each(|(it, fact)| self.learn(it, fact));
+        self.results_of(node).into_iter().zip(facts).for_each(|(it, fact)| self.learn(it, fact));
     }
 
     /// Adds `fact` to what is known of `value`. It replaces a declaration that contradicts it.
@@ -139,11 +134,8 @@ impl WorkGraph {
         let inputs: Vec<_> = inputs.map(Option::<&Fact>::cloned).collect();
         let operation = Operation { op, attributes: &attributes.clone(), output_count };
         let mut inside = Inside { graph: self, node, mistakes, latest: None };
-        infer_in_graph(
-            operation,
-            &Vec::from_iter(inputs.iter().map(Option::as_ref)),
-            Some(&mut inside),
-        )
+        let inputs: Vec<_> = inputs.iter().map(Option::as_ref).collect();
+        infer_in_graph(operation, &inputs, Some(&mut inside))
     }
 }
 
@@ -192,16 +184,13 @@ impl Subgraphs for Inside<'_> {
 
     fn keeps_condition(&self) -> bool {
         let (graph, body) = (&*self.graph, self.graph[self.node].blocks[0]);
-        let (before, after) =
-            (graph.required_parameters(body).nth(1), graph[body].outputs[0].value);
-        let maker = graph[after].producer().filter(|_| graph.is_made_in(body, after));
-        before == Some(after)
-            || maker.is_some_and(|node| match graph[node].op {
-                Some(Op::Constant) => {
-                    graph[after].fact.constant().is_some_and(|it| it.item() == Ok(true))
-                }
-                op => op == Some(Op::Identity) && graph[node].input(0) == before,
-            })
+        let before = graph.required_parameters(body).nth(1);
+        let after = graph[body].outputs[0].value;
+        let is_true = graph[after].fact.constant().is_some_and(|flag| flag.item() == Ok(true));
+        let keeps = |maker: &WorkNode| {
+            maker.is(Op::Constant) && is_true || maker.is(Op::Identity) && maker.input(0) == before
+        };
+        before == Some(after) || graph.producer_in(body, after).is_some_and(|it| keeps(&graph[it]))
     }
 
     fn depth(&self) -> usize {

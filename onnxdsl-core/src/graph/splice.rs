@@ -28,7 +28,7 @@ impl WorkGraph {
     pub fn isolate(&self, node: NodeId) -> (Self, NodeId) {
         let mut alone = Self::default();
         let copy = Copier::new(self, &mut alone).node(node, ROOT);
-        for result in alone[copy].results.clone() {
+        for result in alone.results_of(copy) {
             alone.add_output(ROOT, Output::new(result, Type::Unknown));
         }
         (alone, copy)
@@ -44,7 +44,7 @@ impl WorkGraph {
         arguments: &[Option<ValueId>],
         place: Place,
     ) -> Result<Vec<ValueId>> {
-        for (position, parameter) in self[block].parameters.clone().into_iter().enumerate() {
+        for (position, parameter) in self.parameters_of(block).into_iter().enumerate() {
             let argument = arguments.get(position).copied().flatten();
             self[parameter].uses.clone().into_iter().for_each(|site| self.redirect(site, argument));
             let WorkValue { uses, name, .. } = &self[parameter];

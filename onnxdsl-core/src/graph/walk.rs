@@ -4,7 +4,7 @@ use std::iter::{repeat_n, successors};
 
 use rustc_hash::FxHashSet;
 
-use super::{BlockId, Maker, NodeId, Use, ValueId, WorkGraph};
+use super::{BlockId, Blocks, Maker, NodeId, Results, Use, ValueId, WorkGraph};
 use crate::infer::Fact;
 use crate::ir::Operation;
 use crate::{Name, Type};
@@ -18,6 +18,24 @@ impl WorkGraph {
     /// The nodes that `block` has now, for going through them while it changes.
     pub fn node_list(&self, block: BlockId) -> Vec<NodeId> {
         self.nodes(block).collect()
+    }
+
+    /// A copy of the list, like [`node_list`](Self::node_list).
+    pub fn results_of(&self, node: NodeId) -> Results {
+        self[node].results.clone()
+    }
+
+    pub fn blocks_of(&self, node: NodeId) -> Blocks {
+        self[node].blocks.clone()
+    }
+
+    pub fn parameters_of(&self, block: BlockId) -> Vec<ValueId> {
+        self[block].parameters.clone()
+    }
+
+    /// The node that follows `previous`, or else the first of `block`.
+    pub fn after(&self, block: BlockId, previous: Option<NodeId>) -> Option<NodeId> {
+        previous.map_or(self[block].first, |node| self[node].next)
     }
 
     /// `block`, then every block inside it, in the order of the file.
@@ -42,6 +60,11 @@ impl WorkGraph {
         successors(Some(block), |&block| self[self[block].owner?].parent)
     }
 
+    /// Whether it lies in a node that is not [control flow](super::Head::is_control).
+    pub fn is_opaque(&self, block: BlockId) -> bool {
+        self.outwards(block).any(|it| self[it].owner.is_some_and(|owner| !self[owner].is_control()))
+    }
+
     /// Each block of a node, with the name of its attribute.
     pub fn subgraphs(&self, node: NodeId) -> impl Iterator<Item = (&Name, BlockId)> {
         let attributes = self[node].attributes.iter();
@@ -62,9 +85,9 @@ impl WorkGraph {
         }
     }
 
-    /// Whether a node of this very block makes `value`.
-    pub fn is_made_in(&self, block: BlockId, value: ValueId) -> bool {
-        self[value].producer().is_some_and(|node| self[node].parent == Some(block))
+    /// The node that makes `value`, if that lies in this very block.
+    pub fn producer_in(&self, block: BlockId, value: ValueId) -> Option<NodeId> {
+        self[value].producer().filter(|&node| self[node].parent == Some(block))
     }
 
     /// The block in which a use lies.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{BlockId, Builder, Head, Maker, ROOT, ValueId, WorkGraph, WorkValue};
 use crate::infer::Fact;
 use crate::ir::{AttributeValue, Initializer, SparseInitializer};
-use crate::{Array, Op, Shape, Type, attributes};
+use crate::{Array, Name, Op, Shape, Type, attributes};
 
 /// The name inside is not kept up: its value's counts.
 #[derive(Clone, Debug)]
@@ -47,9 +47,16 @@ impl WorkGraph {
         self[block].stored.iter().copied().flatten().collect()
     }
 
-    pub fn add_constant(&mut self, block: BlockId, array: Array) -> ValueId {
+    /// The same for every block.
+    pub fn all_stored(&self) -> Vec<ValueId> {
+        self.blocks_within(ROOT).into_iter().flat_map(|block| self.stored(block)).collect()
+    }
+
+    /// Adds a weight to the root block, even if that has an equal one.
+    pub fn add_constant(&mut self, array: Array, hint: Option<Name>) -> ValueId {
         let value = self.push_value(WorkValue { fact: array.clone().into(), ..Default::default() });
-        self.store(block, value, Weight::Dense(Initializer::new("", array)));
+        self[value].set_hint(hint);
+        self.store(ROOT, value, Weight::Dense(Initializer::new("", array)));
         value
     }
 
@@ -82,10 +89,12 @@ impl WorkGraph {
         }
     }
 
-    /// Makes constants of the parameters of `block` that have a default.
-    pub fn freeze_defaults(&mut self, block: BlockId) {
-        let required = self.required_parameters(block).collect();
-        self.edit_parameters(block, |parameters| *parameters = required);
+    /// Makes constants of the parameters that have a default, in the blocks that `is_meant`.
+    pub fn freeze_defaults(&mut self, is_meant: impl Fn(&BlockId) -> bool) {
+        for block in self.blocks_within(ROOT).into_iter().filter(is_meant) {
+            let required = self.required_parameters(block).collect();
+            self.edit_parameters(block, |parameters| *parameters = required);
+        }
     }
 
     /// Turns constants of `block` into Constant nodes at its start, as a function's body needs.
@@ -110,13 +119,9 @@ impl WorkGraph {
 pub struct ConstantPool(FxHashMap<Array, ValueId>);
 
 impl ConstantPool {
-    pub fn find(&self, array: &Array) -> Option<ValueId> {
-        self.0.get(array).copied()
-    }
-
-    /// The constant that has these contents. It is added if it is the first.
-    pub fn get(&mut self, graph: &mut WorkGraph, array: &Array) -> ValueId {
-        *self.0.entry(array.clone()).or_insert_with(|| graph.add_constant(ROOT, array.clone()))
+    /// The constant that has these contents. If it is the first, it is added with this hint.
+    pub fn get(&mut self, graph: &mut WorkGraph, array: &Array, hint: Option<Name>) -> ValueId {
+        *self.0.entry(array.clone()).or_insert_with(|| graph.add_constant(array.clone(), hint))
     }
 
     /// Takes in a dense constant of any block, or else gives its uses to its twin.

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Function, Graph, Model, Node, find_cycle};
+use super::{DepthFirst, Function, Graph, Model, Node};
 use crate::{Context, Result, bail};
 
 /// A model's functions, by domain, name and overload.
@@ -44,7 +44,7 @@ impl<'a> FunctionIndex<'a> {
     /// A function that calls itself, directly or not.
     pub fn recursive(&self) -> Option<&'a Function> {
         let calls: Vec<_> = self.all.iter().map(|function| self.callees(&function.body)).collect();
-        find_cycle(&calls).map(|position| &self.all[position])
+        DepthFirst::new(&calls).finish().cycle.map(|(_, position)| &self.all[position])
     }
 }
 

@@ -6,7 +6,6 @@
 mod attribute;
 mod calls;
 mod check;
-mod cycle;
 mod dataflow;
 mod graph;
 mod operation;
@@ -15,9 +14,9 @@ mod order;
 pub use attribute::{Attribute, AttributeValue, Attributes};
 pub use calls::FunctionIndex;
 pub use check::CheckName;
-pub(crate) use cycle::find_cycle;
 pub use graph::{Graph, Initializer, Node, Ports, SparseInitializer, ValueInfo};
 pub use operation::Operation;
+pub(crate) use order::DepthFirst;
 
 use crate::Name;
 pub use crate::schema::AttributeKind;

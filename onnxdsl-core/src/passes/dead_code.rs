@@ -42,7 +42,7 @@ fn form(graph: &WorkGraph, node: NodeId) -> Form {
         })
     };
     let (takes, gives) = (node.inputs().len(), node.results().len());
-    match node.op.filter(|_| node.is_control()) {
+    match node.op.filter(|_| node.is_control() && !graph.is_opaque(node.parent())) {
         Some(Op::If) if all_have(0, gives) => Form::Branch,
         Some(Op::Loop)
             if node.opset >= Some(OPSET_WITH_STATELESS_LOOPS)
@@ -56,60 +56,60 @@ fn form(graph: &WorkGraph, node: NodeId) -> Form {
     }
 }
 
+#[derive(Default)]
 struct Liveness {
+    prunes_ports: bool,
     values: FxHashSet<ValueId>,
     nodes: FxHashMap<NodeId, Form>,
+    pending: Vec<ValueId>,
+    /// The state that enters a Loop's body needs what the result that it ends up in does.
+    results_of_state: FxHashMap<ValueId, ValueId>,
 }
 
 impl Liveness {
     fn of(graph: &WorkGraph, prunes_ports: bool) -> Self {
-        let mut live = Self { values: FxHashSet::default(), nodes: FxHashMap::default() };
-        // The state that enters a Loop's body needs what the result that it ends up in does.
-        let mut results_of_state = FxHashMap::default();
-        let mut pending: Vec<ValueId> = graph[ROOT].output_values().collect();
-        while let Some(value) = pending.pop() {
-            if !live.values.insert(value) {
-                continue;
-            }
-            let Maker::Node(id, position) = graph[value].maker() else {
-                pending.extend(results_of_state.get(&value));
-                continue;
-            };
-            let (node, position) = (&graph[id], position as usize);
-            let outputs_at =
-                |at: usize| node.blocks().iter().map(move |&it| graph[it].outputs()[at].value());
-            let form = *live.nodes.entry(id).or_insert_with(|| {
-                let is_opaque =
-                    |block: BlockId| graph[block].owner().is_some_and(|it| !graph[it].is_control());
-                let may_prune = prunes_ports
-                    && !node.blocks().is_empty()
-                    && !graph.outwards(node.parent()).any(is_opaque);
-                let form = if may_prune { form(graph, id) } else { Form::Whole };
-                let count = if form == Form::Loop { FIRST_CARRIED_INPUT } else { usize::MAX };
-                pending.extend(node.inputs().iter().take(count).flatten());
-                match form {
-                    Form::Whole => pending
-                        .extend(node.blocks().iter().flat_map(|&it| graph[it].output_values())),
-                    Form::Branch => {}
-                    Form::Loop => {
-                        pending.extend(outputs_at(0));
-                        let state = &graph[node.blocks()[0]].parameters()[FIRST_CARRIED_INPUT..];
-                        results_of_state
-                            .extend(state.iter().copied().zip(node.results().iter().copied()));
-                    }
-                }
-                form
-            });
-            match form {
-                Form::Whole => {}
-                Form::Branch => pending.extend(outputs_at(position)),
-                Form::Loop => {
-                    pending.extend(outputs_at(FIRST_CARRIED_OUTPUT + position));
-                    pending.extend(node.input(FIRST_CARRIED_INPUT + position));
-                }
+        let pending = graph[ROOT].output_values().collect();
+        let mut live = Self { prunes_ports, pending, ..Self::default() };
+        while let Some(value) = live.pending.pop() {
+            match graph[value].maker() {
+                _ if !live.values.insert(value) => {}
+                Maker::Node(node, position) => live.need_result(graph, node, position as usize),
+                _ => live.pending.extend(live.results_of_state.get(&value)),
             }
         }
         live
+    }
+
+    fn need_result(&mut self, graph: &WorkGraph, node: NodeId, position: usize) {
+        let outputs_at =
+            |at: usize| graph[node].blocks().iter().map(move |&it| graph[it].outputs()[at].value());
+        match self.nodes.get(&node).copied().unwrap_or_else(|| self.need_node(graph, node)) {
+            Form::Whole => {}
+            Form::Branch => self.pending.extend(outputs_at(position)),
+            Form::Loop => {
+                self.pending
+                    .extend(outputs_at(0).chain(outputs_at(FIRST_CARRIED_OUTPUT + position)));
+                self.pending.extend(graph[node].input(FIRST_CARRIED_INPUT + position));
+            }
+        }
+    }
+
+    /// Takes up what each result of the node needs.
+    fn need_node(&mut self, graph: &WorkGraph, id: NodeId) -> Form {
+        let (node, form) =
+            (&graph[id], if self.prunes_ports { form(graph, id) } else { Form::Whole });
+        let shared = if form == Form::Loop { FIRST_CARRIED_INPUT } else { node.inputs().len() };
+        self.pending.extend(node.inputs()[..shared].iter().flatten());
+        for block in node.blocks().iter().map(|&block| &graph[block]) {
+            if form == Form::Whole {
+                self.pending.extend(block.output_values());
+            }
+            let state =
+                block.parameters().iter().skip(FIRST_CARRIED_INPUT).filter(|_| form == Form::Loop);
+            self.results_of_state.extend(state.zip(node.results()));
+        }
+        self.nodes.insert(id, form);
+        form
     }
 
     /// Goes backwards, so that a value has lost its readers by the time that it is removed.
@@ -142,7 +142,7 @@ impl Liveness {
             results.map(|it| form == Form::Whole || self.values.contains(it)).collect();
         let loses_ports = keep.contains(&false);
         let (loses_state, mut has_changed) = (loses_ports && form == Form::Loop, loses_ports);
-        for block in graph[node].blocks().to_vec() {
+        for block in graph.blocks_of(node) {
             if loses_ports {
                 let fixed = if form == Form::Loop { FIRST_CARRIED_OUTPUT } else { 0 };
                 let mut is_kept = flags(fixed, &keep);

@@ -6,8 +6,11 @@ use rustc_hash::FxHashSet;
 use smol_str::format_smolstr;
 
 use crate::convert::{OLDEST_TARGET, check_source, convert_model, opsets_of};
-use crate::graph::{BlockId, Blocks, Builder, NodeId, ROOT, WorkGraph, WorkModel, WorkNode};
-use crate::ir::{AttributeValue, Function, FunctionIndex, MAX_GRAPH_DEPTH, Model, Opsets};
+use crate::graph::{BlockId, Blocks, Builder, NodeId, ROOT, WorkGraph, WorkModel};
+use crate::graph::{WorkNode, WorkValue};
+use crate::ir::{
+    Attribute, AttributeValue, Function, FunctionIndex, MAX_GRAPH_DEPTH, Model, Opsets,
+};
 use crate::schema::NEWEST_OPSET;
 use crate::{Context, Name, Result, Type, bail, ensure, error};
 
@@ -61,7 +64,7 @@ pub fn inline(graph: &mut WorkGraph, functions: &[Function], opsets: &mut Opsets
         opsets,
         open_calls: Vec::new(),
         call_count: 0,
-        budget: MAX_ADDED_NODES,
+        room: Room(MAX_ADDED_NODES * (size_of::<WorkNode>() + size_of::<WorkValue>())),
     };
     inliner.block(ROOT, 0)?;
 
@@ -80,7 +83,7 @@ struct Inliner<'a> {
     /// The functions that are being expanded, outermost first.
     open_calls: Vec<usize>,
     call_count: usize,
-    budget: usize,
+    room: Room,
 }
 
 impl Inliner<'_> {
@@ -91,7 +94,7 @@ impl Inliner<'_> {
 
     fn node(&mut self, node: NodeId, depth: usize) -> Result<()> {
         let Some(function) = self.index.position(self.graph[node].callee()) else {
-            let mut blocks = Blocks::from(self.graph[node].blocks()).into_iter();
+            let mut blocks = self.graph.blocks_of(node).into_iter();
             return blocks.try_for_each(|block| self.block(block, depth + 1));
         };
         // The calls inside a function are none of the file's main graph.
@@ -125,7 +128,6 @@ impl Inliner<'_> {
         ] {
             ensure!(given <= most, "{given} {what} are too many; it has {most}");
         }
-        spend(&mut self.budget, &self.graph[call])?;
         if self.bodies[position].is_none() {
             self.bodies[position] = Some(self.import(function)?);
         }
@@ -133,14 +135,16 @@ impl Inliner<'_> {
         let mut builder = Builder::new(self.graph, place);
         let graph = &mut *builder.graph;
         let body = graph.copy_in(self.bodies[position].as_ref().expect("it was imported"));
+        self.room.take_for_block(graph, body)?;
         graph.edit_outputs(body, |outputs| outputs.truncate(wanted));
 
         self.call_count += 1;
         graph.prefix_names(body, &format_smolstr!("{}_{}/", function.body.name, self.call_count));
         for node in graph.nodes_within(body) {
             graph[node].origin = graph[node].origin.or(graph[call].origin);
-            bind_attributes(graph, node, call, function, self.opsets)?;
-            spend(&mut self.budget, &graph[node])?;
+            if graph[node].attributes.has_references() {
+                bind_attributes(graph, node, call, function, &mut self.room)?;
+            }
         }
         let nodes = graph.node_list(body);
         let results = graph.dissolve(body, &arguments, place)?;
@@ -190,38 +194,24 @@ fn bind_attributes(
     node: NodeId,
     call: NodeId,
     function: &Function,
-    opsets: &Opsets,
+    room: &mut Room,
 ) -> Result<()> {
-    if !graph[node].attributes.has_references() {
-        return Ok(());
-    }
-    let (mut own_blocks, mut blocks) =
-        (Blocks::from(graph[node].blocks()).into_iter(), Blocks::new());
+    let (mut own_blocks, mut blocks) = (graph.blocks_of(node).into_iter(), Blocks::new());
     for mut attribute in take(&mut graph[node].attributes.0) {
         if let AttributeValue::Reference(target, _) = attribute.value.clone() {
-            if let Some(given) = graph[call].attributes.get(&target) {
-                attribute.value = given.clone();
-                let passed: Vec<_> = graph
-                    .subgraphs(call)
-                    .filter(|(name, _)| **name == target)
-                    .map(|it| it.1)
-                    .collect();
-                blocks.extend(
-                    passed
-                        .into_iter()
-                        .take(attribute.value.graphs().len())
-                        .map(|it| graph.duplicate(it)),
-                );
-            } else if let Some(default) = function.attribute_defaults.get(&target) {
-                attribute.value = default.clone();
-                for default in default.graphs() {
-                    blocks.push(graph.copy_in(&WorkGraph::import(
-                        default,
-                        &opsets_of(function, opsets.get("")),
-                    )?));
-                }
-            } else {
-                continue;
+            let given = graph[call].attributes.get(&target);
+            let Some(value) = given.or(function.attribute_defaults.get(&target)) else { continue };
+            attribute.value = value.clone();
+            room.take_for_attribute(&attribute)?;
+            for (position, default) in attribute.value.graphs().iter().enumerate() {
+                let passed =
+                    graph.subgraphs(call).filter(|(name, _)| **name == target).nth(position);
+                let copy = match passed {
+                    Some((_, block)) => graph.duplicate(block),
+                    None => graph.copy_in(&WorkGraph::import(default, &function.opsets)?),
+                };
+                room.take_for_block(graph, copy)?;
+                blocks.push(copy);
             }
         } else {
             blocks.extend(own_blocks.by_ref().take(attribute.value.graphs().len()));
@@ -232,19 +222,41 @@ fn bind_attributes(
     Ok(())
 }
 
-/// A node counts once more for each node's worth of memory in its lists.
-fn spend(budget: &mut usize, node: &WorkNode) -> Result<()> {
-    let bytes = node.attributes.iter().map(|attribute| match &attribute.value {
-        AttributeValue::String(text) => text.len(),
-        AttributeValue::Floats(values) => size_of_val(&values[..]),
-        AttributeValue::Ints(values) => size_of_val(&values[..]),
-        AttributeValue::Strings(texts) => {
-            texts.iter().map(|text| size_of_val(text) + text.len()).sum()
+/// The bytes that inlining may still add. Long lists and many values count as more nodes.
+struct Room(usize);
+
+impl Room {
+    fn take(&mut self, bytes: usize) -> Result<()> {
+        let too_many = || error!("inlining adds more than {MAX_ADDED_NODES} nodes");
+        self.0 = self.0.checked_sub(bytes).ok_or_else(too_many)?;
+        Ok(())
+    }
+
+    fn take_for_block(&mut self, graph: &WorkGraph, block: BlockId) -> Result<()> {
+        for block in graph.blocks_within(block) {
+            let own = graph[block].parameters().len() + graph.stored(block).len();
+            self.take(own * size_of::<WorkValue>() + size_of_val(graph[block].outputs()))?;
+            for node in graph.nodes(block).map(|node| &graph[node]) {
+                let results = node.results().len() * size_of::<WorkValue>();
+                self.take(size_of::<WorkNode>() + size_of_val(node.inputs()) + results)?;
+                node.attributes.iter().try_for_each(|it| self.take_for_attribute(it))?;
+            }
         }
-        _ => 0,
-    });
-    let ports = (node.inputs().len() + node.results().len()) * size_of::<Name>();
-    let left = budget.checked_sub(1 + (ports + bytes.sum::<usize>()) / size_of::<WorkNode>());
-    *budget = left.ok_or_else(|| error!("inlining adds more than {MAX_ADDED_NODES} nodes"))?;
-    Ok(())
+        Ok(())
+    }
+
+    fn take_for_attribute(&mut self, attribute: &Attribute) -> Result<()> {
+        self.take(
+            size_of::<Attribute>()
+                + match &attribute.value {
+                    AttributeValue::String(text) => text.len(),
+                    AttributeValue::Floats(values) => size_of_val(&values[..]),
+                    AttributeValue::Ints(values) => size_of_val(&values[..]),
+                    AttributeValue::Strings(all) => {
+                        all.iter().map(|it| size_of_val(it) + it.len()).sum()
+                    }
+                    other => size_of_val(other.graphs()),
+                },
+        )
+    }
 }

@@ -31,11 +31,7 @@ pub const MARK: &str = "// Written by `onnxdsl to-rust`.";
 /// The source of a script that computes the same, and the large constants that it reads by name.
 pub fn script(original: &ir::Model) -> Result<(String, NamedArrays)> {
     let mut model = WorkModel::import(original.clone())?;
-    model
-        .graph
-        .blocks_within(ROOT)
-        .into_iter()
-        .for_each(|block| model.graph.freeze_defaults(block));
+    model.graph.freeze_defaults(|_| true);
     passes::normalize(&mut model)?;
     let graph = &mut model.graph;
     ensure!(!graph[ROOT].outputs().is_empty(), "the model has no outputs");

@@ -49,10 +49,8 @@ impl Plan {
 
     /// Takes a graph that is [normalized](passes::normalize).
     pub fn of(mut graph: WorkGraph, kernels: &[CustomKernel]) -> Result<Self> {
+        graph.freeze_defaults(|&block| block != ROOT);
         for block in graph.blocks_within(ROOT) {
-            if block != ROOT {
-                graph.freeze_defaults(block);
-            }
             graph.weights_to_nodes(block, |weight| matches!(weight, Weight::Sparse(_)));
         }
         graph.settle_names();
@@ -86,7 +84,7 @@ impl Plan {
 }
 
 fn weights(graph: &WorkGraph) -> Vec<Array> {
-    let stored = graph.blocks_within(ROOT).into_iter().flat_map(|block| graph.stored(block));
+    let stored = graph.all_stored().into_iter();
     let attributes =
         graph.nodes_within(ROOT).into_iter().flat_map(|node| graph[node].attributes.iter());
     let in_nodes = attributes.filter_map(|attribute| match &attribute.value {

@@ -28,7 +28,7 @@ impl Keeper<'_> {
         for node in self.graph.node_list(block) {
             let [is_if, is_loop] = [Op::If, Op::Loop].map(|op| self.graph[node].is(op));
             let mut fails = self.checks.contains(&node);
-            for inner in self.graph[node].blocks().to_vec() {
+            for inner in self.graph.blocks_of(node) {
                 let own = self.graph[inner].parameters().get(1).copied().filter(|_| is_loop);
                 fails |= self.block(inner, own.or(goes_on));
             }

@@ -22,9 +22,9 @@ struct Prover<'a> {
 impl Prover<'_> {
     fn block(&mut self, block: BlockId) {
         self.graph.assume_declared(block);
-        self.graph[block].parameters().to_vec().into_iter().for_each(|it| self.name_sizes(it));
+        self.graph.parameters_of(block).into_iter().for_each(|it| self.name_sizes(it));
         for node in self.graph.node_list(block) {
-            match self.graph[node].blocks().to_vec() {
+            match self.graph.blocks_of(node) {
                 blocks if blocks.is_empty() => self.graph.infer_node(node),
                 blocks => blocks.into_iter().for_each(|inner| self.block(inner)),
             }
@@ -33,7 +33,7 @@ impl Prover<'_> {
             {
                 self.unproven.insert(node);
             }
-            self.graph[node].results().to_vec().into_iter().for_each(|it| self.name_sizes(it));
+            self.graph.results_of(node).into_iter().for_each(|it| self.name_sizes(it));
         }
     }
 

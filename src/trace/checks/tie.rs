@@ -75,7 +75,7 @@ impl Tie<'_> {
             Op::Scan => Some((0, 0)),
             _ => return None,
         };
-        let blocks = self.graph[node].blocks().to_vec();
+        let blocks = self.graph.blocks_of(node);
         let inside: Vec<_> = blocks.iter().map(|&block| self.tokens(block)).collect();
         if inside.iter().all(Vec::is_empty) {
             return None;
@@ -132,7 +132,7 @@ impl Tie<'_> {
         let output = &outputs[gathered.unwrap_or(0)];
         let (value, ty) = (output.value(), output.info.ty.without_shapes());
         let tied = if gathered.is_some() {
-            let axis = self.graph.add_constant(ROOT, Array::vector([0_i64]));
+            let axis = self.graph.add_constant(Array::vector([0_i64]), None);
             let raised = self.at_end(ROOT).add_one(Op::Unsqueeze, [value, axis], ty.clone());
             let token = self.join(ROOT, tokens);
             self.at_end(ROOT).add_one(Op::Gather, [raised, token], ty)
@@ -165,7 +165,7 @@ impl Tie<'_> {
     }
 
     fn scalar(&mut self, value: i64) -> ValueId {
-        self.graph.add_constant(ROOT, Array::scalar(value))
+        self.graph.add_constant(Array::scalar(value), None)
     }
 }
 

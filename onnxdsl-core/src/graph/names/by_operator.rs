@@ -48,11 +48,11 @@ struct Names {
 
 impl Names {
     fn block(&mut self, graph: &mut WorkGraph, block: BlockId) {
-        graph[block].parameters.clone().into_iter().for_each(|it| self.invent(graph, it, "input"));
+        graph.parameters_of(block).into_iter().for_each(|it| self.invent(graph, it, "input"));
         graph.stored(block).into_iter().for_each(|value| self.invent(graph, value, "const"));
         for node in graph.node_list(block) {
             let stem = graph[node].op_type.to_ascii_lowercase_smolstr();
-            graph[node].results.clone().into_iter().for_each(|it| self.invent(graph, it, &stem));
+            graph.results_of(node).into_iter().for_each(|it| self.invent(graph, it, &stem));
             let node = &mut graph[node];
             node.name = match node.as_check() {
                 Some(it) => CheckName { number: next(&mut self.nodes, "Check"), ..it }.to_smolstr(),

@@ -20,7 +20,7 @@ impl WorkGraph {
         }
         self.fresh_names = None;
         let (visible, earlier, later) = Default::default();
-        Settler { graph: self, visible, earlier, later }.block(ROOT, false);
+        Settler { graph: self, visible, earlier, later }.block(ROOT);
     }
 }
 
@@ -35,8 +35,7 @@ struct Settler<'a> {
 }
 
 impl Settler<'_> {
-    /// `is_opaque` if an operator that we do not know may look for names in the block.
-    fn block(&mut self, block: BlockId, is_opaque: bool) {
+    fn block(&mut self, block: BlockId) {
         let mut values = self.graph.values_of(block);
         values.sort_by_cached_key(|&value| {
             let value = &self.graph[value];
@@ -49,12 +48,11 @@ impl Settler<'_> {
             let name = self.graph[value].name.clone();
             let is_as_read = self.graph[value].naming == Naming::AsRead;
             let is_free = is_as_read || !name.is_empty() && !self.earlier.contains(&name);
+            let captured = || FxHashSet::from_iter(self.graph.captures(block));
             let may_stay = self.visible.get(&name).map_or(is_free, |&holder| {
-                (is_opaque || self.hid_it_in_the_file(value, holder))
+                (self.graph.is_opaque(block) || self.hid_it_in_the_file(value, holder))
                     && self.graph.block_of(holder) != Some(block)
-                    && !captures
-                        .get_or_init(|| FxHashSet::from_iter(self.graph.captures(block)))
-                        .contains(&holder)
+                    && !captures.get_or_init(captured).contains(&holder)
             });
             if !may_stay {
                 let fresh = self.graph.fresh_name(if name.is_empty() { "value" } else { &name });
@@ -62,7 +60,7 @@ impl Settler<'_> {
             }
             hidden.extend(self.visible.insert(self.graph[value].name.clone(), value));
         }
-        self.nodes(block, is_opaque);
+        self.nodes(block);
         if block != ROOT {
             let own =
                 values.iter().filter_map(|&it| self.visible.remove_entry(&self.graph[it].name));
@@ -78,7 +76,7 @@ impl Settler<'_> {
     }
 
     /// Runtimes refuse two nodes of one name in a graph.
-    fn nodes(&mut self, block: BlockId, is_opaque: bool) {
+    fn nodes(&mut self, block: BlockId) {
         let nodes = self.graph.node_list(block);
         let graph = &*self.graph;
         let from_first_owner = nodes.iter().skip_while(|&&node| graph[node].blocks.is_empty());
@@ -89,9 +87,7 @@ impl Settler<'_> {
             if !name.is_empty() && !taken.insert(name.clone()) {
                 self.graph[node].name = self.graph.fresh_name(&name);
             }
-            for inner in self.graph[node].blocks.clone() {
-                self.block(inner, is_opaque || !self.graph[node].is_control());
-            }
+            self.graph.blocks_of(node).into_iter().for_each(|inner| self.block(inner));
             self.graph[node].results.iter().for_each(|result| _ = self.later.remove(result));
         }
     }

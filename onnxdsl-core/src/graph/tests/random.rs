@@ -108,7 +108,7 @@ impl Dice {
 
 pub(super) fn visible_at(graph: &WorkGraph, place: Place) -> Vec<ValueId> {
     let earlier = graph.nodes(place.block).take_while(|&node| Some(node) != place.before);
-    let results = earlier.flat_map(|node| graph[node].results.clone());
+    let results = earlier.flat_map(|node| graph.results_of(node));
     let owner = graph[place.block].owner;
     let outer = owner.map_or(Vec::new(), |owner| visible_at(graph, graph.before(owner)));
     let own = graph[place.block].parameters.iter().copied().chain(graph.stored(place.block));

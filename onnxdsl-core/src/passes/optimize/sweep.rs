@@ -12,27 +12,24 @@ use crate::graph::{BlockId, Builder, ConstantPool, Head, Label, Maker, NodeId, R
 use crate::graph::{Use, ValueId, WorkGraph, must_stay};
 use crate::infer::{Fact, Facts};
 use crate::ir::Attributes;
-use crate::{Array, Name, Op, Type};
+use crate::passes::FIRST_CARRIED_INPUT;
+use crate::{Name, Op, Type};
 
 /// The only opset in which If can give a sequence, but Identity cannot copy one.
 const OPSET_WITHOUT_SEQUENCE_COPIES: i64 = 13;
 
 /// Constants end up in the root block. Says whether a node changed.
 pub(super) fn sweep(graph: &mut WorkGraph, provenance: Provenance, opset: i64) -> bool {
-    let owners = graph.nodes_within(ROOT).into_iter().filter(|&node| !graph[node].is_control());
-    let outermost = owners.flat_map(|node| graph[node].blocks());
-    let opaque = outermost.flat_map(|&block| graph.blocks_within(block)).collect();
-    let (constants, twins, transparent) = Default::default();
+    let (constants, twins, transparent, symbol_count, has_changed) = Default::default();
     let mut sweep = Sweep {
         graph,
         provenance,
         opset,
-        opaque,
         constants,
         twins,
         transparent,
-        symbol_count: 0,
-        has_changed: false,
+        symbol_count,
+        has_changed,
     };
     sweep.block(ROOT, &[]);
     sweep.has_changed
@@ -43,8 +40,6 @@ struct Sweep<'a> {
     provenance: Provenance,
     /// The version of the main domain that the graph will be saved with.
     opset: i64,
-    /// The blocks that are not rewritten, since their operators may look for names in them.
-    opaque: FxHashSet<BlockId>,
     constants: ConstantPool,
     twins: Twins,
     /// The nodes that a later one may look through.
@@ -57,13 +52,12 @@ impl Sweep<'_> {
     /// `on_entry` has the types of a subgraph's parameters, as far as they are known.
     fn block(&mut self, block: BlockId, on_entry: &[Type]) {
         self.twins.enter();
-        for (position, parameter) in self.graph[block].parameters().to_vec().into_iter().enumerate()
-        {
-            let declared = &self.graph[parameter].declared;
-            let ty = match (block, on_entry.get(position)) {
-                (ROOT, _) => self.provenance.believed_input(declared),
+        for (position, parameter) in self.graph.parameters_of(block).into_iter().enumerate() {
+            let (declared, entered) = (&self.graph[parameter].declared, on_entry.get(position));
+            let ty = match block {
+                ROOT => self.provenance.believed_input(declared),
                 // Files often declare a carried value with the sizes of its first trip.
-                (_, ty) => ty
+                _ => entered
                     .unwrap_or(&Type::Unknown)
                     .unify(&declared.without_shapes())
                     .unwrap_or_default(),
@@ -76,7 +70,7 @@ impl Sweep<'_> {
             let previous = self.graph[node].previous();
             next = self.graph[node].next();
             if self.take_known_branch(node).is_some() {
-                next = previous.map_or(self.graph[block].first(), |it| self.graph[it].next());
+                next = self.graph.after(block, previous);
             } else {
                 self.node(node);
             }
@@ -103,7 +97,7 @@ impl Sweep<'_> {
         (graph[node].is(Op::If) && graph[node].is_control()).then_some(())?;
         let holds: bool = graph.input_fact(node, 0).constant()?.item().ok()?;
         let branch = graph.subgraph(node, if holds { "then_branch" } else { "else_branch" })?;
-        let (outputs, results) = (graph[branch].outputs(), Results::from(graph[node].results()));
+        let (outputs, results) = (graph[branch].outputs(), graph.results_of(node));
         let can_copy = self.opset != OPSET_WITHOUT_SEQUENCE_COPIES
             || outputs.iter().all(|it| it.info.ty.dtype().is_some());
         let fits = graph[branch].parameters().is_empty() && outputs.len() == results.len();
@@ -125,11 +119,7 @@ impl Sweep<'_> {
     fn node(&mut self, node: NodeId) {
         let (is_understood, Conclusion { results: mut facts, parameters }) = self.examine(node);
         if self.graph[node].is_control() {
-            self.graph[node]
-                .blocks()
-                .to_vec()
-                .into_iter()
-                .for_each(|it| self.block(it, &parameters));
+            self.graph.blocks_of(node).into_iter().for_each(|it| self.block(it, &parameters));
             forget_empty_scan_outputs(self.graph, node, &mut facts);
         }
         let is_plain = is_understood && self.graph[node].blocks().is_empty();
@@ -140,7 +130,7 @@ impl Sweep<'_> {
             self.twins.offer(self.graph, node, &facts);
             self.transparent.extend(rules::is_transparent(op).then_some(node));
         }
-        let results = Results::from(self.graph[node].results());
+        let results = self.graph.results_of(node);
         results.into_iter().zip(facts).for_each(|(result, fact)| self.learn(result, fact));
     }
 
@@ -169,7 +159,7 @@ impl Sweep<'_> {
 
     /// Values that can stand for the results of `node`. Failing that, it may have been simplified.
     fn replacement(&mut self, node: NodeId, op: Op, facts: &Facts) -> Option<Results> {
-        let results = Results::from(self.graph[node].results());
+        let results = self.graph.results_of(node);
         let wanted = || results.iter().copied().zip(facts);
         let can_go = op == Op::Identity
             || wanted().all(|(it, fact)| !self.must_keep_name(it) || self.can_copy(&fact.ty));
@@ -193,7 +183,7 @@ impl Sweep<'_> {
                     let own = self.graph[result].hint().cloned();
                     let name =
                         if self.must_keep_name(result) { self.derived_name(own) } else { own };
-                    self.store(&array, name)
+                    self.constants.get(self.graph, &array, name)
                 }
                 _ => result,
             });
@@ -203,7 +193,7 @@ impl Sweep<'_> {
             && let Some(sizes) = self.candidate(node).constant_shape()
         {
             let name = self.derived_name(Some("shape".into()));
-            let sizes = self.store(&sizes, name);
+            let sizes = self.constants.get(self.graph, &sizes, name);
             self.graph.set_input(node, 1, sizes);
             self.graph[node].attributes.remove("allowzero");
             self.has_changed = true;
@@ -214,13 +204,12 @@ impl Sweep<'_> {
     /// A result whose name must stay is left to an Identity, for the uses that need the name.
     fn replace(&mut self, node: NodeId, values: Results) {
         let is_copy = self.graph[node].is(Op::Identity);
-        for (result, value) in Results::from(self.graph[node].results()).into_iter().zip(values) {
+        for (result, value) in self.graph.results_of(node).into_iter().zip(values) {
             if self.graph[result].is_omitted() {
                 continue;
             }
-            let (opaque, use_count) = (&self.opaque, self.graph[result].uses().len());
-            self.graph
-                .replace_uses_if(result, value, |graph, site| !pins(graph, opaque, result, site));
+            let use_count = self.graph[result].uses().len();
+            self.graph.replace_uses_if(result, value, |graph, site| !pins(graph, result, site));
             self.has_changed |= self.graph[result].uses().len() < use_count;
             if !self.graph[result].uses().is_empty() {
                 self.graph[result].fact = self.graph[value].fact.clone();
@@ -258,7 +247,7 @@ impl Sweep<'_> {
         for node in copies {
             if let (&[Some(source)], &[copy]) =
                 (self.graph[node].inputs(), self.graph[node].results())
-                && self.graph.is_made_in(block, source)
+                && self.graph.producer_in(block, source).is_some()
                 && !self.must_keep_name(source)
             {
                 self.graph[copy].fact = self.graph[source].fact.clone();
@@ -278,7 +267,7 @@ impl Sweep<'_> {
     }
 
     fn must_keep_name(&self, value: ValueId) -> bool {
-        self.graph[value].uses().iter().any(|&site| pins(self.graph, &self.opaque, value, site))
+        self.graph[value].uses().iter().any(|&site| pins(self.graph, value, site))
     }
 
     fn can_copy(&self, ty: &Type) -> bool {
@@ -292,15 +281,6 @@ impl Sweep<'_> {
         Some(self.graph.fresh_name(&base))
     }
 
-    /// The one constant that has these contents. `name` is for a new one.
-    fn store(&mut self, array: &Array, name: Option<Name>) -> ValueId {
-        self.constants.find(array).unwrap_or_else(|| {
-            let value = self.constants.get(self.graph, array);
-            self.graph[value].set_hint(name);
-            value
-        })
-    }
-
     fn learn(&mut self, value: ValueId, mut fact: Fact) {
         fact.name_unknown_sizes(&mut self.symbol_count);
         self.graph[value].fact = fact;
@@ -308,16 +288,17 @@ impl Sweep<'_> {
 }
 
 /// Whether a use needs `value` itself: as an output of its own block, or by its name.
-fn pins(graph: &WorkGraph, opaque: &FxHashSet<BlockId>, value: ValueId, site: Use) -> bool {
+fn pins(graph: &WorkGraph, value: ValueId, site: Use) -> bool {
     matches!(site, Use::Output(block, _) if graph.block_of(value) == Some(block))
-        || !opaque.is_empty() && opaque.contains(&graph.block_at(site))
+        || graph.is_opaque(graph.block_at(site))
 }
 
 /// After no trips, runtimes disagree about the shape of what a Loop collects, so a Reshape that
 /// settles it must stay.
 fn forget_empty_scan_outputs(graph: &WorkGraph, node: NodeId, facts: &mut [Fact]) {
     if graph[node].is(Op::Loop) {
-        let collected = facts.iter_mut().skip(graph[node].inputs().len().saturating_sub(2));
+        let collected =
+            facts.iter_mut().skip(graph[node].inputs().len().saturating_sub(FIRST_CARRIED_INPUT));
         for fact in collected.filter(|fact| !fact.shape().dim(0).is_at_least(1)) {
             *fact = fact.ty.without_shapes().into();
         }
