@@ -6,6 +6,7 @@ macro_rules! pages {
 
 pages! {
     readme: "../../README.md",
+    architecture: "../../docs/architecture.md",
     drawing: "../../docs/drawing.md",
     files: "../../docs/files.md",
     from_python: "../../docs/from-python.md",
