@@ -1,8 +1,9 @@
 //! Activation functions.
 
 use super::arithmetic::same_shape;
+use super::expected::expect_broadcast;
 use crate::infer::{Rule, Site};
-use crate::{Dim, Op, Result, Shape, ensure};
+use crate::{Op, Result};
 
 pub(super) const RULES: &[(Op, Rule)] = &[
     (Op::Celu, same_shape),
@@ -36,18 +37,6 @@ fn gated(site: &mut Site<'_>) -> Result<()> {
 }
 
 fn prelu(site: &mut Site<'_>) -> Result<()> {
-    expect_broadcast_to(site.shape(1), site.shape(0), "slope")?;
+    expect_broadcast(site, 1, site.shape(0))?;
     same_shape(site)
-}
-
-/// Checks that the input `name` can broadcast to `target` without enlarging it.
-pub(super) fn expect_broadcast_to(shape: &Shape, target: &Shape, name: &str) -> Result<()> {
-    if let (Some(from), Some(to)) = (shape.dims(), target.dims()) {
-        let may_fit = |(from, to): (&Dim, &Dim)| from.fixed() == Some(1) || from.unify(to).is_ok();
-        ensure!(
-            from.len() <= to.len() && from.iter().rev().zip(to.iter().rev()).all(may_fit),
-            "`{name}` has the shape {shape}, which does not broadcast to {target}"
-        );
-    }
-    Ok(())
 }

@@ -1,5 +1,6 @@
 //! Elementwise arithmetic on broadcast operands.
 
+use super::expected::expect_scalars;
 use crate::infer::{Rule, Site};
 use crate::{Dim, Op, Result, ensure};
 
@@ -47,15 +48,6 @@ pub(super) fn on_sizes(site: &mut Site<'_>, f: fn(&Dim, &Dim) -> Dim) -> Result<
     Ok(())
 }
 
-/// Checks that an input holds one element. Runtimes accept `[1]` where a scalar is specified.
-pub(super) fn expect_scalar(site: &Site<'_>, position: usize, name: &str) -> Result<()> {
-    let shape = site.shape(position);
-    let may_be_one = |dim: &Dim| dim.fixed().is_none_or(|size| size == 1);
-    let fits = shape.dims().unwrap_or_default().iter().all(may_be_one);
-    ensure!(fits, "`{name}` must be a scalar, but has the shape {shape}");
-    Ok(())
-}
-
 fn on_pair_of_sizes(site: &mut Site<'_>, f: fn(&Dim, &Dim) -> Dim) -> Result<()> {
     if site.inputs().count() == 2 { on_sizes(site, f) } else { broadcast(site) }
 }
@@ -90,7 +82,6 @@ fn neg(site: &mut Site<'_>) -> Result<()> {
 }
 
 fn clip(site: &mut Site<'_>) -> Result<()> {
-    expect_scalar(site, 1, "min")?;
-    expect_scalar(site, 2, "max")?;
+    expect_scalars(site, &[1, 2])?;
     same_shape(site)
 }

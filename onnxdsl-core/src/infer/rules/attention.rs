@@ -87,7 +87,7 @@ fn attention(site: &mut Site<'_>) -> Result<()> {
     let total = if has_past { past + keys } else { keys.clone() };
 
     let mask = site.shape(3);
-    expect_broadcast(site, 3, &[batch, query_heads, queries, ANY].map(Dim::clone))?;
+    expect_broadcast(site, 3, &shape([batch, query_heads, queries, ANY]))?;
     ensure!(
         mask.rank() != Some(0) && !(mask.dim(-1) - &total).is_at_least(1),
         "the last axis of `attn_mask` must span at most the {total} keys, but it has the shape {mask}"
@@ -196,11 +196,11 @@ fn rotary_embedding(site: &mut Site<'_>) -> Result<()> {
         let [positions, _] = expect_shape(site, 1, [ANY, &pairs])?;
         expect_shape(site, 2, [&positions, &pairs])?;
         expect_rank::<2>(site, 3)?;
-        expect_broadcast(site, 3, &[batch, length])?;
+        expect_broadcast(site, 3, &shape([&batch, &length]))?;
     } else {
         for cache in [1, 2] {
             expect_shape(site, cache, [ANY, ANY, &pairs])?;
-            expect_broadcast(site, cache, &[&batch, &length, &pairs].map(Dim::clone))?;
+            expect_broadcast(site, cache, &shape([&batch, &length, &pairs]))?;
         }
     }
     site.set_shape(0, site.shape(0));

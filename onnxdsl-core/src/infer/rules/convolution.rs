@@ -1,5 +1,6 @@
 //! Convolutions, and Col2Im.
 
+use super::expected::may_be_single;
 use super::spatial::{expect_shape, expect_single, of_rank, slid};
 use crate::infer::{Rule, Site, Slide};
 use crate::types::Sizes;
@@ -88,11 +89,8 @@ fn deform_conv(site: &mut Site<'_>) -> Result<()> {
     let taps = taps * group_count(site, "offset_group", &operands.input[1])?;
     let mut expected = Sizes::from(output);
     expected[1] = &taps * operands.slides.len() as i64;
-    expected = of_rank(
-        "the offsets",
-        &expect_shape("the offsets", site.shape(2), expected)?,
-        output.len(),
-    )?;
+    let offsets = expect_shape("the offsets", site.shape(2), expected)?;
+    expected = offsets.dims().unwrap_or_default().into();
     expected[1] = taps;
     expect_shape("the mask", site.shape(4), &expected[..])?;
     expected[1] = output[1].clone();
@@ -101,21 +99,19 @@ fn deform_conv(site: &mut Site<'_>) -> Result<()> {
 }
 
 fn expect_per_filter(name: &str, shape: &Shape, filters: Dim) -> Result<()> {
-    expect_single(name, shape).or_else(|_| expect_shape(name, shape, [filters]).map(drop))
+    if may_be_single(shape) { Ok(()) } else { expect_shape(name, shape, [filters]).map(drop) }
 }
 
 fn conv_integer(site: &mut Site<'_>) -> Result<()> {
     let filters = convolve(site, 1, None)?.dim(1);
-    expect_single("`x_zero_point`", site.shape(2))?;
+    expect_single(site, 2)?;
     expect_per_filter("`w_zero_point`", site.shape(3), filters)
 }
 
 fn qlinear_conv(site: &mut Site<'_>) -> Result<()> {
     let filters = convolve(site, 3, Some(8))?.dim(1);
-    for (position, name) in
-        [(1, "`x_scale`"), (2, "`x_zero_point`"), (6, "`y_scale`"), (7, "`y_zero_point`")]
-    {
-        expect_single(name, site.shape(position))?;
+    for position in [1, 2, 6, 7] {
+        expect_single(site, position)?;
     }
     expect_per_filter("`w_scale`", site.shape(4), filters.clone())?;
     expect_per_filter("`w_zero_point`", site.shape(5), filters)

@@ -45,10 +45,8 @@ fn non_max_suppression(site: &mut Site<'_>) -> Result<()> {
     ensure!(matches!(format, 0 | 1), "`center_point_box` must be 0 or 1, not {format}");
     let boxes = expect_shape("`boxes`", site.shape(0), [Dim::Unknown, Dim::Unknown, 4.into()])?;
     expect_shape("`scores`", site.shape(1), [boxes.dim(0), Dim::Unknown, boxes.dim(1)])?;
-    for (position, name) in
-        (2..).zip(["`max_output_boxes_per_class`", "`iou_threshold`", "`score_threshold`"])
-    {
-        expect_single(name, site.shape(position))?;
+    for position in 2..=4 {
+        expect_single(site, position)?;
     }
     if let Some(threshold) = site.constant(3) {
         let threshold = threshold.item::<f32>()?;

@@ -1,9 +1,10 @@
-//! Checks of one input's shape, for operators with many inputs.
+//! The checks of inputs and attributes that several families make.
 
 use crate::infer::Site;
 use crate::{Dim, Result, Shape, ensure, error};
 
-fn name(site: &Site<'_>, position: usize) -> &'static str {
+/// What the schema calls an input.
+pub(super) fn name(site: &Site<'_>, position: usize) -> &'static str {
     site.op.newest().input(position).map_or("", |parameter| parameter.name)
 }
 
@@ -26,16 +27,39 @@ pub(super) fn expect_rank<const N: usize>(site: &Site<'_>, position: usize) -> R
 }
 
 /// Checks that an input can be repeated to fill `target`.
-pub(super) fn expect_broadcast(site: &Site<'_>, position: usize, target: &[Dim]) -> Result<()> {
+pub(super) fn expect_broadcast(site: &Site<'_>, position: usize, target: &Shape) -> Result<()> {
     let found = site.shape(position);
-    let dims = found.dims().unwrap_or_default();
+    let (Some(from), Some(to)) = (found.dims(), target.dims()) else { return Ok(()) };
     let fits = |(size, to): (&Dim, &Dim)| *size == Dim::Fixed(1) || size.unify(to).is_ok();
     ensure!(
-        dims.len() <= target.len() && dims.iter().rev().zip(target.iter().rev()).all(fits),
-        "`{}` has the shape {found}, which does not broadcast to {}",
-        name(site, position),
-        Shape::from(target)
+        from.len() <= to.len() && from.iter().rev().zip(to.iter().rev()).all(fits),
+        "`{}` has the shape {found}, which does not broadcast to {target}",
+        name(site, position)
     );
+    Ok(())
+}
+
+/// Checks that these inputs hold one element. Runtimes accept `[1]` where a scalar is specified.
+pub(super) fn expect_scalars(site: &Site<'_>, positions: &[usize]) -> Result<()> {
+    for &position in positions {
+        let (name, shape) = (name(site, position), site.shape(position));
+        ensure!(may_be_all_ones(shape), "`{name}` must be a scalar, but has the shape {shape}");
+    }
+    Ok(())
+}
+
+pub(super) fn may_be_all_ones(shape: &Shape) -> bool {
+    shape.dims().unwrap_or_default().iter().all(|size| size.fixed().is_none_or(|size| size == 1))
+}
+
+/// Looser than [`may_be_all_ones`]: it takes `[n, 2]`, whose count is not fixed.
+pub(super) fn may_be_single(shape: &Shape) -> bool {
+    shape.element_count().fixed().is_none_or(|count| count == 1)
+}
+
+pub(super) fn expect_vector(shape: &Shape, name: &str) -> Result<()> {
+    let fits = shape.rank().is_none_or(|rank| rank == 1);
+    ensure!(fits, "`{name}` must be a vector, but has the shape {shape}");
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::arithmetic::expect_scalar;
+use super::expected::expect_scalars;
 use super::layout::requested_shape;
 use crate::infer::{Fact, Rule, Site};
 use crate::ir::{AttributeValue, Operation};
@@ -41,9 +41,7 @@ fn constant_of_shape(site: &mut Site<'_>) -> Result<()> {
 }
 
 fn range(site: &mut Site<'_>) -> Result<()> {
-    for (position, name) in ["start", "limit", "delta"].into_iter().enumerate() {
-        expect_scalar(site, position, name)?;
-    }
+    expect_scalars(site, &[0, 1, 2])?;
     let stash_type = site.dtype("stash_type")?;
     ensure!(stash_type.is_float(), "attribute `stash_type` is {stash_type}, which is no float");
     let floats = [0, 1, 2].map(|input| site.constant(input)?.to_f64s().ok()?.pop());

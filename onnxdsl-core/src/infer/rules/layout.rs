@@ -1,5 +1,6 @@
 //! Operators that keep every element and change how the elements are arranged.
 
+use super::expected::expect_vector;
 use crate::array::{MAX_RANK, resolve_axes, resolve_axis};
 use crate::infer::{Fact, Rule, Site};
 use crate::ir::Operation;
@@ -20,10 +21,7 @@ pub(super) const RULES: &[(Op, Rule)] = &[
 /// The elements of an input that lists sizes or axes, if their number is known.
 pub(super) fn list(input: &Fact, name: &str) -> Result<Option<Sizes>> {
     let shape = input.shape();
-    ensure!(
-        shape.rank().is_none_or(|rank| rank == 1),
-        "`{name}` must be a vector, but has the shape {shape}"
-    );
+    expect_vector(shape, name)?;
     let too_long = shape.dim(0).is_at_least(MAX_RANK as i64 + 1);
     ensure!(!too_long, "`{name}` is longer than the highest rank, {MAX_RANK}");
     Ok(input.sizes())

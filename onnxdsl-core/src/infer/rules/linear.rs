@@ -1,6 +1,6 @@
 //! Gemm, and determinants.
 
-use super::activation::expect_broadcast_to;
+use super::expected::expect_broadcast;
 use super::matmul::product_shape;
 use crate::infer::{Rule, Site};
 use crate::types::Sizes;
@@ -13,7 +13,7 @@ fn gemm(site: &mut Site<'_>) -> Result<()> {
         .map_err(|_| error!("`B` must be a matrix, but has the shape {}", site.shape(1)))?;
     let a = transposed_if(site.flag("transA"), site.shape(0));
     let shape = product_shape(&a, &transposed_if(site.flag("transB"), &b))?;
-    expect_broadcast_to(site.shape(2), &shape, "C")?;
+    expect_broadcast(site, 2, &shape)?;
     site.set_shape(0, shape);
     Ok(())
 }

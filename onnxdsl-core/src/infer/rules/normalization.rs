@@ -20,8 +20,8 @@ fn layer(site: &mut Site<'_>) -> Result<()> {
     let axis = resolve_axis(site.int("axis")?, shape.rank().unwrap_or(MAX_RANK))?;
     let mut statistics = Shape::UNKNOWN;
     if let Some(dims) = shape.dims() {
-        expect_broadcast(site, 1, dims)?;
-        expect_broadcast(site, 2, dims)?;
+        expect_broadcast(site, 1, shape)?;
+        expect_broadcast(site, 2, shape)?;
         let ones = dims[axis..].iter().map(|_| Dim::Fixed(1));
         statistics = dims[..axis].iter().cloned().chain(ones).collect();
     }

@@ -1,6 +1,6 @@
 //! Operators that put elements in order.
 
-use super::arithmetic::expect_scalar;
+use super::expected::expect_scalars;
 use crate::array::resolve_axis;
 use crate::infer::{Rule, Site};
 use crate::types::Sizes;
@@ -9,7 +9,7 @@ use crate::{Dim, Op, Result, ensure};
 pub(super) const RULES: &[(Op, Rule)] = &[(Op::TopK, top_k), (Op::Unique, unique)];
 
 fn top_k(site: &mut Site<'_>) -> Result<()> {
-    expect_scalar(site, 1, "K")?;
+    expect_scalars(site, &[1])?;
     let shape = site.shape(1);
     ensure!(shape.rank() <= Some(1), "`K` must be a list of one, but has the shape {shape}");
     let k = site.input(1).only_size();

@@ -1,6 +1,6 @@
 //! Codes of a few bits, packed into words or into blocks with their scales.
 
-use super::arithmetic::expect_scalar;
+use super::expected::expect_scalars;
 use crate::array::resolve_axis;
 use crate::infer::{Rule, Site};
 use crate::ir::Operation;
@@ -56,7 +56,7 @@ fn pack(site: &mut Site<'_>) -> Result<()> {
 }
 
 fn unpack(site: &mut Site<'_>) -> Result<()> {
-    expect_scalar(site, 1, "count")?;
+    expect_scalars(site, &[1])?;
     let (packing, codes) = (Packing::of(site)?, site.input(1).only_size());
     ensure!(!matches!(codes, Dim::Fixed(..0)), "`count` is {codes}, which is negative");
     if let Some(word) = site.input(0).dtype() {

@@ -1,6 +1,6 @@
 //! Adding and removing elements at the ends of axes.
 
-use super::arithmetic::expect_scalar;
+use super::expected::{expect_scalars, expect_vector};
 use super::layout::{all_fixed, list, requested_shape};
 use crate::array::resolve_axes;
 use crate::infer::{Rule, Site};
@@ -11,12 +11,8 @@ pub(super) const RULES: &[(Op, Rule)] = &[(Op::CenterCropPad, center_crop_pad), 
 
 fn pad(site: &mut Site<'_>) -> Result<()> {
     site.choice("mode", &[("constant", ()), ("reflect", ()), ("edge", ()), ("wrap", ())])?;
-    expect_scalar(site, 2, "constant_value")?;
-    let pads_shape = site.shape(1);
-    ensure!(
-        pads_shape.rank().is_none_or(|rank| rank == 1),
-        "`pads` must be a vector, but has the shape {pads_shape}"
-    );
+    expect_scalars(site, &[2])?;
+    expect_vector(site.shape(1), "pads")?;
     let Some(mut dims) = site.shape(0).dims().map(Sizes::from) else { return Ok(()) };
     let axes = match site.optional_input(3) {
         None => (0..dims.len()).collect(),
@@ -28,7 +24,7 @@ fn pad(site: &mut Site<'_>) -> Result<()> {
             return Ok(());
         }
     };
-    let (needed, given) = (2 * axes.len(), pads_shape.dim(0));
+    let (needed, given) = (2 * axes.len(), site.shape(1).dim(0));
     ensure!(
         given.fixed().is_none_or(|given| given == needed as i64),
         "`pads` must hold {needed} numbers, two for each axis, but holds {given}"

@@ -1,6 +1,7 @@
 //! Operators that are told where along one axis their elements go.
 
-use super::arithmetic::expect_scalar;
+use super::expected::expect_scalars;
+use super::spatial::expect_shape;
 use crate::array::resolve_axis;
 use crate::infer::{Rule, Site};
 use crate::types::Sizes;
@@ -13,7 +14,7 @@ pub(super) const RULES: &[(Op, Rule)] = &[
 ];
 
 fn one_hot(site: &mut Site<'_>) -> Result<()> {
-    expect_scalar(site, 1, "depth")?;
+    expect_scalars(site, &[1])?;
     let values = site.shape(2);
     ensure!(
         values.unify(&Shape::fixed(&[2])).is_ok(),
@@ -38,7 +39,7 @@ fn reverse_sequence(site: &mut Site<'_>) -> Result<()> {
         "`batch_axis` and `time_axis` are {axes:?}, but one must be 0 and the other 1"
     );
     ensure!(input.rank().is_none_or(|rank| rank >= 2), "it needs two axes, not the shape {input}");
-    expect_one_per_batch(site, 1, "sequence_lens", input.dim(axes[0]))?;
+    expect_shape("`sequence_lens`", site.shape(1), [input.dim(axes[0])])?;
     site.set_shape(0, input);
     Ok(())
 }
@@ -54,13 +55,7 @@ fn tensor_scatter(site: &mut Site<'_>) -> Result<()> {
         return Err(mismatch());
     }
     let common = Shape::from(dims).unify(update).map_err(|_| mismatch())?;
-    expect_one_per_batch(site, 2, "write_indices", common.dim(0))?;
+    expect_shape("`write_indices`", site.shape(2), [common.dim(0)])?;
     site.set_shape(0, cache);
-    Ok(())
-}
-
-fn expect_one_per_batch(site: &Site<'_>, position: usize, name: &str, batch: Dim) -> Result<()> {
-    let (found, wanted) = (site.shape(position), Shape::from([batch]));
-    ensure!(found.unify(&wanted).is_ok(), "`{name}` must have the shape {wanted}, not {found}");
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Linear quantisation, and products of quantised matrices.
 
-use super::arithmetic::expect_scalar;
+use super::expected::{expect_scalars, may_be_single, name};
 use super::matmul::product_shape;
 use crate::array::resolve_axis;
 use crate::infer::{Rule, Site};
@@ -41,10 +41,6 @@ fn dequantize(site: &mut Site<'_>) -> Result<()> {
     Ok(())
 }
 
-fn may_be_single(shape: &Shape) -> bool {
-    shape.element_count().fixed().is_none_or(|count| count == 1)
-}
-
 /// A scale serves the whole tensor, a position of `axis`, or a block of positions.
 fn check_granularity(site: &Site<'_>) -> Result<()> {
     let (input, scale, zero) = (site.shape(0), site.shape(1), site.shape(2));
@@ -79,8 +75,7 @@ fn dynamic_quantize(site: &mut Site<'_>) -> Result<()> {
 }
 
 fn qlinear_matmul(site: &mut Site<'_>) -> Result<()> {
-    expect_scalar(site, 6, "y_scale")?;
-    expect_scalar(site, 7, "y_zero_point")?;
+    expect_scalars(site, &[6, 7])?;
     multiply(site, (0, &[1, 2]), (3, &[4, 5]))
 }
 
@@ -102,7 +97,7 @@ fn multiply(site: &mut Site<'_>, left: Factor, right: Factor) -> Result<()> {
                 }
                 (_, dims) => dims.is_none(),
             };
-            let name = site.op.newest().inputs[position].name;
+            let name = name(site, position);
             ensure!(fits, "`{name}` has the shape {given}, which does not suit the shape {matrix}");
         }
     }

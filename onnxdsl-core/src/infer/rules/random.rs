@@ -1,6 +1,6 @@
 //! Operators that draw random numbers.
 
-use super::arithmetic::expect_scalar;
+use super::expected::expect_scalars;
 use crate::infer::{Rule, Site};
 use crate::{Dim, Op, Result, Shape, ensure};
 
@@ -35,8 +35,7 @@ fn multinomial(site: &mut Site<'_>) -> Result<()> {
 }
 
 fn dropout(site: &mut Site<'_>) -> Result<()> {
-    expect_scalar(site, 1, "ratio")?;
-    expect_scalar(site, 2, "training_mode")?;
+    expect_scalars(site, &[1, 2])?;
     site.set_shape(0, site.shape(0));
     site.set_shape(1, site.shape(0));
     Ok(())

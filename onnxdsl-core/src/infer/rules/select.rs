@@ -1,10 +1,11 @@
 //! Operators that choose elements by a condition.
 
 use super::arithmetic::broadcast;
+use super::expected::expect_vector;
 use crate::array::{resolve_axis, resolve_index};
 use crate::infer::{Rule, Site};
 use crate::types::Sizes;
-use crate::{Dim, Op, Result, Shape, ensure};
+use crate::{Dim, Op, Result, Shape};
 
 pub(super) const RULES: &[(Op, Rule)] =
     &[(Op::Compress, compress), (Op::NonZero, non_zero), (Op::Where, choose)];
@@ -30,11 +31,8 @@ fn non_zero(site: &mut Site<'_>) -> Result<()> {
 }
 
 fn compress(site: &mut Site<'_>) -> Result<()> {
-    let (data, condition) = (site.shape(0), site.shape(1));
-    ensure!(
-        condition.rank().is_none_or(|rank| rank == 1),
-        "`condition` must be a vector, but has the shape {condition}"
-    );
+    let data = site.shape(0);
+    expect_vector(site.shape(1), "condition")?;
     let (mut dims, axis) = match (site.optional_int("axis"), data.dims()) {
         (None, _) => (Sizes::from_elem(data.element_count(), 1), 0),
         (Some(axis), Some(dims)) => (Sizes::from(dims), resolve_axis(axis, dims.len())?),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::expected::may_be_all_ones;
 use crate::array::resolve_axis;
 use crate::infer::{Fact, Rule, Site};
 use crate::ir::AttributeValue;
@@ -48,12 +49,8 @@ pub(super) fn item_type(sequence: &Fact) -> Type {
 
 /// Runtimes take any shape with one element where the standard asks for a scalar.
 pub(super) fn expect_one_element(fact: &Fact, what: &str) -> Result<()> {
-    let sizes = fact.shape().dims().unwrap_or_default();
-    ensure!(
-        sizes.iter().all(|size| size.fixed().is_none_or(|size| size == 1)),
-        "the {what} must have one element, but has the shape {}",
-        fact.shape()
-    );
+    let shape = fact.shape();
+    ensure!(may_be_all_ones(shape), "the {what} must have one element, but has the shape {shape}");
     Ok(())
 }
 

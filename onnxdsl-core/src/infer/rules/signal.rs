@@ -1,6 +1,6 @@
 //! Fourier transforms, their windows, and the mel scale.
 
-use super::arithmetic::expect_scalar;
+use super::expected::{expect_scalars, name};
 use crate::array::resolve_axis;
 use crate::infer::{Rule, Site};
 use crate::types::Sizes;
@@ -17,9 +17,8 @@ pub(super) const RULES: &[(Op, Rule)] = &[
 
 /// The element of a scalar input, which must be `least` or more.
 fn scalar(site: &Site<'_>, position: usize, least: i64) -> Result<Dim> {
-    let name = site.op.newest().inputs[position].name;
-    expect_scalar(site, position, name)?;
-    at_least(site.input(position).only_size(), least, name)
+    expect_scalars(site, &[position])?;
+    at_least(site.input(position).only_size(), least, name(site, position))
 }
 
 fn at_least(size: Dim, least: i64, name: &str) -> Result<Dim> {
@@ -104,8 +103,7 @@ fn window(site: &mut Site<'_>) -> Result<()> {
 fn mel_weight_matrix(site: &mut Site<'_>) -> Result<()> {
     let (bands, length) = (scalar(site, 0, 0)?, scalar(site, 1, 1)?);
     scalar(site, 2, 1)?;
-    expect_scalar(site, 3, "lower_edge_hertz")?;
-    expect_scalar(site, 4, "upper_edge_hertz")?;
+    expect_scalars(site, &[3, 4])?;
     site.set_tensor(0, site.dtype("output_datatype")?, [one_side(&length), bands]);
     Ok(())
 }

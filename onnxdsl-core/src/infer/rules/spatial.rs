@@ -1,6 +1,7 @@
 //! What the rules for batches of images have in common.
 
-use crate::infer::Slide;
+use super::expected::{may_be_single, name};
+use crate::infer::{Site, Slide};
 use crate::types::Sizes;
 use crate::{Dim, Result, Shape, ensure, error};
 
@@ -20,10 +21,10 @@ pub(super) fn expect_shape(name: &str, shape: &Shape, expected: impl Into<Shape>
         .map_err(|_| error!("{name} must have the shape {expected}, not {shape}"))
 }
 
-/// Fails unless `shape` can hold just one element.
-pub(super) fn expect_single(name: &str, shape: &Shape) -> Result<()> {
-    let is_single = shape.element_count().fixed().is_none_or(|count| count == 1);
-    ensure!(is_single, "{name} must be one number, not of the shape {shape}");
+/// Fails unless an input can hold just one element.
+pub(super) fn expect_single(site: &Site<'_>, position: usize) -> Result<()> {
+    let (name, shape) = (name(site, position), site.shape(position));
+    ensure!(may_be_single(shape), "`{name}` must be one number, not of the shape {shape}");
     Ok(())
 }
 

@@ -1,7 +1,6 @@
 //! Losses and optimisers.
 
-use super::arithmetic::expect_scalar;
-use super::expected::{expect_channels, expect_shape};
+use super::expected::{expect_channels, expect_scalars, expect_shape};
 use crate::infer::{Rule, Site};
 use crate::{Op, Result, Shape, ensure, error};
 
@@ -37,9 +36,7 @@ fn momentum(site: &mut Site<'_>) -> Result<()> {
 /// After the rate and the step come `lists` lists of one length: the weights, their gradients, and
 /// what is accumulated. All but the gradients are given back, updated.
 fn optimizer(site: &mut Site<'_>, lists: usize) -> Result<()> {
-    for (position, name) in [(0, "R"), (1, "T")] {
-        expect_scalar(site, position, name)?;
-    }
+    expect_scalars(site, &[0, 1])?;
     let tensors: Vec<_> = site.inputs().skip(2).collect();
     let count = tensors.len() / lists;
     ensure!(tensors.len() == count * lists, "it takes {lists} tensors for each weight");

@@ -1,7 +1,7 @@
 //! LinearClassifier and LinearRegressor.
 
 use super::scores::{expect_matrix, set_labels, set_scores};
-use super::{class_labels, expect_len};
+use super::{class_labels, expect_len_or_empty};
 use crate::infer::Site;
 use crate::ir::Operation;
 use crate::{Result, ensure};
@@ -23,10 +23,7 @@ impl<'a> Linear<'a> {
 
 fn expect_scores(site: &Site<'_>, count: usize) -> Result<()> {
     expect_matrix(site, "coefficients", count)?;
-    match Linear::of(site)?.intercepts.len() {
-        0 => Ok(()),
-        len => expect_len("intercepts", len, count),
-    }
+    expect_len_or_empty("intercepts", Linear::of(site)?.intercepts.len(), count)
 }
 
 pub(super) fn regressor(site: &mut Site<'_>) -> Result<()> {

@@ -66,6 +66,11 @@ fn expect_len(name: &str, len: usize, expected: usize) -> Result<()> {
     Ok(())
 }
 
+/// Like [`expect_len`], for a list that may also be empty.
+fn expect_len_or_empty(name: &str, len: usize, expected: usize) -> Result<()> {
+    if len == 0 { Ok(()) } else { expect_len(name, len, expected) }
+}
+
 /// The elements of a list or tensor attribute, as a vector.
 fn list(operation: &Operation<'_>, name: &str) -> Result<Option<Array>> {
     Ok(Some(match operation.attributes.get(name) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::lookup::expect_comparable;
-use super::{batch, expect_len, list_among, size};
+use super::{batch, expect_len, expect_len_or_empty, list_among, size};
 use crate::infer::Site;
 use crate::ir::Operation;
 use crate::{Array, Result, ensure, error};
@@ -49,9 +49,7 @@ impl Ngrams {
             operation.choice("mode", &[("TF", false), ("IDF", true), ("TFIDF", true)])?;
         let weights =
             operation.optional_floats("weights").filter(|_| is_weighted).unwrap_or_default();
-        if !weights.is_empty() {
-            expect_len("weights", weights.len(), places.len())?;
-        }
+        expect_len_or_empty("weights", weights.len(), places.len())?;
         let all = places.into_iter().enumerate().map(|(k, place)| {
             let weight = weights.get(k).map_or(1.0, |&weight| weight.into());
             Ngram { place, column: indexes[k] as usize, weight }

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::forest::{Aggregate, Branch, Forest, Test, TreeNode, Vote, sources};
 use super::scores::{named_or_numbered, set_labels, set_scores};
-use super::{batch, class_labels, expect_len, optional_list_among};
+use super::{batch, class_labels, expect_len, expect_len_or_empty, optional_list_among};
 use crate::infer::Site;
 use crate::ir::Operation;
 use crate::{Op, Result, bail, ensure, error};
@@ -184,9 +184,7 @@ fn reals(operation: &Operation<'_>, name: &str) -> Result<Vec<f64>> {
 fn missing_outcomes(operation: &Operation<'_>, count: usize) -> Result<impl Fn(usize) -> bool> {
     const NAME: &str = "nodes_missing_value_tracks_true";
     let flags = operation.optional_ints(NAME).unwrap_or_default();
-    if !flags.is_empty() {
-        expect_len(NAME, flags.len(), count)?;
-    }
+    expect_len_or_empty(NAME, flags.len(), count)?;
     Ok(move |node: usize| flags.get(node).is_some_and(|&flag| flag != 0))
 }
 
