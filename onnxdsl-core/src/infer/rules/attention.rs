@@ -1,5 +1,6 @@
 //! Attention, and the layers that go with it or stand in for it.
 
+use super::arithmetic::same_shape;
 use super::expected::{expect_broadcast, expect_rank, expect_shape, positive, share};
 use super::normalization::precision;
 use crate::infer::{Rule, Site};
@@ -203,8 +204,7 @@ fn rotary_embedding(site: &mut Site<'_>) -> Result<()> {
             expect_broadcast(site, cache, &shape([&batch, &length, &pairs]))?;
         }
     }
-    site.set_shape(0, site.shape(0));
-    Ok(())
+    same_shape(site)
 }
 
 fn causal_convolution(site: &mut Site<'_>) -> Result<()> {

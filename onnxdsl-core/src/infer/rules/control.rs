@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::layout::with_new_axis;
 use super::sequence::{expect_one_element, item_type};
 use crate::array::resolve_axis;
 use crate::infer::{Rule, Site, Subgraphs};
@@ -128,9 +129,7 @@ fn stacked(row: &Type, axis: i64, count: &Dim) -> Result<Type> {
         ensure!(*row == Type::Unknown, "only tensors can be collected, not {row}");
         return Ok(Type::Unknown);
     };
-    let Some(mut sizes) = shape.dims().map(Sizes::from) else { return Ok(row.clone()) };
-    sizes.insert(resolve_axis(axis, sizes.len() + 1)?, count.clone());
-    Ok(Type::tensor(*dtype, sizes))
+    Ok(Type::Tensor(*dtype, with_new_axis(shape, axis, count.clone())?))
 }
 
 /// Which of a Scan's values are states, and how it walks along the others.

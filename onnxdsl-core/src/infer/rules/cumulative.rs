@@ -1,9 +1,7 @@
 //! Running totals along an axis.
 
-use super::arithmetic::same_shape;
 use super::expected::expect_scalars;
-use super::softmax::along_axis;
-use crate::array::resolve_axis;
+use super::softmax::{along_axes, along_axis};
 use crate::infer::{Rule, Site};
 use crate::{Op, Result};
 
@@ -12,8 +10,5 @@ pub(super) const RULES: &[(Op, Rule)] =
 
 fn cumulative(site: &mut Site<'_>) -> Result<()> {
     expect_scalars(site, &[1])?;
-    if let (Some(&[axis]), Some(rank)) = (site.input(1).ints().as_deref(), site.input(0).rank()) {
-        resolve_axis(axis, rank)?;
-    }
-    same_shape(site)
+    along_axes(site, &site.input(1).ints().unwrap_or_default())
 }

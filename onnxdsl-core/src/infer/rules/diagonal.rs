@@ -1,5 +1,6 @@
 //! Operators that divide matrices along a diagonal.
 
+use super::arithmetic::same_shape;
 use super::expected::expect_scalars;
 use crate::infer::{Rule, Site};
 use crate::{Op, Result, Shape, ensure};
@@ -19,6 +20,5 @@ fn trilu(site: &mut Site<'_>) -> Result<()> {
     let shape = site.shape(0);
     ensure!(shape.rank().is_none_or(|rank| rank >= 2), "it needs two axes, not the shape {shape}");
     expect_scalars(site, &[1])?;
-    site.set_shape(0, shape);
-    Ok(())
+    same_shape(site)
 }

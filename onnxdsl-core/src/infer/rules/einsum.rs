@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::infer::{Rule, Site};
-use crate::{Dim, Op, Result, Shape, bail, ensure, error};
+use crate::{Dim, Op, Result, Shape, ensure, error};
 
 pub(super) const RULES: &[(Op, Rule)] = &[(Op::Einsum, einsum)];
 
@@ -119,10 +119,8 @@ fn einsum(site: &mut Site<'_>) -> Result<()> {
         }
         for (label, size) in own {
             let known = sizes.entry(label).or_insert(Dim::Fixed(1));
-            match known.broadcast(&size) {
-                Some(common) => *known = common,
-                None => bail!("{label} has the sizes {known} and {size}"),
-            }
+            *known = (known.broadcast(&size))
+                .ok_or_else(|| error!("{label} has the sizes {known} and {size}"))?;
         }
     }
     site.set_shape(0, equation.output.iter().map(|label| sizes[label].clone()).collect::<Shape>());

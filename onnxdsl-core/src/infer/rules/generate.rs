@@ -46,8 +46,7 @@ fn range(site: &mut Site<'_>) -> Result<()> {
     ensure!(stash_type.is_float(), "attribute `stash_type` is {stash_type}, which is no float");
     let floats = [0, 1, 2].map(|input| site.constant(input)?.to_f64s().ok()?.pop());
     ensure!(floats[2] != Some(0.0), "`delta` is zero");
-    let [start, limit, delta] = [0, 1, 2]
-        .map(|input| site.input(input).sizes().and_then(|mut one| one.pop()).unwrap_or_default());
+    let [start, limit, delta] = [0, 1, 2].map(|input| site.input(input).only_size());
     let count = match (site.input(0).dtype(), floats) {
         (Some(dtype), [Some(start), Some(limit), Some(delta)]) if dtype.is_float() => {
             float_count(dtype, limit - start, delta)?

@@ -40,6 +40,21 @@ pub(super) fn all_fixed(sizes: &[Dim]) -> Option<smallvec::SmallVec<[i64; 4]>> {
     sizes.iter().map(Dim::fixed).collect()
 }
 
+/// `shape` with another size on `axis`.
+pub(super) fn with_size(shape: &Shape, axis: i64, size: Dim) -> Result<Shape> {
+    let Some(mut dims) = shape.dims().map(Sizes::from) else { return Ok(Shape::UNKNOWN) };
+    let axis = resolve_axis(axis, dims.len())?;
+    dims[axis] = size;
+    Ok(dims.into())
+}
+
+/// `shape` with one more axis, which is `axis` of the result.
+pub(super) fn with_new_axis(shape: &Shape, axis: i64, size: Dim) -> Result<Shape> {
+    let Some(mut dims) = shape.dims().map(Sizes::from) else { return Ok(Shape::UNKNOWN) };
+    dims.insert(resolve_axis(axis, dims.len() + 1)?, size);
+    Ok(dims.into())
+}
+
 fn rearranged(site: &mut Site<'_>, shape: impl Into<Shape>) -> Result<()> {
     site.set_shape(0, shape);
     site.track_unchanged();

@@ -1,7 +1,8 @@
 //! Normalisation. Each result has the shape of the first input.
 
 use super::expected::{expect_broadcast, expect_channels, expect_shape, positive, share};
-use crate::array::{MAX_RANK, resolve_axes, resolve_axis};
+use super::softmax::{along_axes, along_axis};
+use crate::array::{MAX_RANK, resolve_axis};
 use crate::infer::{Rule, Site};
 use crate::{DataType, Dim, Op, Result, Shape, ensure};
 
@@ -11,7 +12,7 @@ pub(super) const RULES: &[(Op, Rule)] = &[
     (Op::InstanceNormalization, instance),
     (Op::LayerNormalization, layer),
     (Op::LpNormalization, lp),
-    (Op::MeanVarianceNormalization, mean_variance),
+    (Op::MeanVarianceNormalization, |site| along_axes(site, site.ints("axes")?)),
     (Op::RMSNormalization, layer),
 ];
 
@@ -68,19 +69,7 @@ fn per_channel(site: &mut Site<'_>, mut channels: Dim) -> Result<Dim> {
 fn lp(site: &mut Site<'_>) -> Result<()> {
     let p = site.int("p")?;
     ensure!(p == 1 || p == 2, "attribute `p` must be 1 or 2, but is {p}");
-    along(site, &[site.int("axis")?])
-}
-
-fn mean_variance(site: &mut Site<'_>) -> Result<()> {
-    along(site, site.ints("axes")?)
-}
-
-fn along(site: &mut Site<'_>, axes: &[i64]) -> Result<()> {
-    if let Some(rank) = site.shape(0).rank() {
-        resolve_axes(axes, rank)?;
-    }
-    site.set_shape(0, site.shape(0));
-    Ok(())
+    along_axis(site)
 }
 
 fn stash_type(site: &Site<'_>) -> Result<DataType> {

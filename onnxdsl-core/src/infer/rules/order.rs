@@ -1,6 +1,7 @@
 //! Operators that put elements in order.
 
 use super::expected::expect_scalars;
+use super::layout::with_size;
 use crate::array::resolve_axis;
 use crate::infer::{Rule, Site};
 use crate::types::Sizes;
@@ -32,11 +33,7 @@ fn unique(site: &mut Site<'_>) -> Result<()> {
             input.element_count()
         }
         Some(axis) => {
-            if let Some(mut dims) = input.dims().map(Sizes::from) {
-                let axis = resolve_axis(axis, dims.len())?;
-                dims[axis] = Dim::Unknown;
-                site.set_shape(0, dims);
-            }
+            site.set_shape(0, with_size(input, axis, Dim::Unknown)?);
             input.dim(axis)
         }
     };

@@ -1,10 +1,9 @@
 //! Codes of a few bits, packed into words or into blocks with their scales.
 
 use super::expected::expect_scalars;
-use crate::array::resolve_axis;
+use super::layout::with_size;
 use crate::infer::{Rule, Site};
 use crate::ir::Operation;
-use crate::types::Sizes;
 use crate::{DataType, Dim, Op, Result, Shape, bail, ensure, error};
 
 pub(super) const RULES: &[(Op, Rule)] =
@@ -41,17 +40,10 @@ impl Packing {
     }
 }
 
-/// The shape of the first input, with another size on `axis`.
-fn resized(site: &Site<'_>, size: Dim) -> Result<Shape> {
-    let Some(mut dims) = site.shape(0).dims().map(Sizes::from) else { return Ok(Shape::UNKNOWN) };
-    let axis = resolve_axis(site.int("axis")?, dims.len())?;
-    dims[axis] = size;
-    Ok(dims.into())
-}
-
 fn pack(site: &mut Site<'_>) -> Result<()> {
-    let (codes, word) = (site.shape(0).dim(site.int("axis")?), site.dtype("output_type")?);
-    site.set_tensor(0, word, resized(site, Packing::of(site)?.word_count(&codes, word))?);
+    let (axis, word) = (site.int("axis")?, site.dtype("output_type")?);
+    let words = Packing::of(site)?.word_count(&site.shape(0).dim(axis), word);
+    site.set_tensor(0, word, with_size(site.shape(0), axis, words)?);
     Ok(())
 }
 
@@ -65,7 +57,7 @@ fn unpack(site: &mut Site<'_>) -> Result<()> {
         let given = site.shape(0).dim(site.int("axis")?);
         ensure!(needed.unify(&given).is_ok(), "{codes} codes take {needed} words, not {given}");
     }
-    site.set_shape(0, resized(site, codes)?);
+    site.set_shape(0, with_size(site.shape(0), site.int("axis")?, codes)?);
     Ok(())
 }
 

@@ -1,6 +1,8 @@
 //! Operators that are told where along one axis their elements go.
 
+use super::arithmetic::same_shape;
 use super::expected::expect_scalars;
+use super::layout::with_new_axis;
 use super::spatial::expect_shape;
 use crate::array::resolve_axis;
 use crate::infer::{Rule, Site};
@@ -25,10 +27,7 @@ fn one_hot(site: &mut Site<'_>) -> Result<()> {
         _ => site.input(1).only_size(),
     };
     ensure!(!matches!(depth, Dim::Fixed(..0)), "`depth` is {depth}, which is negative");
-    if let Some(mut dims) = site.shape(0).dims().map(Sizes::from) {
-        dims.insert(resolve_axis(site.int("axis")?, dims.len() + 1)?, depth);
-        site.set_shape(0, dims);
-    }
+    site.set_shape(0, with_new_axis(site.shape(0), site.int("axis")?, depth)?);
     Ok(())
 }
 
@@ -40,8 +39,7 @@ fn reverse_sequence(site: &mut Site<'_>) -> Result<()> {
     );
     ensure!(input.rank().is_none_or(|rank| rank >= 2), "it needs two axes, not the shape {input}");
     expect_shape("`sequence_lens`", site.shape(1), [input.dim(axes[0])])?;
-    site.set_shape(0, input);
-    Ok(())
+    same_shape(site)
 }
 
 fn tensor_scatter(site: &mut Site<'_>) -> Result<()> {
@@ -56,6 +54,5 @@ fn tensor_scatter(site: &mut Site<'_>) -> Result<()> {
     }
     let common = Shape::from(dims).unify(update).map_err(|_| mismatch())?;
     expect_shape("`write_indices`", site.shape(2), [common.dim(0)])?;
-    site.set_shape(0, cache);
-    Ok(())
+    same_shape(site)
 }

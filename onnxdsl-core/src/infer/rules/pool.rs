@@ -1,5 +1,6 @@
 //! Pooling, its inverse, and pooling across channels (LRN).
 
+use super::arithmetic::same_shape;
 use super::spatial::{expect_shape, of_rank, slid};
 use crate::infer::{Rule, Site, Slide};
 use crate::{Dim, Op, Result, Shape, ensure};
@@ -72,6 +73,5 @@ fn max_unpool(site: &mut Site<'_>) -> Result<()> {
 fn lrn(site: &mut Site<'_>) -> Result<()> {
     ensure!(site.int("size")? > 0, "`size` must be positive");
     check_channels(site.shape(0))?;
-    site.set_shape(0, site.shape(0));
-    Ok(())
+    same_shape(site)
 }

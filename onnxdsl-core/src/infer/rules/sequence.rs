@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::expected::may_be_all_ones;
+use super::layout::{with_new_axis, with_size};
 use crate::array::resolve_axis;
 use crate::infer::{Fact, Rule, Site};
 use crate::ir::AttributeValue;
@@ -66,18 +67,8 @@ fn scalar(site: &mut Site<'_>) -> Result<()> {
 
 fn concat(site: &mut Site<'_>) -> Result<()> {
     let Type::Tensor(dtype, item) = item_type(site.input(0)) else { return Ok(()) };
-    let Some(mut sizes) = item.dims().map(Sizes::from) else {
-        site.set_tensor(0, dtype, Shape::UNKNOWN);
-        return Ok(());
-    };
-    let stacks = site.flag("new_axis");
-    let axis = resolve_axis(site.int("axis")?, sizes.len() + usize::from(stacks))?;
-    if stacks {
-        sizes.insert(axis, Dim::Unknown);
-    } else {
-        sizes[axis] = Dim::Unknown;
-    }
-    site.set_tensor(0, dtype, sizes);
+    let joined = if site.flag("new_axis") { with_new_axis } else { with_size };
+    site.set_tensor(0, dtype, joined(&item, site.int("axis")?, Dim::Unknown)?);
     Ok(())
 }
 

@@ -1,24 +1,19 @@
 //! Operators on text.
 
+use super::arithmetic::{broadcast, same_shape};
 use crate::infer::{Rule, Site};
 use crate::{Dim, Op, Result, Shape, ensure};
 
 pub(super) const RULES: &[(Op, Rule)] = &[
     (Op::RegexFullMatch, regex_full_match),
-    (Op::StringConcat, concat),
+    (Op::StringConcat, broadcast),
     (Op::StringNormalizer, normalize),
     (Op::StringSplit, split),
 ];
 
 fn regex_full_match(site: &mut Site<'_>) -> Result<()> {
     site.string("pattern")?;
-    site.set_shape(0, site.shape(0));
-    Ok(())
-}
-
-fn concat(site: &mut Site<'_>) -> Result<()> {
-    site.set_shape(0, site.shape(0).broadcast(site.shape(1))?);
-    Ok(())
+    same_shape(site)
 }
 
 fn normalize(site: &mut Site<'_>) -> Result<()> {

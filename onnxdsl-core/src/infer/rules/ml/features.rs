@@ -2,13 +2,9 @@
 
 use super::{batch, expect_len, list_among, size};
 use crate::infer::Site;
+use crate::infer::rules::arithmetic::same_shape;
 use crate::ir::Operation;
 use crate::{Array, DataType, Dim, Result, ensure};
-
-pub(super) fn same_shape(site: &mut Site<'_>) -> Result<()> {
-    site.set_shape(0, site.shape(0).clone());
-    Ok(())
-}
 
 /// A vector gives a matrix of one row, as in onnxruntime and the reference evaluator.
 pub(super) fn array_feature_extractor(site: &mut Site<'_>) -> Result<()> {

@@ -20,13 +20,14 @@ pub use ngrams::{Ngram, Ngrams};
 pub use scores::{Transform, class_labels};
 pub use svm::{Similarity, Svm};
 
+use super::arithmetic::same_shape;
 use crate::infer::Rule;
 use crate::ir::{AttributeValue, Operation};
 use crate::{Array, Dim, Op, Result, Shape, bail, ensure, error};
 
 pub(super) const RULES: &[(Op, Rule)] = &[
     (Op::ArrayFeatureExtractor, features::array_feature_extractor),
-    (Op::Binarizer, features::same_shape),
+    (Op::Binarizer, same_shape),
     (Op::CastMap, maps::cast_map),
     (Op::CategoryMapper, lookup::translate),
     (Op::DictVectorizer, maps::dict_vectorizer),
