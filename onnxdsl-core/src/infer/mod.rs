@@ -18,7 +18,7 @@ pub use rules::{
 };
 pub use rules::{Equation, Label, reduced_axes};
 pub use rules::{GateFunction, Sweep};
-pub use rules::{Reduction, Span, shape_span, slice_spans, transpose_order};
+pub use rules::{Reduction, shape_span, sliced, transpose_order};
 pub use rules::{ScanAxis, ScanLayout};
 pub use site::{Site, Subgraphs};
 use smallvec::SmallVec;

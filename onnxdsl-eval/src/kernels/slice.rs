@@ -1,6 +1,6 @@
 //! Evenly spaced parts of a tensor.
 
-use onnxdsl_core::infer::slice_spans;
+use onnxdsl_core::infer::sliced;
 use onnxdsl_core::{Op, Result};
 
 use super::{Kernel, one};
@@ -13,8 +13,7 @@ fn slice(call: &mut Call<'_>) -> Result<Outputs> {
     let data = call.take(0)?;
     let (starts, ends) = (call.input_ints(1)?, call.input_ints(2)?);
     let (axes, steps) = (call.optional_input_ints(3)?, call.optional_input_ints(4)?);
-    let spans = slice_spans(data.dims(), &starts, &ends, axes.as_deref(), steps.as_deref())?;
-    one(spans.into_iter().try_fold(data, |view, span| span.of(view))?)
+    one(sliced(data, &starts, &ends, axes.as_deref(), steps.as_deref())?)
 }
 
 #[cfg(test)]

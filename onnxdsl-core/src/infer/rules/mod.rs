@@ -57,7 +57,7 @@ pub use reduce::reduced_axes;
 pub use resize::{Coordinates, Interpolation, ResizeModes, misjudged_axes, resized_axes};
 pub use sample::Outside;
 pub use scatter::Reduction;
-pub use slice::{Span, slice_spans};
+pub use slice::sliced;
 
 use super::Rule;
 use crate::Op;

@@ -2,6 +2,7 @@
 
 use super::expected::{expect_scalars, expect_vector};
 use super::layout::{all_fixed, list, requested_shape};
+use super::resize::resized_axes;
 use crate::array::resolve_axes;
 use crate::infer::{Rule, Site};
 use crate::types::Sizes;
@@ -46,10 +47,7 @@ fn pad(site: &mut Site<'_>) -> Result<()> {
 fn center_crop_pad(site: &mut Site<'_>) -> Result<()> {
     let (input, wanted) = (site.shape(0), requested_shape(site.input(1))?);
     let Some(mut dims) = input.dims().map(Sizes::from) else { return Ok(()) };
-    let axes = match site.optional_ints("axes") {
-        Some(axes) => resolve_axes(axes, dims.len())?,
-        None => (0..dims.len()).collect(),
-    };
+    let axes = resized_axes(site, dims.len())?;
     ensure!(
         wanted.rank().is_none_or(|count| count == axes.len()),
         "`shape` is {wanted}, but needs a size for each of the axes {axes:?} of {input}"

@@ -90,7 +90,7 @@ impl ResizeModes {
     }
 }
 
-/// The axes that `roi`, `scales` and `sizes` speak of, in their order.
+/// The axes that the lists of Resize and CenterCropPad speak of, in their order.
 pub fn resized_axes(operation: &Operation<'_>, rank: usize) -> Result<Dims> {
     operation.optional_ints("axes").map_or(Ok((0..rank).collect()), |axes| resolve_axes(axes, rank))
 }

@@ -1,7 +1,5 @@
 //! Evenly spaced parts of a tensor.
 
-use smallvec::SmallVec;
-
 use super::layout::{all_fixed, list};
 use crate::array::resolve_axes;
 use crate::infer::{Rule, Site};
@@ -13,52 +11,39 @@ pub(super) const RULES: &[(Op, Rule)] = &[(Op::Slice, slice)];
 /// No size reaches this, so a bound beyond it means an end of the axis.
 const FAR: i64 = 1 << 62;
 
-/// The positions that Slice keeps of one axis.
-#[derive(Clone, Copy, Debug)]
-pub struct Span {
-    axis: usize,
-    start: usize,
-    count: usize,
-    step: isize,
+/// The first position that Slice keeps of an axis, and how many it keeps.
+fn span(size: i64, start: i64, end: i64, step: i64) -> (usize, usize) {
+    let from_start = |bound: i64| if bound < 0 { bound + size } else { bound };
+    let (start, end) = (from_start(start), from_start(end));
+    let (start, distance) = if step > 0 {
+        let start = start.clamp(0, size);
+        (start, end.clamp(0, size) - start)
+    } else {
+        let start = start.max(0).min(size - 1);
+        (start, start - end.clamp(-1, size - 1))
+    };
+    let count = (distance.max(0) as u64).div_ceil(step.unsigned_abs());
+    (start.max(0) as usize, count as usize)
 }
 
-impl Span {
-    fn new(axis: usize, size: i64, start: i64, end: i64, step: i64) -> Self {
-        let from_start = |bound: i64| if bound < 0 { bound + size } else { bound };
-        let (start, end) = (from_start(start), from_start(end));
-        let (start, distance) = if step > 0 {
-            let start = start.clamp(0, size);
-            (start, end.clamp(0, size) - start)
-        } else {
-            let start = start.max(0).min(size - 1);
-            (start, start - end.clamp(-1, size - 1))
-        };
-        let count = (distance.max(0) as u64).div_ceil(step.unsigned_abs());
-        Self { axis, start: start.max(0) as usize, count: count as usize, step: step as isize }
-    }
-
-    /// A view of these positions.
-    pub fn of(self, array: Array) -> Result<Array> {
-        array.sliced(self.axis, self.start, self.count, self.step)
-    }
-}
-
-/// What Slice keeps of a tensor of `dims`, for inputs that have passed its rule.
-pub fn slice_spans(
-    dims: &[usize],
+/// A view of what Slice keeps of `array`, for inputs that have passed its rule.
+pub fn sliced(
+    mut array: Array,
     starts: &[i64],
     ends: &[i64],
     axes: Option<&[i64]>,
     steps: Option<&[i64]>,
-) -> Result<SmallVec<[Span; 4]>> {
+) -> Result<Array> {
     let axes = match axes {
-        Some(axes) => resolve_axes(axes, dims.len())?,
+        Some(axes) => resolve_axes(axes, array.rank())?,
         None => (0..starts.len()).collect(),
     };
-    let span = |(k, axis): (usize, usize)| {
-        Span::new(axis, dims[axis] as i64, starts[k], ends[k], steps.map_or(1, |steps| steps[k]))
-    };
-    Ok(axes.into_iter().enumerate().map(span).collect())
+    for (k, axis) in axes.into_iter().enumerate() {
+        let step = steps.map_or(1, |steps| steps[k]);
+        let (start, count) = span(array.dims()[axis] as i64, starts[k], ends[k], step);
+        array = array.sliced(axis, start, count, step as isize)?;
+    }
+    Ok(array)
 }
 
 fn slice(site: &mut Site<'_>) -> Result<()> {
@@ -98,10 +83,8 @@ fn slice(site: &mut Site<'_>) -> Result<()> {
     site.set_shape(0, dims);
     site.track(|site, _| {
         let (starts, ends, steps) = (all_fixed(&starts)?, all_fixed(&ends)?, all_fixed(&steps)?);
-        site.input(0).tracked_through(|view| {
-            let spans = slice_spans(view.dims(), &starts, &ends, Some(&axes), Some(&steps)).ok()?;
-            spans.into_iter().try_fold(view, |view, span| span.of(view)).ok()
-        })
+        site.input(0)
+            .tracked_through(|view| sliced(view, &starts, &ends, Some(&axes), Some(&steps)).ok())
     });
     Ok(())
 }
@@ -110,7 +93,8 @@ fn kept_count(size: &Dim, start: &Dim, end: &Dim, step: &Dim) -> Dim {
     use Dim::Fixed;
     match (size, start, end, step) {
         (Fixed(size @ 0..), Fixed(start), Fixed(end), Fixed(step)) => {
-            Fixed(Span::new(0, *size, *start, *end, *step).count as i64)
+            let (_, count) = span(*size, *start, *end, *step);
+            Fixed(count as i64)
         }
         (Fixed(0), ..) => Fixed(0),
         (_, Fixed(-1 | FAR..), Fixed(end), Fixed(-1)) if *end <= -FAR => size.clone(),
