@@ -1,6 +1,7 @@
 //! An operator with its attributes.
 
 use super::{AttributeValue, Attributes, Graph};
+use crate::array::resolve_axis;
 use crate::schema::Absent;
 use crate::{Array, DataType, Error, Op, Result, error};
 
@@ -70,6 +71,11 @@ impl<'a> Operation<'a> {
     /// An integer attribute that says yes or no. Unset means no.
     pub fn flag(&self, name: &str) -> bool {
         self.optional_int(name).is_some_and(|value| value != 0)
+    }
+
+    /// The attribute `axis`, counted from the first of `rank` axes.
+    pub fn axis(&self, rank: usize) -> Result<usize> {
+        resolve_axis(self.int("axis")?, rank)
     }
 
     /// An integer attribute that holds an element type's code. Zero counts as unset.

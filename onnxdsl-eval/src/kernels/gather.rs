@@ -1,6 +1,6 @@
 //! Reads through tensors of indices.
 
-use onnxdsl_core::array::{Runs, Word, resolve_axis, resolve_index, row_major_strides};
+use onnxdsl_core::array::{Runs, Word, resolve_index, row_major_strides};
 use onnxdsl_core::{Array, Dims, Op, Result, dispatch_word};
 
 use super::{Kernel, one};
@@ -12,7 +12,7 @@ pub(super) const KERNELS: &[(Op, Kernel)] =
 
 fn gather(call: &mut Call<'_>) -> Result<Outputs> {
     let data = call.take(0)?;
-    let axis = resolve_axis(call.int("axis")?, data.rank())?;
+    let axis = call.axis(data.rank())?;
     let resolve = |&index: &i64| resolve_index(index, axis, data.dims()[axis]);
     let indices: Dims = call.input_ints(1)?.iter().map(resolve).collect::<Result<_>>()?;
     if call.input(1)?.rank() == 0 {
@@ -79,7 +79,7 @@ fn blocks(
 /// The row-major position in the data for each index of GatherElements or ScatterElements.
 pub(super) fn element_positions(call: &Call<'_>) -> Result<Vec<usize>> {
     let (dims, indices) = (call.input(0)?.dims(), call.input_ints(1)?);
-    let axis = resolve_axis(call.int("axis")?, dims.len())?;
+    let axis = call.axis(dims.len())?;
     let mut strides = row_major_strides(dims);
     let stride = std::mem::take(&mut strides[axis]) as usize;
     let runs = Runs::new(call.input(1)?.dims(), [0], [&strides]);

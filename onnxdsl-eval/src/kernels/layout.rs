@@ -1,6 +1,6 @@
 //! Operators that keep every element and change how the elements are arranged.
 
-use onnxdsl_core::array::{Word, resolve_axis};
+use onnxdsl_core::array::Word;
 use onnxdsl_core::infer::transpose_order;
 use onnxdsl_core::{Array, Op, Result, dispatch_word};
 
@@ -30,7 +30,7 @@ fn transpose(call: &mut Call<'_>) -> Result<Outputs> {
 
 fn concat(call: &mut Call<'_>) -> Result<Outputs> {
     let (dtype, dims) = (call.output_dtype(0)?, call.output_dims(0)?);
-    let axis = resolve_axis(call.int("axis")?, dims.len())?;
+    let axis = call.axis(dims.len())?;
     let parts: Vec<&Array> =
         (0..call.inputs.len()).map(|k| call.input(k)).collect::<Result<_>>()?;
     let rows = if dims.contains(&0) { 0 } else { dims[..axis].iter().product() };

@@ -1,6 +1,5 @@
 //! The everyday normalisations in `f32`, in place. All else is left to the expansions.
 
-use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::{Array, DataType, Op, Result};
 
 use super::{Kernel, one};
@@ -55,7 +54,7 @@ fn rescale(elements: &mut [f32], mean: f32, factor: f32, bias: f32) {
 /// RMSNormalization takes the mean to be zero, and has no bias.
 fn layer(call: &mut Call<'_>) -> Result<Outputs> {
     let dims = call.output_dims(0)?;
-    let row_dims = &dims[resolve_axis(call.int("axis")?, dims.len())?..];
+    let row_dims = &dims[call.axis(dims.len())?..];
     // This fails for a scale or bias that differs from row to row.
     let for_row = |array: &Array| array.broadcast_to(row_dims);
     let (scale, bias) = (for_row(call.input(1)?), call.optional_input(2)?.map(for_row).transpose());

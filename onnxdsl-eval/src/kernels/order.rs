@@ -52,7 +52,7 @@ fn top_k(call: &mut Call<'_>) -> Result<Outputs> {
         let empty = |dtype| Ok(Array::zeros(dtype, &dims)?.into());
         return [input.dtype(), DataType::I64].into_iter().map(empty).collect();
     }
-    let (axis, last) = (resolve_axis(call.int("axis")?, dims.len())?, dims.len() - 1);
+    let (axis, last) = (call.axis(dims.len())?, dims.len() - 1);
     let mut swap: Dims = (0..dims.len()).collect();
     swap.swap(axis, last);
     dims.swap(axis, last);

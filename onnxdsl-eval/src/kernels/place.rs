@@ -1,6 +1,5 @@
 //! Operators that are told where along one axis their elements go.
 
-use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::{Array, Op, Result, ensure};
 
 use super::gather::along_axis;
@@ -20,7 +19,7 @@ fn one_hot(call: &mut Call<'_>) -> Result<Outputs> {
     if dims.contains(&0) {
         return one(Array::zeros(values.dtype(), &dims)?);
     }
-    let axis = resolve_axis(call.int("axis")?, dims.len())?;
+    let axis = call.axis(dims.len())?;
     let (depth, inner) = (dims[axis], dims[axis + 1..].iter().product::<usize>());
     let indices = match indices.dtype().is_float() {
         true => indices.to_f64s()?.into_iter().map(|index| index as i64).collect(),
@@ -66,7 +65,7 @@ fn tensor_scatter(call: &mut Call<'_>) -> Result<Outputs> {
         return one(cache);
     }
     let (dims, is_circular) = (cache.dims(), call.string("mode")? == "circular");
-    let axis = resolve_axis(call.int("axis")?, dims.len())?;
+    let axis = call.axis(dims.len())?;
     let (capacity, len) = (dims[axis], update.dims()[axis]);
     let per_batch: usize = dims[1..axis].iter().product();
     let inner: usize = dims[axis + 1..].iter().product();

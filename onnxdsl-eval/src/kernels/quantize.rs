@@ -1,6 +1,5 @@
 //! Linear quantisation, and products of quantised matrices.
 
-use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::element::{Real, Rounding};
 use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::{Array, DataType, Dims, Op, Result, dispatch};
@@ -31,7 +30,7 @@ fn spread(call: &Call<'_>, parameter: &Array) -> Result<Array> {
         return parameter.reshaped(&[]);
     }
     let dims = call.input(0)?.dims();
-    let axis = resolve_axis(call.int("axis")?, dims.len())?;
+    let axis = call.axis(dims.len())?;
     match call.int("block_size")? as usize {
         0 => {
             let mut along = Dims::from_elem(1, dims.len());

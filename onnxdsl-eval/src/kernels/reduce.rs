@@ -1,6 +1,5 @@
 //! Reductions along axes. A NaN wins every comparison, as in NumPy.
 
-use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::element::Real;
 use onnxdsl_core::infer::reduced_axes;
 use onnxdsl_core::{Array, DataType, Dims, Op, Result, dispatch};
@@ -125,7 +124,7 @@ fn log_sum_exp<T: Reduce>(row: &[T]) -> T {
 
 fn position(call: &mut Call<'_>, of_largest: bool) -> Result<Outputs> {
     let (x, dims) = (call.input(0)?, call.output_dims(0)?);
-    let (axis, last) = (resolve_axis(call.int("axis")?, x.rank())?, call.flag("select_last_index"));
+    let (axis, last) = (call.axis(x.rank())?, call.flag("select_last_index"));
     let wide = match x.dtype() {
         own @ (DataType::F64 | DataType::U64) => own,
         other if other.is_float() => DataType::F32,

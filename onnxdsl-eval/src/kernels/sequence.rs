@@ -105,7 +105,7 @@ fn concat(call: &mut Call<'_>) -> Result<Outputs> {
 
 fn split(call: &mut Call<'_>) -> Result<Outputs> {
     let input = call.input(0)?;
-    let axis = resolve_axis(call.int("axis")?, input.rank())?;
+    let axis = call.axis(input.rank())?;
     let size = input.dims()[axis];
     let lengths: Vec<usize> = match call.optional_input(1)? {
         Some(list) if list.rank() == 1 => list.to_i64s()?.iter().map(|&len| len as usize).collect(),

@@ -1,6 +1,5 @@
 //! Softmax and its kin.
 
-use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::{DataType, Op, Result};
 
 use super::reduce::{Reduce, position_of};
@@ -22,7 +21,7 @@ pub(super) fn along_axis(
     double: fn(&mut [f64]),
 ) -> Result<Outputs> {
     let x = call.take(0)?;
-    let axis = resolve_axis(call.int("axis")?, x.rank())?;
+    let axis = call.axis(x.rank())?;
     one(match x.dtype() {
         DataType::F64 => edit_rows(x, axis, &double)?,
         DataType::F32 => share_rows(x, axis, single)?,

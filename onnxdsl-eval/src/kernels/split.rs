@@ -1,6 +1,5 @@
 //! Cutting a tensor into parts, and making one of repeated parts.
 
-use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::{Array, Dims, Op, Result};
 
 use super::{Kernel, one};
@@ -12,7 +11,7 @@ pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::Split, split), (Op::Tile, til
 /// The parts are views of the input.
 fn split(call: &mut Call<'_>) -> Result<Outputs> {
     let input = call.take(0)?;
-    let axis = resolve_axis(call.int("axis")?, input.rank())?;
+    let axis = call.axis(input.rank())?;
     let (mut parts, mut start) = (Outputs::with_capacity(call.output_count), 0);
     for output in 0..call.output_count {
         let len = call.output_dims(output)?[axis];

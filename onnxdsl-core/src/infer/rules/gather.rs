@@ -1,6 +1,6 @@
 //! Reads through tensors of indices.
 
-use crate::array::{resolve_axis, resolve_index};
+use crate::array::resolve_index;
 use crate::infer::{Fact, Rule, Site};
 use crate::{Dim, Op, Result, Shape, ensure};
 
@@ -24,7 +24,7 @@ pub(super) fn check_element_indices(site: &Site<'_>) -> Result<()> {
     let Some(dims) = data.dims() else {
         return Ok(());
     };
-    let axis = resolve_axis(site.int("axis")?, dims.len())?;
+    let axis = site.axis(dims.len())?;
     ensure!(
         indices.rank().is_none_or(|rank| rank == dims.len()),
         "the data {data} and the indices {indices} must have one rank"
@@ -68,7 +68,7 @@ fn gather(site: &mut Site<'_>) -> Result<()> {
     let Some(dims) = site.shape(0).dims() else {
         return Ok(());
     };
-    let axis = resolve_axis(site.int("axis")?, dims.len())?;
+    let axis = site.axis(dims.len())?;
     check_indices(site.input(1), axis, &dims[axis..=axis])?;
     if let Some(indices) = site.shape(1).dims() {
         let parts = [&dims[..axis], indices, &dims[axis + 1..]];

@@ -208,7 +208,7 @@ fn concat(site: &mut Site<'_>) -> Result<()> {
     let Some(first) = site.inputs().find_map(|input| input.shape().dims()) else {
         return Ok(());
     };
-    let axis = resolve_axis(site.int("axis")?, first.len())?;
+    let axis = site.axis(first.len())?;
     let mut dims = Sizes::from(first);
     dims[axis] = Dim::Fixed(0);
     for shape in site.inputs().map(Fact::shape) {

@@ -2,7 +2,7 @@
 
 use super::expected::{expect_broadcast, expect_channels, expect_shape, positive, share};
 use super::softmax::{along_axes, along_axis};
-use crate::array::{MAX_RANK, resolve_axis};
+use crate::array::MAX_RANK;
 use crate::infer::{Rule, Site};
 use crate::{DataType, Dim, Op, Result, Shape, ensure};
 
@@ -18,7 +18,7 @@ pub(super) const RULES: &[(Op, Rule)] = &[
 
 fn layer(site: &mut Site<'_>) -> Result<()> {
     let (shape, stash) = (site.shape(0), stash_type(site)?);
-    let axis = resolve_axis(site.int("axis")?, shape.rank().unwrap_or(MAX_RANK))?;
+    let axis = site.axis(shape.rank().unwrap_or(MAX_RANK))?;
     let mut statistics = Shape::UNKNOWN;
     if let Some(dims) = shape.dims() {
         expect_broadcast(site, 1, shape)?;

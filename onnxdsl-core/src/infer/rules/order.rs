@@ -2,7 +2,6 @@
 
 use super::expected::expect_scalars;
 use super::layout::with_size;
-use crate::array::resolve_axis;
 use crate::infer::{Rule, Site};
 use crate::types::Sizes;
 use crate::{Dim, Op, Result, ensure};
@@ -16,7 +15,7 @@ fn top_k(site: &mut Site<'_>) -> Result<()> {
     let k = site.input(1).only_size();
     ensure!(!matches!(k, Dim::Fixed(..0)), "`K` is {k}, which is negative");
     let Some(mut dims) = site.shape(0).dims().map(Sizes::from) else { return Ok(()) };
-    let axis = resolve_axis(site.int("axis")?, dims.len())?;
+    let axis = site.axis(dims.len())?;
     let size = &dims[axis];
     ensure!(!(&k - size).is_at_least(1), "`K` is {k}, but axis {axis} has the size {size}");
     dims[axis] = k;

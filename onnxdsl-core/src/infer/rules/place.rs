@@ -4,7 +4,6 @@ use super::arithmetic::same_shape;
 use super::expected::expect_scalars;
 use super::layout::with_new_axis;
 use super::spatial::expect_shape;
-use crate::array::resolve_axis;
 use crate::infer::{Rule, Site};
 use crate::types::Sizes;
 use crate::{Dim, Op, Result, Shape, ensure, error};
@@ -46,7 +45,7 @@ fn tensor_scatter(site: &mut Site<'_>) -> Result<()> {
     site.choice("mode", &[("linear", ()), ("circular", ())])?;
     let (cache, update) = (site.shape(0), site.shape(1));
     let Some(mut dims) = cache.dims().map(Sizes::from) else { return Ok(()) };
-    let axis = resolve_axis(site.int("axis")?, dims.len())?;
+    let axis = site.axis(dims.len())?;
     ensure!(axis > 0, "`axis` cannot be the first, which is the batch");
     let mismatch = || error!("the update {update} does not fit the cache {cache} on axis {axis}");
     if (update.dim(axis as i64) - std::mem::take(&mut dims[axis])).is_at_least(1) {

@@ -2,7 +2,6 @@
 
 use super::expected::{expect_scalars, may_be_single, name};
 use super::matmul::product_shape;
-use crate::array::resolve_axis;
 use crate::infer::{Rule, Site};
 use crate::types::Sizes;
 use crate::{DataType, Dim, Op, Result, Shape, ensure};
@@ -53,7 +52,7 @@ fn check_granularity(site: &Site<'_>) -> Result<()> {
     let Some(mut dims) = input.dims().map(Sizes::from).filter(|_| !may_be_single(scale)) else {
         return Ok(());
     };
-    let axis = resolve_axis(site.int("axis")?, dims.len())?;
+    let axis = site.axis(dims.len())?;
     let wanted = if block == 0 {
         Shape::from(&dims[axis..=axis])
     } else {

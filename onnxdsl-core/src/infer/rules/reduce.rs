@@ -1,7 +1,7 @@
 //! Reductions along axes.
 
 use super::arithmetic::ordered;
-use crate::array::{resolve_axes, resolve_axis};
+use crate::array::resolve_axes;
 use crate::infer::{Rule, Site};
 use crate::ir::Operation;
 use crate::{Dim, Dims, Op, Result, Shape, ensure};
@@ -93,7 +93,7 @@ fn on_sizes(site: &mut Site<'_>, f: fn(&Dim, &Dim) -> Dim) -> Result<()> {
 fn position(site: &mut Site<'_>) -> Result<()> {
     let shape = site.shape(0);
     let Some(dims) = shape.dims() else { return Ok(()) };
-    let axis = resolve_axis(site.int("axis")?, dims.len())?;
+    let axis = site.axis(dims.len())?;
     ensure!(dims[axis].fixed() != Some(0), "axis {axis} of {shape} has no elements to choose from");
     remove_axes(site, &[axis]);
     Ok(())

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::expected::may_be_all_ones;
 use super::layout::{with_new_axis, with_size};
-use crate::array::resolve_axis;
 use crate::infer::{Fact, Rule, Site};
 use crate::ir::AttributeValue;
 use crate::types::Sizes;
@@ -79,7 +78,7 @@ fn split(site: &mut Site<'_>) -> Result<()> {
     let Some(mut sizes) = input.shape().dims().map(Sizes::from) else {
         return give_sequence(site, input.ty.clone());
     };
-    let axis = resolve_axis(site.int("axis")?, sizes.len())?;
+    let axis = site.axis(sizes.len())?;
     match lengths {
         Some(lengths) => sizes[axis] = part_length(lengths, &sizes[axis])?,
         None if site.flag("keepdims") => sizes[axis] = Dim::Fixed(1),

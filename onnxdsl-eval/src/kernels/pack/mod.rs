@@ -2,7 +2,6 @@
 
 mod gguf;
 
-use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::infer::{Packing, block_sizes};
 use onnxdsl_core::{Array, Dims, Op, Result, ensure};
 
@@ -32,7 +31,7 @@ fn dequantize_packed(call: &mut Call<'_>) -> Result<Outputs> {
 fn by_row(call: &Call<'_>, fill: fn(Packing, &[u8], &mut [u8]) -> Result<()>) -> Result<Outputs> {
     let (packing, dtype) = (Packing::of(call)?, call.output_dtype(0)?);
     let mut dims = call.output_dims(0)?;
-    let (axis, last) = (resolve_axis(call.int("axis")?, dims.len())?, dims.len() - 1);
+    let (axis, last) = (call.axis(dims.len())?, dims.len() - 1);
     let mut swap: Dims = (0..dims.len()).collect();
     swap.swap(axis, last);
     dims.swap(axis, last);
