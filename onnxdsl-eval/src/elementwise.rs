@@ -80,12 +80,15 @@ pub(crate) fn widened(call: &mut Call<'_>, kernel: Kernel) -> Result<Outputs> {
 }
 
 /// Evaluates `body` with `T` set to the [`Number`](crate::number::Number) that the first input
-/// is computed in.
+/// is computed in. A list of types, as `dispatch!` takes it, limits the code to those.
 macro_rules! numeric {
-    ($call:ident, $T:ident => $body:expr) => {
+    ($call:ident, $T:ident in $types:tt => $body:expr) => {
         $crate::elementwise::widened($call, |$call| {
-            onnxdsl_core::dispatch!($call.input_dtype(0)?, $T in [integers, floats] => $body)
+            onnxdsl_core::dispatch!($call.input_dtype(0)?, $T in $types => $body)
         })
+    };
+    ($call:ident, $T:ident => $body:expr) => {
+        numeric!($call, $T in [integers, floats] => $body)
     };
 }
 pub(crate) use numeric;
@@ -108,7 +111,7 @@ pub(crate) fn map_slices<T: Real>(call: &mut Call<'_>, body: &dyn Fn(&mut [T])) 
 
 /// Combines all inputs from left to right, in the memory of one of them if it can be reused.
 pub(crate) fn fold<T: Real>(call: &mut Call<'_>, f: impl Fn(T, T) -> T) -> Result<Outputs> {
-    fold_runs::<T>(call, &|a, b, out| fill(a, b, out, &f))
+    fold_runs::<T>(call, &|a, b, out| fill(a, b, out, &|&a, &b| f(a, b)))
 }
 
 /// Combines the first two inputs, whose types may differ from each other and from the result's.
@@ -116,21 +119,12 @@ pub(crate) fn zip<A: Element, B: Element, O: Element>(
     call: &mut Call<'_>,
     f: impl Fn(&A, &B) -> O,
 ) -> Result<Outputs> {
-    zip_inputs::<A, B, O>(call, &|a, b, out| fill_by_reference(a, b, out, &f))
-}
-
-fn fill<T: Real>(a: Run<'_, T>, b: Run<'_, T>, out: &mut [T], f: &impl Fn(T, T) -> T) {
-    fill_by_reference(a, b, out, &|&a, &b| f(a, b));
+    zip_inputs::<A, B, O>(call, &|a, b, out| fill(a, b, out, &f))
 }
 
 // Indexing compiles to far less unoptimised code than zipped iterators, and to the same optimised.
 #[allow(clippy::needless_range_loop)]
-fn fill_by_reference<A, B, O: Clone>(
-    a: Run<'_, A>,
-    b: Run<'_, B>,
-    out: &mut [O],
-    f: &impl Fn(&A, &B) -> O,
-) {
+fn fill<A, B, O: Clone>(a: Run<'_, A>, b: Run<'_, B>, out: &mut [O], f: &impl Fn(&A, &B) -> O) {
     let len = out.len();
     match (a, b) {
         (Run::Each(a), Run::Each(b)) => {

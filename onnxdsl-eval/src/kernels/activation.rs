@@ -6,9 +6,9 @@ use onnxdsl_core::element::Real;
 use onnxdsl_core::{Op, Result, dispatch};
 
 use super::Kernel;
-use super::unary::{floating, in_f64, vectorised};
+use super::unary::{in_f64, vectorised};
 use crate::call::Call;
-use crate::elementwise::{fold, map, widened};
+use crate::elementwise::{fold, map, numeric};
 use crate::number::Number;
 use crate::{Outputs, vector};
 
@@ -16,23 +16,23 @@ pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::Celu, celu),
     (Op::Elu, |call| scaled_elu(call, 1.0)),
     (Op::Gelu, gelu),
-    (Op::HardSigmoid, |call| floating!(call, T => hard_sigmoid::<T>(call))),
-    (Op::HardSwish, |call| floating!(call, T => hard_swish::<T>(call))),
-    (Op::LeakyRelu, |call| floating!(call, T => leaky_relu::<T>(call))),
+    (Op::HardSigmoid, |call| numeric!(call, T in [floats] => hard_sigmoid::<T>(call))),
+    (Op::HardSwish, |call| numeric!(call, T in [floats] => hard_swish::<T>(call))),
+    (Op::LeakyRelu, |call| numeric!(call, T in [floats] => leaky_relu::<T>(call))),
     (Op::Mish, |call| in_f64(call, &|x| x * libm::tanh(softplus(x)))),
-    (Op::PRelu, |call| widened(call, prelu)),
-    (Op::Relu, |call| widened(call, relu)),
+    (Op::PRelu, prelu),
+    (Op::Relu, relu),
     (Op::Selu, |call| scaled_elu(call, call.float("gamma")?.into())),
     (Op::Shrink, shrink),
     (Op::Sigmoid, |call| vectorised(call, &vector::sigmoid, &sigmoid)),
     (Op::Softplus, |call| in_f64(call, &softplus)),
-    (Op::Softsign, |call| floating!(call, T => map(call, |x: T| x / (1.0 + x.abs())))),
+    (Op::Softsign, |call| numeric!(call, T in [floats] => map(call, |x: T| x / (1.0 + x.abs())))),
     (Op::Swish, swish),
     (Op::ThresholdedRelu, thresholded_relu),
 ];
 
 fn relu(call: &mut Call<'_>) -> Result<Outputs> {
-    dispatch!(call.input_dtype(0)?, T in [signed, floats] => {
+    numeric!(call, T in [signed, floats] => {
         map(call, |x: T| if x < T::default() { T::default() } else { x })
     })
 }
@@ -47,7 +47,7 @@ fn leaky_relu<T: Number>(call: &mut Call<'_>) -> Result<Outputs> {
 }
 
 fn prelu(call: &mut Call<'_>) -> Result<Outputs> {
-    dispatch!(call.input_dtype(0)?, T in [floats, i32, i64, u32, u64] => fold(call, leak::<T>))
+    numeric!(call, T in [floats, i32, i64, u32, u64] => fold(call, leak::<T>))
 }
 
 fn thresholded_relu(call: &mut Call<'_>) -> Result<Outputs> {

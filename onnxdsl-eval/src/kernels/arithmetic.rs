@@ -14,10 +14,10 @@ use crate::number::Number;
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::Abs, |call| numeric!(call, T => map(call, T::magnitude))),
     (Op::Add, |call| numeric!(call, T => fold(call, T::plus))),
-    (Op::Ceil, |call| widened(call, ceil)),
+    (Op::Ceil, |call| numeric!(call, T in [floats] => map(call, T::ceil))),
     (Op::Clip, |call| numeric!(call, T => clip::<T>(call))),
     (Op::Div, |call| numeric!(call, T => divide(call, T::over))),
-    (Op::Floor, |call| widened(call, floor)),
+    (Op::Floor, |call| numeric!(call, T in [floats] => map(call, T::floor))),
     (Op::Max, |call| numeric!(call, T => fold(call, T::larger))),
     (Op::Mean, |call| widened(call, mean)),
     (Op::Min, |call| numeric!(call, T => fold(call, T::smaller))),
@@ -29,14 +29,6 @@ pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::Sub, |call| numeric!(call, T => fold(call, T::minus))),
     (Op::Sum, |call| widened(call, sum)),
 ];
-
-fn ceil(call: &mut Call<'_>) -> Result<Outputs> {
-    dispatch!(call.input_dtype(0)?, T in [floats] => map(call, T::ceil))
-}
-
-fn floor(call: &mut Call<'_>) -> Result<Outputs> {
-    dispatch!(call.input_dtype(0)?, T in [floats] => map(call, T::floor))
-}
 
 fn sum(call: &mut Call<'_>) -> Result<Outputs> {
     dispatch!(call.input_dtype(0)?, T in [floats] => fold(call, T::plus))

@@ -2,24 +2,24 @@
 
 use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::element::Real;
-use onnxdsl_core::{Op, Result, dispatch};
+use onnxdsl_core::{Op, Result};
 
 use super::softmax::along_axis;
 use super::{Kernel, one};
 use crate::Outputs;
 use crate::call::Call;
-use crate::elementwise::widened;
+use crate::elementwise::numeric;
 use crate::number::Number;
 use crate::rows::edit_rows;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
-    (Op::CumProd, |call| widened(call, cumulative)),
-    (Op::CumSum, |call| widened(call, cumulative)),
+    (Op::CumProd, cumulative),
+    (Op::CumSum, cumulative),
     (Op::LogCumSumExp, |call| along_axis(call, log_cum_sum_exp, log_cum_sum_exp)),
 ];
 
 fn cumulative(call: &mut Call<'_>) -> Result<Outputs> {
-    dispatch!(call.input_dtype(0)?, T in [floats, i32, i64, u32, u64] => match call.op {
+    numeric!(call, T in [floats, i32, i64, u32, u64] => match call.op {
         Op::CumProd => accumulate(call, 1 as T, T::times),
         _ => accumulate(call, 0 as T, T::plus),
     })

@@ -4,18 +4,8 @@ use onnxdsl_core::{DataType, Op, Result};
 
 use super::{Kernel, one};
 use crate::call::Call;
-use crate::elementwise::{map, map_slices};
+use crate::elementwise::{map, map_slices, numeric};
 use crate::{Outputs, threads, vector};
-
-/// Evaluates `body` with `T` set to `f32` or `f64`, whichever the first input is computed in.
-macro_rules! floating {
-    ($call:ident, $T:ident => $body:expr) => {
-        $crate::elementwise::widened($call, |$call| {
-            onnxdsl_core::dispatch!($call.input_dtype(0)?, $T in [floats] => $body)
-        })
-    };
-}
-pub(super) use floating;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::Acos, |call| in_f64(call, &libm::acos)),
@@ -33,11 +23,11 @@ pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::IsNaN, |call| classify(call, &f64::is_nan)),
     (Op::Log, |call| in_f64(call, &libm::log)),
     (Op::Log1p, |call| in_f64(call, &libm::log1p)),
-    (Op::Reciprocal, |call| floating!(call, T => map(call, T::recip))),
-    (Op::Round, |call| floating!(call, T => map(call, T::round_ties_even))),
+    (Op::Reciprocal, |call| numeric!(call, T in [floats] => map(call, T::recip))),
+    (Op::Round, |call| numeric!(call, T in [floats] => map(call, T::round_ties_even))),
     (Op::Sin, |call| in_f64(call, &libm::sin)),
     (Op::Sinh, |call| in_f64(call, &libm::sinh)),
-    (Op::Sqrt, |call| floating!(call, T => map(call, T::sqrt))),
+    (Op::Sqrt, |call| numeric!(call, T in [floats] => map(call, T::sqrt))),
     (Op::Tan, |call| in_f64(call, &libm::tan)),
     (Op::Tanh, |call| vectorised(call, &vector::tanh, &libm::tanh)),
 ];
