@@ -83,3 +83,22 @@ fn missing(position: usize) -> Error {
 pub(crate) fn one(value: impl Into<Value>) -> Result<Outputs> {
     Ok(Outputs::from_buf([value.into()]))
 }
+
+/// Runs `kernel` unless the outputs are empty, when their other sizes may be too large to walk.
+pub(crate) fn unless_empty(
+    call: &mut Call<'_>,
+    kernel: impl FnOnce(&mut Call<'_>) -> Result<Outputs>,
+) -> Result<Outputs> {
+    let dims = call.output_dims(0)?;
+    if !dims.contains(&0) {
+        return kernel(call);
+    }
+    (0..call.output_count)
+        .map(|output| Ok(Array::zeros(call.output_dtype(output)?, &dims)?.into()))
+        .collect()
+}
+
+/// The only output, rounded to its element type.
+pub(crate) fn rounded(call: &Call<'_>, values: &[f64]) -> Result<Outputs> {
+    one(Array::from_f64s(call.output_dtype(0)?, &call.output_dims(0)?, values)?)
+}

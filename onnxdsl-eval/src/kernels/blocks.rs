@@ -2,10 +2,9 @@
 
 use onnxdsl_core::{Op, Result};
 
-use super::spatial::unless_empty;
 use super::{Kernel, one};
 use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, unless_empty};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::DepthToSpace, |call| unless_empty(call, depth_to_space)),

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use onnxdsl_core::{Array, Op, Result, ensure, error};
 
-use super::spatial::{filled, rounded, unless_empty};
+use super::spatial::filled;
 use super::{Kernel, one};
 use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, rounded, unless_empty};
 use crate::number::Number;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[

@@ -5,10 +5,13 @@ use onnxdsl_core::{Array, Dims, Op, Result, dispatch_word};
 
 use super::{Kernel, one};
 use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, unless_empty};
 
-pub(super) const KERNELS: &[(Op, Kernel)] =
-    &[(Op::Gather, gather), (Op::GatherElements, gather_elements), (Op::GatherND, gather_nd)];
+pub(super) const KERNELS: &[(Op, Kernel)] = &[
+    (Op::Gather, gather),
+    (Op::GatherElements, gather_elements),
+    (Op::GatherND, |call| unless_empty(call, gather_nd)),
+];
 
 fn gather(call: &mut Call<'_>) -> Result<Outputs> {
     let data = call.take(0)?;
@@ -27,9 +30,6 @@ fn gather_elements(call: &mut Call<'_>) -> Result<Outputs> {
 
 fn gather_nd(call: &mut Call<'_>) -> Result<Outputs> {
     let (data, dims) = (call.input(0)?, call.output_dims(0)?);
-    if dims.contains(&0) {
-        return one(Array::zeros(data.dtype(), &dims)?);
-    }
     let starts = block_starts(call, call.int("batch_dims")? as usize)?;
     one(blocks(data, 1, &starts, dims.iter().product::<usize>() / starts.len(), &dims)?)
 }

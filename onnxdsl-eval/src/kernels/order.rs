@@ -7,10 +7,11 @@ use onnxdsl_core::{Array, DataType, Dims, Op, Result};
 use super::Kernel;
 use super::gather::along_axis;
 use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, unless_empty};
 use crate::execute::check_memory;
 
-pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::TopK, top_k), (Op::Unique, unique)];
+pub(super) const KERNELS: &[(Op, Kernel)] =
+    &[(Op::TopK, |call| unless_empty(call, top_k)), (Op::Unique, unique)];
 
 /// Numbers that compare as the elements do, so that one sort serves every type. A complex
 /// element has two.
@@ -48,10 +49,6 @@ fn sort_keys(array: &Array) -> Result<Vec<u64>> {
 /// Of equal elements, the first ones win. The result is sorted even if it need not be.
 fn top_k(call: &mut Call<'_>) -> Result<Outputs> {
     let (input, mut dims) = (call.input(0)?, call.output_dims(0)?);
-    if dims.contains(&0) {
-        let empty = |dtype| Ok(Array::zeros(dtype, &dims)?.into());
-        return [input.dtype(), DataType::I64].into_iter().map(empty).collect();
-    }
     let (axis, last) = (call.axis(dims.len())?, dims.len() - 1);
     let mut swap: Dims = (0..dims.len()).collect();
     swap.swap(axis, last);

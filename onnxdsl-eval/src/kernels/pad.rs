@@ -5,9 +5,9 @@ use onnxdsl_core::{Array, Dims, Op, Result, dispatch_word, ensure};
 
 use super::{Kernel, gather, one};
 use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, unless_empty};
 
-pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::Pad, pad)];
+pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::Pad, |call| unless_empty(call, pad))];
 
 /// Which of `size` elements stands at a position that may lie before or after them.
 type Source = fn(position: i64, size: i64) -> i64;
@@ -28,9 +28,6 @@ fn reflect(position: i64, size: i64) -> i64 {
 /// Negative pads remove elements first; the modes see only those that remain.
 fn pad(call: &mut Call<'_>) -> Result<Outputs> {
     let (mut kept, dims) = (call.input(0)?.clone(), call.output_dims(0)?);
-    if dims.contains(&0) {
-        return one(Array::zeros(kept.dtype(), &dims)?);
-    }
     let axes = match call.optional_input_ints(3)? {
         Some(axes) => resolve_axes(&axes, dims.len())?,
         None => (0..dims.len()).collect(),

@@ -1,24 +1,21 @@
 //! Operators that are told where along one axis their elements go.
 
-use onnxdsl_core::{Array, Op, Result, ensure};
+use onnxdsl_core::{Op, Result, ensure};
 
 use super::gather::along_axis;
 use super::scatter::replace;
 use super::{Kernel, one};
 use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, unless_empty};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
-    (Op::OneHot, one_hot),
+    (Op::OneHot, |call| unless_empty(call, one_hot)),
     (Op::ReverseSequence, reverse_sequence),
     (Op::TensorScatter, tensor_scatter),
 ];
 
 fn one_hot(call: &mut Call<'_>) -> Result<Outputs> {
     let (indices, values, dims) = (call.input(0)?, call.input(2)?, call.output_dims(0)?);
-    if dims.contains(&0) {
-        return one(Array::zeros(values.dtype(), &dims)?);
-    }
     let axis = call.axis(dims.len())?;
     let (depth, inner) = (dims[axis], dims[axis + 1..].iter().product::<usize>());
     let indices = match indices.dtype().is_float() {

@@ -7,10 +7,10 @@ use std::borrow::Cow;
 use onnxdsl_core::infer::{Slide, WindowAxis};
 use onnxdsl_core::{Array, DataType, Op, Result, dispatch, error};
 
-use super::spatial::{filled, place, rounded, unless_empty, unravel};
+use super::spatial::{filled, place, unravel};
 use super::{Kernel, one};
 use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, rounded, unless_empty};
 use crate::elementwise::widened;
 use crate::number::Number;
 

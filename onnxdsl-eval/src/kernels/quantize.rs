@@ -5,10 +5,10 @@ use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::{Array, DataType, Dims, Op, Result, dispatch};
 
 use super::gather::along_axis;
-use super::spatial::{apply, unless_empty};
+use super::spatial::apply;
 use super::{Kernel, one};
 use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, unless_empty};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::DequantizeLinear, |call| unless_empty(call, dequantize)),

@@ -9,12 +9,12 @@ use rand_mt::Mt;
 
 use super::{Kernel, one};
 use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, unless_empty};
 use crate::random::next_seed;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::Dropout, dropout),
-    (Op::Multinomial, multinomial),
+    (Op::Multinomial, |call| unless_empty(call, multinomial)),
     (Op::RandomNormal, normal),
     (Op::RandomNormalLike, normal),
     (Op::RandomUniform, uniform),
@@ -79,9 +79,6 @@ fn normal(call: &mut Call<'_>) -> Result<Outputs> {
 
 fn multinomial(call: &mut Call<'_>) -> Result<Outputs> {
     let (input, dims, dtype) = (call.input(0)?, call.output_dims(0)?, call.output_dtype(0)?);
-    if dims.contains(&0) {
-        return one(Array::zeros(dtype, &dims)?);
-    }
     ensure!(!input.is_empty(), "there is no class to draw");
     let (mut draw, mut classes) = (draws(call), Vec::with_capacity(dims[0] * dims[1]));
     for (row, logits) in input.to_f64s()?.chunks_exact_mut(input.dims()[1]).enumerate() {

@@ -5,10 +5,10 @@ use onnxdsl_core::{Array, Op, Result, attributes};
 use smallvec::SmallVec;
 
 use super::interpolation::{cubic, from_lanes, lanes, to_lanes, triangle};
-use super::spatial::{apply, filled, unless_empty};
+use super::spatial::{apply, filled};
 use super::{Kernel, one};
 use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, unless_empty};
 
 pub(super) const KERNELS: &[(Op, Kernel)] =
     &[(Op::GridSample, |call| unless_empty(call, grid_sample))];

@@ -5,9 +5,6 @@ use onnxdsl_core::infer::{Slide, WindowAxis};
 use onnxdsl_core::ir::{Attributes, Operation};
 use onnxdsl_core::{Array, DataType, Op, Result, error};
 
-use super::one;
-use crate::Outputs;
-use crate::call::Call;
 use crate::execute::{check_memory, execute};
 
 /// The windows of each spatial axis, from the dims of the batch that they slide over and of the
@@ -27,25 +24,6 @@ pub(super) fn filled<T: Clone>(value: T, dims: &[usize]) -> Result<Vec<T>> {
     let bytes = count.checked_mul(size_of::<T>()).ok_or_else(|| error!("{dims:?} is too large"))?;
     check_memory(DataType::U8, &[bytes])?;
     Ok(vec![value; count])
-}
-
-/// Runs `kernel` unless the outputs are empty, when their other sizes may be too large to walk.
-pub(super) fn unless_empty(
-    call: &mut Call<'_>,
-    kernel: impl FnOnce(&mut Call<'_>) -> Result<Outputs>,
-) -> Result<Outputs> {
-    let dims = call.output_dims(0)?;
-    if !dims.contains(&0) {
-        return kernel(call);
-    }
-    (0..call.output_count)
-        .map(|output| Ok(Array::zeros(call.output_dtype(output)?, &dims)?.into()))
-        .collect()
-}
-
-/// The only output, rounded to its element type.
-pub(super) fn rounded(call: &Call<'_>, values: &[f64]) -> Result<Outputs> {
-    one(Array::from_f64s(call.output_dtype(0)?, &call.output_dims(0)?, values)?)
 }
 
 /// Splits a row-major position into one per axis, from the last axis to the first.

@@ -1,12 +1,13 @@
 //! Cutting a tensor into parts, and making one of repeated parts.
 
-use onnxdsl_core::{Array, Dims, Op, Result};
+use onnxdsl_core::{Dims, Op, Result};
 
 use super::{Kernel, one};
 use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, unless_empty};
 
-pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::Split, split), (Op::Tile, tile)];
+pub(super) const KERNELS: &[(Op, Kernel)] =
+    &[(Op::Split, split), (Op::Tile, |call| unless_empty(call, tile))];
 
 /// The parts are views of the input.
 fn split(call: &mut Call<'_>) -> Result<Outputs> {
@@ -24,9 +25,6 @@ fn split(call: &mut Call<'_>) -> Result<Outputs> {
 /// Puts an axis of 1 before each axis, and broadcasts it to the number of repeats.
 fn tile(call: &mut Call<'_>) -> Result<Outputs> {
     let (input, dims) = (call.take(0)?, call.output_dims(0)?);
-    if dims.contains(&0) {
-        return one(Array::zeros(input.dtype(), &dims)?);
-    }
     let (mut spread, mut repeated) = (Dims::new(), Dims::new());
     for (&size, &tiled) in input.dims().iter().zip(&dims) {
         // Leaving out the axes that stay 1 keeps the rank within its limit.

@@ -7,8 +7,8 @@ use onnxdsl_core::{Array, DataType, Result};
 use super::dense::biased;
 use super::unfold::Unfolding;
 use crate::Outputs;
-use crate::call::Call;
-use crate::kernels::spatial::{filled, rounded, unravel};
+use crate::call::{Call, rounded};
+use crate::kernels::spatial::{filled, unravel};
 use crate::matrix::{Matrix, Multiply, Part};
 
 pub(super) fn deform_conv(call: &mut Call<'_>) -> Result<Outputs> {

@@ -7,10 +7,10 @@ mod unfold;
 use onnxdsl_core::infer::Slide;
 use onnxdsl_core::{Array, DataType, Dim, Op, Result, attributes, dispatch};
 
-use super::spatial::{apply, filled, rounded, unless_empty};
+use super::spatial::{apply, filled};
 use super::{Kernel, one};
 use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, rounded, unless_empty};
 use crate::elementwise::widened;
 use unfold::Unfolding;
 

@@ -5,9 +5,9 @@ use onnxdsl_core::{Array, Op, Result, attributes};
 
 use super::width;
 use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, rounded};
 use crate::kernels::one;
-use crate::kernels::spatial::{apply, filled, rounded};
+use crate::kernels::spatial::{apply, filled};
 
 pub(super) fn array_feature_extractor(call: &mut Call<'_>) -> Result<Outputs> {
     let picked =

@@ -15,7 +15,7 @@ mod trees;
 use onnxdsl_core::{Array, Op};
 
 use super::Kernel;
-use super::spatial::unless_empty;
+use crate::call::unless_empty;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::ArrayFeatureExtractor, features::array_feature_extractor),

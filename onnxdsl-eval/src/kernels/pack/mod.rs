@@ -5,10 +5,10 @@ mod gguf;
 use onnxdsl_core::infer::{Packing, block_sizes};
 use onnxdsl_core::{Array, Dims, Op, Result, ensure};
 
-use super::spatial::{filled, unless_empty};
+use super::spatial::filled;
 use super::{Kernel, one};
 use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, unless_empty};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::DequantizePacked, |call| unless_empty(call, dequantize_packed)),

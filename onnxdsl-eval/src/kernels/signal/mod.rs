@@ -6,10 +6,10 @@ use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::element::Complex64;
 use onnxdsl_core::{Array, Dims, Op, Result, ensure};
 
-use super::spatial::{filled, rounded, unless_empty};
+use super::spatial::filled;
 use super::{Kernel, one};
 use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, rounded, unless_empty};
 use fourier::{Fourier, zeros};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
