@@ -30,13 +30,11 @@ fn edit_all_rows<T: Element>(
     if array.is_empty() {
         return Ok(array);
     }
-    let len = array.dims()[axis];
-    let mut swap: Dims = (0..array.rank()).collect();
-    swap.swap(axis, array.rank() - 1);
-    let mut rows = array.permuted(&swap)?;
+    let (len, last) = (array.dims()[axis], array.rank() - 1);
+    let mut rows = swapped_axes(&array, axis, last)?;
     drop(array);
     edit(rows.values_mut()?, len);
-    rows.permuted(&swap)
+    swapped_axes(&rows, axis, last)
 }
 
 /// Turns the elements along `axes` into one, for each position on the other axes. The result has
@@ -54,6 +52,13 @@ pub(crate) fn reduce_rows<T: Element, O: Element>(
     let values = rows.values::<T>()?;
     let results = (0..dims.iter().product()).map(|row| reduce(&values[row * len..][..len]));
     Array::from_vec(dims, results.collect())
+}
+
+/// A view in which two axes have changed places.
+pub(crate) fn swapped_axes(array: &Array, first: usize, second: usize) -> Result<Array> {
+    let mut order: Dims = (0..array.rank()).collect();
+    order.swap(first, second);
+    array.permuted(&order)
 }
 
 #[cfg(test)]

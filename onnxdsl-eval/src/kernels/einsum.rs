@@ -1,11 +1,11 @@
 //! Einsum, as matrix products of the operands from left to right.
 
 use onnxdsl_core::infer::{Equation, Label};
-use onnxdsl_core::{Array, DataType, Dims, Op, Result, dispatch};
+use onnxdsl_core::{Array, DataType, Dims, Op, Result, attributes, dispatch};
 
-use super::linear::combine;
 use super::matmul::product;
 use super::reduce::Reduce;
+use super::spatial::apply;
 use super::{Kernel, one};
 use crate::Outputs;
 use crate::call::Call;
@@ -106,7 +106,7 @@ impl Factor {
         let a = left.grouped([&batch, &rows, &inner])?;
         let b = right.grouped([&batch, &inner, &columns])?;
         let array = match inner.is_empty() {
-            true => combine(Op::Mul, a, b)?.reshaped(&dims)?,
+            true => apply(Op::Mul, &attributes!(), [a, b])?.reshaped(&dims)?,
             false => product(&a, &b, &[a.dims()[0], a.dims()[1], b.dims()[2]])?.reshaped(&dims)?,
         };
         Ok(Self { array, labels: [batch, rows, columns].concat() })
@@ -136,7 +136,7 @@ fn diagonal(array: &Array, first: usize, second: usize) -> Result<Array> {
 mod tests {
     use onnxdsl_core::infer::{Fact, infer};
     use onnxdsl_core::ir::Operation;
-    use onnxdsl_core::{Dim, Shape, Type, attributes};
+    use onnxdsl_core::{Dim, Shape, Type};
 
     use super::*;
 

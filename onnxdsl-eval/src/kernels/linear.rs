@@ -1,22 +1,18 @@
 //! Gemm, and determinants.
 
-use onnxdsl_core::ir::{Attributes, Operation};
-use onnxdsl_core::{Array, DataType, Dims, Op, Result};
+use onnxdsl_core::ir::Attributes;
+use onnxdsl_core::{Array, DataType, Op, Result};
 
 use super::matmul::product;
+use super::spatial::apply;
 use super::{Kernel, one};
+use crate::Outputs;
 use crate::call::Call;
 use crate::elementwise::widened;
-use crate::{Outputs, execute};
+use crate::rows::swapped_axes;
 
 pub(super) const KERNELS: &[(Op, Kernel)] =
     &[(Op::Det, det), (Op::Gemm, |call| widened(call, gemm))];
-
-/// Runs a binary operator, which can reuse the memory of either operand.
-pub(super) fn combine(op: Op, a: Array, b: Array) -> Result<Array> {
-    let operation = Operation { op, attributes: &Attributes::NONE, output_count: 1 };
-    execute(operation, &mut [Some(a.into()), Some(b.into())])?.remove(0).into_tensor()
-}
 
 fn gemm(call: &mut Call<'_>) -> Result<Outputs> {
     let a = transposed_if(call.flag("transA"), call.input(0)?)?;
@@ -30,23 +26,20 @@ fn gemm(call: &mut Call<'_>) -> Result<Outputs> {
         let term = if term.dtype() == wide { term } else { term.cast(wide)? };
         match factor {
             1.0 => Ok(term),
-            _ => combine(Op::Mul, term, Array::scalar(factor).cast(wide)?),
+            _ => apply(Op::Mul, &Attributes::NONE, [term, Array::scalar(factor).cast(wide)?]),
         }
     };
     let mut y = scaled(y, alpha)?;
     if let Some(c) = c {
-        y = combine(Op::Add, y, scaled(c.clone(), beta)?)?;
+        y = apply(Op::Add, &Attributes::NONE, [y, scaled(c.clone(), beta)?])?;
     }
     one(y.cast(a.dtype())?)
 }
 
 /// A view, in which the last two axes may be swapped.
 fn transposed_if(swaps: bool, array: &Array) -> Result<Array> {
-    let mut order: Dims = (0..array.rank()).collect();
-    if swaps && let [.., rows, columns] = &mut order[..] {
-        std::mem::swap(rows, columns);
-    }
-    array.permuted(&order)
+    let rank = array.rank();
+    if swaps && rank >= 2 { swapped_axes(array, rank - 2, rank - 1) } else { Ok(array.clone()) }
 }
 
 fn det(call: &mut Call<'_>) -> Result<Outputs> {

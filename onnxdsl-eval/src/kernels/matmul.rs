@@ -2,7 +2,6 @@
 
 use onnxdsl_core::{Array, Op, Result, dispatch};
 
-use super::spatial::unravel;
 use super::{Kernel, one};
 use crate::Outputs;
 use crate::call::Call;
@@ -72,17 +71,10 @@ fn batched<T: Multiply>(a: &Array, b: &Array) -> Result<Vec<T>> {
 
 /// Counts the matrices of `stack` in row-major order.
 fn matrix_at<'a, T>(stack: &Array, buffer: &'a [T], index: usize) -> Matrix<'a, T> {
-    let (dims, strides, batch_rank) = (stack.dims(), stack.strides(), stack.rank() - 2);
-    let positions = unravel(index, dims[..batch_rank].iter().copied());
-    let steps = positions.zip(strides[..batch_rank].iter().rev());
-    Matrix {
-        buffer,
-        start: steps.fold(stack.offset(), |start, (position, stride)| {
-            start.wrapping_add_signed(position as isize * stride)
-        }),
-        dims: [dims[batch_rank], dims[batch_rank + 1]],
-        strides: [strides[batch_rank], strides[batch_rank + 1]],
-    }
+    let axes = [stack.rank() - 2, stack.rank() - 1];
+    let dims = axes.map(|axis| stack.dims()[axis]);
+    let start = stack.position_of(index * dims[0] * dims[1]);
+    Matrix { buffer, start, dims, strides: axes.map(|axis| stack.strides()[axis]) }
 }
 
 #[cfg(test)]

@@ -1,14 +1,15 @@
 //! Operators that put elements in order. NaN comes after every number, and equals itself.
 
 use onnxdsl_core::array::resolve_axis;
-use onnxdsl_core::element::{Complex32, Complex64};
 use onnxdsl_core::{Array, DataType, Dims, Op, Result};
 
 use super::Kernel;
 use super::gather::along_axis;
+use super::interpolation::to_lanes;
 use crate::Outputs;
 use crate::call::{Call, unless_empty};
 use crate::execute::check_memory;
+use crate::rows::swapped_axes;
 
 pub(super) const KERNELS: &[(Op, Kernel)] =
     &[(Op::TopK, |call| unless_empty(call, top_k)), (Op::Unique, unique)];
@@ -33,15 +34,10 @@ fn sort_keys(array: &Array) -> Result<Vec<u64>> {
             sorted.sort_unstable();
             texts.iter().map(|text| sorted.partition_point(|&it| it < text) as u64).collect()
         }
-        DataType::Complex64 => {
-            let keys = |z: &Complex32| [z.re.into(), z.im.into()].map(of_float);
-            array.values()?.iter().flat_map(keys).collect()
-        }
-        DataType::Complex128 => {
-            array.values()?.iter().flat_map(|z: &Complex64| [z.re, z.im].map(of_float)).collect()
-        }
         DataType::U64 | DataType::Bool => array.cast(DataType::U64)?.into_vec()?,
-        dtype if dtype.is_float() => array.to_f64s()?.into_iter().map(of_float).collect(),
+        dtype if dtype.is_float() || dtype.is_complex() => {
+            to_lanes(array)?.into_iter().map(of_float).collect()
+        }
         _ => array.to_i64s()?.into_iter().map(|value| value as u64 ^ SIGN).collect(),
     })
 }
@@ -50,10 +46,8 @@ fn sort_keys(array: &Array) -> Result<Vec<u64>> {
 fn top_k(call: &mut Call<'_>) -> Result<Outputs> {
     let (input, mut dims) = (call.input(0)?, call.output_dims(0)?);
     let (axis, last) = (call.axis(dims.len())?, dims.len() - 1);
-    let mut swap: Dims = (0..dims.len()).collect();
-    swap.swap(axis, last);
     dims.swap(axis, last);
-    let lanes = input.permuted(&swap)?;
+    let lanes = swapped_axes(input, axis, last)?;
     let (size, k) = (lanes.dims()[last], dims[last]);
     let reversal = if call.flag("largest") { u64::MAX } else { 0 };
 
@@ -67,7 +61,7 @@ fn top_k(call: &mut Call<'_>) -> Result<Outputs> {
     }
     let values = along_axis(&lanes.reshaped(&[lanes.len()])?, 0, &positions, &dims)?;
     let indices = Array::from_vec(&dims, positions.iter().map(|at| (at % size) as i64).collect())?;
-    [values, indices].iter().map(|array| Ok(array.permuted(&swap)?.into())).collect()
+    [values, indices].iter().map(|array| Ok(swapped_axes(array, axis, last)?.into())).collect()
 }
 
 fn unique(call: &mut Call<'_>) -> Result<Outputs> {

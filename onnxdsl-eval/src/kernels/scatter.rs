@@ -84,7 +84,9 @@ fn combine<T: Element + Copy>(
 fn average<T: Real>(mut data: Array, starts: &[usize], updates: &Array) -> Result<Array> {
     let (elements, updates) = (data.values_mut::<T>()?, updates.values::<T>()?);
     let (len, mut terms) = (updates.len() / starts.len(), Vec::new());
-    for blocks in grouped_by_start(starts) {
+    let mut by_start: Vec<usize> = (0..starts.len()).collect();
+    by_start.sort_by_key(|&block| starts[block]);
+    for blocks in by_start.chunk_by(|&a, &b| starts[a] == starts[b]) {
         for k in 0..len {
             let element = &mut elements[starts[blocks[0]] + k];
             terms.clear();
@@ -94,12 +96,6 @@ fn average<T: Real>(mut data: Array, starts: &[usize], updates: &Array) -> Resul
         }
     }
     Ok(data)
-}
-
-fn grouped_by_start(starts: &[usize]) -> Vec<Vec<usize>> {
-    let mut blocks: Vec<usize> = (0..starts.len()).collect();
-    blocks.sort_by_key(|&block| starts[block]);
-    blocks.chunk_by(|&a, &b| starts[a] == starts[b]).map(<[usize]>::to_vec).collect()
 }
 
 /// Rounds integers down. No intermediate sum overflows.

@@ -38,7 +38,7 @@ pub(super) fn unravel(
     })
 }
 
-/// Applies another operator, to move elements of any type.
+/// Applies another operator, which can reuse the memory of the inputs.
 pub(super) fn apply<const N: usize>(
     op: Op,
     attributes: &Attributes,

@@ -51,12 +51,9 @@ pub(super) fn one_hot_encoder(call: &mut Call<'_>) -> Result<Outputs> {
     }
     let (mut encoded, allows_unknown) = (filled(0_f32, &dims)?, call.flag("zeros"));
     for (element, found) in positions(&categories, &x)?.into_iter().enumerate() {
-        ensure!(
-            found.is_some() || allows_unknown,
-            "element {element} is in none of the categories"
-        );
-        if let Some(category) = found {
-            encoded[element * categories.len() + category] = 1.0;
+        match found {
+            Some(category) => encoded[element * categories.len() + category] = 1.0,
+            None => ensure!(allows_unknown, "element {element} is in none of the categories"),
         }
     }
     one(Array::from_vec(&dims, encoded)?)

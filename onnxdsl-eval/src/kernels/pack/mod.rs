@@ -3,12 +3,13 @@
 mod gguf;
 
 use onnxdsl_core::infer::{Packing, block_sizes};
-use onnxdsl_core::{Array, Dims, Op, Result, ensure};
+use onnxdsl_core::{Array, Op, Result, ensure};
 
 use super::spatial::filled;
 use super::{Kernel, one};
 use crate::Outputs;
 use crate::call::{Call, unless_empty};
+use crate::rows::swapped_axes;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::DequantizePacked, |call| unless_empty(call, dequantize_packed)),
@@ -32,17 +33,15 @@ fn by_row(call: &Call<'_>, fill: fn(Packing, &[u8], &mut [u8]) -> Result<()>) ->
     let (packing, dtype) = (Packing::of(call)?, call.output_dtype(0)?);
     let mut dims = call.output_dims(0)?;
     let (axis, last) = (call.axis(dims.len())?, dims.len() - 1);
-    let mut swap: Dims = (0..dims.len()).collect();
-    swap.swap(axis, last);
     dims.swap(axis, last);
-    let input = call.input(0)?.permuted(&swap)?.to_dense();
+    let input = swapped_axes(call.input(0)?, axis, last)?.to_dense();
     let (source, rows) = (input.dense_bytes().unwrap_or_default(), dims[..last].iter().product());
     let len = dims[last] * dtype.size_in_memory();
     let mut bytes = filled(0, &[rows, len])?;
     for (row, out) in source.chunks_exact(source.len() / rows).zip(bytes.chunks_exact_mut(len)) {
         fill(packing, row, out)?;
     }
-    one(Array::from_bytes(dtype, &dims, &bytes)?.permuted(&swap)?)
+    one(swapped_axes(&Array::from_bytes(dtype, &dims, &bytes)?, axis, last)?)
 }
 
 fn pack(Packing { radix, group_size, width }: Packing, codes: &[u8], out: &mut [u8]) -> Result<()> {

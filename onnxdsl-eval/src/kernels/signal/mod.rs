@@ -4,12 +4,13 @@ mod fourier;
 
 use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::element::Complex64;
-use onnxdsl_core::{Array, Dims, Op, Result, ensure};
+use onnxdsl_core::{Array, Op, Result, ensure};
 
 use super::spatial::filled;
 use super::{Kernel, one};
 use crate::Outputs;
 use crate::call::{Call, rounded, unless_empty};
+use crate::rows::swapped_axes;
 use fourier::{Fourier, zeros};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
@@ -39,11 +40,9 @@ fn dft(call: &mut Call<'_>) -> Result<Outputs> {
     let (samples, kept, parts) = (input.dims()[axis], dims[axis], dims[last + 1]);
     let implied = if is_inverse { kept } else { samples };
     let len = call.optional_input_ints(1)?.map_or(implied, |length| length[0] as usize);
-    let mut swap: Dims = (0..dims.len()).collect();
-    swap.swap(axis, last);
     dims.swap(axis, last);
 
-    let signals = numbers(&input.permuted(&swap)?)?;
+    let signals = numbers(&swapped_axes(input, axis, last)?)?;
     let (mut fourier, mut values, mut output) =
         (Fourier::new(len)?, zeros(len)?, filled(0.0, &dims)?);
     let read = samples.min(len);
@@ -61,7 +60,7 @@ fn dft(call: &mut Call<'_>) -> Result<Outputs> {
         fourier.transform(&mut values);
         write(&values, parts, out);
     }
-    one(Array::from_f64s(input.dtype(), &dims, &output)?.permuted(&swap)?)
+    one(swapped_axes(&Array::from_f64s(input.dtype(), &dims, &output)?, axis, last)?)
 }
 
 fn stft(call: &mut Call<'_>) -> Result<Outputs> {
