@@ -1,11 +1,13 @@
-//! What a kernel is given.
+//! What a kernel is given, and what it gives.
 
 use std::borrow::Cow;
 
 use onnxdsl_core::ir::Operation;
 use onnxdsl_core::{Array, DataType, Dims, Error, Result, Type, Value, error};
+use smallvec::SmallVec;
 
-use crate::Outputs;
+/// The results of one operator.
+pub type Outputs = SmallVec<[Value; 1]>;
 
 /// Computes the outputs of an operator's newest version.
 pub(crate) type Kernel = fn(&mut Call<'_>) -> Result<Outputs>;

@@ -7,8 +7,7 @@ use onnxdsl_core::array::Runs;
 use onnxdsl_core::element::Real;
 use onnxdsl_core::{Array, DataType, Dims, Element, Result, Value};
 
-use crate::Outputs;
-use crate::call::{Call, Kernel, one};
+use crate::call::{Call, Kernel, Outputs, one};
 
 /// Elements that are set aside at a time, few enough to stay in the fastest cache.
 const BLOCK: usize = 1024;

@@ -3,16 +3,12 @@
 use onnxdsl_core::array::element_count;
 use onnxdsl_core::ir::Operation;
 use onnxdsl_core::{Context, DataType, Result, Scoped, Type, Value, ensure};
-use smallvec::SmallVec;
 
-use crate::call::Call;
+use crate::call::{Call, Outputs};
 use crate::context::context;
 use crate::expanded::run_expansion;
 use crate::kernels;
 use crate::signature::Signature;
-
-/// The results of one operator.
-pub type Outputs = SmallVec<[Value; 1]>;
 
 /// Checks the inputs with the operator's shape rule, then runs its kernel. The kernel may take
 /// inputs out of the slice, to reuse their memory, or replace them.

@@ -4,8 +4,8 @@ use onnxdsl_core::expand::{self, Original};
 use onnxdsl_core::graph::{Builder, Operand, WorkGraph};
 use onnxdsl_core::{Result, error};
 
-use crate::call::Call;
-use crate::{Outputs, execute};
+use crate::call::{Call, Outputs};
+use crate::execute;
 
 /// The kernel of every operator that has none. A kernel can also leave its rare cases to this.
 pub(crate) fn run_expansion(call: &mut Call<'_>) -> Result<Outputs> {

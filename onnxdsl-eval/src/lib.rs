@@ -19,5 +19,6 @@ mod signature;
 mod threads;
 mod vector;
 
-pub use execute::{Outputs, execute};
+pub use call::Outputs;
+pub use execute::execute;
 pub use runner::{CustomKernel, CustomRun, Observer, Plan, RunOptions};

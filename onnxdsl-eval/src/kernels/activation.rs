@@ -5,12 +5,11 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 use onnxdsl_core::element::Real;
 use onnxdsl_core::{Op, Result, dispatch};
 
-use super::Kernel;
 use super::unary::{in_f64, vectorised};
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs};
 use crate::elementwise::{fold, map, numeric};
 use crate::number::Number;
-use crate::{Outputs, vector};
+use crate::vector;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::Celu, celu),

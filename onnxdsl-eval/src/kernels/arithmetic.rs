@@ -5,9 +5,7 @@ use std::cell::Cell;
 use onnxdsl_core::element::Real;
 use onnxdsl_core::{DataType, Op, Result, dispatch, ensure};
 
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one};
 use crate::elementwise::{fold, map, numeric, widened, zip};
 use crate::number::Number;
 

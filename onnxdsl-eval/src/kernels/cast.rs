@@ -3,9 +3,7 @@
 use onnxdsl_core::element::{RoundMode, Rounding};
 use onnxdsl_core::{Array, Op, Result};
 
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one};
 
 pub(super) const KERNELS: &[(Op, Kernel)] =
     &[(Op::BitCast, bit_cast), (Op::Cast, cast), (Op::CastLike, cast)];

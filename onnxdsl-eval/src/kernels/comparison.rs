@@ -2,9 +2,7 @@
 
 use onnxdsl_core::{Op, Result, dispatch};
 
-use super::Kernel;
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs};
 use crate::elementwise::{numeric, widened, zip};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[

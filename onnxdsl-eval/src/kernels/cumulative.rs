@@ -5,9 +5,7 @@ use onnxdsl_core::element::Real;
 use onnxdsl_core::{Op, Result};
 
 use super::softmax::along_axis;
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one};
 use crate::elementwise::numeric;
 use crate::number::Number;
 use crate::rows::edit_rows;

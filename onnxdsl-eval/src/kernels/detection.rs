@@ -5,9 +5,7 @@ use std::ops::Range;
 use onnxdsl_core::{Array, Op, Result, ensure, error};
 
 use super::spatial::filled;
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::{Call, rounded, unless_empty};
+use crate::call::{Call, Kernel, Outputs, one, rounded, unless_empty};
 use crate::number::Number;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[

@@ -3,9 +3,7 @@
 use onnxdsl_core::array::Word;
 use onnxdsl_core::{Array, Op, Result, dispatch_word};
 
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::EyeLike, eye_like), (Op::Trilu, trilu)];
 

@@ -6,9 +6,7 @@ use onnxdsl_core::{Array, DataType, Dims, Op, Result, attributes, dispatch};
 use super::matmul::product;
 use super::reduce::Reduce;
 use super::spatial::apply;
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one};
 use crate::execute::check_memory;
 use crate::rows::reduce_rows;
 

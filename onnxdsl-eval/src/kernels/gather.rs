@@ -3,9 +3,7 @@
 use onnxdsl_core::array::{Runs, Word, resolve_index, row_major_strides};
 use onnxdsl_core::{Array, Dims, Op, Result, dispatch_word};
 
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::{Call, unless_empty};
+use crate::call::{Call, Kernel, Outputs, one, unless_empty};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::Gather, gather),

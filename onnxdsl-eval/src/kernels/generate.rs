@@ -5,9 +5,8 @@ use onnxdsl_core::infer::shape_span;
 use onnxdsl_core::ir::{AttributeValue, SparseInitializer};
 use onnxdsl_core::{Array, DataType, Op, Result, bail, ensure};
 
-use super::{Kernel, one, scatter};
-use crate::Outputs;
-use crate::call::Call;
+use super::scatter;
+use crate::call::{Call, Kernel, Outputs, one};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::Constant, constant),

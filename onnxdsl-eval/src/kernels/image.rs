@@ -2,7 +2,7 @@
 
 use onnxdsl_core::Op;
 
-use super::Kernel;
+use crate::call::Kernel;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::ImageDecoder, DECODE)];
 
@@ -20,9 +20,7 @@ mod codecs {
     use image::{DynamicImage, ImageDecoder, ImageError, ImageReader, ImageResult, RgbImage};
     use onnxdsl_core::{Array, DataType, Result, bail};
 
-    use crate::Outputs;
-    use crate::call::Call;
-    use crate::kernels::one;
+    use crate::call::{Call, Outputs, one};
 
     /// A few bytes can claim any size, so larger images are refused before they are decoded.
     const MOST_PIXELS: u64 = 1 << 26;

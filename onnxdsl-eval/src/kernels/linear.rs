@@ -5,9 +5,7 @@ use onnxdsl_core::{Array, DataType, Op, Result};
 
 use super::matmul::product;
 use super::spatial::apply;
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one};
 use crate::elementwise::widened;
 use crate::rows::swapped_axes;
 

@@ -4,9 +4,7 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use onnxdsl_core::{Op, Result, dispatch};
 
-use super::Kernel;
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs};
 use crate::elementwise::{fold, map};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[

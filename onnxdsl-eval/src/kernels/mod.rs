@@ -50,7 +50,7 @@ use onnxdsl_core::Op;
 use onnxdsl_core::schema::OpTable;
 
 pub(crate) use self::generate::densified;
-use crate::call::{Kernel, one};
+use crate::call::Kernel;
 
 const FAMILIES: &[&[(Op, Kernel)]] = &[
     // One per line.

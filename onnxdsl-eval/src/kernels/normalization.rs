@@ -2,9 +2,7 @@
 
 use onnxdsl_core::{Array, DataType, Op, Result};
 
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one};
 use crate::elementwise::widened;
 use crate::expanded::run_expansion;
 

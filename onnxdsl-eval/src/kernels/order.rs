@@ -3,11 +3,9 @@
 use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::{Array, DataType, Dims, Op, Result};
 
-use super::Kernel;
 use super::gather::along_axis;
 use super::interpolation::to_lanes;
-use crate::Outputs;
-use crate::call::{Call, unless_empty};
+use crate::call::{Call, Kernel, Outputs, unless_empty};
 use crate::execute::check_memory;
 use crate::rows::swapped_axes;
 

@@ -3,9 +3,8 @@
 use onnxdsl_core::array::{Runs, Word, resolve_axes, row_major_strides};
 use onnxdsl_core::{Array, Dims, Op, Result, dispatch_word, ensure};
 
-use super::{Kernel, gather, one};
-use crate::Outputs;
-use crate::call::{Call, unless_empty};
+use super::gather;
+use crate::call::{Call, Kernel, Outputs, one, unless_empty};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::Pad, |call| unless_empty(call, pad))];
 

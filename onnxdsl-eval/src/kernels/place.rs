@@ -4,9 +4,7 @@ use onnxdsl_core::{Op, Result, ensure};
 
 use super::gather::along_axis;
 use super::scatter::replace;
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::{Call, unless_empty};
+use crate::call::{Call, Kernel, Outputs, one, unless_empty};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::OneHot, |call| unless_empty(call, one_hot)),

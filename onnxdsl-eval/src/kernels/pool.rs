@@ -8,9 +8,7 @@ use onnxdsl_core::infer::{Slide, WindowAxis};
 use onnxdsl_core::{Array, DataType, Op, Result, dispatch, error};
 
 use super::spatial::{filled, place, unravel};
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::{Call, rounded, unless_empty};
+use crate::call::{Call, Kernel, Outputs, one, rounded, unless_empty};
 use crate::elementwise::widened;
 use crate::number::Number;
 

@@ -6,9 +6,7 @@ use onnxdsl_core::{Array, DataType, Dims, Op, Result, dispatch};
 
 use super::gather::along_axis;
 use super::spatial::apply;
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::{Call, unless_empty};
+use crate::call::{Call, Kernel, Outputs, one, unless_empty};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::DequantizeLinear, |call| unless_empty(call, dequantize)),

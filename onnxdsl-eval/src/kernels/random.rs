@@ -7,9 +7,7 @@ use onnxdsl_core::element::Real;
 use onnxdsl_core::{Array, DataType, Op, Result, dispatch, ensure};
 use rand_mt::Mt;
 
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::{Call, unless_empty};
+use crate::call::{Call, Kernel, Outputs, one, unless_empty};
 use crate::random::next_seed;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[

@@ -3,10 +3,8 @@
 use onnxdsl_core::infer::{GateFunction, Sweep};
 use onnxdsl_core::{Array, DataType, Op, Result, ensure};
 
-use super::Kernel;
 use super::matmul::product;
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs};
 use crate::elementwise::widened;
 use crate::execute::check_memory;
 

@@ -4,11 +4,10 @@ use onnxdsl_core::element::Real;
 use onnxdsl_core::infer::reduced_axes;
 use onnxdsl_core::{Array, DataType, Dims, Op, Result, dispatch};
 
-use super::{Kernel, one};
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one};
 use crate::number::Number;
 use crate::rows::reduce_rows;
-use crate::{Outputs, vector};
+use crate::vector;
 
 /// A kernel that gives each row to `$reduce`, in which `T` is a [`Reduce`] type.
 macro_rules! reduction {

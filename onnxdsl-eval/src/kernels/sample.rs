@@ -6,9 +6,7 @@ use smallvec::SmallVec;
 
 use super::interpolation::{cubic, from_lanes, lanes, to_lanes, triangle};
 use super::spatial::{apply, filled};
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::{Call, unless_empty};
+use crate::call::{Call, Kernel, Outputs, one, unless_empty};
 
 pub(super) const KERNELS: &[(Op, Kernel)] =
     &[(Op::GridSample, |call| unless_empty(call, grid_sample))];

@@ -5,9 +5,7 @@ use onnxdsl_core::infer::Reduction;
 use onnxdsl_core::{Array, DataType, Element, Op, Result, dispatch, dispatch_word};
 
 use super::gather::{block_starts, element_positions};
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one};
 use crate::number::Number;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[

@@ -5,9 +5,7 @@ use onnxdsl_core::element::{Complex32, Complex64};
 use onnxdsl_core::{Array, DataType, Op, Result, dispatch, dispatch_word};
 
 use super::gather::along_axis;
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one};
 use crate::elementwise::{Reader, Run, paired_runs};
 use crate::execute::check_memory;
 

@@ -6,10 +6,9 @@ use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::ir::Operation;
 use onnxdsl_core::{Array, Dims, Op, Result, Type, Value, attributes, bail, ensure, error};
 
-use super::{Kernel, one};
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one};
+use crate::execute;
 use crate::execute::check_bytes;
-use crate::{Outputs, execute};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::ConcatFromSequence, concat),

@@ -3,9 +3,7 @@
 use onnxdsl_core::infer::sliced;
 use onnxdsl_core::{Op, Result};
 
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::Slice, slice)];
 

@@ -3,10 +3,9 @@
 use onnxdsl_core::{DataType, Op, Result};
 
 use super::reduce::{Reduce, position_of};
-use super::{Kernel, one};
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one};
 use crate::rows::{edit_rows, share_rows};
-use crate::{Outputs, vector};
+use crate::vector;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::Hardmax, |call| along_axis(call, hardmax, hardmax)),

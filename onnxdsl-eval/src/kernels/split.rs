@@ -2,9 +2,7 @@
 
 use onnxdsl_core::{Dims, Op, Result};
 
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::{Call, unless_empty};
+use crate::call::{Call, Kernel, Outputs, one, unless_empty};
 
 pub(super) const KERNELS: &[(Op, Kernel)] =
     &[(Op::Split, split), (Op::Tile, |call| unless_empty(call, tile))];

@@ -4,9 +4,7 @@ use onnxdsl_core::{Array, Op, Result, ensure};
 use rustc_hash::FxHashSet;
 
 use super::spatial::filled;
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one};
 use crate::elementwise::zip;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[

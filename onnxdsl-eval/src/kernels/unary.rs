@@ -2,10 +2,9 @@
 
 use onnxdsl_core::{DataType, Op, Result};
 
-use super::{Kernel, one};
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one};
 use crate::elementwise::{map, map_slices, numeric};
-use crate::{Outputs, threads, vector};
+use crate::{threads, vector};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::Acos, |call| in_f64(call, &libm::acos)),

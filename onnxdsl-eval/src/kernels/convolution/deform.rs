@@ -6,8 +6,7 @@ use onnxdsl_core::{Array, DataType, Result};
 
 use super::dense::biased;
 use super::unfold::Unfolding;
-use crate::Outputs;
-use crate::call::{Call, rounded};
+use crate::call::{Call, Outputs, rounded};
 use crate::kernels::spatial::{filled, unravel};
 use crate::matrix::{Matrix, Multiply, Part};
 

@@ -8,9 +8,7 @@ use onnxdsl_core::infer::Slide;
 use onnxdsl_core::{Array, DataType, Dim, Op, Result, attributes, dispatch};
 
 use super::spatial::{apply, filled};
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::{Call, rounded, unless_empty};
+use crate::call::{Call, Kernel, Outputs, one, rounded, unless_empty};
 use crate::elementwise::widened;
 use unfold::Unfolding;
 

@@ -4,9 +4,7 @@ use onnxdsl_core::infer::ml::imputation;
 use onnxdsl_core::{Array, Op, Result, attributes};
 
 use super::width;
-use crate::Outputs;
-use crate::call::{Call, rounded};
-use crate::kernels::one;
+use crate::call::{Call, Outputs, one, rounded};
 use crate::kernels::spatial::{apply, filled};
 
 pub(super) fn array_feature_extractor(call: &mut Call<'_>) -> Result<Outputs> {

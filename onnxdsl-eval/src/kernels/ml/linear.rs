@@ -4,8 +4,7 @@ use onnxdsl_core::Result;
 use onnxdsl_core::infer::ml::{Linear, Transform};
 
 use super::scores::{classify, dot, first_largest, regress, share};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Outputs};
 
 pub(super) fn weigh(linear: &Linear<'_>, row: &[f64], scores: &mut [f64]) {
     for (k, weights) in linear.coefficients.chunks_exact(row.len()).enumerate() {

@@ -6,9 +6,7 @@ use onnxdsl_core::infer::ml::{Table, categories};
 use onnxdsl_core::{Array, DataType, Op, Result, attributes, ensure};
 use rustc_hash::FxHashMap;
 
-use crate::Outputs;
-use crate::call::Call;
-use crate::kernels::one;
+use crate::call::{Call, Outputs, one};
 use crate::kernels::spatial::{apply, filled};
 
 /// For each element of `x`, the position of the last equal key. NaN equals NaN.

@@ -6,10 +6,8 @@ use onnxdsl_core::infer::ml::{Table, class_labels, vocabulary};
 use onnxdsl_core::{Array, DataType, Result, Shape, Type, Value, bail, ensure};
 
 use super::lookup::{positions, translated};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Outputs, one};
 use crate::execute::check_memory;
-use crate::kernels::one;
 
 fn entries(call: &mut Call<'_>) -> Result<(Array, Array)> {
     match call.take_value(0)? {

@@ -14,8 +14,7 @@ mod trees;
 
 use onnxdsl_core::{Array, Op};
 
-use super::Kernel;
-use crate::call::unless_empty;
+use crate::call::{Kernel, unless_empty};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::ArrayFeatureExtractor, features::array_feature_extractor),

@@ -6,8 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::lookup::positions;
 use super::width;
-use crate::Outputs;
-use crate::call::{Call, rounded};
+use crate::call::{Call, Outputs, rounded};
 use crate::kernels::spatial::filled;
 
 /// The last position of a token in the pool, which stands for it.

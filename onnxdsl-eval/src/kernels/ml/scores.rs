@@ -6,9 +6,7 @@ use onnxdsl_core::infer::ml::{Transform, class_labels};
 use onnxdsl_core::{Array, Op, Result, attributes};
 
 use super::width;
-use crate::Outputs;
-use crate::call::Call;
-use crate::kernels::one;
+use crate::call::{Call, Outputs, one};
 use crate::kernels::spatial::{apply, filled};
 
 /// The last output. `score` fills in the scores of one row of features, which start as zeros.

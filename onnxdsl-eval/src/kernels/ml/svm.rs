@@ -7,8 +7,7 @@ use onnxdsl_core::infer::ml::{Linear, Similarity, Svm};
 
 use super::linear::weigh;
 use super::scores::{classify, dot, first_largest, logistic, regress};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Outputs};
 
 /// Compares a row with each support vector.
 fn similarities(svm: &Svm<'_>, row: &[f64]) -> Vec<f64> {

@@ -4,8 +4,7 @@ use onnxdsl_core::Result;
 use onnxdsl_core::infer::ml::{Aggregate, Forest, Transform, Vote};
 
 use super::scores::{classify, first_largest, regress, share};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Outputs};
 
 /// A target that gets no vote keeps its base value.
 fn tally(forest: &Forest, row: &[f64], scores: &mut [f64]) {

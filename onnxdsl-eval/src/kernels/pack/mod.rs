@@ -6,9 +6,7 @@ use onnxdsl_core::infer::{Packing, block_sizes};
 use onnxdsl_core::{Array, Op, Result, ensure};
 
 use super::spatial::filled;
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::{Call, unless_empty};
+use crate::call::{Call, Kernel, Outputs, one, unless_empty};
 use crate::rows::swapped_axes;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[

@@ -7,9 +7,7 @@ use onnxdsl_core::{Array, DataType, Op, Result, attributes};
 
 use super::interpolation::{cubic, from_lanes, lanes, to_lanes, triangle};
 use super::spatial::{apply, filled};
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::{Call, unless_empty};
+use crate::call::{Call, Kernel, Outputs, one, unless_empty};
 use axis::ResizedAxis;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::Resize, |call| unless_empty(call, resize))];

@@ -7,9 +7,7 @@ use onnxdsl_core::element::Complex64;
 use onnxdsl_core::{Array, Op, Result, ensure};
 
 use super::spatial::filled;
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::{Call, rounded, unless_empty};
+use crate::call::{Call, Kernel, Outputs, one, rounded, unless_empty};
 use crate::rows::swapped_axes;
 use fourier::{Fourier, zeros};
 
