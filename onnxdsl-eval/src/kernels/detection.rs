@@ -4,10 +4,8 @@ use std::ops::Range;
 
 use onnxdsl_core::{Array, Op, Result, ensure, error};
 
-use super::spatial::{filled, rounded, unless_empty};
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::Call;
+use super::spatial::filled;
+use crate::call::{Call, Kernel, Outputs, one, rounded, unless_empty};
 use crate::number::Number;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[

@@ -1,16 +1,16 @@
 //! Operators that put elements in order. NaN comes after every number, and equals itself.
 
 use onnxdsl_core::array::resolve_axis;
-use onnxdsl_core::element::{Complex32, Complex64};
 use onnxdsl_core::{Array, DataType, Dims, Op, Result};
 
-use super::Kernel;
 use super::gather::along_axis;
-use crate::Outputs;
-use crate::call::Call;
+use super::interpolation::to_lanes;
+use crate::call::{Call, Kernel, Outputs, unless_empty};
 use crate::execute::check_memory;
+use crate::rows::swapped_axes;
 
-pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::TopK, top_k), (Op::Unique, unique)];
+pub(super) const KERNELS: &[(Op, Kernel)] =
+    &[(Op::TopK, |call| unless_empty(call, top_k)), (Op::Unique, unique)];
 
 /// Numbers that compare as the elements do, so that one sort serves every type. A complex
 /// element has two.
@@ -32,15 +32,10 @@ fn sort_keys(array: &Array) -> Result<Vec<u64>> {
             sorted.sort_unstable();
             texts.iter().map(|text| sorted.partition_point(|&it| it < text) as u64).collect()
         }
-        DataType::Complex64 => {
-            let keys = |z: &Complex32| [z.re.into(), z.im.into()].map(of_float);
-            array.values()?.iter().flat_map(keys).collect()
-        }
-        DataType::Complex128 => {
-            array.values()?.iter().flat_map(|z: &Complex64| [z.re, z.im].map(of_float)).collect()
-        }
         DataType::U64 | DataType::Bool => array.cast(DataType::U64)?.into_vec()?,
-        dtype if dtype.is_float() => array.to_f64s()?.into_iter().map(of_float).collect(),
+        dtype if dtype.is_float() || dtype.is_complex() => {
+            to_lanes(array)?.into_iter().map(of_float).collect()
+        }
         _ => array.to_i64s()?.into_iter().map(|value| value as u64 ^ SIGN).collect(),
     })
 }
@@ -48,15 +43,9 @@ fn sort_keys(array: &Array) -> Result<Vec<u64>> {
 /// Of equal elements, the first ones win. The result is sorted even if it need not be.
 fn top_k(call: &mut Call<'_>) -> Result<Outputs> {
     let (input, mut dims) = (call.input(0)?, call.output_dims(0)?);
-    if dims.contains(&0) {
-        let empty = |dtype| Ok(Array::zeros(dtype, &dims)?.into());
-        return [input.dtype(), DataType::I64].into_iter().map(empty).collect();
-    }
-    let (axis, last) = (resolve_axis(call.int("axis")?, dims.len())?, dims.len() - 1);
-    let mut swap: Dims = (0..dims.len()).collect();
-    swap.swap(axis, last);
+    let (axis, last) = (call.axis(dims.len())?, dims.len() - 1);
     dims.swap(axis, last);
-    let lanes = input.permuted(&swap)?;
+    let lanes = swapped_axes(input, axis, last)?;
     let (size, k) = (lanes.dims()[last], dims[last]);
     let reversal = if call.flag("largest") { u64::MAX } else { 0 };
 
@@ -70,7 +59,7 @@ fn top_k(call: &mut Call<'_>) -> Result<Outputs> {
     }
     let values = along_axis(&lanes.reshaped(&[lanes.len()])?, 0, &positions, &dims)?;
     let indices = Array::from_vec(&dims, positions.iter().map(|at| (at % size) as i64).collect())?;
-    [values, indices].iter().map(|array| Ok(array.permuted(&swap)?.into())).collect()
+    [values, indices].iter().map(|array| Ok(swapped_axes(array, axis, last)?.into())).collect()
 }
 
 fn unique(call: &mut Call<'_>) -> Result<Outputs> {

@@ -1,26 +1,20 @@
 //! Operators that are told where along one axis their elements go.
 
-use onnxdsl_core::array::resolve_axis;
-use onnxdsl_core::{Array, Op, Result, ensure};
+use onnxdsl_core::{Op, Result, ensure};
 
 use super::gather::along_axis;
 use super::scatter::replace;
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one, unless_empty};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
-    (Op::OneHot, one_hot),
+    (Op::OneHot, |call| unless_empty(call, one_hot)),
     (Op::ReverseSequence, reverse_sequence),
     (Op::TensorScatter, tensor_scatter),
 ];
 
 fn one_hot(call: &mut Call<'_>) -> Result<Outputs> {
     let (indices, values, dims) = (call.input(0)?, call.input(2)?, call.output_dims(0)?);
-    if dims.contains(&0) {
-        return one(Array::zeros(values.dtype(), &dims)?);
-    }
-    let axis = resolve_axis(call.int("axis")?, dims.len())?;
+    let axis = call.axis(dims.len())?;
     let (depth, inner) = (dims[axis], dims[axis + 1..].iter().product::<usize>());
     let indices = match indices.dtype().is_float() {
         true => indices.to_f64s()?.into_iter().map(|index| index as i64).collect(),
@@ -66,7 +60,7 @@ fn tensor_scatter(call: &mut Call<'_>) -> Result<Outputs> {
         return one(cache);
     }
     let (dims, is_circular) = (cache.dims(), call.string("mode")? == "circular");
-    let axis = resolve_axis(call.int("axis")?, dims.len())?;
+    let axis = call.axis(dims.len())?;
     let (capacity, len) = (dims[axis], update.dims()[axis]);
     let per_batch: usize = dims[1..axis].iter().product();
     let inner: usize = dims[axis + 1..].iter().product();

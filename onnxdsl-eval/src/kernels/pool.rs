@@ -7,10 +7,8 @@ use std::borrow::Cow;
 use onnxdsl_core::infer::{Slide, WindowAxis};
 use onnxdsl_core::{Array, DataType, Op, Result, dispatch, error};
 
-use super::spatial::{filled, place, rounded, unless_empty, unravel};
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::Call;
+use super::spatial::{filled, place, unravel};
+use crate::call::{Call, Kernel, Outputs, one, rounded, unless_empty};
 use crate::elementwise::widened;
 use crate::number::Number;
 

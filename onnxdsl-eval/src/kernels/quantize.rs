@@ -1,15 +1,12 @@
 //! Linear quantisation, and products of quantised matrices.
 
-use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::element::{Real, Rounding};
 use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::{Array, DataType, Dims, Op, Result, dispatch};
 
 use super::gather::along_axis;
-use super::spatial::{apply, unless_empty};
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::Call;
+use super::spatial::apply;
+use crate::call::{Call, Kernel, Outputs, one, unless_empty};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::DequantizeLinear, |call| unless_empty(call, dequantize)),
@@ -31,7 +28,7 @@ fn spread(call: &Call<'_>, parameter: &Array) -> Result<Array> {
         return parameter.reshaped(&[]);
     }
     let dims = call.input(0)?.dims();
-    let axis = resolve_axis(call.int("axis")?, dims.len())?;
+    let axis = call.axis(dims.len())?;
     match call.int("block_size")? as usize {
         0 => {
             let mut along = Dims::from_elem(1, dims.len());

@@ -6,10 +6,9 @@ use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::ir::Operation;
 use onnxdsl_core::{Array, Dims, Op, Result, Type, Value, attributes, bail, ensure, error};
 
-use super::{Kernel, one};
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one};
+use crate::execute;
 use crate::execute::check_bytes;
-use crate::{Outputs, execute};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::ConcatFromSequence, concat),
@@ -105,7 +104,7 @@ fn concat(call: &mut Call<'_>) -> Result<Outputs> {
 
 fn split(call: &mut Call<'_>) -> Result<Outputs> {
     let input = call.input(0)?;
-    let axis = resolve_axis(call.int("axis")?, input.rank())?;
+    let axis = call.axis(input.rank())?;
     let size = input.dims()[axis];
     let lengths: Vec<usize> = match call.optional_input(1)? {
         Some(list) if list.rank() == 1 => list.to_i64s()?.iter().map(|&len| len as usize).collect(),

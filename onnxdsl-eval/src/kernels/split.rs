@@ -1,18 +1,16 @@
 //! Cutting a tensor into parts, and making one of repeated parts.
 
-use onnxdsl_core::array::resolve_axis;
-use onnxdsl_core::{Array, Dims, Op, Result};
+use onnxdsl_core::{Dims, Op, Result};
 
-use super::{Kernel, one};
-use crate::Outputs;
-use crate::call::Call;
+use crate::call::{Call, Kernel, Outputs, one, unless_empty};
 
-pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::Split, split), (Op::Tile, tile)];
+pub(super) const KERNELS: &[(Op, Kernel)] =
+    &[(Op::Split, split), (Op::Tile, |call| unless_empty(call, tile))];
 
 /// The parts are views of the input.
 fn split(call: &mut Call<'_>) -> Result<Outputs> {
     let input = call.take(0)?;
-    let axis = resolve_axis(call.int("axis")?, input.rank())?;
+    let axis = call.axis(input.rank())?;
     let (mut parts, mut start) = (Outputs::with_capacity(call.output_count), 0);
     for output in 0..call.output_count {
         let len = call.output_dims(output)?[axis];
@@ -25,9 +23,6 @@ fn split(call: &mut Call<'_>) -> Result<Outputs> {
 /// Puts an axis of 1 before each axis, and broadcasts it to the number of repeats.
 fn tile(call: &mut Call<'_>) -> Result<Outputs> {
     let (input, dims) = (call.take(0)?, call.output_dims(0)?);
-    if dims.contains(&0) {
-        return one(Array::zeros(input.dtype(), &dims)?);
-    }
     let (mut spread, mut repeated) = (Dims::new(), Dims::new());
     for (&size, &tiled) in input.dims().iter().zip(&dims) {
         // Leaving out the axes that stay 1 keeps the rank within its limit.

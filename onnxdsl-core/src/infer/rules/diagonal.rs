@@ -1,6 +1,7 @@
 //! Operators that divide matrices along a diagonal.
 
-use super::arithmetic::expect_scalar;
+use super::arithmetic::same_shape;
+use super::expected::expect_scalars;
 use crate::infer::{Rule, Site};
 use crate::{Op, Result, Shape, ensure};
 
@@ -18,7 +19,6 @@ fn eye_like(site: &mut Site<'_>) -> Result<()> {
 fn trilu(site: &mut Site<'_>) -> Result<()> {
     let shape = site.shape(0);
     ensure!(shape.rank().is_none_or(|rank| rank >= 2), "it needs two axes, not the shape {shape}");
-    expect_scalar(site, 1, "k")?;
-    site.set_shape(0, shape);
-    Ok(())
+    expect_scalars(site, &[1])?;
+    same_shape(site)
 }

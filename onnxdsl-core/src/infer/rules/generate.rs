@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::arithmetic::expect_scalar;
+use super::expected::expect_scalars;
 use super::layout::requested_shape;
 use crate::infer::{Fact, Rule, Site};
 use crate::ir::{AttributeValue, Operation};
@@ -41,15 +41,12 @@ fn constant_of_shape(site: &mut Site<'_>) -> Result<()> {
 }
 
 fn range(site: &mut Site<'_>) -> Result<()> {
-    for (position, name) in ["start", "limit", "delta"].into_iter().enumerate() {
-        expect_scalar(site, position, name)?;
-    }
+    expect_scalars(site, &[0, 1, 2])?;
     let stash_type = site.dtype("stash_type")?;
     ensure!(stash_type.is_float(), "attribute `stash_type` is {stash_type}, which is no float");
     let floats = [0, 1, 2].map(|input| site.constant(input)?.to_f64s().ok()?.pop());
     ensure!(floats[2] != Some(0.0), "`delta` is zero");
-    let [start, limit, delta] = [0, 1, 2]
-        .map(|input| site.input(input).sizes().and_then(|mut one| one.pop()).unwrap_or_default());
+    let [start, limit, delta] = [0, 1, 2].map(|input| site.input(input).only_size());
     let count = match (site.input(0).dtype(), floats) {
         (Some(dtype), [Some(start), Some(limit), Some(delta)]) if dtype.is_float() => {
             float_count(dtype, limit - start, delta)?

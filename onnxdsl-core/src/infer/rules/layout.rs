@@ -1,5 +1,6 @@
 //! Operators that keep every element and change how the elements are arranged.
 
+use super::expected::expect_vector;
 use crate::array::{MAX_RANK, resolve_axes, resolve_axis};
 use crate::infer::{Fact, Rule, Site};
 use crate::ir::Operation;
@@ -20,10 +21,7 @@ pub(super) const RULES: &[(Op, Rule)] = &[
 /// The elements of an input that lists sizes or axes, if their number is known.
 pub(super) fn list(input: &Fact, name: &str) -> Result<Option<Sizes>> {
     let shape = input.shape();
-    ensure!(
-        shape.rank().is_none_or(|rank| rank == 1),
-        "`{name}` must be a vector, but has the shape {shape}"
-    );
+    expect_vector(shape, name)?;
     let too_long = shape.dim(0).is_at_least(MAX_RANK as i64 + 1);
     ensure!(!too_long, "`{name}` is longer than the highest rank, {MAX_RANK}");
     Ok(input.sizes())
@@ -40,6 +38,21 @@ pub(super) fn requested_shape(input: &Fact) -> Result<Shape> {
 
 pub(super) fn all_fixed(sizes: &[Dim]) -> Option<smallvec::SmallVec<[i64; 4]>> {
     sizes.iter().map(Dim::fixed).collect()
+}
+
+/// `shape` with another size on `axis`.
+pub(super) fn with_size(shape: &Shape, axis: i64, size: Dim) -> Result<Shape> {
+    let Some(mut dims) = shape.dims().map(Sizes::from) else { return Ok(Shape::UNKNOWN) };
+    let axis = resolve_axis(axis, dims.len())?;
+    dims[axis] = size;
+    Ok(dims.into())
+}
+
+/// `shape` with one more axis, which is `axis` of the result.
+pub(super) fn with_new_axis(shape: &Shape, axis: i64, size: Dim) -> Result<Shape> {
+    let Some(mut dims) = shape.dims().map(Sizes::from) else { return Ok(Shape::UNKNOWN) };
+    dims.insert(resolve_axis(axis, dims.len() + 1)?, size);
+    Ok(dims.into())
 }
 
 fn rearranged(site: &mut Site<'_>, shape: impl Into<Shape>) -> Result<()> {
@@ -195,7 +208,7 @@ fn concat(site: &mut Site<'_>) -> Result<()> {
     let Some(first) = site.inputs().find_map(|input| input.shape().dims()) else {
         return Ok(());
     };
-    let axis = resolve_axis(site.int("axis")?, first.len())?;
+    let axis = site.axis(first.len())?;
     let mut dims = Sizes::from(first);
     dims[axis] = Dim::Fixed(0);
     for shape in site.inputs().map(Fact::shape) {

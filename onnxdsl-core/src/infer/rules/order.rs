@@ -1,7 +1,7 @@
 //! Operators that put elements in order.
 
-use super::arithmetic::expect_scalar;
-use crate::array::resolve_axis;
+use super::expected::expect_scalars;
+use super::layout::with_size;
 use crate::infer::{Rule, Site};
 use crate::types::Sizes;
 use crate::{Dim, Op, Result, ensure};
@@ -9,13 +9,13 @@ use crate::{Dim, Op, Result, ensure};
 pub(super) const RULES: &[(Op, Rule)] = &[(Op::TopK, top_k), (Op::Unique, unique)];
 
 fn top_k(site: &mut Site<'_>) -> Result<()> {
-    expect_scalar(site, 1, "K")?;
+    expect_scalars(site, &[1])?;
     let shape = site.shape(1);
     ensure!(shape.rank() <= Some(1), "`K` must be a list of one, but has the shape {shape}");
     let k = site.input(1).only_size();
     ensure!(!matches!(k, Dim::Fixed(..0)), "`K` is {k}, which is negative");
     let Some(mut dims) = site.shape(0).dims().map(Sizes::from) else { return Ok(()) };
-    let axis = resolve_axis(site.int("axis")?, dims.len())?;
+    let axis = site.axis(dims.len())?;
     let size = &dims[axis];
     ensure!(!(&k - size).is_at_least(1), "`K` is {k}, but axis {axis} has the size {size}");
     dims[axis] = k;
@@ -32,11 +32,7 @@ fn unique(site: &mut Site<'_>) -> Result<()> {
             input.element_count()
         }
         Some(axis) => {
-            if let Some(mut dims) = input.dims().map(Sizes::from) {
-                let axis = resolve_axis(axis, dims.len())?;
-                dims[axis] = Dim::Unknown;
-                site.set_shape(0, dims);
-            }
+            site.set_shape(0, with_size(input, axis, Dim::Unknown)?);
             input.dim(axis)
         }
     };

@@ -1,7 +1,8 @@
 //! Adding and removing elements at the ends of axes.
 
-use super::arithmetic::expect_scalar;
+use super::expected::{expect_scalars, expect_vector};
 use super::layout::{all_fixed, list, requested_shape};
+use super::resize::resized_axes;
 use crate::array::resolve_axes;
 use crate::infer::{Rule, Site};
 use crate::types::Sizes;
@@ -11,12 +12,8 @@ pub(super) const RULES: &[(Op, Rule)] = &[(Op::CenterCropPad, center_crop_pad), 
 
 fn pad(site: &mut Site<'_>) -> Result<()> {
     site.choice("mode", &[("constant", ()), ("reflect", ()), ("edge", ()), ("wrap", ())])?;
-    expect_scalar(site, 2, "constant_value")?;
-    let pads_shape = site.shape(1);
-    ensure!(
-        pads_shape.rank().is_none_or(|rank| rank == 1),
-        "`pads` must be a vector, but has the shape {pads_shape}"
-    );
+    expect_scalars(site, &[2])?;
+    expect_vector(site.shape(1), "pads")?;
     let Some(mut dims) = site.shape(0).dims().map(Sizes::from) else { return Ok(()) };
     let axes = match site.optional_input(3) {
         None => (0..dims.len()).collect(),
@@ -28,7 +25,7 @@ fn pad(site: &mut Site<'_>) -> Result<()> {
             return Ok(());
         }
     };
-    let (needed, given) = (2 * axes.len(), pads_shape.dim(0));
+    let (needed, given) = (2 * axes.len(), site.shape(1).dim(0));
     ensure!(
         given.fixed().is_none_or(|given| given == needed as i64),
         "`pads` must hold {needed} numbers, two for each axis, but holds {given}"
@@ -50,10 +47,7 @@ fn pad(site: &mut Site<'_>) -> Result<()> {
 fn center_crop_pad(site: &mut Site<'_>) -> Result<()> {
     let (input, wanted) = (site.shape(0), requested_shape(site.input(1))?);
     let Some(mut dims) = input.dims().map(Sizes::from) else { return Ok(()) };
-    let axes = match site.optional_ints("axes") {
-        Some(axes) => resolve_axes(axes, dims.len())?,
-        None => (0..dims.len()).collect(),
-    };
+    let axes = resized_axes(site, dims.len())?;
     ensure!(
         wanted.rank().is_none_or(|count| count == axes.len()),
         "`shape` is {wanted}, but needs a size for each of the axes {axes:?} of {input}"

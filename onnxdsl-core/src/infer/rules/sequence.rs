@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::array::resolve_axis;
+use super::expected::may_be_all_ones;
+use super::layout::{with_new_axis, with_size};
 use crate::infer::{Fact, Rule, Site};
 use crate::ir::AttributeValue;
 use crate::types::Sizes;
@@ -48,12 +49,8 @@ pub(super) fn item_type(sequence: &Fact) -> Type {
 
 /// Runtimes take any shape with one element where the standard asks for a scalar.
 pub(super) fn expect_one_element(fact: &Fact, what: &str) -> Result<()> {
-    let sizes = fact.shape().dims().unwrap_or_default();
-    ensure!(
-        sizes.iter().all(|size| size.fixed().is_none_or(|size| size == 1)),
-        "the {what} must have one element, but has the shape {}",
-        fact.shape()
-    );
+    let shape = fact.shape();
+    ensure!(may_be_all_ones(shape), "the {what} must have one element, but has the shape {shape}");
     Ok(())
 }
 
@@ -69,18 +66,8 @@ fn scalar(site: &mut Site<'_>) -> Result<()> {
 
 fn concat(site: &mut Site<'_>) -> Result<()> {
     let Type::Tensor(dtype, item) = item_type(site.input(0)) else { return Ok(()) };
-    let Some(mut sizes) = item.dims().map(Sizes::from) else {
-        site.set_tensor(0, dtype, Shape::UNKNOWN);
-        return Ok(());
-    };
-    let stacks = site.flag("new_axis");
-    let axis = resolve_axis(site.int("axis")?, sizes.len() + usize::from(stacks))?;
-    if stacks {
-        sizes.insert(axis, Dim::Unknown);
-    } else {
-        sizes[axis] = Dim::Unknown;
-    }
-    site.set_tensor(0, dtype, sizes);
+    let joined = if site.flag("new_axis") { with_new_axis } else { with_size };
+    site.set_tensor(0, dtype, joined(&item, site.int("axis")?, Dim::Unknown)?);
     Ok(())
 }
 
@@ -91,7 +78,7 @@ fn split(site: &mut Site<'_>) -> Result<()> {
     let Some(mut sizes) = input.shape().dims().map(Sizes::from) else {
         return give_sequence(site, input.ty.clone());
     };
-    let axis = resolve_axis(site.int("axis")?, sizes.len())?;
+    let axis = site.axis(sizes.len())?;
     match lengths {
         Some(lengths) => sizes[axis] = part_length(lengths, &sizes[axis])?,
         None if site.flag("keepdims") => sizes[axis] = Dim::Fixed(1),

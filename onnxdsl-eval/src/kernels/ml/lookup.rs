@@ -6,9 +6,7 @@ use onnxdsl_core::infer::ml::{Table, categories};
 use onnxdsl_core::{Array, DataType, Op, Result, attributes, ensure};
 use rustc_hash::FxHashMap;
 
-use crate::Outputs;
-use crate::call::Call;
-use crate::kernels::one;
+use crate::call::{Call, Outputs, one};
 use crate::kernels::spatial::{apply, filled};
 
 /// For each element of `x`, the position of the last equal key. NaN equals NaN.
@@ -51,12 +49,9 @@ pub(super) fn one_hot_encoder(call: &mut Call<'_>) -> Result<Outputs> {
     }
     let (mut encoded, allows_unknown) = (filled(0_f32, &dims)?, call.flag("zeros"));
     for (element, found) in positions(&categories, &x)?.into_iter().enumerate() {
-        ensure!(
-            found.is_some() || allows_unknown,
-            "element {element} is in none of the categories"
-        );
-        if let Some(category) = found {
-            encoded[element * categories.len() + category] = 1.0;
+        match found {
+            Some(category) => encoded[element * categories.len() + category] = 1.0,
+            None => ensure!(allows_unknown, "element {element} is in none of the categories"),
         }
     }
     one(Array::from_vec(&dims, encoded)?)

@@ -20,13 +20,14 @@ pub use ngrams::{Ngram, Ngrams};
 pub use scores::{Transform, class_labels};
 pub use svm::{Similarity, Svm};
 
+use super::arithmetic::same_shape;
 use crate::infer::Rule;
 use crate::ir::{AttributeValue, Operation};
 use crate::{Array, Dim, Op, Result, Shape, bail, ensure, error};
 
 pub(super) const RULES: &[(Op, Rule)] = &[
     (Op::ArrayFeatureExtractor, features::array_feature_extractor),
-    (Op::Binarizer, features::same_shape),
+    (Op::Binarizer, same_shape),
     (Op::CastMap, maps::cast_map),
     (Op::CategoryMapper, lookup::translate),
     (Op::DictVectorizer, maps::dict_vectorizer),
@@ -64,6 +65,11 @@ fn size(count: usize) -> Dim {
 fn expect_len(name: &str, len: usize, expected: usize) -> Result<()> {
     ensure!(len == expected, "`{name}` has {len} values, but must have {expected}");
     Ok(())
+}
+
+/// Like [`expect_len`], for a list that may also be empty.
+fn expect_len_or_empty(name: &str, len: usize, expected: usize) -> Result<()> {
+    if len == 0 { Ok(()) } else { expect_len(name, len, expected) }
 }
 
 /// The elements of a list or tensor attribute, as a vector.
