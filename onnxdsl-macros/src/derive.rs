@@ -4,15 +4,17 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Data, DeriveInput, Error, Member, Result, parse_quote};
+use syn::{Data, DeriveInput, Member, Result, parse_quote};
 
 use crate::private;
 use crate::shape::Shape;
 
 pub(crate) fn expand(mut item: DeriveInput) -> Result<TokenStream> {
     let Data::Struct(data) = &item.data else {
-        let message = "`Values` is derived for a struct; a graph cannot choose between variants";
-        return Err(Error::new(item.ident.span(), message));
+        bail!(
+            item.ident,
+            "`Values` is derived for a struct; a graph cannot choose between variants"
+        );
     };
     let private = private(Span::call_site());
     let (mut flatten, mut assemble, mut visit) = (Vec::new(), Vec::new(), Vec::new());

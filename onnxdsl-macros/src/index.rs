@@ -7,28 +7,30 @@ use syn::{Error, Expr, ExprLit, Lit, Result};
 
 use crate::{private, rewrite};
 
-enum Subscript {
-    Ellipsis(Span),
-    NewAxis,
-    /// An integer, or a tensor of integers or booleans: its type decides.
-    Value(Expr),
-    Slice(Box<[Option<Expr>; 3]>),
-}
-
 pub(crate) fn expand(tokens: TokenStream) -> Result<TokenStream> {
-    let items = parse(tokens)?;
-    let mut ellipses = items.iter().filter_map(|item| match item {
-        Subscript::Ellipsis(span) => Some(*span),
-        _ => None,
-    });
-    if let Some(second) = ellipses.nth(1) {
-        return Err(Error::new(
-            second,
-            "an index has at most one ellipsis; write `:` for each axis to skip",
-        ));
-    }
     let private = private(Span::call_site());
-    let items = items.into_iter().map(emit);
+    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
+    let (mut items, mut ellipses) = (Vec::new(), Vec::new());
+    for item in tokens.split_inclusive(|token| is_punct(token, ',')) {
+        let item = match item {
+            [comma] if is_punct(comma, ',') => {
+                bail!(comma, "an item is missing before this comma; `:` keeps a whole axis")
+            }
+            [item @ .., comma] if is_punct(comma, ',') => item,
+            item => item,
+        };
+        items.push(match item {
+            [first, _, _] if item.iter().all(|token| is_punct(token, '.')) => {
+                ellipses.push(first);
+                quote!(#private::IndexItem::Ellipsis)
+            }
+            [only] if is_none(only) => quote!(#private::IndexItem::NewAxis),
+            _ => value_or_slice(item)?,
+        });
+    }
+    if let Some(second) = ellipses.get(1) {
+        bail!(second, "an index has at most one ellipsis; write `:` for each axis to skip");
+    }
     Ok(quote!({
         #[allow(unused_imports)]
         use #private::probes::*;
@@ -36,48 +38,32 @@ pub(crate) fn expand(tokens: TokenStream) -> Result<TokenStream> {
     }))
 }
 
-fn parse(tokens: TokenStream) -> Result<Vec<Subscript>> {
-    let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-    let items = tokens.split_inclusive(|token| is_punct(token, ','));
-    items
-        .map(|item| match item {
-            [comma] if is_punct(comma, ',') => Err(Error::new(
-                comma.span(),
-                "an item is missing before this comma; `:` keeps a whole axis",
-            )),
-            [item @ .., comma] if is_punct(comma, ',') => parse_item(item),
-            item => parse_item(item),
-        })
-        .collect()
-}
-
-fn parse_item(tokens: &[TokenTree]) -> Result<Subscript> {
-    match tokens {
-        [first, _, _] if tokens.iter().all(|token| is_punct(token, '.')) => {
-            return Ok(Subscript::Ellipsis(first.span()));
-        }
-        [only] if is_none(only) => return Ok(Subscript::NewAxis),
-        _ => {}
-    }
+fn value_or_slice(tokens: &[TokenTree]) -> Result<TokenStream> {
     if let Some(third) = tokens.iter().filter(|token| is_punct(token, ':')).nth(2) {
-        let message =
-            "a slice is `start:stop:step`, with at most two colons; put a path in parentheses";
-        return Err(Error::new(third.span(), message));
+        bail!(
+            third,
+            "a slice is `start:stop:step`, with at most two colons; put a path in parentheses"
+        );
     }
     let mut parts = tokens.split(|token| is_punct(token, ':')).map(parse_part);
     let first = parts.next().transpose()?.flatten();
-    Ok(match (first, parts.next().transpose()?) {
-        (Some(value), None) => Subscript::Value(value),
-        (start, stop) => {
-            let step = parts.next().transpose()?.flatten();
-            if let Some(Expr::Lit(ExprLit { lit: Lit::Int(step), .. })) = &step
-                && step.base10_digits() == "0"
-            {
-                return Err(Error::new(step.span(), "a slice's step cannot be zero"));
-            }
-            Subscript::Slice(Box::new([start, stop.flatten(), step]))
-        }
-    })
+    let (start, stop) = match (first, parts.next().transpose()?) {
+        // An integer, or a tensor of integers or booleans: its type decides.
+        (Some(value), None) => return Ok(convert("index_item", value)),
+        (start, stop) => (start, stop.flatten()),
+    };
+    let step = parts.next().transpose()?.flatten();
+    if let Some(Expr::Lit(ExprLit { lit: Lit::Int(step), .. })) = &step
+        && step.base10_digits() == "0"
+    {
+        bail!(step, "a slice's step cannot be zero");
+    }
+    let parts = [start, stop, step].map(|part| match part {
+        Some(expr) => convert("slice_bound", expr),
+        None => quote!(::core::option::Option::None),
+    });
+    let private = private(Span::call_site());
+    Ok(quote!(#private::slice(#(#parts),*)))
 }
 
 fn parse_part(tokens: &[TokenTree]) -> Result<Option<Expr>> {
@@ -101,26 +87,11 @@ fn parse_part(tokens: &[TokenTree]) -> Result<Option<Expr>> {
     }
 }
 
-fn emit(item: Subscript) -> TokenStream {
-    let private = private(Span::call_site());
-    let convert = |function: &str, expr: Expr| {
-        let span = expr.span();
-        let (private, function) = (crate::private(span), syn::Ident::new(function, span));
-        let argument = rewrite::borrowed_expression(expr);
-        quote_spanned!(span=> #private::#function(#argument))
-    };
-    match item {
-        Subscript::Ellipsis(_) => quote!(#private::IndexItem::Ellipsis),
-        Subscript::NewAxis => quote!(#private::IndexItem::NewAxis),
-        Subscript::Value(expr) => convert("index_item", expr),
-        Subscript::Slice(parts) => {
-            let parts = parts.map(|part| match part {
-                Some(expr) => convert("slice_bound", expr),
-                None => quote!(::core::option::Option::None),
-            });
-            quote!(#private::slice(#(#parts),*))
-        }
-    }
+fn convert(function: &str, expr: Expr) -> TokenStream {
+    let span = expr.span();
+    let (private, function) = (private(span), syn::Ident::new(function, span));
+    let argument = rewrite::borrowed_expression(expr);
+    quote_spanned!(span=> #private::#function(#argument))
 }
 
 fn is_punct(token: &TokenTree, wanted: char) -> bool {

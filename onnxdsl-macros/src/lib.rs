@@ -1,5 +1,12 @@
 //! The procedural macros of `onnxdsl`, which re-exports and documents them.
 
+/// Returns an error that points at these tokens.
+macro_rules! bail {
+    ($tokens:expr, $($format:tt)+) => {
+        return Err(syn::Error::new_spanned($tokens, format!($($format)+)))
+    };
+}
+
 mod derive;
 mod flow;
 mod index;

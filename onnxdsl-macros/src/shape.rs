@@ -14,14 +14,8 @@ const SIZE_FORMS: &str =
 
 pub(crate) enum Shape {
     UnknownRank,
-    Sizes(Vec<Size>),
-}
-
-pub(crate) enum Size {
-    Named(Ident),
-    Fixed(i64),
-    Anonymous,
-    Computed(Block),
+    /// An expression for each.
+    Sizes(Vec<TokenStream>),
 }
 
 impl Parse for Shape {
@@ -36,7 +30,7 @@ impl Parse for Shape {
         }
         let mut sizes = Vec::new();
         while !input.is_empty() {
-            sizes.push(input.parse()?);
+            sizes.push(parse_size(input)?);
             if !input.is_empty() && input.parse::<Option<Token![,]>>()?.is_none() {
                 return Err(input.error(format!("expected `,`: {SIZE_FORMS}")));
             }
@@ -45,21 +39,25 @@ impl Parse for Shape {
     }
 }
 
-impl Parse for Size {
-    fn parse(input: ParseStream<'_>) -> Result<Self> {
-        if input.parse::<Option<Token![_]>>()?.is_some() {
-            Ok(Self::Anonymous)
-        } else if input.peek(Token![-]) {
-            Err(input.error("a size cannot be negative; write `_` for one that is unknown"))
-        } else if input.peek(LitInt) {
-            input.parse::<LitInt>()?.base10_parse().map(Self::Fixed)
-        } else if input.peek(token::Brace) {
-            input.parse().map(Self::Computed)
-        } else if input.peek(Ident) {
-            input.parse().map(Self::Named)
-        } else {
-            Err(input.error(SIZE_FORMS))
-        }
+fn parse_size(input: ParseStream<'_>) -> Result<TokenStream> {
+    let private = private(Span::call_site());
+    if input.parse::<Option<Token![_]>>()?.is_some() {
+        Ok(quote!(#private::Size::anonymous()))
+    } else if input.peek(Token![-]) {
+        Err(input.error("a size cannot be negative; write `_` for one that is unknown"))
+    } else if input.peek(LitInt) {
+        let size: i64 = input.parse::<LitInt>()?.base10_parse()?;
+        Ok(quote!(#private::Size::fixed(#size)))
+    } else if input.peek(token::Brace) {
+        let block: Block = input.parse()?;
+        let private = crate::private(block.span());
+        let size = quote_spanned!(generated(block.span())=> *&#block);
+        Ok(quote_spanned!(block.span()=> #private::Size::fixed(#size)))
+    } else if input.peek(Ident) {
+        let name = input.parse::<Ident>()?.unraw().to_string();
+        Ok(quote!(#private::Size::named(#name)))
+    } else {
+        Err(input.error(SIZE_FORMS))
     }
 }
 
@@ -73,42 +71,17 @@ impl ToTokens for Shape {
     }
 }
 
-impl ToTokens for Size {
-    fn to_tokens(&self, tokens: &mut TokenStream) {
-        let private = private(Span::call_site());
-        tokens.extend(match self {
-            Self::Named(name) => {
-                let name = name.unraw().to_string();
-                quote!(#private::Size::named(#name))
-            }
-            Self::Fixed(size) => quote!(#private::Size::fixed(#size)),
-            Self::Anonymous => quote!(#private::Size::anonymous()),
-            Self::Computed(block) => {
-                let private = crate::private(block.span());
-                let size = quote_spanned!(generated(block.span())=> *&#block);
-                quote_spanned!(block.span()=> #private::Size::fixed(#size))
-            }
-        });
-    }
-}
-
 impl Shape {
     /// The `#[shape(..)]` among these attributes, if there is one.
     pub(crate) fn among(attributes: &[syn::Attribute]) -> Result<Option<Self>> {
         let mut shapes = attributes.iter().filter(|attribute| attribute.path().is_ident("shape"));
         let Some(first) = shapes.next() else { return Ok(None) };
         if let Some(second) = shapes.next() {
-            return Err(syn::Error::new_spanned(
-                second,
-                "a value has one `#[shape]`; remove this one",
-            ));
+            bail!(second, "a value has one `#[shape]`; remove this one");
         }
         match &first.meta {
             syn::Meta::List(sizes) => sizes.parse_args().map(Some),
-            other => Err(syn::Error::new_spanned(
-                other,
-                "write `#[shape(batch, 3)]`, or `#[shape()]` for a scalar",
-            )),
+            other => bail!(other, "write `#[shape(batch, 3)]`, or `#[shape()]` for a scalar"),
         }
     }
 }

@@ -23,10 +23,7 @@ impl Rewriter {
         for argument in std::mem::take(&mut call.args) {
             let Expr::Assign(pair) = argument else {
                 if !named.is_empty() {
-                    return Err(Error::new_spanned(
-                        argument,
-                        "put the inputs before the arguments that go by name",
-                    ));
+                    bail!(argument, "put the inputs before the arguments that go by name");
                 }
                 positional.push(self.input(argument));
                 continue;
@@ -36,7 +33,7 @@ impl Rewriter {
                     Error::new(cause.span(), "expected the name of an attribute or optional input")
                 })?;
             if named.iter().any(|(earlier, _)| *earlier == name) {
-                return Err(Error::new(name.span(), format!("`{name}` is given twice")));
+                bail!(&name, "`{name}` is given twice");
             }
             named.push((name, duplicate(into_bare(self.rewritten(*pair.right)))));
         }
@@ -79,10 +76,7 @@ fn through_builder(mut builder: Path, call: &ExprCall, named: Vec<(Ident, Expr)>
                 finish = format_ident!("call{}", count.base10_digits(), span = count.span());
             }
             other if name == "outputs" => {
-                return Err(Error::new_spanned(
-                    other,
-                    "write the number of outputs out: `outputs = 2`",
-                ));
+                bail!(other, "write the number of outputs out: `outputs = 2`");
             }
             value => steps.push(quote_spanned!(name.span()=> .#name(#value))),
         }

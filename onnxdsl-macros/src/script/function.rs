@@ -36,10 +36,7 @@ pub(super) fn wrap(item: &mut ItemFn, parameters: &[Parameter], options: &Option
                 quote_spanned!(span=> #function.attribute(#text, #default, #name))
             }
             (_, Some(reference)) if reference.mutability.is_some() => {
-                return Err(Error::new_spanned(
-                    reference,
-                    "a function cannot change its caller's value; return the new one",
-                ));
+                bail!(reference, "a function cannot change its caller's value; return the new one");
             }
             (Role::Input { shape, .. }, reference) => {
                 let shape =

@@ -18,7 +18,7 @@ use crate::{flow, private, rewrite};
 pub(crate) fn expand(options: TokenStream, mut item: Item) -> TokenStream {
     let beside = match &mut item {
         Item::Fn(function) => expand_function(options, function),
-        Item::Impl(block) => expand_impl(&options, block).map(|()| TokenStream::new()),
+        Item::Impl(block) => Ok(expand_impl(&options, block)),
         _ => Err(Error::new(
             Span::call_site(),
             "`#[script]` goes on a function or on an `impl` block",
@@ -39,7 +39,8 @@ fn expand_function(options: TokenStream, function: &mut ItemFn) -> Result<TokenS
     Ok(companion::generate(function, &parameters, &options))
 }
 
-fn expand_impl(options: &TokenStream, block: &mut ItemImpl) -> Result<()> {
+/// Gives the errors of all its methods.
+fn expand_impl(options: &TokenStream, block: &mut ItemImpl) -> TokenStream {
     let mut errors = Vec::new();
     let given = syn::parse2::<Options>(options.clone());
     let given = given.ok().filter(|it| it.outputs.is_empty() && it.function_domain.is_none());
@@ -70,11 +71,7 @@ fn expand_impl(options: &TokenStream, block: &mut ItemImpl) -> Result<()> {
             }
         }
     }
-    let combined = errors.into_iter().reduce(|mut all, error| {
-        all.combine(error);
-        all
-    });
-    combined.map_or(Ok(()), Err)
+    errors.into_iter().map(Error::into_compile_error).collect()
 }
 
 fn prepare(signature: &mut Signature, body: &mut Block) -> Result<Vec<Parameter>> {
@@ -87,9 +84,7 @@ fn prepare(signature: &mut Signature, body: &mut Block) -> Result<Vec<Parameter>
         signature.unsafety.to_token_stream(),
     ];
     match qualifiers.into_iter().find(|keyword| !keyword.is_empty()) {
-        Some(keyword) => {
-            Err(Error::new_spanned(&keyword, format!("a script cannot be `{keyword}`; remove it")))
-        }
+        Some(keyword) => bail!(&keyword, "a script cannot be `{keyword}`; remove it"),
         None => Ok(parameters),
     }
 }

@@ -2,7 +2,7 @@
 
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::{Error, Ident, LitStr, Result, Token, bracketed, parenthesized, token};
+use syn::{Ident, LitStr, Result, Token, bracketed, parenthesized, token};
 
 use crate::shape::Shape;
 
@@ -26,33 +26,25 @@ impl Parse for Options {
             let key: Ident = input.parse()?;
             match key.to_string().as_str() {
                 "outputs" if input.peek(token::Paren) => options.parse_outputs(input)?,
-                "outputs" => {
-                    return Err(Error::new(
-                        key.span(),
-                        "write `outputs(name, other = [batch, 10])`",
-                    ));
-                }
+                "outputs" => bail!(key, "write `outputs(name, other = [batch, 10])`"),
                 "allow" => options.allows_host_state = parse_allowance(input).map(|()| true)?,
                 "function" => function = Some(key),
                 "domain" => options.function_domain = Some(parse_domain(input)?),
-                _ => {
-                    let message = format!(
-                        "unknown option `{key}`; the options are `outputs(..)`, `function`, `domain = \"..\"` and `allow(host_state)`"
-                    );
-                    return Err(Error::new(key.span(), message));
-                }
+                _ => bail!(
+                    &key,
+                    "unknown option `{key}`; the options are `outputs(..)`, `function`, `domain = \"..\"` and `allow(host_state)`"
+                ),
             }
             if !input.is_empty() {
                 input.parse::<Token![,]>()?;
             }
         }
         match (function, &options.function_domain) {
-            (Some(key), None) => Err(Error::new(
-                key.span(),
-                "a function needs a domain; add `domain = \"my.domain\"`",
-            )),
+            (Some(key), None) => {
+                bail!(key, "a function needs a domain; add `domain = \"my.domain\"`")
+            }
             (None, Some(domain)) => {
-                Err(Error::new(domain.span(), "only a function has a domain; add `function`"))
+                bail!(domain, "only a function has a domain; add `function`")
             }
             _ => Ok(options),
         }
@@ -64,7 +56,7 @@ fn parse_allowance(input: ParseStream<'_>) -> Result<()> {
     parenthesized!(list in input);
     match list.parse::<Ident>()? {
         name if name == "host_state" => Ok(()),
-        other => Err(Error::new(other.span(), "the only warning to allow is `host_state`")),
+        other => bail!(other, "the only warning to allow is `host_state`"),
     }
 }
 
@@ -72,10 +64,7 @@ fn parse_domain(input: ParseStream<'_>) -> Result<LitStr> {
     input.parse::<Token![=]>()?;
     let domain: LitStr = input.parse()?;
     if domain.value().is_empty() || domain.value().starts_with("ai.onnx") {
-        return Err(Error::new(
-            domain.span(),
-            "this domain is the standard's; choose one of your own",
-        ));
+        bail!(domain, "this domain is the standard's; choose one of your own");
     }
     Ok(domain)
 }
@@ -86,10 +75,7 @@ impl Options {
         parenthesized!(list in input);
         for output in list.parse_terminated(Output::parse, Token![,])? {
             if self.outputs.iter().any(|earlier| earlier.name.value() == output.name.value()) {
-                return Err(Error::new(
-                    output.name.span(),
-                    "two outputs have this name; rename one",
-                ));
+                bail!(&output.name, "two outputs have this name; rename one");
             }
             self.outputs.push(output);
         }

@@ -4,7 +4,7 @@ use quote::format_ident;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, Error, Expr, FnArg, Ident, LitStr, Meta, Pat, PatType, Result, Signature, Type,
+    Attribute, Expr, FnArg, Ident, LitStr, Meta, Pat, PatType, Result, Signature, Type,
     TypeReference, parse_quote,
 };
 
@@ -77,10 +77,7 @@ fn parameter(position: usize, typed: &mut PatType) -> Result<Parameter> {
     let name = match &*typed.pat {
         Pat::Ident(binding) => binding.ident.clone(),
         _ if !attributes.is_empty() => {
-            return Err(Error::new_spanned(
-                &typed.pat,
-                "a parameter with an attribute needs a plain name",
-            ));
+            bail!(&typed.pat, "a parameter with an attribute needs a plain name");
         }
         pattern => format_ident!("input_{position}", span = generated(pattern.span())),
     };
@@ -94,10 +91,7 @@ fn parameter(position: usize, typed: &mut PatType) -> Result<Parameter> {
     let mut parameter = Parameter { name, ty: (*typed.ty).clone(), role: Role::Host, renamed };
     let is_attribute = is_named(&parameter.ty, &["Attr"]);
     if let (Some(default), false) = (find("default"), is_attribute) {
-        return Err(Error::new_spanned(
-            default,
-            "only a parameter of the type `Attr<T>` has a default",
-        ));
+        bail!(default, "only a parameter of the type `Attr<T>` has a default");
     }
     // An alias hides its type from a macro, so a declared shape also marks an input.
     if shape.is_some() || is_named(parameter.owned_type(), &GRAPH_TYPES) {
