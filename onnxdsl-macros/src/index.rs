@@ -5,7 +5,8 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprLit, Lit, Result};
 
-use crate::{private, rewrite};
+use crate::private;
+use crate::rewrite::{borrow, rewritten};
 
 pub(crate) fn expand(tokens: TokenStream) -> Result<TokenStream> {
     let private = private(Span::call_site());
@@ -90,7 +91,7 @@ fn parse_part(tokens: &[TokenTree]) -> Result<Option<Expr>> {
 fn convert(function: &str, expr: Expr) -> TokenStream {
     let span = expr.span();
     let (private, function) = (private(span), syn::Ident::new(function, span));
-    let argument = rewrite::borrowed_expression(expr);
+    let argument = borrow(rewritten(expr));
     quote_spanned!(span=> #private::#function(#argument))
 }
 

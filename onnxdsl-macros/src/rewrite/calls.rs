@@ -5,7 +5,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprCall, ExprLit, Ident, Lit, Path, Result, parse_quote_spanned};
 
-use super::Rewriter;
+use super::rewritten;
 use super::syntax::{duplicate, into_bare};
 use crate::generated;
 
@@ -17,44 +17,42 @@ pub(crate) fn is_operator_call(call: &ExprCall) -> bool {
     function.path.segments.iter().nth_back(1).is_some_and(|module| module.ident == "op")
 }
 
-impl Rewriter {
-    pub(super) fn operator_call(&mut self, mut call: ExprCall) -> Result<Expr> {
-        let (mut positional, mut named) = (Vec::new(), Vec::<(Ident, Expr)>::new());
-        for argument in std::mem::take(&mut call.args) {
-            let Expr::Assign(pair) = argument else {
-                if !named.is_empty() {
-                    bail!(argument, "put the inputs before the arguments that go by name");
-                }
-                positional.push(self.input(argument));
-                continue;
-            };
-            let name: Ident =
-                syn::parse2(quote::ToTokens::to_token_stream(&pair.left)).map_err(|cause| {
-                    Error::new(cause.span(), "expected the name of an attribute or optional input")
-                })?;
-            if named.iter().any(|(earlier, _)| *earlier == name) {
-                bail!(&name, "`{name}` is given twice");
+pub(super) fn operator_call(mut call: ExprCall) -> Result<Expr> {
+    let (mut positional, mut named) = (Vec::new(), Vec::<(Ident, Expr)>::new());
+    for argument in std::mem::take(&mut call.args) {
+        let Expr::Assign(pair) = argument else {
+            if !named.is_empty() {
+                bail!(argument, "put the inputs before the arguments that go by name");
             }
-            named.push((name, duplicate(into_bare(self.rewritten(*pair.right)))));
-        }
-        call.args = positional.into_iter().collect();
-        match (&*call.func, named.is_empty()) {
-            (Expr::Path(function), false) => through_builder(function.path.clone(), &call, named),
-            _ => Ok(call.into()),
-        }
-    }
-
-    /// An array becomes a tuple, so that its items may be tensors, references and numbers at once.
-    fn input(&mut self, expr: Expr) -> Expr {
-        let items = match into_bare(expr) {
-            Expr::Array(array) if (1..=MAX_TUPLE).contains(&array.elems.len()) => array.elems,
-            Expr::Tuple(tuple) => tuple.elems,
-            other => return duplicate(self.rewritten(other)),
+            positional.push(input(argument));
+            continue;
         };
-        let span = generated(items.span());
-        let items = items.into_iter().map(|item| self.input(item));
-        parse_quote_spanned!(span=> (#(#items,)*))
+        let name: Ident =
+            syn::parse2(quote::ToTokens::to_token_stream(&pair.left)).map_err(|cause| {
+                Error::new(cause.span(), "expected the name of an attribute or optional input")
+            })?;
+        if named.iter().any(|(earlier, _)| *earlier == name) {
+            bail!(&name, "`{name}` is given twice");
+        }
+        named.push((name, duplicate(into_bare(rewritten(*pair.right)))));
     }
+    call.args = positional.into_iter().collect();
+    match (&*call.func, named.is_empty()) {
+        (Expr::Path(function), false) => through_builder(function.path.clone(), &call, named),
+        _ => Ok(call.into()),
+    }
+}
+
+/// An array becomes a tuple, so that its items may be tensors, references and numbers at once.
+fn input(expr: Expr) -> Expr {
+    let items = match into_bare(expr) {
+        Expr::Array(array) if (1..=MAX_TUPLE).contains(&array.elems.len()) => array.elems,
+        Expr::Tuple(tuple) => tuple.elems,
+        other => return duplicate(rewritten(other)),
+    };
+    let span = generated(items.span());
+    let items = items.into_iter().map(input);
+    parse_quote_spanned!(span=> (#(#items,)*))
 }
 
 /// `op::top_k(x, k, axis = 0)` becomes `op::TopK::new(x, k).axis(0).call()`.

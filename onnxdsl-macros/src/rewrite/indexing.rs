@@ -8,101 +8,99 @@ use syn::{
     parse_quote_spanned,
 };
 
-use super::Rewriter;
 use super::operators::{pair, widened_if_large};
-use super::order::order_shows;
+use super::order::{order_shows, update_in_order};
 use super::syntax::{anchored, as_call, bare, borrow, duplicate, into_bare, parenthesise};
+use super::{place, rewritten};
 use crate::{generated, private};
 
-impl Rewriter {
-    pub(super) fn read(&mut self, index: ExprIndex) -> Expr {
-        let span = index.bracket_token.span.join();
-        let mut base = self.rewritten(*index.expr);
-        parenthesise(&mut base);
-        let subscript = self.subscript(*index.index);
-        let element = quote_spanned!(span=> #base.__index(#subscript));
-        parse_quote_spanned!(generated(span)=> *#element)
-    }
+pub(super) fn read(index: ExprIndex) -> Expr {
+    let span = index.bracket_token.span.join();
+    let mut base = rewritten(*index.expr);
+    parenthesise(&mut base);
+    let subscript = subscript(*index.index);
+    let element = quote_spanned!(span=> #base.__index(#subscript));
+    parse_quote_spanned!(generated(span)=> *#element)
+}
 
-    pub(super) fn subscript(&mut self, expr: Expr) -> Expr {
-        match into_bare(self.rewritten(expr)) {
-            Expr::Range(mut range) if range.start.is_none() || range.end.is_none() => {
-                for end in [&mut range.start, &mut range.end] {
-                    *end = end.take().map(|end| duplicate(*end).into());
-                }
-                range.into()
+/// Rewrites what stands between the brackets of an index.
+pub(crate) fn subscript(expr: Expr) -> Expr {
+    match into_bare(rewritten(expr)) {
+        Expr::Range(mut range) if range.start.is_none() || range.end.is_none() => {
+            for end in [&mut range.start, &mut range.end] {
+                *end = end.take().map(|end| duplicate(*end).into());
             }
-            range @ Expr::Range(_) => mixed_range(range),
-            other => duplicate(other),
+            range.into()
         }
+        range @ Expr::Range(_) => mixed_range(range),
+        other => duplicate(other),
     }
+}
 
-    pub(super) fn assign(&mut self, mut assign: ExprAssign) -> Expr {
-        if let Expr::Index(target) = bare(&assign.left) {
-            let value = self.rewritten(*assign.right);
-            return self.write(
-                target.clone(),
-                shared_or_moved(into_bare(value)),
-                "__assign",
-                |value| quote!(#value),
-            );
-        }
-        if places(&mut assign.left).iter().any(|place| matches!(bare(place), Expr::Index(_))) {
-            return self.destructure(assign);
-        }
-        places(&mut assign.left).into_iter().for_each(|place| self.place(place));
-        *assign.right = self.rewritten(*assign.right);
-        assign.into()
+pub(super) fn assign(mut assign: ExprAssign) -> Expr {
+    if let Expr::Index(target) = bare(&assign.left) {
+        let value = rewritten(*assign.right);
+        return write(
+            target.clone(),
+            shared_or_moved(into_bare(value)),
+            "__assign",
+            |value| quote!(#value),
+        );
     }
+    if places(&mut assign.left).iter().any(|place| matches!(bare(place), Expr::Index(_))) {
+        return destructure(assign);
+    }
+    places(&mut assign.left).into_iter().for_each(place);
+    *assign.right = rewritten(*assign.right);
+    assign.into()
+}
 
-    /// `(a[0], b) = pair` goes through temporaries, as it does inside rustc.
-    fn destructure(&mut self, mut assign: ExprAssign) -> Expr {
-        let span = assign.eq_token.span;
-        let (mut names, mut writes) = (Vec::new(), Vec::new());
-        for (position, place) in places(&mut assign.left).into_iter().enumerate() {
-            let name = format_ident!("part{position}", span = generated(span));
-            let place = std::mem::replace(place, parse_quote!(#name));
-            writes.push(self.rewritten(parse_quote_spanned!(span=> #place = #name)));
-            names.push(name);
-        }
-        *assign.right = self.rewritten(*assign.right);
-        parse_quote_spanned!(generated(span)=> { #(let #names;)* #assign; #(#writes;)* })
+/// `(a[0], b) = pair` goes through temporaries, as it does inside rustc.
+fn destructure(mut assign: ExprAssign) -> Expr {
+    let span = assign.eq_token.span;
+    let (mut names, mut writes) = (Vec::new(), Vec::new());
+    for (position, place) in places(&mut assign.left).into_iter().enumerate() {
+        let name = format_ident!("part{position}", span = generated(span));
+        let place = std::mem::replace(place, parse_quote!(#name));
+        writes.push(rewritten(parse_quote_spanned!(span=> #place = #name)));
+        names.push(name);
     }
+    *assign.right = rewritten(*assign.right);
+    parse_quote_spanned!(generated(span)=> { #(let #names;)* #assign; #(#writes;)* })
+}
 
-    pub(super) fn compound_assign(&mut self, mut binary: ExprBinary) -> Expr {
-        let (op, span) = (binary.op, binary.op.span());
-        let shows_order = order_shows(&binary);
-        let value = duplicate(self.rewritten(*binary.right));
-        if let Expr::Index(target) = bare(&binary.left) {
-            if shows_order {
-                return self.update_in_order(target.clone(), op, into_bare(value));
-            }
-            let element = Ident::new("__onnxdsl_element", span);
-            let update = |value: &Ident| quote_spanned!(span=> |#element| *#element #op #value);
-            return self.write(target.clone(), into_bare(value), "__update", update);
+pub(super) fn compound_assign(mut binary: ExprBinary) -> Expr {
+    let (op, span) = (binary.op, binary.op.span());
+    let shows_order = order_shows(&binary);
+    let value = duplicate(rewritten(*binary.right));
+    if let Expr::Index(target) = bare(&binary.left) {
+        if shows_order {
+            return update_in_order(target.clone(), op, into_bare(value));
         }
-        self.place(&mut binary.left);
-        *binary.right = widened_for(&binary.left, anchored(value, span));
-        binary.into()
+        let element = Ident::new("__onnxdsl_element", span);
+        let update = |value: &Ident| quote_spanned!(span=> |#element| *#element #op #value);
+        return write(target.clone(), into_bare(value), "__update", update);
     }
+    place(&mut binary.left);
+    *binary.right = widened_for(&binary.left, anchored(value, span));
+    binary.into()
+}
 
-    /// Evaluates the value first, since it may read what is written to.
-    pub(super) fn write(
-        &mut self,
-        mut target: ExprIndex,
-        value: Expr,
-        method: &str,
-        argument: impl FnOnce(&Ident) -> TokenStream,
-    ) -> Expr {
-        let span = target.bracket_token.span.join();
-        self.place(&mut target.expr);
-        let value = widened_for(&target.expr, value);
-        let (base, subscript) = (target.expr, self.subscript(*target.index));
-        let (name, method) = (Ident::new("__onnxdsl_value", span), Ident::new(method, span));
-        let argument = argument(&name);
-        let call = quote_spanned!(span=> #base.#method(#subscript, #argument));
-        parse_quote_spanned!(generated(span)=> match (#value,) { (#name,) => #call })
-    }
+/// Evaluates the value first, since it may read what is written to.
+pub(super) fn write(
+    mut target: ExprIndex,
+    value: Expr,
+    method: &str,
+    argument: impl FnOnce(&Ident) -> TokenStream,
+) -> Expr {
+    let span = target.bracket_token.span.join();
+    place(&mut target.expr);
+    let value = widened_for(&target.expr, value);
+    let (base, subscript) = (target.expr, subscript(*target.index));
+    let (name, method) = (Ident::new("__onnxdsl_value", span), Ident::new(method, span));
+    let argument = argument(&name);
+    let call = quote_spanned!(span=> #base.#method(#subscript, #argument));
+    parse_quote_spanned!(generated(span)=> match (#value,) { (#name,) => #call })
 }
 
 /// A range's ends may differ in type if one is a tensor, which Rust's own ranges forbid.

@@ -16,7 +16,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Block, Expr, parse_quote};
 
 pub(crate) use self::calls::is_operator_call;
-pub(crate) use self::indexing::{mixed_range, places};
+pub(crate) use self::indexing::{mixed_range, places, subscript};
 pub(crate) use self::macros::{
     as_written, for_macro_arguments, macro_name, panic_message, takes_expressions,
 };
@@ -32,85 +32,64 @@ pub(crate) fn body(block: &mut Block) {
     block.stmts.insert(0, parse_quote!(#import));
 }
 
-/// Rewrites one expression and borrows its value.
-pub(crate) fn borrowed_expression(mut expr: Expr) -> Expr {
-    Rewriter.visit_expr_mut(&mut expr);
-    borrow(expr)
+fn rewrite(expr: &mut Expr) {
+    *expr = rewritten(std::mem::replace(expr, Expr::PLACEHOLDER));
 }
 
-/// Rewrites what stands between the brackets of an index.
-pub(crate) fn subscript(expr: Expr) -> Expr {
-    Rewriter.subscript(expr)
+pub(crate) fn rewritten(expr: Expr) -> Expr {
+    match expr {
+        // rustc ignores invisible groups in a macro's output; syn prints parentheses as needed.
+        Expr::Group(group) => rewritten(*group.expr),
+        Expr::Binary(binary) => operators::binary(binary),
+        Expr::Unary(unary) => operators::unary(unary),
+        Expr::Index(index) => indexing::read(index),
+        Expr::Assign(assign) => indexing::assign(assign),
+        Expr::Call(call) if is_operator_call(&call) => calls::operator_call(call)
+            .unwrap_or_else(|error| Expr::Verbatim(error.into_compile_error())),
+        mut other => {
+            descend(&mut other);
+            other
+        }
+    }
 }
 
-struct Rewriter;
-
-impl Rewriter {
-    fn rewritten(&mut self, mut expr: Expr) -> Expr {
-        self.visit_expr_mut(&mut expr);
-        expr
+fn descend(expr: &mut Expr) {
+    match expr {
+        Expr::Const(_) => {}
+        Expr::Repeat(repeat) => rewrite(&mut repeat.expr),
+        Expr::Reference(reference) if reference.mutability.is_some() => place(&mut reference.expr),
+        Expr::RawAddr(address) => place(&mut address.expr),
+        _ => visit_mut::visit_expr_mut(&mut Rewriter, expr),
     }
-
-    fn rewrite(&mut self, expr: Expr) -> Expr {
-        match expr {
-            // rustc ignores invisible groups in a macro's output; syn prints parentheses as needed.
-            Expr::Group(group) => self.rewritten(*group.expr),
-            Expr::Binary(binary) => self.binary(binary),
-            Expr::Unary(unary) => self.unary(unary),
-            Expr::Index(index) => self.read(index),
-            Expr::Assign(assign) => self.assign(assign),
-            Expr::Call(call) if is_operator_call(&call) => self
-                .operator_call(call)
-                .unwrap_or_else(|error| Expr::Verbatim(error.into_compile_error())),
-            mut other => {
-                self.descend(&mut other);
-                other
-            }
+    match expr {
+        Expr::MethodCall(call) => {
+            parenthesise(&mut call.receiver);
+            call.args.iter_mut().for_each(locate_function);
         }
+        Expr::Field(field) => parenthesise(&mut field.base),
+        Expr::Call(call) => parenthesise(&mut call.func),
+        Expr::Cast(cast) => parenthesise(&mut cast.expr),
+        Expr::Try(attempt) => parenthesise(&mut attempt.expr),
+        // syn takes a label before a leading `::` for the start of a loop.
+        Expr::Break(syn::ExprBreak { label: Some(label), expr: Some(value), .. }) => {
+            enclose(value, crate::generated(label.span()))
+        }
+        _ => {}
     }
+}
 
-    fn descend(&mut self, expr: &mut Expr) {
-        match expr {
-            Expr::Const(_) => {}
-            Expr::Repeat(repeat) => self.visit_expr_mut(&mut repeat.expr),
-            Expr::Reference(reference) if reference.mutability.is_some() => {
-                self.place(&mut reference.expr)
-            }
-            Expr::RawAddr(address) => self.place(&mut address.expr),
-            _ => visit_mut::visit_expr_mut(self, expr),
+/// A place that is written to keeps Rust's own indexing; only the indices are rewritten.
+fn place(expr: &mut Expr) {
+    match expr {
+        Expr::Index(index) => {
+            place(&mut index.expr);
+            rewrite(&mut index.index);
         }
-        match expr {
-            Expr::MethodCall(call) => {
-                parenthesise(&mut call.receiver);
-                call.args.iter_mut().for_each(locate_function);
-            }
-            Expr::Field(field) => parenthesise(&mut field.base),
-            Expr::Call(call) => parenthesise(&mut call.func),
-            Expr::Cast(cast) => parenthesise(&mut cast.expr),
-            Expr::Try(attempt) => parenthesise(&mut attempt.expr),
-            // syn takes a label before a leading `::` for the start of a loop.
-            Expr::Break(syn::ExprBreak { label: Some(label), expr: Some(value), .. }) => {
-                enclose(value, crate::generated(label.span()))
-            }
-            _ => {}
-        }
-    }
-
-    /// A place that is written to keeps Rust's own indexing; only the indices are rewritten.
-    fn place(&mut self, expr: &mut Expr) {
-        match expr {
-            Expr::Index(index) => {
-                self.place(&mut index.expr);
-                self.visit_expr_mut(&mut index.index);
-            }
-            Expr::Field(field) => self.place(&mut field.base),
-            Expr::Paren(inner) => self.place(&mut inner.expr),
-            Expr::Group(inner) => self.place(&mut inner.expr),
-            Expr::Unary(unary) if matches!(unary.op, syn::UnOp::Deref(_)) => {
-                self.place(&mut unary.expr)
-            }
-            _ => self.visit_expr_mut(expr),
-        }
+        Expr::Field(field) => place(&mut field.base),
+        Expr::Paren(inner) => place(&mut inner.expr),
+        Expr::Group(inner) => place(&mut inner.expr),
+        Expr::Unary(unary) if matches!(unary.op, syn::UnOp::Deref(_)) => place(&mut unary.expr),
+        _ => rewrite(expr),
     }
 }
 
@@ -150,13 +129,16 @@ macro_rules! skip_constants {
 
 pub(crate) use skip_constants;
 
+/// Finds the expressions inside other syntax.
+struct Rewriter;
+
 impl VisitMut for Rewriter {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        *expr = self.rewrite(std::mem::replace(expr, Expr::PLACEHOLDER));
+        rewrite(expr);
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        for_macro_arguments(call, &mut |argument| self.visit_expr_mut(argument));
+        for_macro_arguments(call, &mut rewrite);
     }
 
     skip_constants!();

@@ -3,12 +3,12 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::visit_mut::VisitMut;
 use syn::{BinOp, Expr, ExprBinary, ExprUnary, Ident, UnOp, parse_quote_spanned};
 
+use super::indexing::compound_assign;
 use super::macros::panic_message;
 use super::syntax::{Literal, anchored, as_call, bare, borrow, duplicate, into_bare, literal};
-use super::{Rewriter, binds};
+use super::{binds, rewrite};
 use crate::{generated, private};
 
 enum OperatorKind {
@@ -43,36 +43,34 @@ pub(crate) fn is_assigning(op: BinOp) -> bool {
     matches!(kind(op), OperatorKind::Assigning)
 }
 
-impl Rewriter {
-    pub(super) fn unary(&mut self, mut unary: ExprUnary) -> Expr {
-        self.visit_expr_mut(&mut unary.expr);
-        if !matches!(unary.op, UnOp::Deref(_)) {
-            *unary.expr = duplicate(*unary.expr);
-        }
-        unary.into()
+pub(super) fn unary(mut unary: ExprUnary) -> Expr {
+    rewrite(&mut unary.expr);
+    if !matches!(unary.op, UnOp::Deref(_)) {
+        *unary.expr = duplicate(*unary.expr);
     }
+    unary.into()
+}
 
-    pub(super) fn binary(&mut self, mut binary: ExprBinary) -> Expr {
-        let (op, span) = (binary.op, binary.op.span());
-        if let OperatorKind::Assigning = kind(op) {
-            return self.compound_assign(binary);
-        }
-        let on_literals = literal(&binary.left).is_some() && literal(&binary.right).is_some();
-        if on_literals {
-            return binary.into();
-        }
-        let stays_native = binds(&binary.left) || binds(&binary.right) || diverges(&binary.right);
-        self.visit_expr_mut(&mut binary.left);
-        self.visit_expr_mut(&mut binary.right);
-        if stays_native {
-            return binary.into();
-        }
-        let (left, right) = (*binary.left, *binary.right);
-        match kind(op) {
-            OperatorKind::Lazy(name) => lazy(Ident::new(name, span), left, right),
-            OperatorKind::Comparison(name) => comparison(Ident::new(name, span), left, right),
-            _ => arithmetic(op, duplicate(left), duplicate(right)),
-        }
+pub(super) fn binary(mut binary: ExprBinary) -> Expr {
+    let (op, span) = (binary.op, binary.op.span());
+    if let OperatorKind::Assigning = kind(op) {
+        return compound_assign(binary);
+    }
+    let on_literals = literal(&binary.left).is_some() && literal(&binary.right).is_some();
+    if on_literals {
+        return binary.into();
+    }
+    let stays_native = binds(&binary.left) || binds(&binary.right) || diverges(&binary.right);
+    rewrite(&mut binary.left);
+    rewrite(&mut binary.right);
+    if stays_native {
+        return binary.into();
+    }
+    let (left, right) = (*binary.left, *binary.right);
+    match kind(op) {
+        OperatorKind::Lazy(name) => lazy(Ident::new(name, span), left, right),
+        OperatorKind::Comparison(name) => comparison(Ident::new(name, span), left, right),
+        _ => arithmetic(op, duplicate(left), duplicate(right)),
     }
 }
 

@@ -5,8 +5,9 @@ use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, ExprBinary, ExprIndex, Ident, parse_quote, parse_quote_spanned};
 
-use super::Rewriter;
+use super::indexing::{subscript, write};
 use super::macros::macro_name;
+use super::rewritten;
 use super::syntax::{bare, is_untyped_number};
 use crate::{generated, private};
 
@@ -55,43 +56,37 @@ fn indices(place: &mut Expr) -> Vec<&mut Expr> {
     }
 }
 
-impl Rewriter {
-    /// Writes the update twice, once in each order. `value` has been rewritten.
-    pub(super) fn update_in_order(&mut self, target: ExprIndex, op: BinOp, value: Expr) -> Expr {
-        let (span, private) = (op.span(), private(op.span()));
-        let element = Ident::new("__onnxdsl_element", span);
-        let order = Ident::new("order", generated(span));
-        let update = |value: &Ident| {
-            let change = quote_spanned!(span=> *#element #op #value);
-            quote_spanned!(generated(span)=> |#element| {
-                let #order = #private::Pair(&*#element, &#value).__order();
-                #change;
-                #order
-            })
-        };
-        let value_first = self.write(target.clone(), value.clone(), "__update_in_order", update);
-
-        let mut named = Expr::Index(target);
-        let (mut names, mut evaluated) = (Vec::new(), Vec::new());
-        let mut all = indices(&mut named).into_iter().peekable();
-        while let Some(index) = all.next() {
-            let name = format_ident!("index{}", names.len(), span = generated(span));
-            let index = std::mem::replace(index, parse_quote!(::onnxdsl::host!(#name)));
-            evaluated.push(if all.peek().is_some() {
-                self.rewritten(index)
-            } else {
-                self.subscript(index)
-            });
-            names.push(name);
-        }
-        let Expr::Index(named) = named else { unreachable!("only its indices were replaced") };
-        let rest = self.write(named, value, "__update_in_order", update);
-        let index_first = quote!(match (#(#evaluated,)*) { (#(#names,)*) => #rest });
-        parse_quote_spanned!(generated(span)=> match #private::Order {
-            #[allow(unused_assignments)]
-            #order if #order.is_index_first() => #order.is_that_of(#index_first),
-            #[allow(unused_assignments)]
-            #order => #order.is_that_of(#value_first),
+/// Writes the update twice, once in each order. `value` has been rewritten.
+pub(super) fn update_in_order(target: ExprIndex, op: BinOp, value: Expr) -> Expr {
+    let (span, private) = (op.span(), private(op.span()));
+    let element = Ident::new("__onnxdsl_element", span);
+    let order = Ident::new("order", generated(span));
+    let update = |value: &Ident| {
+        let change = quote_spanned!(span=> *#element #op #value);
+        quote_spanned!(generated(span)=> |#element| {
+            let #order = #private::Pair(&*#element, &#value).__order();
+            #change;
+            #order
         })
+    };
+    let value_first = write(target.clone(), value.clone(), "__update_in_order", update);
+
+    let mut named = Expr::Index(target);
+    let (mut names, mut evaluated) = (Vec::new(), Vec::new());
+    let mut all = indices(&mut named).into_iter().peekable();
+    while let Some(index) = all.next() {
+        let name = format_ident!("index{}", names.len(), span = generated(span));
+        let index = std::mem::replace(index, parse_quote!(::onnxdsl::host!(#name)));
+        evaluated.push(if all.peek().is_some() { rewritten(index) } else { subscript(index) });
+        names.push(name);
     }
+    let Expr::Index(named) = named else { unreachable!("only its indices were replaced") };
+    let rest = write(named, value, "__update_in_order", update);
+    let index_first = quote!(match (#(#evaluated,)*) { (#(#names,)*) => #rest });
+    parse_quote_spanned!(generated(span)=> match #private::Order {
+        #[allow(unused_assignments)]
+        #order if #order.is_index_first() => #order.is_that_of(#index_first),
+        #[allow(unused_assignments)]
+        #order => #order.is_that_of(#value_first),
+    })
 }
