@@ -22,11 +22,8 @@ pub(super) fn can_be_traced(branch: &ExprIf) -> bool {
 }
 
 impl Flow {
-    pub(super) fn branch(&mut self, expr: Expr) -> Expr {
-        let Expr::If(ExprIf { attrs, if_token, mut cond, mut then_branch, else_branch }) = expr
-        else {
-            unreachable!("only an `if` gets here")
-        };
+    pub(super) fn branch(&mut self, branch: ExprIf) -> Expr {
+        let ExprIf { attrs, if_token, mut cond, mut then_branch, else_branch } = branch;
         let span = if_token.span;
         let only_panics = else_branch.is_none() && ends_in_panic(&then_branch);
         let constructor = Ident::new(if only_panics { "to_panic" } else { "new" }, span);

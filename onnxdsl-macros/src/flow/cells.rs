@@ -1,7 +1,7 @@
 //! Calls that may change a cell, a lock or an atomic. The receiver's type decides whether one does.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::{Expr, ExprCall, ExprMethodCall, ExprReference, Ident, parse_quote_spanned};
 
 use super::jumps::returned;
@@ -86,13 +86,13 @@ impl Flow {
         let Some(path) = Path::of(&call.receiver) else { return };
         let Some(access) = self.access(&path, is_write) else { return };
         let (span, receiver) = (call.method.span(), &call.receiver);
+        let private = private(span);
+        let probe = |access| quote_spanned!(span=> #private::Probe(&#receiver).__accessed(#access));
         if path.index_count == 0 {
-            let probe = probe(call, &access);
-            return *expr = after_probe(call, &probe);
+            return *expr = after_probe(call, &probe(access));
         }
         // An index is evaluated once, and gives a shared reference in any case.
-        let (private, access) = (private(span), quote!(::onnxdsl::host!(#access)));
-        let probed = quote_spanned!(span=> #private::Probe(&#receiver).__accessed(#access));
+        let probed = probe(quote!(::onnxdsl::host!(#access)));
         *call.receiver = parse_quote_spanned!(generated(span)=> (*#probed));
     }
 
@@ -146,12 +146,6 @@ impl Flow {
         let text = &path.text;
         Some(quote!(#private::CellAccess { path: #text, is_write: #is_write, age: #age }))
     }
-}
-
-fn probe(call: &ExprMethodCall, access: &TokenStream) -> TokenStream {
-    let (span, receiver) = (call.method.span(), call.receiver.to_token_stream());
-    let private = private(span);
-    quote_spanned!(span=> #private::Probe(&#receiver).__accessed(#access))
 }
 
 /// The call stays as it is, since its receiver may be moved or borrowed mutably.

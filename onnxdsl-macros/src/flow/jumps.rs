@@ -174,12 +174,8 @@ impl Flow {
             _ => false,
         };
         let Some(depth) = self.function.constructs.iter().rposition(is_target) else { return };
-        let Construct {
-            id,
-            kind: Form::Loop(name) | Form::HostLoop(name) | Form::Condition(name),
-            ..
-        } = &self.function.constructs[depth]
-        else {
+        let Construct { id, kind, .. } = &self.function.constructs[depth];
+        let (Form::Loop(name) | Form::HostLoop(name) | Form::Condition(name)) = kind else {
             return;
         };
         let id = *id;
@@ -225,8 +221,7 @@ impl Flow {
         let traceable =
             left.iter().enumerate().rev().filter(|(_, construct)| construct.is_traceable());
         let exits = traceable.map(|(position, construct)| {
-            let names = Names::new(construct.id);
-            let Names { region, proof, .. } = &names;
+            let proof = Names::new(construct.id).proof;
             let loops = left[..position].iter().filter_map(|outer| {
                 let object = Names::new(outer.id).object;
                 match outer.kind {
@@ -236,7 +231,7 @@ impl Flow {
                 }
             });
             let flag = quote_spanned!(span=> #proof.jump(#jump, &[#(#loops),*]););
-            names.if_traced(span, quote!(#flag #keep break #region;))
+            construct.leave(span, &quote!(#flag #keep))
         });
         exits.collect()
     }
@@ -245,11 +240,7 @@ impl Flow {
     /// of the body after a traced `return`.
     pub(super) fn leave_any_region(&self, span: Span, code: &TokenStream) -> TokenStream {
         let traceable = self.function.constructs.iter().rev().filter(|it| it.is_traceable());
-        let exits = traceable.map(|construct| {
-            let names = Names::new(construct.id);
-            let region = &names.region;
-            names.if_traced(span, quote!(#code break #region;))
-        });
+        let exits = traceable.map(|construct| construct.leave(span, code));
         let (private, returned, proof) = (private(span), returned(), Names::new(0).proof);
         let last = self.function.exit.as_ref().map(|Exit { body, .. }| {
             quote_spanned!(generated(span)=> if #returned.is_traced() {
@@ -268,11 +259,8 @@ impl Flow {
             let (exits, private) = (self.leave_any_region(span, &quote!()), private(span));
             return quote_spanned!(span=> #exits #private::every_path_panics());
         }
-        let exits = self.function.ended_with(branch).map(|outer| {
-            let names = Names::new(outer.id);
-            let region = &names.region;
-            names.if_traced(Span::call_site(), quote!(break #region;))
-        });
+        let ended = self.function.ended_with(branch);
+        let exits = ended.map(|outer| outer.leave(Span::call_site(), &quote!()));
         let last = match (&self.function.exit, returned()) {
             (Some(Exit { body, .. }), returned) if branch.is_left_by_return => {
                 quote!(break #body #returned.take())

@@ -115,6 +115,13 @@ impl Construct {
     fn is_traceable(&self) -> bool {
         matches!(self.kind, Form::Branch | Form::Loop(_))
     }
+
+    /// Runs `code` and ends the arm or the loop's body, only while tracing.
+    fn leave(&self, span: Span, code: &TokenStream) -> TokenStream {
+        let names = Names::new(self.id);
+        let region = &names.region;
+        names.if_traced(span, quote!(#code break #region;))
+    }
 }
 
 /// The names in the expansion of one construct.
@@ -224,7 +231,7 @@ impl Flow {
                 }
             }
             Expr::If(branch) if branches::can_be_traced(branch) => {
-                *expr = self.branch(std::mem::replace(expr, Expr::PLACEHOLDER))
+                *expr = self.branch(branch.clone())
             }
             Expr::While(repeat) if !binds(&repeat.cond) => *expr = self.while_loop(repeat.clone()),
             Expr::ForLoop(each) => *expr = self.for_loop(each.clone()),

@@ -178,9 +178,7 @@ pub(super) trait Lexical: VisitMut + Sized {
     }
 
     fn block(&mut self, block: &mut Block) {
-        self.scoped(|this| {
-            block.stmts.iter_mut().for_each(|statement| this.visit_stmt_mut(statement))
-        });
+        self.scoped(|this| visit_mut::visit_block_mut(this, block));
     }
 
     fn local(&mut self, local: &mut Local) {

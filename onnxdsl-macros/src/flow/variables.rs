@@ -54,19 +54,7 @@ impl Variables {
                 _ if binding.id < first_own => Treatment::Hold,
                 _ => Treatment::CarryOrHold,
             };
-            let (name, binding, fields) = (name.clone(), binding.id, Vec::new());
-            variables.add(
-                Place {
-                    name,
-                    binding,
-                    access,
-                    fields,
-                    treatment,
-                    is_passed: false,
-                    is_shadowed: false,
-                },
-                &group,
-            );
+            variables.add(Place::whole(name, binding.id, access, treatment), &group);
         }
         variables
     }
@@ -176,16 +164,7 @@ impl Variables {
 
 /// A view of a whole variable, which is `None` unless that is made of tensors.
 pub(super) fn view_of(name: &Ident, proof: &Ident) -> TokenStream {
-    let place = Place {
-        name: name.clone(),
-        binding: 0,
-        access: Access::Plain,
-        fields: Vec::new(),
-        treatment: Treatment::CarryOrHold,
-        is_passed: false,
-        is_shadowed: false,
-    };
-    place.view(proof).unwrap_or_default()
+    Place::whole(name, 0, Access::Plain, Treatment::CarryOrHold).view(proof).unwrap_or_default()
 }
 
 /// How some code can change a variable, going by its `uses` where the declaration says too little.
@@ -225,6 +204,11 @@ fn grouped<T: Copy, K: PartialEq>(
 }
 
 impl Place {
+    fn whole(name: &Ident, binding: u32, access: Access, treatment: Treatment) -> Self {
+        let (name, fields) = (name.clone(), Vec::new());
+        Self { name, binding, access, fields, treatment, is_passed: false, is_shadowed: false }
+    }
+
     fn alias(&self) -> Ident {
         format_ident!("shadowed{}", self.binding, span = Span::mixed_site())
     }

@@ -12,6 +12,7 @@ use syn::{
 use super::options::Options;
 use super::parameters::{Parameter, Role};
 use crate::private;
+use crate::shape::Shape;
 
 pub(super) fn generate(
     function: &ItemFn,
@@ -44,13 +45,9 @@ pub(super) fn generate(
 
 /// The `outputs(..)` option as an array of names with shapes.
 pub(super) fn declared_outputs(options: &Options) -> TokenStream {
-    let private = private(Span::call_site());
     let outputs = options.outputs.iter().map(|output| {
         let name = &output.name;
-        let shape = output
-            .shape
-            .as_ref()
-            .map_or(quote!(#private::unknown_rank()), ToTokens::to_token_stream);
+        let shape = output.shape.as_ref().unwrap_or(&Shape::UnknownRank);
         quote!((#name, #shape))
     });
     quote!([#(#outputs),*])
@@ -91,8 +88,7 @@ fn export(function: &ItemFn, parameters: &[Parameter], options: &Options) -> Tok
     let inputs = parameters.iter().filter_map(|parameter| {
         let Role::Input { shape, length } = &parameter.role else { return None };
         let (name, text, ty) = (&parameter.name, parameter.input_name(), parameter.owned_type());
-        let shape =
-            shape.as_ref().map_or(quote!(#private::unknown_rank()), ToTokens::to_token_stream);
+        let shape = shape.as_ref().unwrap_or(&Shape::UnknownRank);
         let length = length.as_ref().map_or(quote!(None), |length| quote!(Some(#length)));
         let input = quote_spanned!(name.span()=> ::onnxdsl::__private::declare_input::<#ty>(#graph, #text, #shape, ::core::option::Option::#length));
         Some(quote!(#[allow(unused_mut)] let mut #name = #input;))
@@ -159,17 +155,18 @@ fn verify(function: &ItemFn, parameters: &[Parameter]) -> TokenStream {
 /// returns something else compiles, and just cannot be exported.
 fn with_graph_result(function: &ItemFn) -> Generics {
     let mut generics = function.sig.generics.clone();
-    if let ReturnType::Type(_, result) = &function.sig.output {
-        let mut result = (**result).clone();
-        Borrowing(&parse_quote!('any)).visit_type_mut(&mut result);
-        if !mentions_impl_trait(&result) {
-            generics
-                .make_where_clause()
-                .predicates
-                .push(parse_quote!(for<'any> #result: ::onnxdsl::Values));
-        }
+    if let ReturnType::Type(_, result) = &function.sig.output
+        && !mentions_impl_trait(result)
+    {
+        require(result, quote!(::onnxdsl::Values), &mut generics);
     }
     generics
+}
+
+fn require(ty: &Type, bound: TokenStream, generics: &mut Generics) {
+    let mut ty = ty.clone();
+    Borrowing(&parse_quote!('any)).visit_type_mut(&mut ty);
+    generics.make_where_clause().predicates.push(parse_quote!(for<'any> #ty: #bound));
 }
 
 fn require_clone(ty: &mut Type, generics: &mut Generics) {
@@ -182,12 +179,7 @@ fn require_clone(ty: &mut Type, generics: &mut Generics) {
     if mentions_impl_trait(ty) {
         return Cloneable.visit_type_mut(ty);
     }
-    let mut bounded = ty.clone();
-    Borrowing(&parse_quote!('any)).visit_type_mut(&mut bounded);
-    generics
-        .make_where_clause()
-        .predicates
-        .push(parse_quote!(for<'any> #bounded: ::core::clone::Clone));
+    require(ty, quote!(::core::clone::Clone), generics);
 }
 
 /// Whether the result has an `impl Trait` that no graph can return, and that no bound can name.

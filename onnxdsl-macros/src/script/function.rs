@@ -9,6 +9,7 @@ use super::companion::{declared_outputs, doc_comment};
 use super::options::Options;
 use super::parameters::{Parameter, Role};
 use crate::private;
+use crate::shape::Shape;
 
 /// Makes the body see the function's own inputs and attributes, if the script is a function.
 pub(super) fn wrap(item: &mut ItemFn, parameters: &[Parameter], options: &Options) -> Result<()> {
@@ -39,8 +40,7 @@ pub(super) fn wrap(item: &mut ItemFn, parameters: &[Parameter], options: &Option
                 bail!(reference, "a function cannot change its caller's value; return the new one");
             }
             (Role::Input { shape, .. }, reference) => {
-                let shape =
-                    shape.as_ref().map_or(quote!(#private::unknown_rank()), |shape| quote!(#shape));
+                let shape = shape.as_ref().unwrap_or(&Shape::UnknownRank);
                 match reference {
                     Some(_) => {
                         quote_spanned!(span=> &#function.input(#text, #shape, ::core::clone::Clone::clone(#name)))
