@@ -1,6 +1,5 @@
 //! Assignment through an index.
 
-use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::{DataType, Dim, Op, Shape, error};
 
 use super::advanced::check_mask;
@@ -58,7 +57,7 @@ fn write_block(target: &mut Handle, items: &[IndexItem], value: Handle) -> Resul
     };
     let coordinates = concat(items.iter().enumerate().map(coordinate).collect::<Result<_>>()?, 0)?;
     let block = fit(value, &sizes::sizes(target, items.len()..usize::MAX)?)?;
-    apply_in_place(target, Op::ScatterND, [coordinates, block], Attributes::NONE)
+    apply_in_place(target, Op::ScatterND, [coordinates, block])
 }
 
 /// Whether onnxruntime has Where for this type.
@@ -105,12 +104,7 @@ fn write_rows(
         .iter()
         .any(|item| matches!(item, IndexItem::Tensor(_)) && !item.is_mask() && !item.is_scalar());
     if leading == 1 && !may_repeat {
-        return apply_in_place(
-            target,
-            Op::ScatterND,
-            [unsqueeze(rows, vec![-1])?, updates],
-            Attributes::NONE,
-        );
+        return apply_in_place(target, Op::ScatterND, [unsqueeze(rows, vec![-1])?, updates]);
     }
     let picked = rows.known_rank("the indices")? as i64;
     // Expand also grows a selection's sizes of 1. ScatterND refuses that, and ScatterElements not.

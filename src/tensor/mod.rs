@@ -41,7 +41,7 @@ use crate::{Element, Result};
 /// assert_eq!(&a * 10 + a.at(0), tensor![[11, 22], [31, 42]]);
 /// ```
 pub struct Tensor<T> {
-    handle: Tracked,
+    pub(crate) handle: Tracked,
     element: PhantomData<T>,
 }
 
@@ -57,14 +57,6 @@ impl<T> Tensor<T> {
 
     pub(crate) fn handle_mut(&mut self) -> &mut Handle {
         self.handle.get_mut()
-    }
-
-    pub(crate) fn tracked(&self) -> &Tracked {
-        &self.handle
-    }
-
-    pub(crate) fn tracked_mut(&mut self) -> &mut Tracked {
-        &mut self.handle
     }
 
     pub(crate) fn array(&self) -> Result<&Array> {

@@ -47,11 +47,10 @@ pub(crate) fn apply_in_place<const N: usize>(
     target: &mut Handle,
     op: Op,
     rest: [Handle; N],
-    attributes: Attributes,
 ) -> Result<()> {
     let (Handle::Data(value), false) = (&mut *target, super::is_active()) else {
         let mut inputs: Inputs = [target.clone()].into_iter().chain(rest).map(Some).collect();
-        *target = apply_one(op, &mut inputs, attributes)?;
+        *target = apply_one(op, &mut inputs, Attributes::NONE)?;
         return Ok(());
     };
     let mut data = SmallVec::<[Option<Value>; 5]>::from_elem(None, 1);
@@ -60,9 +59,8 @@ pub(crate) fn apply_in_place<const N: usize>(
     }
     // Any value can hold the variable's place, and this one needs no allocation.
     data[0] = Some(std::mem::replace(value, shared_vector(&[0]).into()));
-    let results =
-        journal::execute(Operation { op, attributes: &attributes, output_count: 1 }, &mut data);
-    let (kept, outcome) = match results {
+    let operation = Operation { op, attributes: &Attributes::NONE, output_count: 1 };
+    let (kept, outcome) = match journal::execute(operation, &mut data) {
         Ok(mut results) => (results.pop(), Ok(())),
         Err(error) => (data[0].take(), Err(error)),
     };

@@ -24,7 +24,7 @@ use crate::{Element, FromValues, Sequence, Tensor};
 /// assert_eq!(biased::verify(&tensor![1.0], &Optional::none()), tensor![1.0]);
 /// ```
 pub struct Optional<V> {
-    handle: Tracked,
+    pub(crate) handle: Tracked,
     item: PhantomData<V>,
 }
 
@@ -53,14 +53,6 @@ impl<V> Optional<V> {
 
     pub(crate) fn handle(&self) -> &Handle {
         self.handle.get()
-    }
-
-    pub(crate) fn tracked(&self) -> &Tracked {
-        &self.handle
-    }
-
-    pub(crate) fn tracked_mut(&mut self) -> &mut Tracked {
-        &mut self.handle
     }
 }
 
@@ -91,14 +83,10 @@ impl<V: OptionalItem> Optional<V> {
     /// The item of an optional that has data.
     #[track_caller]
     pub fn to_option(&self) -> Option<V> {
-        match self.handle().data().or_raise() {
-            onnxdsl_core::Value::Optional { item, .. } => item
-                .as_deref()
-                .map(|item| assemble(vec![item.clone().into()]))
-                .transpose()
-                .or_raise(),
-            _ => unreachable!("an optional wraps an optional"),
-        }
+        let onnxdsl_core::Value::Optional { item, .. } = self.handle().data().or_raise() else {
+            unreachable!("an optional wraps an optional")
+        };
+        Some(assemble(vec![item.as_deref()?.clone().into()]).or_raise())
     }
 }
 

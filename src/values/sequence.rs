@@ -3,13 +3,12 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use onnxdsl_core::ir::Attributes;
-use onnxdsl_core::{Op, Shape, Type};
+use onnxdsl_core::Op;
 
 use super::Operands;
 use crate::tensor::lower::stacking::{Join, join};
 use crate::trace::{Handle, OrRaise, Tracked, apply_in_place, at_caller, emit};
-use crate::{Element, IntoSizes, Operand, Tensor};
+use crate::{Element, IntoSizes, Operand, OptionalItem, Tensor};
 
 /// A list of tensors that a graph can grow, in a loop for instance. Its items may differ in shape.
 ///
@@ -23,11 +22,11 @@ use crate::{Element, IntoSizes, Operand, Tensor};
 /// assert_eq!(rows.stack(0), tensor![[1, 2], [3, 4]]);
 /// ```
 pub struct Sequence<T> {
-    handle: Tracked,
+    pub(crate) handle: Tracked,
     /// What [`with_item_shape`](Self::with_item_shape) was given.
-    item_sizes: Option<Handle>,
+    pub(crate) item_sizes: Option<Handle>,
     /// In an eager call, the sizes of what a loop would have pushed. An export infers them.
-    expected_sizes: Option<Handle>,
+    pub(crate) expected_sizes: Option<Handle>,
     element: PhantomData<T>,
 }
 
@@ -44,31 +43,12 @@ impl<T> Sequence<T> {
     pub(crate) fn handle(&self) -> &Handle {
         self.handle.get()
     }
-
-    pub(crate) fn item_sizes(&self) -> Option<&Handle> {
-        self.item_sizes.as_ref()
-    }
-
-    pub(crate) fn expect_items(&mut self, sizes: Handle) {
-        self.expected_sizes = Some(sizes);
-    }
-
-    pub(crate) fn tracked(&self) -> &Tracked {
-        &self.handle
-    }
-
-    pub(crate) fn tracked_mut(&mut self) -> &mut Tracked {
-        &mut self.handle
-    }
 }
 
 impl<T: Element> Sequence<T> {
     /// An empty sequence.
     pub fn new() -> Self {
-        Self::wrap(
-            onnxdsl_core::Value::sequence(&Type::Tensor(T::TYPE, Shape::UNKNOWN), Vec::new())
-                .into(),
-        )
+        Self::wrap(onnxdsl_core::Value::sequence(&Tensor::<T>::ty(), Vec::new()).into())
     }
 
     /// An empty sequence for items with these sizes, so that it can be [stacked](Self::stack) or
@@ -116,7 +96,7 @@ impl<T: Element> Sequence<T> {
                 *items = emit!(SequenceConstruct(item))?;
                 return Ok(());
             }
-            apply_in_place(items, Op::SequenceInsert, [item], Attributes::NONE)
+            apply_in_place(items, Op::SequenceInsert, [item])
         });
     }
 
@@ -155,7 +135,7 @@ impl<T: Element> Sequence<T> {
     #[track_caller]
     fn join(&self, how: Join, axis: i64) -> Tensor<T> {
         let expected = self.expected_sizes.as_ref().filter(|_| self.handle().is_empty_sequence());
-        let sizes = self.item_sizes().or(expected);
+        let sizes = self.item_sizes.as_ref().or(expected);
         Tensor::wrap(at_caller(|| join(self.handle(), T::TYPE, sizes, how, axis)))
     }
 

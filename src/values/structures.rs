@@ -200,7 +200,7 @@ macro_rules! leaves {
 
         impl<$item: $bound> Carried for $leaf<$item> {
             fn visit(&mut self, visitor: &mut dyn FnMut(&mut Tracked)) {
-                visitor(self.tracked_mut());
+                visitor(&mut self.handle);
             }
         }
     )*};
@@ -214,20 +214,20 @@ leaves! {
 
 impl<T: Element> Values for Tensor<T> {
     fn __flatten(&self, into: &mut Flattened) -> Result<()> {
-        into.leaf(self.tracked())
+        into.leaf(&self.handle)
     }
 }
 
 impl<T: Element> Values for Sequence<T> {
     fn __flatten(&self, into: &mut Flattened) -> Result<()> {
-        into.item_sizes.extend(self.item_sizes().map(|sizes| (into.leaves.len(), sizes.clone())));
-        into.leaf(self.tracked())
+        into.item_sizes.extend(self.item_sizes.clone().map(|sizes| (into.leaves.len(), sizes)));
+        into.leaf(&self.handle)
     }
 }
 
 impl<V: OptionalItem> Values for Optional<V> {
     fn __flatten(&self, into: &mut Flattened) -> Result<()> {
-        into.leaf(self.tracked())
+        into.leaf(&self.handle)
     }
 }
 

@@ -93,7 +93,9 @@ impl<K: ConditionKind, I> Looping<K, I> {
 impl Traced {
     /// For a sequence that the loop's own item is pushed to, perhaps on no trip.
     pub fn collects<T>(self, looping: &Looping<Self, Counted<T>>, sequence: &mut Sequence<T>) {
-        looping.items.item_sizes().into_iter().for_each(|sizes| sequence.expect_items(sizes));
+        if let Some(sizes) = looping.items.item_sizes() {
+            sequence.expected_sizes = Some(sizes);
+        }
     }
 }
 
