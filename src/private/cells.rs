@@ -159,12 +159,10 @@ impl CellAccess {
             "under a tensor condition, or after a jump that depends on one, but {CAUSE}; keep the \
              value in a `mut` variable of tensors, or use the cell before the condition"
         );
+        let is_older = age == Age::Older || age == Age::OlderIfShared && is_shared;
         match (age, is_write) {
             (Age::Younger, _) | (Age::Unknown, false) => {}
-            (Age::Older, true) => raise(error!("`{path}` is changed {trouble}")),
-            (Age::OlderIfShared, true) if is_shared => {
-                raise(error!("`{path}` is changed {trouble}"))
-            }
+            (_, true) if is_older => raise(error!("`{path}` is changed {trouble}")),
             _ => {
                 let warning =
                     error!("`{path}` may be host state that is changed {trouble}; {IF_INTENDED}");

@@ -127,34 +127,28 @@ pub(super) fn named_outputs(
     declared: &[(&str, Shape)],
 ) -> Result<Vec<(String, Handle, Shape)>> {
     let (named, returned) = (declared.len(), result.leaves.len());
-    let name = |position: usize, path: &str| -> Result<(String, Shape)> {
-        let suffixed = |(name, shape): &(&str, Shape), suffix: &str| {
-            Ok((format!("{name}{suffix}"), shape.clone()))
-        };
+    let suffixed =
+        |(name, shape): &(&str, Shape), suffix: &str| (format!("{name}{suffix}"), shape.clone());
+    let mut outputs = Vec::new();
+    for (position, (path, handle)) in result.leaves.into_iter().enumerate() {
         let part = result.parts.iter().position(|(_, leaves)| leaves.contains(&position));
-        match (declared, part) {
+        let (name, shape) = match (declared, part) {
             ([], _) => {
-                match path.strip_prefix('_').filter(|field| !field.starts_with(char::is_numeric)) {
-                    Some(field) => Ok((field.to_owned(), unknown_rank())),
-                    None => Ok((format!("output{path}"), unknown_rank())),
-                }
+                let field = path.strip_prefix('_').filter(|it| !it.starts_with(char::is_numeric));
+                (field.map_or_else(|| format!("output{path}"), str::to_owned), unknown_rank())
             }
             _ if named == returned => suffixed(&declared[position], ""),
             (_, Some(part)) if named == result.parts.len() => {
                 suffixed(&declared[part], &path[result.parts[part].0..])
             }
             ([only], _) if !path.trim_start_matches('_').starts_with(char::is_numeric) => {
-                suffixed(only, path)
+                suffixed(only, &path)
             }
             _ => bail!("`outputs(..)` names {named} outputs, but the script returns {returned}"),
-        }
-    };
-    let outputs = result.leaves.iter().enumerate();
-    outputs
-        .map(|(position, (path, handle))| {
-            name(position, path).map(|(name, shape)| (name, handle.clone(), shape))
-        })
-        .collect()
+        };
+        outputs.push((name, handle, shape));
+    }
+    Ok(outputs)
 }
 
 #[track_caller]

@@ -1,8 +1,8 @@
 //! The attributes of a script that is a function.
 
 use onnxdsl_core::graph::Head;
-use onnxdsl_core::ir::{AttributeKind, AttributeValue};
-use onnxdsl_core::{Array, DataType, Op, Shape, Type, attributes, bail, error};
+use onnxdsl_core::ir::{AttributeKind, AttributeValue, Attributes};
+use onnxdsl_core::{Array, DataType, Op, Shape, Type, bail, error};
 
 use crate::tensor::lower;
 use crate::trace::Handle;
@@ -101,9 +101,7 @@ impl<T: AttrType> Attr<T> {
     /// For a node that lies this many function calls deep.
     pub(crate) fn to_value_at(&self, node_depth: usize) -> Result<AttributeValue> {
         match &self.0 {
-            Setting::Omitted => {
-                Err(error!("this attribute is omitted, and has no `#[default(..)]`"))
-            }
+            Setting::Omitted => bail!("this attribute is omitted, and has no `#[default(..)]`"),
             Setting::Given(value) => Ok(value.to_value()),
             Setting::Reference { name, depth } if *depth != node_depth => Err(error!(
                 "attribute `{name}` is used outside its function; pass it as a parameter of the type `Attr`"
@@ -122,20 +120,17 @@ impl<T: AttrType> Attr<T> {
             AttributeValue::Floats(list) => Array::vector(list).into(),
             AttributeValue::Ints(list) => list.into(),
             reference => {
-                let (attributes, dtype, rank) = match T::KIND {
-                    AttributeKind::Float => {
-                        (attributes![value_float = reference], DataType::F32, 0)
-                    }
-                    AttributeKind::Int => (attributes![value_int = reference], DataType::I64, 0),
-                    AttributeKind::Floats => {
-                        (attributes![value_floats = reference], DataType::F32, 1)
-                    }
-                    AttributeKind::Ints => (attributes![value_ints = reference], DataType::I64, 1),
+                let (name, dtype, rank) = match T::KIND {
+                    AttributeKind::Float => ("value_float", DataType::F32, 0),
+                    AttributeKind::Int => ("value_int", DataType::I64, 0),
+                    AttributeKind::Floats => ("value_floats", DataType::F32, 1),
+                    AttributeKind::Ints => ("value_ints", DataType::I64, 1),
                     other => bail!("an attribute of the kind {other:?} is no operand"),
                 };
+                let mut head = Head::new(Op::Constant, Attributes::NONE);
+                head.attributes.set(name, reference);
                 let ty = Type::Tensor(dtype, Shape::of_rank(rank));
-                trace::add_node(Head::new(Op::Constant, attributes), &[], &[], vec![ty])?
-                    .swap_remove(0)
+                trace::add_node(head, &[], &[], vec![ty])?.swap_remove(0)
             }
         };
         lower::cast(constant, dtype)

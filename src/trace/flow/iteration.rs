@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use onnxdsl_core::{DataType, ensure};
+use onnxdsl_core::{bail, ensure};
 
 use super::kind::{Host, Traced};
 use super::looping::Looping;
@@ -109,13 +109,10 @@ impl<T: Integer> Countable for Span<T> {
 }
 
 fn scalar(bound: &Scalar) -> Result<Handle> {
-    let bound = cast(bound.to_handle()?, DataType::I64)?;
+    let bound = bound.to_handle()?;
     match bound.rank() {
         Some(0) => Ok(bound),
-        Some(_) => Err(onnxdsl_core::error!(
-            "a range's ends are scalars, but one has the shape {}",
-            bound.shape()
-        )),
+        Some(_) => bail!("a range's ends are scalars, but one has the shape {}", bound.shape()),
         None => emit!(Reshape(bound, Vec::new())),
     }
 }

@@ -22,11 +22,7 @@ pub struct Looping<K, I = ()> {
 impl<K: ConditionKind> Looping<K> {
     /// The condition decides the kind.
     pub fn for_while(id: u32) -> Self {
-        Self {
-            items: (),
-            node: K::proof().and_then(|_| LoopNode::new(id, None)),
-            kind: PhantomData,
-        }
+        Self::over((), id, None)
     }
 
     /// Whether the body runs, which it always does in a trace.
@@ -46,11 +42,7 @@ impl<K: ConditionKind> Looping<K> {
 #[doc(hidden)]
 impl<K: ConditionKind, I> Looping<K, I> {
     pub(super) fn over(items: I, id: u32, trips: Option<Handle>) -> Self {
-        Self {
-            items,
-            node: trips.and_then(|trips| LoopNode::new(id, Some(trips))),
-            kind: PhantomData,
-        }
+        Self { items, node: K::proof().and_then(|_| LoopNode::new(id, trips)), kind: PhantomData }
     }
 
     pub fn is_traced(&self) -> bool {

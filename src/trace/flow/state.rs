@@ -6,7 +6,7 @@ use std::fmt;
 use onnxdsl_core::{Array, Dim, Shape, ensure};
 
 use crate::Result;
-use crate::trace::{Handle, Serial};
+use crate::trace::{Handle, Serial, emit};
 use crate::values::{Carried, Flattened, replace_handles, serials};
 
 /// A variable of the script: the macro's number for it, in source order, and its name.
@@ -54,12 +54,8 @@ impl FlowState {
     }
 
     pub(super) fn of(slots: &[Slot<'_>]) -> Result<Self> {
-        Self::of_views(
-            slots
-                .iter()
-                .flatten()
-                .map(|(variable, value)| Some((*variable, &**value as &dyn Carried))),
-        )
+        let slots = slots.iter().flatten();
+        Self::of_views(slots.map(|(variable, value)| Some((*variable, &**value as &dyn Carried))))
     }
 
     pub(super) fn read(&mut self, role: Role, value: &dyn Carried) -> Result<()> {
@@ -99,10 +95,8 @@ impl FlowState {
     pub(super) fn any_jump(&self) -> Result<Option<Handle>> {
         let flags = self.0.iter().filter(|(role, _)| matches!(role, Role::Flag(_)));
         let mut flags = flags.map(|(_, leaves)| leaves[0].1.clone());
-        let first = flags.next();
-        first
-            .map(|first| flags.try_fold(first, |any, flag| crate::trace::emit!(Or(any, flag))))
-            .transpose()
+        let Some(first) = flags.next() else { return Ok(None) };
+        flags.try_fold(first, |any, flag| emit!(Or(any, flag))).map(Some)
     }
 }
 

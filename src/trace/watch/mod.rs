@@ -37,11 +37,12 @@ enum Home {
 }
 
 /// Which tensors some code may change and drop without anyone else noticing.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) enum Own {
     /// Those made after this mark, and those that are [claimed](claim).
     Since(Serial),
     /// It took a host value that may hold any of them.
+    #[default]
     Unknown,
 }
 

@@ -12,6 +12,7 @@ const REMEDY: &str = "keep the tensor in a `mut` variable or pass it as `&mut Te
 pub(crate) const IF_INTENDED: &str =
     "if the script is right, mark it `#[script(allow(host_state))]`";
 
+#[derive(Default)]
 pub(super) struct Stretch {
     line: Option<SourceLocation>,
     own: Own,
@@ -33,16 +34,7 @@ struct Escaped {
 
 impl Stretch {
     pub(super) fn new(line: Option<SourceLocation>, own: Own, is_allowed: bool) -> Self {
-        Self {
-            line,
-            own,
-            is_allowed,
-            has_ended: false,
-            living: 0,
-            has_survivors: false,
-            has_displaced: false,
-            escaped: None,
-        }
+        Self { line, own, is_allowed, ..Self::default() }
     }
 
     pub(super) fn note_use(&mut self, handle: &Handle) {
