@@ -1,6 +1,6 @@
 //! A model as part of a script.
 
-use onnxdsl_core::{Context, ensure, passes};
+use onnxdsl_core::{Context, passes};
 
 use super::Model;
 use crate::trace::{Handle, at_caller};
@@ -48,12 +48,7 @@ impl Model {
     }
 
     fn embed(&self, arguments: Vec<Handle>) -> Result<Vec<Handle>> {
-        let names: Vec<_> = self.graph().inputs().map(|input| input.name()).collect();
-        ensure!(
-            names.len() == arguments.len(),
-            "it takes the inputs {names:?}, but {} were given",
-            arguments.len()
-        );
+        self.input_names("it", arguments.len())?;
         trace::with_imports(|imports| {
             self.kernels().iter().for_each(|kernel| imports.add_kernel(kernel));
             Ok(())

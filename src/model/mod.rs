@@ -125,8 +125,8 @@ impl Model {
         inputs: impl Values,
         options: &RunOptions<'_>,
     ) -> Result<O> {
-        let inputs = self.name_inputs(Flattened::of(&inputs)?.into_handles().collect())?;
-        assemble(self.run_handles(inputs, options)?).context(|| "the model's outputs")
+        let inputs = self.data_by_name(Flattened::of(&inputs)?.into_handles().collect())?;
+        assemble(self.run_data(inputs, options)?).context(|| "the model's outputs")
     }
 
     /// Runs the model on inputs given by name, which may also override the model's defaults.
@@ -160,45 +160,36 @@ impl Model {
             named.extend(leaves.map(|(path, handle)| (format!("{name}{path}").into(), handle)));
         }
         let names = self.ir().graph.outputs.iter().map(|output| output.name.clone());
-        Ok(Outputs(names.zip(self.run_handles(named, options)?).collect()))
+        Ok(Outputs(names.zip(self.run_data(into_data(named)?, options)?).collect()))
     }
 
     pub(crate) fn run_by_position(&self, inputs: Vec<Handle>) -> Result<Vec<Handle>> {
-        self.run_handles(self.name_inputs(inputs)?, &RunOptions::new())
+        self.run_data(self.data_by_name(inputs)?, &RunOptions::new())
     }
 
     pub(crate) fn data_by_name(&self, inputs: Vec<Handle>) -> Result<Vec<(Name, Data)>> {
-        into_data(self.name_inputs(inputs)?)
+        into_data(self.input_names("the model", inputs.len())?.into_iter().zip(inputs))
     }
 
-    fn name_inputs(&self, inputs: Vec<Handle>) -> Result<Vec<(Name, Handle)>> {
+    /// The inputs that a caller must give, if there are `count`. `subject` starts the message.
+    fn input_names(&self, subject: &str, count: usize) -> Result<Vec<Name>> {
         let names: Vec<Name> =
             self.ir().graph.required_inputs().map(|input| input.name.clone()).collect();
         ensure!(
-            names.len() == inputs.len(),
-            "the model takes the inputs {names:?}, but {} were given",
-            inputs.len()
+            names.len() == count,
+            "{subject} takes the inputs {names:?}, but {count} were given"
         );
-        Ok(names.into_iter().zip(inputs).collect())
+        Ok(names)
     }
 
-    fn run_handles(
-        &self,
-        inputs: Vec<(Name, Handle)>,
-        options: &RunOptions<'_>,
-    ) -> Result<Vec<Handle>> {
-        let data = into_data(inputs)?;
-        let plan = self
-            .0
-            .plan
-            .get_or_init(|| Plan::with_kernels(self.ir(), self.kernels()))
-            .as_ref()
-            .map_err(Clone::clone)?;
-        Ok(options.run(plan, data)?.into_iter().map(Handle::Data).collect())
+    fn run_data(&self, inputs: Vec<(Name, Data)>, options: &RunOptions<'_>) -> Result<Vec<Handle>> {
+        let plan = self.0.plan.get_or_init(|| Plan::with_kernels(self.ir(), self.kernels()));
+        let outputs = options.run(plan.as_ref().map_err(Clone::clone)?, inputs)?;
+        Ok(outputs.into_iter().map(Handle::Data).collect())
     }
 }
 
-fn into_data(inputs: Vec<(Name, Handle)>) -> Result<Vec<(Name, Data)>> {
+fn into_data(inputs: impl IntoIterator<Item = (Name, Handle)>) -> Result<Vec<(Name, Data)>> {
     inputs.into_iter().map(|(name, handle)| Ok((name, handle.into_data()?))).collect()
 }
 

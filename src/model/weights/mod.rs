@@ -81,11 +81,7 @@ impl Weights {
     }
 
     fn read(load: impl FnOnce(&Path) -> Result<NamedArrays>, path: &Path) -> Result<Self> {
-        Ok(Self {
-            arrays: Arc::new(load(path)?),
-            prefix: Name::default(),
-            source: Some(path.into()),
-        })
+        Ok(Self { source: Some(path.into()), ..Self::of(load(path)?) })
     }
 
     /// Writes one safetensors file, with the tensors that [`names`](Self::names) lists.
