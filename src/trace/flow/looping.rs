@@ -22,11 +22,7 @@ pub struct Looping<K, I = ()> {
 impl<K: ConditionKind> Looping<K> {
     /// The condition decides the kind.
     pub fn for_while(id: u32) -> Self {
-        Self {
-            items: (),
-            node: K::proof().and_then(|_| LoopNode::new(id, None)),
-            kind: PhantomData,
-        }
+        Self::over((), id, None)
     }
 
     /// Whether the body runs, which it always does in a trace.
@@ -46,11 +42,7 @@ impl<K: ConditionKind> Looping<K> {
 #[doc(hidden)]
 impl<K: ConditionKind, I> Looping<K, I> {
     pub(super) fn over(items: I, id: u32, trips: Option<Handle>) -> Self {
-        Self {
-            items,
-            node: trips.and_then(|trips| LoopNode::new(id, Some(trips))),
-            kind: PhantomData,
-        }
+        Self { items, node: K::proof().and_then(|_| LoopNode::new(id, trips)), kind: PhantomData }
     }
 
     pub fn is_traced(&self) -> bool {
@@ -93,7 +85,9 @@ impl<K: ConditionKind, I> Looping<K, I> {
 impl Traced {
     /// For a sequence that the loop's own item is pushed to, perhaps on no trip.
     pub fn collects<T>(self, looping: &Looping<Self, Counted<T>>, sequence: &mut Sequence<T>) {
-        looping.items.item_sizes().into_iter().for_each(|sizes| sequence.expect_items(sizes));
+        if let Some(sizes) = looping.items.item_sizes() {
+            sequence.expected_sizes = Some(sizes);
+        }
     }
 }
 
