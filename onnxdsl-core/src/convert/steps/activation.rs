@@ -7,9 +7,9 @@ use crate::{Op, Result, emit};
 pub(super) const CHANGES: &[Change] = &[
     Change::at(13, &[Op::Erf]).up(integers_through_f64),
     Change::at(14, &[Op::Relu]).down(integer_relu),
-    Change::at(16, &[Op::LeakyRelu, Op::PRelu]).down(bf16_through_f32),
+    Change::at(16, &[Op::LeakyRelu, Op::PRelu]).down(widen_bf16::<0>),
     Change::at(20, &[Op::IsInf, Op::IsNaN]).down(test_in_f32),
-    Change::at(22, GAINED_BF16_AT_22).down(bf16_through_f32),
+    Change::at(22, GAINED_BF16_AT_22).down(widen_bf16::<0>),
     Change::at(28, &[Op::Celu]).down(celu_beyond_f32),
 ];
 
@@ -20,9 +20,12 @@ const GAINED_BF16_AT_22: &[Op] = &[
     Op::Softsign, Op::Tan, Op::ThresholdedRelu,
 ];
 
-pub(super) fn bf16_through_f32(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
-    match draft.dtype(0) {
-        Some(BF16) => draft.widened(builder, 0, F32),
+pub(super) fn widen_bf16<const INPUT: usize>(
+    builder: &mut Builder<'_>,
+    draft: &mut Draft,
+) -> Result<Outcome> {
+    match draft.dtype(INPUT) {
+        Some(BF16) => draft.widened(builder, INPUT, F32),
         _ => Ok(Outcome::Kept),
     }
 }

@@ -1,15 +1,16 @@
 //! Changes to elementwise operators.
 
+use super::activation::widen_bf16;
 use super::{Builder, Change, Draft, Outcome};
 use crate::DataType::{BF16, F16, F32, I8, I16, I64, U8, U16, U32, U64};
 use crate::ir::AttributeValue;
-use crate::{Array, DataType, Op, Result, attributes, bail, ensure};
+use crate::{Array, DataType, Op, Result, bail, emit, ensure};
 
 pub(super) const CHANGES: &[Change] = &[
     Change::at(11, &[Op::Clip]).up(clip_bounds_to_inputs),
     Change::at(14, &[Op::Add, Op::Sub, Op::Mul, Op::Div]).down(widen_small_integers),
     Change::at(15, &[Op::Pow]).down(widen_bf16_exponent),
-    Change::at(16, &[Op::GreaterOrEqual, Op::LessOrEqual, Op::Where]).down(widen_bf16),
+    Change::at(16, &[Op::GreaterOrEqual, Op::LessOrEqual, Op::Where]).down(widen_bf16::<1>),
     Change::at(18, &[Op::BitwiseNot]).down(bitwise_not_by_subtraction),
     Change::at(27, &[Op::Range]).down(widen_half_range),
     Change::at(28, &[Op::Mod]).down(floored_float_mod),
@@ -37,17 +38,9 @@ fn widen_small_integers(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<
     }
 }
 
-fn widen_bf16(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
-    match draft.dtype(1) {
-        Some(BF16) => draft.widened(builder, 1, F32),
-        _ => Ok(Outcome::Kept),
-    }
-}
-
 fn widen_bf16_exponent(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     if draft.dtype(1) == Some(BF16) {
-        let exponent = builder.cast(draft.input(1)?, F32)?;
-        draft.set_input(1, exponent);
+        draft.set_input(1, builder.cast(draft.input(1)?, F32)?);
     }
     Ok(Outcome::Kept)
 }
@@ -67,7 +60,7 @@ fn widen_half_range(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outc
 fn bitwise_not_by_subtraction(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let x = draft.input(0)?;
     let ones = builder.constant_like(Array::scalar(-1_i64), x)?;
-    Ok(builder.apply(Op::Sub, &[&ones, x])?.into())
+    Ok(emit!(builder, Sub(ones, x))?.into())
 }
 
 /// Corrects the truncated remainder, which is exact where `a - floor(a / b) * b` is not.
@@ -77,16 +70,13 @@ fn floored_float_mod(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Out
         return Ok(Outcome::Kept);
     }
     let (a, b) = (draft.input(0)?, draft.input(1)?);
-    let remainder = builder.apply_with(Op::Mod, &[a, b], &attributes!(fmod = true))?;
-    let sign = builder.apply(Op::Sign, &[b])?;
+    let remainder = emit!(builder, Mod(a, b, fmod = true))?;
+    let sign = emit!(builder, Sign(b))?;
     let zero = builder.constant_like(Array::scalar(0_f32), a)?;
-    let agreement = builder.apply(Op::Mul, &[&remainder, &sign])?;
-    let is_opposed = builder.apply(Op::Less, &[&agreement, &zero])?;
-    let corrected = builder.apply(Op::Add, &[&remainder, b])?;
-    let floored = builder.apply(Op::Where, &[&is_opposed, &corrected, &remainder])?;
+    let is_opposed = emit!(builder, Less(Mul(remainder, sign), zero))?;
+    let floored = emit!(builder, Where(is_opposed, Add(remainder, b), remainder))?;
     // A zero takes the divisor's sign too.
-    let magnitude = builder.apply(Op::Abs, &[&floored])?;
-    Ok(builder.apply(Op::Mul, &[&magnitude, &sign])?.into())
+    Ok(emit!(builder, Mul(Abs(floored), sign))?.into())
 }
 
 /// Shifts the same bits as an unsigned number. A negative amount becomes an oversized one.
@@ -106,17 +96,13 @@ fn signed_shift(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome>
     let x = draft.input(0)?;
     let zero = builder.constant_like(Array::scalar(0_i64), x)?;
     let one = builder.constant_like(Array::scalar(1_i64), x)?;
-    let is_negative = builder.apply(Op::Less, &[x, &zero])?;
-    let offset = builder.cast(&is_negative, signed)?;
-    let twice = builder.apply(Op::Add, &[&offset, &offset])?;
-    let sign = builder.apply(Op::Sub, &[&one, &twice])?;
+    let offset = emit!(builder, Cast(Less(x, zero), to = signed))?;
+    let sign = emit!(builder, Sub(one, Add(offset, offset)))?;
 
-    let moved = builder.apply(Op::Add, &[x, &offset])?;
-    let complement = builder.apply(Op::Mul, &[&moved, &sign])?;
+    let complement = emit!(builder, Mul(Add(x, offset), sign))?;
     let bits = builder.cast(&complement, unsigned)?;
     let amount = builder.cast(draft.input(1)?, unsigned)?;
     let shifted = builder.apply_with(Op::BitShift, &[&bits, &amount], &draft.attributes)?;
     let shifted = builder.cast(&shifted, signed)?;
-    let restored = builder.apply(Op::Mul, &[&shifted, &sign])?;
-    Ok(builder.apply(Op::Sub, &[&restored, &offset])?.into())
+    Ok(emit!(builder, Sub(Mul(shifted, sign), offset))?.into())
 }

@@ -1,5 +1,6 @@
 //! Changes to the operators that order, place or pick elements.
 
+use super::activation::widen_bf16;
 use super::{Builder, Change, Draft, Outcome};
 use crate::{DataType, Op, Result, emit};
 
@@ -24,11 +25,4 @@ fn keep_negative_indices_off(builder: &mut Builder<'_>, draft: &mut Draft) -> Re
     let indices = builder.cast(draft.input(0)?, DataType::I64)?;
     draft.set_input(0, emit!(builder, Where(Less(indices, 0_i64), i64::MAX, indices))?);
     Ok(Outcome::Kept)
-}
-
-fn widen_bf16<const INPUT: usize>(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
-    match draft.dtype(INPUT) {
-        Some(DataType::BF16) => draft.widened(builder, INPUT, DataType::F32),
-        _ => Ok(Outcome::Kept),
-    }
 }

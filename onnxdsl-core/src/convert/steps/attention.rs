@@ -1,7 +1,6 @@
 //! Changes to Attention. Going down, what does not fit is expanded.
 
 use super::{Builder, Change, Draft, Outcome};
-use crate::expand::Original;
 use crate::expand::attention::{key_count, padded_mask};
 use crate::{Op, Result, emit};
 
@@ -12,7 +11,7 @@ pub(super) const CHANGES: &[Change] = &[
 
 /// A mask of one key used to stand for all keys. Now it is a short mask, which hides the others.
 fn broadcast_mask(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
-    let node = Original { operation: draft.operation(), inputs: &draft.inputs };
+    let node = draft.original();
     if let Some(mask) = node.optional_input(3)
         && mask.fact.shape().dim(-1).fixed().is_none_or(|length| length == 1)
         && let Some(count) = key_count(builder, &node)?
@@ -23,8 +22,7 @@ fn broadcast_mask(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcom
 }
 
 fn pad_mask(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
-    let node = Original { operation: draft.operation(), inputs: &draft.inputs };
-    if let Some(mask) = padded_mask(builder, &node)? {
+    if let Some(mask) = padded_mask(builder, &draft.original())? {
         draft.set_input(3, mask);
     }
     Ok(Outcome::Kept)

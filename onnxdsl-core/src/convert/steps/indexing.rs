@@ -14,8 +14,7 @@ fn slice_bounds_to_inputs(builder: &mut Builder<'_>, draft: &mut Draft) -> Resul
 }
 
 fn widen_indices(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
-    let indices = builder.cast(draft.input(1)?, DataType::I64)?;
-    draft.set_input(1, indices);
+    draft.set_input(1, builder.cast(draft.input(1)?, DataType::I64)?);
     Ok(Outcome::Kept)
 }
 

@@ -1,14 +1,14 @@
 //! Changes to Gemm, Einsum and Det.
 
-use super::activation::bf16_through_f32;
+use super::activation::widen_bf16;
 use super::{Builder, Change, Draft, Outcome};
 use crate::DataType::{BF16, F16, F32, F64};
 use crate::graph::Operand;
 use crate::{Op, Result, emit};
 
 pub(super) const CHANGES: &[Change] = &[
-    Change::at(22, &[Op::Det]).down(bf16_through_f32),
-    Change::at(28, &[Op::Einsum]).down(bf16_through_f32),
+    Change::at(22, &[Op::Det]).down(widen_bf16::<0>),
+    Change::at(28, &[Op::Einsum]).down(widen_bf16::<0>),
     Change::at(29, &[Op::Gemm]).down(gemm_of_any_rank),
 ];
 

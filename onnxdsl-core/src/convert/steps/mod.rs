@@ -109,8 +109,7 @@ pub(super) fn along(op: Op, route: Route) -> SmallVec<[Step; 2]> {
 /// Replaces the node by its operator's expansion.
 pub(super) fn expand(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let expansion = crate::expand::find(draft.op).ok_or_else(|| error!("it has no expansion"))?;
-    let original = Original { operation: draft.operation(), inputs: &draft.inputs };
-    expansion(builder, &original).map(Outcome::Replaced)
+    expansion(builder, &draft.original()).map(Outcome::Replaced)
 }
 
 impl Change {
@@ -133,9 +132,12 @@ impl Draft {
         Operation { op: self.op, attributes: &self.attributes, output_count: self.output_count }
     }
 
+    fn original(&self) -> Original<'_> {
+        Original { operation: self.operation(), inputs: &self.inputs }
+    }
+
     fn input(&self, position: usize) -> Result<&Operand> {
-        let input = self.inputs.get(position).and_then(Option::as_ref);
-        input.ok_or_else(|| error!("input {position} is missing"))
+        self.original().input(position)
     }
 
     fn dtype(&self, position: usize) -> Option<DataType> {

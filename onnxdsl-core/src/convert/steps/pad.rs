@@ -20,8 +20,7 @@ fn attributes_to_inputs(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<
 }
 
 fn pad_every_axis(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
-    let pads = pads_of_every_axis(builder, draft)?;
-    draft.set_input(1, pads);
+    draft.set_input(1, pads_of_every_axis(builder, draft)?);
     draft.inputs.truncate(3);
     Ok(Outcome::Kept)
 }

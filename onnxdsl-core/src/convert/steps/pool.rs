@@ -2,7 +2,7 @@
 
 use super::{Builder, Change, Draft, Operand, Outcome};
 use crate::infer::Slide;
-use crate::{Array, Op, Result, attributes, error};
+use crate::{Array, Op, Result, attributes, emit, error};
 
 pub(super) const CHANGES: &[Change] = &[
     Change::at(18, &[Op::LpPool]).down(lp_pool_without_options),
@@ -44,9 +44,8 @@ fn round_down(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<()> {
     if draft.operation().flag("count_include_pad") {
         // The given padding counts and the added does not, so the given becomes data.
         let given: Vec<i64> = slides.iter().map(|slide| slide.pads[1]).collect();
-        let pads = builder.ints(&[&[0, 0], &begins[..], &[0, 0], &given].concat())?;
-        let padded = builder.apply(Op::Pad, &[draft.input(0)?, &pads])?;
-        draft.set_input(0, padded);
+        let pads = [&[0, 0], &begins[..], &[0, 0], &given].concat();
+        draft.set_input(0, emit!(builder, Pad(draft.input(0)?, pads))?);
         draft.attributes.remove("count_include_pad");
         begins.fill(0);
         ends.iter_mut().zip(given).for_each(|(end, given)| *end -= given);
@@ -65,33 +64,30 @@ fn without_dilations(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Out
     let (operation, x) = (draft.operation(), draft.input(0)?);
     let result = if draft.op == Op::LpPool {
         let p = operation.int("p")? as f64;
-        let (exponent, root) = (
-            builder.constant_like(Array::scalar(p), x)?,
-            builder.constant_like(Array::scalar(1.0 / p), x)?,
-        );
-        let magnitudes = builder.apply(Op::Abs, &[x])?;
-        let powers = builder.apply(Op::Pow, &[&magnitudes, &exponent])?;
+        let exponent = builder.constant_like(Array::scalar(p), x)?;
+        let root = builder.constant_like(Array::scalar(1.0 / p), x)?;
+        let powers = emit!(builder, Pow(Abs(x), exponent))?;
         let sums = window_sums(builder, draft, &powers)?;
-        builder.apply(Op::Pow, &[&sums, &root])?
+        emit!(builder, Pow(sums, root))?
     } else {
         let counts = if operation.flag("count_include_pad") {
             let taps: f64 =
                 operation.ints("kernel_shape")?.iter().map(|&size| size as f64).product();
             builder.constant_like(Array::scalar(taps), x)?
         } else {
-            let shape = builder.apply(Op::Shape, &[x])?;
+            let shape = emit!(builder, Shape(x))?;
             let ones = ones(builder, &shape, x)?;
             window_sums(builder, draft, &ones)?
         };
         let sums = window_sums(builder, draft, x)?;
-        builder.apply(Op::Div, &[&sums, &counts])?
+        emit!(builder, Div(sums, counts))?
     };
     Ok(result.into())
 }
 
 fn ones(builder: &mut Builder<'_>, shape: &Operand, like: &Operand) -> Result<Operand> {
     let one = builder.constant_like(Array::scalar(1_f32), like)?;
-    builder.apply(Op::Expand, &[&one, shape])
+    emit!(builder, Expand(one, shape))
 }
 
 /// Convolves each channel with ones. The channels become a spatial axis, so that their number
@@ -110,7 +106,7 @@ fn window_sums(builder: &mut Builder<'_>, pool: &Draft, x: &Operand) -> Result<O
     }
     let shape = builder.ints(&[&[1, 1, 1], operation.ints("kernel_shape")?].concat())?;
     let (weights, axis) = (ones(builder, &shape, x)?, builder.ints(&[1])?);
-    let volume = builder.apply(Op::Unsqueeze, &[x, &axis])?;
+    let volume = emit!(builder, Unsqueeze(x, axis))?;
     let sums = builder.apply_with(Op::Conv, &[&volume, &weights], &attributes)?;
-    builder.apply(Op::Squeeze, &[&sums, &axis])
+    emit!(builder, Squeeze(sums, axis))
 }

@@ -1,6 +1,7 @@
 //! Changes to the operators that work along axes: reductions, running totals and Softmax.
 
 use super::activation::integers_through_f64;
+use super::shape::axes_to_input;
 use super::{Builder, Change, Draft, Outcome};
 use crate::DataType::{BF16, Bool, F16, F32, U8};
 use crate::array::resolve_axis;
@@ -26,10 +27,6 @@ const ALL_BUT_SUM: &[Op] = &[
     Op::ReduceProd,
     Op::ReduceSumSquare,
 ];
-
-fn axes_to_input(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
-    draft.move_to_inputs(builder, &["axes"])
-}
 
 fn axes_to_attribute(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let axes = match draft.inputs.get_mut(1).and_then(Option::take) {

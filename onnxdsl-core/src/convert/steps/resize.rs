@@ -3,7 +3,7 @@
 use super::{Builder, Change, Draft, Operand, Outcome};
 use crate::array::resolve_axes;
 use crate::ir::{AttributeValue, Operation};
-use crate::{Array, Op, Result, attributes, bail, ensure};
+use crate::{Array, Op, Result, attributes, bail, emit, ensure};
 
 pub(super) const CHANGES: &[Change] = &[
     Change::at(9, &[Op::Upsample]).up(scales_to_input),
@@ -58,8 +58,8 @@ fn first_resize(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome>
         return asymmetric(builder, x, scales, "nearest", "ceil").map(Outcome::from);
     }
     let one = builder.constant(Array::scalar(1_f32))?;
-    let shrinking = builder.apply(Op::Min, &[scales, &one])?;
-    let growing = builder.apply(Op::Max, &[scales, &one])?;
+    let shrinking = emit!(builder, Min(scales, one))?;
+    let growing = emit!(builder, Max(scales, one))?;
     let shrunk = asymmetric(builder, x, &shrinking, "nearest", "ceil")?;
     asymmetric(builder, &shrunk, &growing, "nearest", "floor").map(Outcome::from)
 }
@@ -96,11 +96,7 @@ fn without_symmetric(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> 
 
 /// An input that is neither omitted nor empty.
 fn listed(draft: &Draft, position: usize) -> Option<&Operand> {
-    draft
-        .inputs
-        .get(position)?
-        .as_ref()
-        .filter(|list| list.fact.shape().element_count().fixed() != Some(0))
+    draft.input(position).ok().filter(|list| list.fact.shape().element_count().fixed() != Some(0))
 }
 
 /// Also drops the other attributes of that version where they have no effect.
@@ -131,7 +127,7 @@ fn without_axes(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome>
         draft.set_input(2, overwritten(builder, &ones, rank, &axes, scales)?);
     }
     if let Some(sizes) = listed(draft, 3) {
-        let shape = builder.apply(Op::Shape, &[draft.input(0)?])?;
+        let shape = emit!(builder, Shape(draft.input(0)?))?;
         draft.set_input(3, overwritten(builder, &shape, rank, &axes, sizes)?);
     }
     Ok(Outcome::Kept)
@@ -153,7 +149,6 @@ fn overwritten(
         let merged: Vec<f64> = (0..len).map(|place| both[source(place)]).collect();
         return builder.constant(Array::from_f64s(values.dtype(), &[len], &merged)?);
     }
-    let both = builder.apply_with(Op::Concat, &[base, values], &attributes!(axis = 0_i64))?;
-    let sources = builder.ints(&(0..len).map(|place| source(place) as i64).collect::<Vec<_>>())?;
-    builder.apply(Op::Gather, &[&both, &sources])
+    let sources: Vec<i64> = (0..len).map(|place| source(place) as i64).collect();
+    emit!(builder, Gather(Concat(base, values, axis = 0_i64), sources))
 }

@@ -2,7 +2,7 @@
 
 use super::{Builder, Change, Draft, Outcome};
 use crate::infer::Fact;
-use crate::{Array, Dim, Op, Result, bail};
+use crate::{Dim, Op, Result, bail, emit};
 
 pub(super) const CHANGES: &[Change] = &[
     Change::at(13, &[Op::Squeeze, Op::Unsqueeze]).up(axes_to_input),
@@ -10,7 +10,7 @@ pub(super) const CHANGES: &[Change] = &[
     Change::at(15, &[Op::Shape]).down(slice_whole_shape),
 ];
 
-fn axes_to_input(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+pub(super) fn axes_to_input(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     draft.move_to_inputs(builder, &["axes"])
 }
 
@@ -28,13 +28,9 @@ fn reshape_without_allowzero(builder: &mut Builder<'_>, draft: &mut Draft) -> Re
     };
     let mut column_sizes = vec![1; rank];
     column_sizes[0] = -1;
-    let column_sizes = builder.ints(&column_sizes)?;
-    let column = builder.apply(Op::Reshape, &[data, &column_sizes])?;
-    let count = builder.apply(Op::Size, &[data])?;
-    let ones = builder.constant(Array::vector(vec![1_i64; rank]))?;
-    let ones_or_zeros = builder.apply(Op::Min, &[&count, &ones])?;
-    let prepared = builder.apply(Op::Expand, &[&column, &ones_or_zeros])?;
-    draft.set_input(0, prepared);
+    let column = emit!(builder, Reshape(data, column_sizes))?;
+    let ones_or_zeros = emit!(builder, Min(Size(data), vec![1_i64; rank]))?;
+    draft.set_input(0, emit!(builder, Expand(column, ones_or_zeros))?);
     Ok(Outcome::Kept)
 }
 
@@ -52,7 +48,5 @@ fn slice_whole_shape(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Out
     if (start, end) == (0, None) {
         return Ok(Outcome::Kept);
     }
-    let whole = builder.apply(Op::Shape, &[draft.input(0)?])?;
-    let (start, end) = (builder.ints(&[start])?, builder.ints(&[end.unwrap_or(i64::MAX)])?);
-    Ok(builder.apply(Op::Slice, &[&whole, &start, &end])?.into())
+    Ok(emit!(builder, Slice(Shape(draft.input(0)?), [start], [end.unwrap_or(i64::MAX)]))?.into())
 }
