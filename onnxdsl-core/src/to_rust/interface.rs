@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::MARK;
 use super::layout::{Page, flat};
 use super::literals::rust_type;
-use super::names::{first_free, identifier, is_identifier};
+use super::names::{Pool, identifier, is_identifier};
 use super::syntax::{Expr, array, call, named, text, tuple};
 use crate::ir::{Graph, ValueInfo};
 use crate::{Context, Dim, Name, Result, Type, ensure};
@@ -28,14 +28,14 @@ impl SizeNames {
         let shapes =
             || graph.required_inputs().chain(&graph.outputs).map(|it| tensor_in(&it.ty).shape());
         let names = || shapes().filter_map(|shape| shape.dims()).flatten().filter_map(Dim::name);
-        let mut taken: FxHashSet<String> = names().map(Name::to_string).collect();
+        let mut pool = Pool::without(names().map(Name::as_str));
         let mut identifiers = FxHashMap::default();
         for name in names() {
             identifiers.entry(name.clone()).or_insert_with(|| {
                 if is_identifier(name) {
                     return name.to_string();
                 }
-                first_free(&identifier(name, "size"), |candidate| !taken.insert(candidate.into()))
+                pool.lend(&identifier(name, "size"))
             });
         }
         Self(identifiers)
@@ -51,7 +51,7 @@ impl SizeNames {
     }
 }
 
-fn tensor_in(ty: &Type) -> &Type {
+pub(super) fn tensor_in(ty: &Type) -> &Type {
     if let Type::Optional(item) = ty { item } else { ty }
 }
 
@@ -74,12 +74,10 @@ impl Interface {
             "main" | "main_graph" | "torch_jit" | "torch-jit-export" | "tf2onnx" => "model".into(),
             name => identifier(name, "model"),
         };
-        let (size_names, mut taken) = (SizeNames::of(graph), FxHashSet::default());
-        taken.insert(function.clone());
+        let (size_names, mut pool) = (SizeNames::of(graph), Pool::without([&*function]));
         let (mut parameters, mut declarations) = (Vec::new(), Vec::new());
         for (position, ValueInfo { name, ty, .. }) in graph.required_inputs().enumerate() {
-            let parameter =
-                first_free(&identifier(name, "input"), |name| !taken.insert(name.into()));
+            let parameter = pool.lend(&identifier(name, "input"));
             let mut parts = Vec::new();
             if parameter != *name {
                 parts.push(text(format!("#[input(name = {name:?})] ")));

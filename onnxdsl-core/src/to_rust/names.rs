@@ -126,17 +126,7 @@ fn last_words(words: &str) -> String {
     starts.map(|start| &words[start..]).find(suits).unwrap_or_default().into()
 }
 
-/// `name`, or else the first of `name_2`, `name_3`, .. that is free.
-pub(super) fn first_free(name: &str, mut is_taken: impl FnMut(&str) -> bool) -> String {
-    let (mut candidate, mut number) = (name.to_owned(), 1);
-    while is_taken(&candidate) {
-        number += 1;
-        candidate = format!("{}_{number}", name.trim_end_matches('_'));
-    }
-    candidate
-}
-
-/// Lends out names as [`first_free`] chooses them, without trying every number each time.
+/// Lends `name` or the first free of `name_2`, `name_3`, .., without trying every number each time.
 #[derive(Default)]
 pub(super) struct Pool {
     lent: FxHashSet<String>,
@@ -145,6 +135,10 @@ pub(super) struct Pool {
 }
 
 impl Pool {
+    pub(super) fn without<'a>(taken: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { lent: taken.into_iter().map(String::from).collect(), ..Self::default() }
+    }
+
     pub(super) fn lend(&mut self, name: &str) -> String {
         let (mut candidate, stem) = (name.to_owned(), name.trim_end_matches('_'));
         while !self.lent.insert(candidate.clone()) {
@@ -176,6 +170,15 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
+
+    fn first_free(name: &str, mut is_taken: impl FnMut(&str) -> bool) -> String {
+        let (mut candidate, mut number) = (name.to_owned(), 1);
+        while is_taken(&candidate) {
+            number += 1;
+            candidate = format!("{}_{number}", name.trim_end_matches('_'));
+        }
+        candidate
+    }
 
     proptest! {
         #![proptest_config(Config {
