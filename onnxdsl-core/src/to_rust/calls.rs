@@ -71,7 +71,7 @@ impl Translator<'_> {
         let signature = Signature::of(step.op.newest());
         let schema = signature.schema;
         ensure!(!schema.outputs.iter().any(is_variadic), "a script cannot write this {}", step.op);
-        let mut arguments = self.inputs(step, &signature)?;
+        let mut arguments = self.inputs(step, &signature);
         let is_type = |name: &str| !signature.chosen.is_empty() && TYPE_ATTRIBUTES.contains(&name);
         for attribute in step.attributes().filter(|attribute| !is_type(&attribute.name)) {
             arguments.push(named(&in_op(&attribute.name), self.attribute(attribute)?));
@@ -111,7 +111,7 @@ impl Translator<'_> {
     }
 
     /// The required inputs, then the optional ones by name.
-    fn inputs(&mut self, step: &Step<'_>, signature: &Signature) -> Result<Vec<Expr>> {
+    fn inputs(&mut self, step: &Step<'_>, signature: &Signature) -> Vec<Expr> {
         let schema = signature.schema;
         let given = || {
             let inputs = step.inputs.iter().enumerate();
@@ -140,10 +140,10 @@ impl Translator<'_> {
                 self.computed_sizes(id).filter(|_| takes_host && input.arity == Arity::Single);
             let argument = match (short, sizes) {
                 // So many stay an array, whose items have one Rust type.
-                _ if is_long && is_variadic(input) => self.tensor(id, Usage::Owned)?,
+                _ if is_long && is_variadic(input) => self.tensor(id, Usage::Owned),
                 (Some(short), _) => short,
-                (_, Some(sizes)) => array(self.scalars(&sizes, Usage::Plain)?),
-                _ => self.tensor(id, Usage::Plain)?,
+                (_, Some(sizes)) => array(self.scalars(&sizes, Usage::Plain)),
+                _ => self.tensor(id, Usage::Plain),
             };
             match input.arity {
                 Arity::Single => positional.push(argument),
@@ -153,14 +153,14 @@ impl Translator<'_> {
         }
         positional.extend((!listed.is_empty()).then(|| array(listed)));
         positional.extend(by_name);
-        Ok(positional)
+        positional
     }
 
     pub(super) fn attribute(&mut self, attribute: &Attribute) -> Result<Expr> {
         match &attribute.value {
             AttributeValue::Tensor(stored) => {
                 let id = self.constant(&attribute.name, stored.array.clone());
-                self.tensor(id, Usage::Lent)
+                Ok(self.tensor(id, Usage::Lent))
             }
             other => {
                 literals::attribute(other).context(|| format!("attribute `{}`", attribute.name))
@@ -181,11 +181,10 @@ impl Translator<'_> {
             let setter = format!("{:?}", attribute.value.kind()).to_lowercase();
             operator = operator.method(setter, [quoted(&attribute.name), value]);
         }
-        let arguments = inputs.iter().map(|input| match *input {
+        let arguments = syntax::tuple(inputs.iter().map(|input| match *input {
             Some(id) => self.tensor(id, Usage::Lent),
-            None => Ok(text("Optional::<Tensor<f32>>::none()")),
-        });
-        let arguments = syntax::tuple(arguments.collect::<Result<Vec<_>>>()?);
+            None => text("Optional::<Tensor<f32>>::none()"),
+        }));
         let results = self.results(node);
         let types = results.iter().map(|&id| {
             let value = &self.values[id];
@@ -196,7 +195,7 @@ impl Translator<'_> {
             }
         });
         let ty = Some(syntax::tuple(types.collect::<Result<Vec<_>>>()?));
-        let pattern = syntax::tuple(results.iter().copied().map(syntax::declared));
+        let pattern = syntax::pattern(&results);
         self.write(
             Some(Binding { pattern, kind: LetKind::Temporary, ty }),
             operator.method("call", [arguments]),

@@ -5,7 +5,7 @@ use super::names::weight_hint;
 use super::syntax::{Binding, Expr, Id, LetKind, Statement, Usage, declared, text};
 use super::translator::Translator;
 use crate::file::safetensors;
-use crate::{Array, Name, Result};
+use crate::{Array, Name};
 
 /// A constant with this many elements is written out at each use.
 const MAX_REPEATED: usize = 4;
@@ -14,7 +14,7 @@ const MAX_LITERAL: usize = 16;
 
 impl Translator<'_> {
     /// The value as an expression of its own Rust type.
-    pub(super) fn tensor(&mut self, id: Id, usage: Usage) -> Result<Expr> {
+    pub(super) fn tensor(&mut self, id: Id, usage: Usage) -> Expr {
         let value = &self.values[id];
         if let Some(constant) = value.constant.clone().filter(|_| value.lacks_variable) {
             if constant.len() <= MAX_REPEATED && usage != Usage::Referenced {
@@ -22,14 +22,14 @@ impl Translator<'_> {
             }
             let (value, kind) = match self.weight(id, &constant) {
                 Some(read) => (read, LetKind::Lasting),
-                None => (literals::tensor(&constant)?, LetKind::Temporary),
+                None => (literals::tensor(&constant), LetKind::Temporary),
             };
             // Outside every branch and closure, so that all of them see it, and `?` works.
             let binding = Some(Binding::new(declared(id), kind));
             self.blocks[0].push(Statement { binding, value });
             self.values[id].lacks_variable = false;
         }
-        Ok(Expr::Variable(id, usage))
+        Expr::Variable(id, usage)
     }
 
     /// A small constant as host numbers, for a place that already has their element type.
@@ -40,11 +40,9 @@ impl Translator<'_> {
     }
 
     /// The other operand of an operator or method: a host number if it can be.
-    pub(super) fn operand(&mut self, id: Id, usage: Usage) -> Result<Expr> {
-        match self.host(id).filter(|_| self.rank(id) == Some(0)) {
-            Some(number) => Ok(number),
-            None => self.tensor(id, usage),
-        }
+    pub(super) fn operand(&mut self, id: Id, usage: Usage) -> Expr {
+        let number = self.host(id).filter(|_| self.rank(id) == Some(0));
+        number.unwrap_or_else(|| self.tensor(id, usage))
     }
 
     /// Stores a large constant, in a wider type if the format lacks its own, and reads it back.

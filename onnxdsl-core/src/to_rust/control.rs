@@ -2,11 +2,12 @@
 
 use super::names::in_op;
 use super::syntax::{
-    Binding, Block, Expr, Id, LetKind, Statement, Usage, call, declared, named, text, tuple,
+    Binding, Block, Expr, Id, LetKind, Statement, Usage, call, declared, named, pattern, text,
+    tuple,
 };
 use super::translator::{Step, Translator};
 use crate::graph::{BlockId, ValueId};
-use crate::infer::Fact;
+use crate::infer::{Fact, ScanLayout};
 use crate::{Array, DataType, Op, Result, Shape, Type, bail, ensure, error};
 
 /// What ends a Loop.
@@ -30,10 +31,6 @@ fn plain(id: Id) -> Expr {
     Expr::Variable(id, Usage::Plain)
 }
 
-fn pattern(ids: &[Id]) -> Expr {
-    tuple(ids.iter().copied().map(declared))
-}
-
 impl<'m> Translator<'m> {
     pub(super) fn control(&mut self, step: &Step<'m>) -> Result<Vec<Id>> {
         let results = step.node.results().iter().map(|&it| self.variable_for(it, Some(step.op)));
@@ -47,11 +44,20 @@ impl<'m> Translator<'m> {
         }
     }
 
-    /// The shape rule has checked its numbers of inputs and outputs.
+    /// The shape rule has checked its numbers of outputs, and of inputs that have no default.
     fn subgraph(&self, step: &Step<'m>, attribute: &str) -> Result<BlockId> {
         let is_valid = step.node.is_control() && !self.broken.contains(&step.id);
         let block = self.graph.subgraph(step.id, attribute).filter(|_| is_valid);
         block.ok_or_else(|| error!("its `{attribute}` is not valid"))
+    }
+
+    /// A graph as a block whose result is its outputs.
+    fn body(&mut self, body: BlockId, inputs: &[Id]) -> Result<Expr> {
+        let block = self.block(|this| {
+            let outputs = this.graph(body, inputs)?;
+            Ok(Some(this.owned(&outputs)))
+        });
+        block.map(Expr::Block)
     }
 
     /// The value that an output is a copy of, or else the output itself.
@@ -74,15 +80,15 @@ impl<'m> Translator<'m> {
         self.values[id].constant.as_ref()?.item().ok()
     }
 
-    fn is_optional(&self, id: Id) -> bool {
+    pub(super) fn is_optional(&self, id: Id) -> bool {
         matches!(self.values[id].fact.ty, Type::Optional(_))
     }
 
     /// A value for the variable `place`. ONNX lets an item stand for an optional that holds it.
-    fn value_for(&mut self, place: Id, value: Id) -> Result<Expr> {
+    fn value_for(&mut self, place: Id, value: Id) -> Expr {
         match (self.is_optional(place), self.is_optional(value)) {
             (true, false) => self.some(value),
-            (false, true) => Ok(plain(value).method("get", [])),
+            (false, true) => plain(value).method("get", []),
             _ => self.tensor(value, Usage::Owned),
         }
     }
@@ -94,15 +100,9 @@ impl<'m> Translator<'m> {
             let taken = self.subgraph(step, if holds { "then_branch" } else { "else_branch" })?;
             return self.graph(taken, &[]);
         }
-        let mut arm = |attribute| {
-            let block = self.block(|this| {
-                let outputs = this.graph(this.subgraph(step, attribute)?, &[])?;
-                this.owned(&outputs).map(Some)
-            });
-            block.map(Expr::Block)
-        };
+        let mut arm = |attribute| self.body(self.subgraph(step, attribute)?, &[]);
         let (then, otherwise) = (arm("then_branch")?, arm("else_branch")?);
-        let condition = self.tensor(condition, Usage::Plain)?;
+        let condition = self.tensor(condition, Usage::Plain);
         self.bind(pattern(&results), Expr::If([condition, then, otherwise].into()));
         Ok(results)
     }
@@ -110,9 +110,7 @@ impl<'m> Translator<'m> {
     fn repeat(&mut self, step: &Step<'m>, body: BlockId, results: &[Id]) -> Result<Vec<Id>> {
         let initial: Vec<Id> = step.inputs.iter().skip(2).flatten().copied().collect();
         let (mut inputs, carried) = (self.parameters(body), initial.len());
-        let fits =
-            inputs.len() == carried + 2 && self.graph[body].outputs().len() == results.len() + 1;
-        ensure!(fits && carried <= results.len(), "its body does not fit its inputs and outputs");
+        ensure!(inputs.len() == carried + 2, "its body does not fit its inputs and outputs");
 
         let mut variables = Vec::new();
         for (position, &first) in initial.iter().enumerate() {
@@ -121,7 +119,7 @@ impl<'m> Translator<'m> {
                 inputs[position + 2] = first;
                 continue;
             }
-            let first = self.value_for(state, first)?;
+            let first = self.value_for(state, first);
             self.bind_mutable(state, first);
             variables.push((state, position + 1));
         }
@@ -133,7 +131,7 @@ impl<'m> Translator<'m> {
         let head = match repetition {
             Repetition::Counted { trips, .. } => {
                 inputs[1] = self.constant("", Array::scalar(true));
-                let count = self.tensor(trips, Usage::Plain)?;
+                let count = self.tensor(trips, Usage::Plain);
                 let is_vector = self.rank(trips).is_some_and(|rank| rank > 0);
                 for_head(
                     counter,
@@ -150,7 +148,7 @@ impl<'m> Translator<'m> {
                 self.values[goes_on].hint = "goes_on".into();
                 let mut condition = plain(goes_on);
                 if let Some(trips) = trips {
-                    let has_trips = plain(counter).binary("<", self.operand(trips, Usage::Pinned)?);
+                    let has_trips = plain(counter).binary("<", self.operand(trips, Usage::Pinned));
                     condition = condition.binary("&&", has_trips);
                 }
                 vec![text("while "), condition]
@@ -159,14 +157,14 @@ impl<'m> Translator<'m> {
 
         let block = self.block(|this| {
             let outputs = this.graph(body, &inputs)?;
-            this.push_rows(&rows, &outputs[carried + 1..])?;
+            this.push_rows(&rows, &outputs[carried + 1..]);
             let breaks = matches!(repetition, Repetition::Counted { breaks: true, .. });
             let goes_on = this.variable("goes_on", None, Fact::default());
-            let condition = this.tensor(outputs[0], Usage::Owned)?;
+            let condition = this.tensor(outputs[0], Usage::Owned);
             this.bind(declared(goes_on), condition);
             // One assignment, since each new value is computed from the old ones.
             let values = variables.iter().map(|&(state, at)| this.value_for(state, outputs[at]));
-            let values = values.collect::<Result<Vec<_>>>()?;
+            let values = values.collect::<Vec<_>>();
             if !values.is_empty() {
                 let places = tuple(variables.iter().map(|&(state, _)| plain(state)));
                 this.write(None, places.binary("=", tuple(values)));
@@ -189,7 +187,7 @@ impl<'m> Translator<'m> {
             if is_unknown || self.is_optional(state) == self.is_optional(result) {
                 outputs.push(state);
             } else {
-                let value = self.value_for(result, state)?;
+                let value = self.value_for(result, state);
                 self.bind(declared(result), value);
                 outputs.push(result);
             }
@@ -215,7 +213,7 @@ impl<'m> Translator<'m> {
                 Ok(Repetition::Counted { trips, breaks: !stays_true })
             }
             (_, Some(first)) => {
-                let first = self.tensor(first, Usage::Owned)?;
+                let first = self.tensor(first, Usage::Owned);
                 self.bind_mutable(goes_on, first);
                 Ok(Repetition::Conditional { goes_on, trips })
             }
@@ -232,35 +230,30 @@ impl<'m> Translator<'m> {
         Ok(rows)
     }
 
-    fn push_rows(&mut self, sequences: &[Id], rows: &[Id]) -> Result<()> {
+    fn push_rows(&mut self, sequences: &[Id], rows: &[Id]) {
         for (&sequence, &row) in sequences.iter().zip(rows) {
-            let row = self.tensor(row, Usage::Lent)?;
+            let row = self.tensor(row, Usage::Lent);
             self.write(None, plain(sequence).method("push", [row]));
         }
-        Ok(())
     }
 
     fn scan(&mut self, step: &Step<'m>, body: BlockId, results: Vec<Id>) -> Result<Vec<Id>> {
         let inputs: Vec<Id> = step.inputs.iter().flatten().copied().collect();
-        let scanned = usize::try_from(step.operation().int("num_scan_inputs")?).ok();
-        let (parameters, count) = (self.parameters(body), results.len());
-        let states = (scanned.and_then(|scanned| inputs.len().checked_sub(scanned)))
-            .filter(|&states| states <= count && parameters.len() == inputs.len())
-            .ok_or_else(|| error!("its body does not fit its inputs and outputs"))?;
+        let parameters = self.parameters(body);
+        ensure!(parameters.len() == inputs.len(), "its body does not fit its inputs and outputs");
+        let states = ScanLayout::of(&step.operation(), inputs.len())?.state_count;
         let block = self.block(|this| {
             let outputs = this.graph(body, &parameters)?;
-            Ok(Some(tuple([this.owned(&outputs[..states])?, this.owned(&outputs[states..])?])))
+            Ok(Some(tuple([this.owned(&outputs[..states]), this.owned(&outputs[states..])])))
         })?;
         let (state, rows) = parameters.split_at(states);
         let head = Expr::Joined(vec![pattern(state), text(", "), pattern(rows)]);
-        let mut arguments = Vec::new();
-        for group in [&inputs[..states], &inputs[states..]] {
-            arguments.push(match *group {
-                [only] => self.tensor(only, Usage::Plain)?,
-                _ => self.owned(group)?,
-            });
-        }
-        arguments.push(Expr::Closure([head, Expr::Block(block)].into()));
+        let mut argument = |group: &[Id]| match *group {
+            [only] => self.tensor(only, Usage::Plain),
+            _ => self.owned(group),
+        };
+        let closure = Expr::Closure([head, Expr::Block(block)].into());
+        let mut arguments = vec![argument(&inputs[..states]), argument(&inputs[states..]), closure];
         for attribute in step.attributes().filter(|attribute| attribute.name.starts_with("scan_")) {
             arguments.push(named(&in_op(&attribute.name), self.attribute(attribute)?));
         }
@@ -281,11 +274,7 @@ impl<'m> Translator<'m> {
             }
         }
         if let ([(item, sequence)], [result]) = (&sequences[..], &results[..]) {
-            let block = self.block(|this| {
-                let outputs = this.graph(body, &items)?;
-                this.owned(&outputs).map(Some)
-            })?;
-            let closure = Expr::Closure([declared(*item), Expr::Block(block)].into());
+            let closure = Expr::Closure([declared(*item), self.body(body, &items)?].into());
             self.bind(declared(*result), call("op::sequence_map", [plain(*sequence), closure]));
             return Ok(results);
         }
@@ -299,7 +288,8 @@ impl<'m> Translator<'m> {
                 this.bind(declared(item), plain(sequence).index(plain(position)));
             }
             let outputs = this.graph(body, &items)?;
-            this.push_rows(&results, &outputs).map(|()| None)
+            this.push_rows(&results, &outputs);
+            Ok(None)
         })?;
         self.write(None, headed(for_head(position, plain(inputs[0]).method("len", [])), block));
         Ok(results)

@@ -3,21 +3,8 @@
 use super::literals::{self, element_type, integer, integers, is_number, rust_type};
 use super::names::in_op;
 use super::syntax::{Expr, Id, Usage, array, call, declared, text};
-use super::translator::{Outcome, Step, Translator};
+use super::translator::{Step, Translator};
 use crate::{Array, DataType, Op, Result, Type};
-
-/// `None` leaves the node to an `op::` call.
-pub(super) type Idiom<T = Expr> = Option<Result<T>>;
-
-/// `?` for the `Result` inside an [`Idiom`].
-macro_rules! written {
-    ($result:expr) => {
-        match $result {
-            Ok(value) => value,
-            Err(error) => return Some(Err(error)),
-        }
-    };
-}
 
 /// The attributes that an idiom looks at. Any other one rules it out.
 fn understood(op: Op) -> &'static [&'static str] {
@@ -42,26 +29,29 @@ fn axes(listed: &[i64]) -> Expr {
 }
 
 impl Translator<'_> {
-    pub(super) fn idiom(&mut self, step: &Step<'_>, results: &[Id]) -> Idiom<Outcome> {
-        let &result = results.first().filter(|_| step.sets_only(understood(step.op)))?;
+    /// Writes the node and gives its outputs. `None` leaves it to an `op::` call.
+    pub(super) fn idiom(&mut self, step: &Step<'_>, results: &[Id]) -> Result<Option<Vec<Id>>> {
+        let Some(&result) = results.first().filter(|_| step.sets_only(understood(step.op))) else {
+            return Ok(None);
+        };
         if let Some(same) = self.unchanged(step, result) {
-            return Some(Ok(Outcome::Values(vec![same])));
+            return Ok(Some(vec![same]));
         }
-        if step.op == Op::Split {
-            return Some(self.split(step, results)?.map(|()| Outcome::Values(results.to_vec())));
-        }
-        let value = (self.size(step, result))
-            .or_else(|| self.rust_operator(step))
-            .or_else(|| self.elementwise(step, result))
-            .or_else(|| self.reduction(step))
-            .or_else(|| self.container(step, result));
-        if let Some(value) = value {
-            return Some(value.map(Outcome::Expr));
-        }
-        match self.selection(step) {
-            Some(selection) => Some(Ok(Outcome::Selection(selection))),
-            None => Some(self.arrangement(step)?.map(Outcome::Expr)),
-        }
+        let value = match (step.op, step.input(0)) {
+            (Op::Split, _) => return Ok(self.split(step, results)),
+            (Op::SequenceEmpty, _) => Some(self.made(result, "new")?),
+            (Op::Optional, None) => Some(self.made(result, "none")?),
+            _ => (self.size(step, result))
+                .or_else(|| self.rust_operator(step))
+                .or_else(|| self.elementwise(step, result))
+                .or_else(|| self.reduction(step))
+                .or_else(|| self.container(step))
+                .or_else(|| self.index(step, result))
+                .or_else(|| self.arrangement(step)),
+        };
+        let Some(value) = value else { return Ok(None) };
+        self.bind(declared(result), value);
+        Ok(Some(results.to_vec()))
     }
 
     /// The input of a node that passes it on as it is.
@@ -78,23 +68,28 @@ impl Translator<'_> {
         is_unchanged.then_some(input)
     }
 
-    fn method(&mut self, receiver: Id, name: &str, arguments: impl Into<Vec<Expr>>) -> Idiom {
-        Some(Ok(written!(self.tensor(receiver, Usage::Plain)).method(name, arguments)))
+    fn method(
+        &mut self,
+        receiver: Id,
+        name: &str,
+        arguments: impl Into<Vec<Expr>>,
+    ) -> Option<Expr> {
+        Some(self.tensor(receiver, Usage::Plain).method(name, arguments))
     }
 
-    fn rust_operator(&mut self, step: &Step<'_>) -> Idiom {
+    fn rust_operator(&mut self, step: &Step<'_>) -> Option<Expr> {
         let (left, operation) = (step.input(0)?, step.operation());
         let dtype = self.dtype(left).filter(|&dtype| {
             is_number(dtype) || matches!(dtype, DataType::Bool | DataType::String)
         })?;
         let operator = match step.op {
-            Op::Neg => return Some(Ok(written!(self.tensor(left, Usage::Plain)).prefixed("-"))),
+            Op::Neg => return Some(self.tensor(left, Usage::Plain).prefixed("-")),
             Op::Not | Op::BitwiseNot => {
                 let only_here = self.has_one_reader(self.values[left].original);
-                return match self.made_by(left, Op::Equal).filter(|_| only_here) {
+                return Some(match self.made_by(left, Op::Equal).filter(|_| only_here) {
                     Some(equal) => self.binary("!=", equal.input(0)?, equal.input(1)?),
-                    None => Some(Ok(written!(self.tensor(left, Usage::Plain)).prefixed("!"))),
-                };
+                    None => self.tensor(left, Usage::Plain).prefixed("!"),
+                });
             }
             Op::Add => "+",
             Op::Sub => "-",
@@ -114,20 +109,20 @@ impl Translator<'_> {
             Op::GreaterOrEqual => ">=",
             _ => return None,
         };
-        self.binary(operator, left, step.input(1)?)
+        Some(self.binary(operator, left, step.input(1)?))
     }
 
-    fn binary(&mut self, operator: &'static str, left: Id, right: Id) -> Idiom {
+    fn binary(&mut self, operator: &'static str, left: Id, right: Id) -> Expr {
         let takes_number = self.dtype(left).is_some_and(is_number)
             && !matches!(operator, "&" | "|" | "^" | "<<" | ">>");
         let left = match takes_number && self.values[right].constant.is_none() {
             true => self.operand(left, Usage::Plain),
             false => self.tensor(left, Usage::Plain),
         };
-        Some(Ok(written!(left).binary(operator, written!(self.operand(right, Usage::Plain)))))
+        left.binary(operator, self.operand(right, Usage::Plain))
     }
 
-    fn elementwise(&mut self, step: &Step<'_>, result: Id) -> Idiom {
+    fn elementwise(&mut self, step: &Step<'_>, result: Id) -> Option<Expr> {
         use Op::*;
         let input = step.input(0)?;
         if let Cast | CastLike = step.op {
@@ -137,7 +132,7 @@ impl Translator<'_> {
             if is_narrow && self.dtype(input).is_none_or(DataType::is_float) {
                 return None;
             }
-            return Some(Ok(literals::cast(written!(self.tensor(input, Usage::Plain)), to)));
+            return Some(literals::cast(self.tensor(input, Usage::Plain), to));
         }
         let dtype = self.dtype(input).filter(|&dtype| is_number(dtype))?;
         let name = match step.op {
@@ -160,12 +155,12 @@ impl Translator<'_> {
         };
         let [_, Some(other)] = step.inputs[..] else { return None };
         (self.dtype(other) == Some(dtype)).then_some(())?;
-        let other = written!(self.operand(other, Usage::Lent));
+        let other = self.operand(other, Usage::Lent);
         self.method(input, name, [other])
     }
 
     /// The methods take other types through a wider one, so those stay `op::` calls.
-    fn reduction(&mut self, step: &Step<'_>) -> Idiom {
+    fn reduction(&mut self, step: &Step<'_>) -> Option<Expr> {
         let (input, operation) = (step.input(0)?, step.operation());
         let dtype = self.dtype(input).filter(|&dtype| is_number(dtype))?;
         let name = match step.op {
@@ -194,7 +189,7 @@ impl Translator<'_> {
         self.method(input, name, [listed])
     }
 
-    fn arrangement(&mut self, step: &Step<'_>) -> Idiom {
+    fn arrangement(&mut self, step: &Step<'_>) -> Option<Expr> {
         let (input, operation) = (step.input(0)?, step.operation());
         let argument = match (step.op, step.input(1)) {
             (Op::Shape, _) if self.dtype(input)?.bits().is_none_or(|bits| bits >= 8) => {
@@ -208,55 +203,54 @@ impl Translator<'_> {
             (Op::Squeeze | Op::Unsqueeze, Some(listed)) => {
                 axes(&self.ints(listed).filter(|listed| !listed.is_empty())?)
             }
-            (Op::Expand, Some(sizes)) => written!(self.sizes(sizes)),
+            (Op::Expand, Some(sizes)) => self.sizes(sizes),
             (Op::Reshape, Some(sizes))
                 if operation.flag("allowzero") || self.copies_no_size(input, sizes) =>
             {
-                written!(self.sizes(sizes))
+                self.sizes(sizes)
             }
             _ => return None,
         };
         self.method(input, &in_op(step.op.name()), [argument])
     }
 
-    fn filled(&mut self, sizes: Id, value: Option<&Array>) -> Idiom {
+    fn filled(&mut self, sizes: Id, value: Option<&Array>) -> Option<Expr> {
         let value = value.cloned().unwrap_or_else(|| Array::scalar(0.0_f32));
         let (dtype, ty) = (value.dtype(), element_type(value.dtype()));
         (value.len() == 1 && literals::carrier(dtype) == dtype).then_some(())?;
-        let sizes = written!(self.sizes(sizes));
-        Some(Ok(match value.to_f64s().ok()?[0] {
+        let sizes = self.sizes(sizes);
+        Some(match value.to_f64s().ok()?[0] {
             number if number.to_bits() == 0 => call(format!("Tensor::<{ty}>::zeros"), [sizes]),
             1.0 => call(format!("Tensor::<{ty}>::ones"), [sizes]),
             _ => {
-                let element = written!(literals::elements(&value)).pop()?;
+                let element = literals::elements(&value).ok()?.pop()?;
                 call(format!("Tensor::<{ty}>::full"), [sizes, element])
             }
-        }))
+        })
     }
 
-    fn split(&mut self, step: &Step<'_>, results: &[Id]) -> Idiom<()> {
+    fn split(&mut self, step: &Step<'_>, results: &[Id]) -> Option<Vec<Id>> {
         let (input, axis) = (step.input(0)?, integer(step.operation().optional_int("axis")?));
-        let parts = written!(match step.input(1) {
+        let parts = match step.input(1) {
             Some(sizes) => {
-                let sizes = written!(self.sizes(sizes));
+                let sizes = self.sizes(sizes);
                 self.method(input, "split_sizes", [sizes, axis])?
             }
             None => self.method(input, "split", [axis])?,
-        });
+        };
         let names = results.iter().copied().map(declared).chain(std::iter::repeat(text("_")));
         self.bind(array(names.take(step.node.results().len())), parts);
-        Some(Ok(()))
+        Some(results.to_vec())
     }
 
-    fn container(&mut self, step: &Step<'_>, result: Id) -> Idiom {
+    fn container(&mut self, step: &Step<'_>) -> Option<Expr> {
         let operation = step.operation();
-        let is_optional = |id: Id| matches!(self.values[id].fact.ty, Type::Optional(_));
         match (step.op, step.input(0)) {
-            (Op::SequenceEmpty, _) => Some(self.made(result, "new")),
-            (Op::Optional, None) => Some(self.made(result, "none")),
             (Op::Optional, Some(item)) => Some(self.some(item)),
             (Op::OptionalGetElement, Some(optional)) => self.method(optional, "get", []),
-            (Op::OptionalHasElement, Some(id)) if is_optional(id) => self.method(id, "is_some", []),
+            (Op::OptionalHasElement, Some(id)) if self.is_optional(id) => {
+                self.method(id, "is_some", [])
+            }
             (Op::OptionalHasElement, item) => {
                 Some(literals::tensor(&Array::scalar(item.is_some())))
             }
@@ -264,10 +258,10 @@ impl Translator<'_> {
             (Op::SequenceAt, Some(items)) => {
                 let given = step.input(1)?;
                 let position = match self.dtype(given)? {
-                    DataType::I64 => written!(self.operand(given, Usage::Plain)),
-                    _ => literals::cast(written!(self.tensor(given, Usage::Plain)), DataType::I64),
+                    DataType::I64 => self.operand(given, Usage::Plain),
+                    _ => literals::cast(self.tensor(given, Usage::Plain), DataType::I64),
                 };
-                Some(Ok(written!(self.tensor(items, Usage::Plain)).index(position)))
+                Some(self.tensor(items, Usage::Plain).index(position))
             }
             (Op::ConcatFromSequence, Some(items)) => {
                 let name = if operation.flag("new_axis") { "stack" } else { "concat" };
@@ -283,7 +277,7 @@ impl Translator<'_> {
         Ok(text(format!("{ty}::{constructor}()")))
     }
 
-    pub(super) fn some(&mut self, item: Id) -> Result<Expr> {
-        Ok(call("Optional::some", [self.tensor(item, Usage::Referenced)?]))
+    pub(super) fn some(&mut self, item: Id) -> Expr {
+        call("Optional::some", [self.tensor(item, Usage::Referenced)])
     }
 }

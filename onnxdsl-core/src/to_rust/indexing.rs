@@ -5,7 +5,7 @@ use super::sizes::Scalar;
 use super::syntax::{Expr, Id, Usage, text};
 use super::translator::{Step, Translator};
 use crate::array::{MAX_RANK, resolve_axis};
-use crate::{DataType, Op, Result};
+use crate::{DataType, Op};
 
 /// `base[ix![items..]]`.
 #[derive(Clone)]
@@ -60,7 +60,15 @@ fn only_position(item: Subscript) -> Option<Subscript> {
 }
 
 impl Translator<'_> {
-    pub(super) fn selection(&self, step: &Step<'_>) -> Option<Selection> {
+    /// The node as an index, which the only reader of `result` may extend.
+    pub(super) fn index(&mut self, step: &Step<'_>, result: Id) -> Option<Expr> {
+        let selection = self.selection(step)?;
+        let indexed = self.indexed(&selection);
+        self.values[result].selection = Some(selection);
+        Some(indexed)
+    }
+
+    fn selection(&self, step: &Step<'_>) -> Option<Selection> {
         let input = step.input(0)?;
         let fresh = Selection { base: input, items: Vec::new() };
         match step.op {
@@ -143,44 +151,42 @@ impl Translator<'_> {
         (!selection.items.is_empty()).then_some(selection)
     }
 
-    pub(super) fn indexed(&mut self, Selection { base, items }: &Selection) -> Result<Expr> {
-        let tensor = self.tensor(*base, Usage::Plain)?;
+    fn indexed(&mut self, Selection { base, items }: &Selection) -> Expr {
+        let tensor = self.tensor(*base, Usage::Plain);
         match items[..] {
             [Subscript::Position(position)] => {
-                return Ok(tensor.index(self.scalar(position, Usage::Plain)?));
+                return tensor.index(self.scalar(position, Usage::Plain));
             }
-            [Subscript::Picks(picks)] => return Ok(tensor.index(self.picks(picks)?)),
+            [Subscript::Picks(picks)] => return tensor.index(self.picks(picks)),
             _ => {}
         }
         let whole = items.iter().take_while(|item| **item == WHOLE).count();
         let taken = items.iter().filter(|item| **item != Subscript::NewAxis).count();
         let skipped = if whole > 1 && self.rank(*base) == Some(taken) { whole } else { 0 };
         let mut written: Vec<_> = (skipped > 0).then(|| text("...")).into_iter().collect();
-        for &item in &items[skipped..] {
-            written.push(self.item(item)?);
-        }
-        Ok(tensor.index(Expr::List("ix![".into(), written, "]")))
+        written.extend(items[skipped..].iter().map(|&item| self.item(item)));
+        tensor.index(Expr::List("ix![".into(), written, "]"))
     }
 
-    fn picks(&mut self, picks: Id) -> Result<Expr> {
-        self.host(picks).map_or_else(|| self.tensor(picks, Usage::Plain), Ok)
+    fn picks(&mut self, picks: Id) -> Expr {
+        self.host(picks).unwrap_or_else(|| self.tensor(picks, Usage::Plain))
     }
 
-    fn item(&mut self, item: Subscript) -> Result<Expr> {
-        let mut part = |scalar: Option<Scalar>| -> Result<Expr> {
-            let Some(scalar) = scalar else { return Ok(text("")) };
-            Ok(Expr::Subscript(self.scalar(scalar, Usage::Plain)?.into()))
+    fn item(&mut self, item: Subscript) -> Expr {
+        let mut part = |scalar: Option<Scalar>| {
+            let Some(scalar) = scalar else { return text("") };
+            Expr::Subscript(self.scalar(scalar, Usage::Plain).into())
         };
         match item {
-            Subscript::NewAxis => Ok(text("None")),
+            Subscript::NewAxis => text("None"),
             Subscript::Position(position) => part(Some(position)),
-            Subscript::Picks(picks) => Ok(Expr::Subscript(self.picks(picks)?.into())),
+            Subscript::Picks(picks) => Expr::Subscript(self.picks(picks).into()),
             Subscript::Slice { start, stop, step } => {
-                let mut parts = vec![part(start)?, text(":"), part(stop)?];
+                let mut parts = vec![part(start), text(":"), part(stop)];
                 if step != 1 {
                     parts.extend([text(":"), Expr::Subscript(integer(step).into())]);
                 }
-                Ok(Expr::Joined(parts))
+                Expr::Joined(parts)
             }
         }
     }

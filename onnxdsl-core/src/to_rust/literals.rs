@@ -46,14 +46,10 @@ pub(super) fn carrier(dtype: DataType) -> DataType {
     }
 }
 
-fn has_same_bits(a: &Array, b: &Array) -> bool {
-    a.to_dense().dense_bytes() == b.to_dense().dense_bytes()
-}
-
 /// The array in its [`carrier`], if casting that back gives the same bits.
 pub(super) fn widened(array: &Array) -> Option<Array> {
     let wide = array.cast(carrier(array.dtype())).ok()?;
-    has_same_bits(&wide.cast(array.dtype()).ok()?, array).then_some(wide)
+    (wide.cast(array.dtype()).ok()? == *array).then_some(wide)
 }
 
 /// Defines the shortest source of a float, and whether that names its type.
@@ -182,21 +178,21 @@ pub(super) fn cast(value: Expr, to: DataType) -> Expr {
 }
 
 /// An expression that makes this tensor.
-pub(super) fn tensor(constant: &Array) -> Result<Expr> {
+pub(super) fn tensor(constant: &Array) -> Expr {
     let (dtype, dims) = (constant.dtype(), constant.dims());
     if constant.is_empty() {
         let sizes = array(dims.iter().map(|&size| integer(size as u64)));
-        return Ok(call(format!("Tensor::<{}>::zeros", element_type(dtype)), [sizes]));
+        return call(format!("Tensor::<{}>::zeros", element_type(dtype)), [sizes]);
     }
     if let Some(wide) = (carrier(dtype) != dtype).then(|| widened(constant)).flatten() {
-        return Ok(cast(tensor(&wide)?, dtype));
+        return cast(tensor(&wide), dtype);
     }
-    let mut items = elements(constant)?;
-    let Some(inner) = dims.get(1..) else { return Ok(call("Tensor::scalar", items)) };
+    let mut items = elements(constant).expect("each type is read as itself, or as its bits");
+    let Some(inner) = dims.get(1..) else { return call("Tensor::scalar", items) };
     for &size in inner.iter().rev() {
         items = items.chunks(size).map(|row| array(row.to_vec())).collect();
     }
-    Ok(Expr::List("tensor![".into(), items, "]"))
+    Expr::List("tensor![".into(), items, "]")
 }
 
 /// An attribute of numbers or text.

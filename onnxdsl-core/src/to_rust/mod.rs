@@ -17,13 +17,13 @@ mod syntax;
 mod tidy;
 mod translator;
 
-use self::interface::Interface;
+use self::interface::{Interface, tensor_in};
 use self::syntax::{Expr, call};
 use self::translator::Translator;
 use crate::file::NamedArrays;
 use crate::graph::{ROOT, WorkGraph, WorkModel};
 use crate::schema::DEFAULT_OPSET;
-use crate::{Result, Type, ensure, ir, passes};
+use crate::{Result, ensure, ir, passes};
 
 /// How every source starts. Sources on users' disks are known by it, so it cannot change.
 pub const MARK: &str = "// Written by `onnxdsl to-rust`.";
@@ -31,11 +31,9 @@ pub const MARK: &str = "// Written by `onnxdsl to-rust`.";
 /// The source of a script that computes the same, and the large constants that it reads by name.
 pub fn script(original: &ir::Model) -> Result<(String, NamedArrays)> {
     let mut model = WorkModel::import(original.clone())?;
-    model
-        .graph
-        .blocks_within(ROOT)
-        .into_iter()
-        .for_each(|block| model.graph.freeze_defaults(block));
+    for block in model.graph.blocks_within(ROOT) {
+        model.graph.freeze_defaults(block);
+    }
     passes::normalize(&mut model)?;
     let graph = &mut model.graph;
     ensure!(!graph[ROOT].outputs().is_empty(), "the model has no outputs");
@@ -50,7 +48,7 @@ pub fn script(original: &ir::Model) -> Result<(String, NamedArrays)> {
     let mut body = translator.block(|this| {
         let outputs = this.graph(ROOT, &inputs)?;
         results.extend(outputs.iter().map(|&id| this.values[id].fact.ty.clone()));
-        this.owned(&outputs).map(Some)
+        Ok(Some(this.owned(&outputs)))
     })?;
 
     let mut uses = vec![0; translator.values.len()];
@@ -84,8 +82,7 @@ pub fn script(original: &ir::Model) -> Result<(String, NamedArrays)> {
 /// idiom may rely on them.
 fn forget_shapes(graph: &mut WorkGraph) {
     graph.edit_declarations(|ty, input_of| {
-        let item = if let Type::Optional(item) = ty { item } else { ty };
-        if input_of == Some(ROOT) && item.dtype().is_some() {
+        if input_of == Some(ROOT) && tensor_in(ty).dtype().is_some() {
             ty.clone()
         } else {
             ty.without_shapes()

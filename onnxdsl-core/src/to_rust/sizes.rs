@@ -1,11 +1,10 @@
 //! Recovers `x.dim(0)` and lists of sizes from Shape, Gather, Unsqueeze and Concat.
 
-use super::idioms::Idiom;
 use super::literals::{integer, integers};
 use super::names::identifier;
 use super::syntax::{Expr, Id, Usage, array, call, tuple};
 use super::translator::{Step, Translator};
-use crate::{DataType, Op, Result};
+use crate::{DataType, Op};
 
 /// The longest tuple that is `IntoSizes`.
 const MAX_SIZES: usize = 8;
@@ -34,11 +33,11 @@ impl Translator<'_> {
     }
 
     /// One size of a tensor, or a vector that is joined from scalars.
-    pub(super) fn size(&mut self, step: &Step<'_>, result: Id) -> Idiom {
+    pub(super) fn size(&mut self, step: &Step<'_>, result: Id) -> Option<Expr> {
         if step.op == Op::Concat {
             let sizes = self.computed_sizes(result).filter(|sizes| sizes.len() > 1)?;
-            let stacked = |items| call("Tensor::<i64>::stack", [tuple(items), integer(0)]);
-            return Some(self.scalars(&sizes, Usage::Lent).map(stacked));
+            let items = tuple(self.scalars(&sizes, Usage::Lent));
+            return Some(call("Tensor::<i64>::stack", [items, integer(0)]));
         }
         let (tensor, axes) = self.picked_sizes(step, 0)?;
         let size = self.values[result].fact.only_size();
@@ -80,28 +79,26 @@ impl Translator<'_> {
         self.elements(id).filter(|sizes| (1..=MAX_SIZES).contains(&sizes.len()))
     }
 
-    pub(super) fn scalar(&mut self, scalar: Scalar, usage: Usage) -> Result<Expr> {
+    pub(super) fn scalar(&mut self, scalar: Scalar, usage: Usage) -> Expr {
         match scalar {
-            Scalar::Known(value) => Ok(integer(value)),
+            Scalar::Known(value) => integer(value),
             Scalar::Value(id) => self.tensor(id, usage),
-            Scalar::Size(id, axis) => {
-                Ok(self.tensor(id, Usage::Plain)?.method("dim", [integer(axis)]))
-            }
+            Scalar::Size(id, axis) => self.tensor(id, Usage::Plain).method("dim", [integer(axis)]),
         }
     }
 
-    pub(super) fn scalars(&mut self, scalars: &[Scalar], usage: Usage) -> Result<Vec<Expr>> {
+    pub(super) fn scalars(&mut self, scalars: &[Scalar], usage: Usage) -> Vec<Expr> {
         scalars.iter().map(|&scalar| self.scalar(scalar, usage)).collect()
     }
 
     /// An argument that is `IntoSizes`.
-    pub(super) fn sizes(&mut self, id: Id) -> Result<Expr> {
+    pub(super) fn sizes(&mut self, id: Id) -> Expr {
         if let Some(known) = self.ints(id) {
-            return Ok(if known.is_empty() { tuple([]) } else { integers(&known) });
+            return if known.is_empty() { tuple([]) } else { integers(&known) };
         }
         let Some(sizes) = self.computed_sizes(id) else { return self.tensor(id, Usage::Lent) };
-        let items = self.scalars(&sizes, Usage::Lent)?;
-        Ok(if items.len() == 1 { array(items) } else { tuple(items) })
+        let items = self.scalars(&sizes, Usage::Lent);
+        if items.len() == 1 { array(items) } else { tuple(items) }
     }
 
     /// Whether a Reshape means the same if a zero is a size, rather than a copy of the input's.

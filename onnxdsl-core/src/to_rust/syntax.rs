@@ -115,6 +115,10 @@ pub(super) fn declared(id: Id) -> Expr {
     Expr::Variable(id, Usage::Declared)
 }
 
+pub(super) fn pattern(ids: &[Id]) -> Expr {
+    tuple(ids.iter().copied().map(declared))
+}
+
 impl Expr {
     pub(super) fn method(self, name: impl AsRef<str>, arguments: impl Into<Vec<Self>>) -> Self {
         Self::Postfix(self.into(), call(format!(".{}", name.as_ref()), arguments).into())

@@ -85,20 +85,11 @@ fn is_default(op: Op, attribute: &Attribute) -> bool {
     }
 }
 
-/// What a node comes to.
-pub(super) enum Outcome {
-    /// Its outputs are these values, which already have their statements.
-    Values(Vec<Id>),
-    Expr(Expr),
-    Selection(Selection),
-}
-
 impl<'m> Translator<'m> {
     pub(super) fn new(graph: &'m WorkGraph, mistakes: &[Mistake], opsets: &'m Opsets) -> Self {
         let broken = mistakes.iter().filter(|it| it.is_broken).map(|it| it.node).collect();
         let (values, weights, blocks, ids) = Default::default();
-        let mut weight_names = names::Pool::default();
-        weight_names.lend(safetensors::METADATA);
+        let weight_names = names::Pool::without([safetensors::METADATA]);
         Self { graph, broken, values, weights, weight_names, opsets, blocks, ids }
     }
 
@@ -163,9 +154,8 @@ impl<'m> Translator<'m> {
     }
 
     /// The values as a tuple that owns them.
-    pub(super) fn owned(&mut self, ids: &[Id]) -> Result<Expr> {
-        let items = ids.iter().map(|&id| self.tensor(id, Usage::Owned));
-        Ok(syntax::tuple(items.collect::<Result<Vec<_>>>()?))
+    pub(super) fn owned(&mut self, ids: &[Id]) -> Expr {
+        syntax::tuple(ids.iter().map(|&id| self.tensor(id, Usage::Owned)))
     }
 
     /// Writes a graph into the open block, and gives its outputs.
@@ -219,17 +209,10 @@ impl<'m> Translator<'m> {
         }
         let results = self.results(node);
         results.iter().for_each(|&id| self.values[id].maker = Some(step.clone()));
-        let value = match self.idiom(&step, &results).transpose()? {
-            Some(Outcome::Values(ids)) => return Ok(ids),
-            Some(Outcome::Expr(value)) => value,
-            Some(Outcome::Selection(selection)) => {
-                self.values[results[0]].selection = Some(selection.clone());
-                self.indexed(&selection)?
-            }
-            None => return self.operator(&step, &results).map(|()| results),
-        };
-        self.bind(syntax::declared(results[0]), value);
-        Ok(results)
+        match self.idiom(&step, &results)? {
+            Some(outputs) => Ok(outputs),
+            None => self.operator(&step, &results).map(|()| results),
+        }
     }
 
     /// The value of a Constant, or of a constant that is only given another shape or integer type.
