@@ -22,38 +22,23 @@ pub(super) enum Family {
 }
 
 impl Family {
-    pub(super) const ALL: [Self; 11] = {
-        use Family::*;
-        [
-            Layer,
-            Activation,
-            Normalization,
-            Reduction,
-            Arithmetic,
-            Logic,
-            Movement,
-            Conversion,
-            Control,
-            Call,
-            Other,
-        ]
-    };
+    /// In the order of the variants. White text on each has a contrast of at least 4.5 to 1.
+    pub(super) const COLOURS: [(Self, &str); 11] = [
+        (Self::Layer, "#2b62b8"),
+        (Self::Activation, "#bf4430"),
+        (Self::Normalization, "#1f7f5c"),
+        (Self::Reduction, "#147a8f"),
+        (Self::Arithmetic, "#6b52b5"),
+        (Self::Logic, "#ad3f80"),
+        (Self::Movement, "#8a6a3b"),
+        (Self::Conversion, "#5f7a1f"),
+        (Self::Control, "#b35c00"),
+        (Self::Call, "#3d4a8f"),
+        (Self::Other, "#626c78"),
+    ];
 
-    /// White text on each of these has a contrast of at least 4.5 to 1.
     pub(super) fn colour(self) -> &'static str {
-        match self {
-            Self::Layer => "#2b62b8",
-            Self::Activation => "#bf4430",
-            Self::Normalization => "#1f7f5c",
-            Self::Reduction => "#147a8f",
-            Self::Arithmetic => "#6b52b5",
-            Self::Logic => "#ad3f80",
-            Self::Movement => "#8a6a3b",
-            Self::Conversion => "#5f7a1f",
-            Self::Control => "#b35c00",
-            Self::Call => "#3d4a8f",
-            Self::Other => "#626c78",
-        }
+        Self::COLOURS[self as usize].1
     }
 
     pub(super) fn of(op: Op) -> Self {

@@ -74,8 +74,8 @@ fn write_style(f: &mut Formatter<'_>) -> fmt::Result {
 .onnx .wire{{fill:none;stroke-width:1.25}}
 .onnx .dashed,.onnx .outer{{stroke-dasharray:4 3}}"
     )?;
-    for family in Family::ALL {
-        writeln!(f, ".onnx .{family:?}{{fill:{0};stroke:{0}}}", family.colour())?;
+    for (family, colour) in Family::COLOURS {
+        writeln!(f, ".onnx .{family:?}{{fill:{colour};stroke:{colour}}}")?;
     }
     write_theme(f, &LIGHT)?;
     writeln!(f, "@media (prefers-color-scheme:dark){{")?;
