@@ -17,7 +17,7 @@ pub use layout::{
 
 use crate::element::storage::{self, Storage};
 pub use crate::element::{SharedBytes, Word};
-use crate::{DataType, Dims, Element, Name, Result, Shape, Type, dispatch_word, ensure, error};
+use crate::{DataType, Dims, Element, Name, Result, Shape, Type, dispatch_word, ensure};
 
 /// A strided view of shared, copy-on-write storage. Cheap to clone.
 ///
@@ -229,9 +229,7 @@ impl Array {
 
     /// Like [`values`](Self::values), for code that moves elements without reading them.
     pub fn words<W: Word>(&self) -> Result<Cow<'_, [W]>> {
-        if self.dtype.word() != W::TYPE {
-            return Err(error!("{} is not stored as {}", self.dtype, W::TYPE));
-        }
+        ensure!(self.dtype.word() == W::TYPE, "{} is not stored as {}", self.dtype, W::TYPE);
         let buffer = self.storage.words::<W>();
         Ok(match self.len() {
             0 => Cow::Borrowed(&[]),

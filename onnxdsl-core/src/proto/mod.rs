@@ -18,8 +18,8 @@ mod tests;
 pub(crate) mod wire;
 mod writer;
 
-pub(crate) use decode::Source;
 pub use decode::{Memory, Origin, decode_model, decode_model_from, decode_tensor, decode_value};
+pub(crate) use decode::{Source, domain};
 pub use encode::{lay_out_external, lay_out_model, lay_out_tensor, lay_out_value};
 pub use external::{DataFile, Place};
 pub use raw::{from_raw, packed_bits, raw_size};

@@ -88,15 +88,15 @@ fn entry(bytes: &[u8]) -> Result<(String, String)> {
 }
 
 /// The standard's main domain has two names, of which the IR uses the empty one.
-fn domain(field: Field) -> Result<Name> {
-    field.name().map(|name| if name == "ai.onnx" { Name::default() } else { name })
+pub(crate) fn domain(name: &str) -> Name {
+    if name == "ai.onnx" { Name::default() } else { name.into() }
 }
 
 fn opset(bytes: &[u8]) -> Result<(Name, i64)> {
     let (mut name, mut version) = Default::default();
     for_each_field(bytes, |field| {
         match field.number {
-            operator_set_id_proto::DOMAIN => name = domain(field)?,
+            operator_set_id_proto::DOMAIN => name = domain(&field.text()?),
             operator_set_id_proto::VERSION => version = field.int()?,
             _ => {}
         }
@@ -117,7 +117,7 @@ fn function(bytes: &[u8], source: &Source) -> Result<Function> {
             ATTRIBUTE => function.attribute_names.push(source.keep(field.name()?)?),
             NODE => body.nodes.push(source.keep(node(field.bytes()?, source, 0)?)?),
             OPSET_IMPORT => function.opsets.0.push(source.keep(opset(field.bytes()?)?)?),
-            DOMAIN => function.domain = domain(field)?,
+            DOMAIN => function.domain = domain(&field.text()?),
             ATTRIBUTE_PROTO => {
                 function.attribute_defaults.0.push(source.keep(attribute::attribute(
                     field.bytes()?,
@@ -181,7 +181,7 @@ fn node(bytes: &[u8], source: &Source, depth: usize) -> Result<Node> {
                 source,
                 depth,
             )?)?),
-            DOMAIN => node.domain = domain(field)?,
+            DOMAIN => node.domain = domain(&field.text()?),
             OVERLOAD => node.overload = field.name()?,
             _ => note(&mut node.notes, field, DOC_STRING, METADATA_PROPS)?,
         }

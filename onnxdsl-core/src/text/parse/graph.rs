@@ -1,9 +1,9 @@
 //! Graphs and their nodes.
 
+use super::Parser;
 use super::tensor::Stored;
-use super::{Parser, domain};
 use crate::ir::{Graph, Node, Ports, ValueInfo};
-use crate::proto::check_graph_depth;
+use crate::proto::{check_graph_depth, domain};
 use crate::{Name, Result, Type};
 
 impl Parser<'_> {

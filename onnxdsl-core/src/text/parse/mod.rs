@@ -12,8 +12,8 @@ mod types;
 use scanner::Scanner;
 
 use crate::ir::{Function, Graph, Model, Notes, Opsets, ValueInfo};
-use crate::proto::{Memory, Origin, Source};
-use crate::{Name, Result, Type, ensure};
+use crate::proto::{Memory, Origin, Source, domain};
+use crate::{Result, Type, ensure};
 
 /// The model that `text` describes. Syntax errors give their line and column.
 pub fn parse(text: &str) -> Result<Model> {
@@ -185,11 +185,6 @@ impl Parser<'_> {
 }
 
 type ReadItem<'a, P> = dyn FnMut(&mut P) -> Result<()> + 'a;
-
-/// The standard's main domain has two names, of which the IR uses the empty one.
-fn domain(name: &str) -> Name {
-    if name == "ai.onnx" { Name::default() } else { name.into() }
-}
 
 /// In a file, a function's inputs and outputs are bare names.
 fn move_types_to_value_info(body: &mut Graph) {
