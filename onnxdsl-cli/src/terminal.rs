@@ -3,9 +3,11 @@
 //! Text from a model or a path must pass through [`Escaped`], so that it cannot steer the terminal.
 
 use std::fmt::{self, Display};
-use std::io::{BufWriter, ErrorKind, Write};
+use std::io::{ErrorKind, Write};
 use std::time::Duration;
 
+use anstream::ColorChoice;
+use anstream::adapter::strip_str;
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use onnxdsl::{Error, Result};
@@ -23,22 +25,22 @@ pub(crate) struct Escaped<'a>(pub(crate) &'a str);
 
 impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.chars().try_for_each(|c| match c {
-            '\0'..='\x1f'
-            | '\x7f'..='\u{9f}'
-            | '\u{2028}'..='\u{202e}'
-            | '\u{2066}'..='\u{2069}' => {
-                write!(f, "{}", c.escape_unicode())
-            }
-            _ => write!(f, "{c}"),
+        let rearranges_text = |c| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        self.0.chars().try_for_each(|c| match c.is_control() || rearranges_text(c) {
+            true => write!(f, "{}", c.escape_unicode()),
+            false => write!(f, "{c}"),
         })
     }
 }
 
 /// Writes to standard output. Colours are dropped unless that is a terminal and `NO_COLOR` is unset.
 pub(crate) fn print(text: impl Display) -> Result<()> {
-    let mut out = BufWriter::new(anstream::stdout().lock());
-    match write!(out, "{text}").and_then(|()| out.flush()) {
+    let (mut out, mut text) = (anstream::stdout(), text.to_string());
+    // Left to the stream, this would cost a write for each line that has a colour.
+    if out.current_choice() == ColorChoice::Never {
+        text = strip_str(&text).to_string();
+    }
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         // A reader such as `head` has seen enough.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         printed => printed.map_err(Error::from).map_err(within("cannot write to standard output")),
