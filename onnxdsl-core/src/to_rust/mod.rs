@@ -17,13 +17,13 @@ mod syntax;
 mod tidy;
 mod translator;
 
-use self::interface::Interface;
+use self::interface::{Interface, tensor_in};
 use self::syntax::{Expr, call};
 use self::translator::Translator;
 use crate::file::NamedArrays;
 use crate::graph::{ROOT, WorkGraph, WorkModel};
 use crate::schema::DEFAULT_OPSET;
-use crate::{Result, Type, ensure, ir, passes};
+use crate::{Result, ensure, ir, passes};
 
 /// How every source starts. Sources on users' disks are known by it, so it cannot change.
 pub const MARK: &str = "// Written by `onnxdsl to-rust`.";
@@ -46,7 +46,7 @@ pub fn script(original: &ir::Model) -> Result<(String, NamedArrays)> {
     let mut body = translator.block(|this| {
         let outputs = this.graph(ROOT, &inputs)?;
         results.extend(outputs.iter().map(|&id| this.values[id].fact.ty.clone()));
-        this.owned(&outputs).map(Some)
+        Ok(Some(this.owned(&outputs)))
     })?;
 
     let mut uses = vec![0; translator.values.len()];
@@ -80,8 +80,7 @@ pub fn script(original: &ir::Model) -> Result<(String, NamedArrays)> {
 /// idiom may rely on them.
 fn forget_shapes(graph: &mut WorkGraph) {
     graph.edit_declarations(|ty, input_of| {
-        let item = if let Type::Optional(item) = ty { item } else { ty };
-        if input_of == Some(ROOT) && item.dtype().is_some() {
+        if input_of == Some(ROOT) && tensor_in(ty).dtype().is_some() {
             ty.clone()
         } else {
             ty.without_shapes()
