@@ -12,7 +12,7 @@ use super::basic::gather_indices;
 use super::convert::to_i64;
 use crate::Result;
 use crate::tensor::lower::{concat, sizes, transpose, unsqueeze};
-use crate::trace::{Handle, check_same_size, emit, unless_first_trip};
+use crate::trace::{Handle, apply, check_same_size, unless_first_trip};
 
 /// An array of an index, and the first axis that it takes.
 pub(super) struct ArrayItem {
@@ -33,7 +33,7 @@ impl ArrayItem {
     /// The coordinates that this selects, along a last axis.
     fn coordinates(&self) -> Result<Handle> {
         if self.is_mask() {
-            transpose(emit!(NonZero(&self.tensor))?, [1, 0])
+            transpose(apply!(NonZero(&self.tensor))?, [1, 0])
         } else {
             unsqueeze(to_i64(self.tensor.clone())?, vec![-1])
         }
@@ -70,7 +70,7 @@ pub(super) fn gather(value: Handle, arrays: Vec<ArrayItem>, adjacent: bool) -> R
         && only.axes().count() == 1
     {
         return match only.is_mask() {
-            true => emit!(Compress(value, &only.tensor), axis = only.axis),
+            true => apply!(Compress(value, &only.tensor), axis = only.axis),
             false => crate::tensor::lower::gather(value, gather_indices(&only.tensor)?, only.axis),
         };
     }
@@ -78,12 +78,12 @@ pub(super) fn gather(value: Handle, arrays: Vec<ArrayItem>, adjacent: bool) -> R
     let coordinates = broadcast_coordinates(&arrays)?;
     let taken: Vec<i64> = arrays.iter().flat_map(ArrayItem::axes).collect();
     if taken.iter().copied().eq(0..taken.len() as i64) {
-        return emit!(GatherND(value, coordinates));
+        return apply!(GatherND(value, coordinates));
     }
     let rank = value.known_rank("the indexed tensor")?;
     let others = (0..rank).filter(|&axis| !taken.contains(&(axis as i64)));
     let leading = transpose(value, taken.iter().map(|&axis| axis as usize).chain(others))?;
-    let gathered = emit!(GatherND(leading, &coordinates))?;
+    let gathered = apply!(GatherND(leading, &coordinates))?;
     if !adjacent {
         return Ok(gathered);
     }
@@ -104,13 +104,13 @@ fn broadcast_coordinates(arrays: &[ArrayItem]) -> Result<Handle> {
         let column = if array.axes().count() == 1 {
             part.clone()
         } else {
-            emit!(Gather(part, vec![0]), axis = -1_i64)?
+            apply!(Gather(part, vec![0]), axis = -1_i64)?
         };
-        common = emit!(Add(common, column)).map_err(|_| {
+        common = apply!(Add(common, column)).map_err(|_| {
             let shapes: Vec<_> = arrays.iter().map(|array| array.tensor.ty().to_string()).collect();
             error!("the index arrays {} do not broadcast", shapes.join(", "))
         })?;
     }
-    let common = emit!(Shape(common))?;
+    let common = apply!(Shape(common))?;
     concat(parts.into_iter().map(|part| sizes::expand(part, &common)).collect::<Result<_>>()?, -1)
 }

@@ -7,7 +7,7 @@ use onnxdsl_core::{Array, DataType};
 
 use super::{Index, IndexItem, Scalar, Slice};
 use crate::tensor::lower::cast;
-use crate::trace::{Handle, emit};
+use crate::trace::{Handle, apply};
 use crate::{Bits, Integer, Result, Tensor};
 
 /// What can index a tensor: an [`Index`] from [`ix!`](crate::ix), an integer, a range, a list of
@@ -150,8 +150,8 @@ fn after(last: Scalar) -> Result<Option<Scalar>> {
         Scalar::Known(-1) => None,
         Scalar::Known(last) => Some(Scalar::Known(last.saturating_add(1))),
         Scalar::Tensor(last) => {
-            let last = emit!(Min(to_i64(*last)?, i64::MAX - 1))?;
-            let stop = emit!(Where(emit!(Equal(&last, -1))?, i64::MAX, emit!(Add(last, 1))?))?;
+            let last = apply!(Min(to_i64(*last)?, i64::MAX - 1))?;
+            let stop = apply!(Where(apply!(Equal(&last, -1))?, i64::MAX, apply!(Add(last, 1))?))?;
             Some(Scalar::of(&stop))
         }
     })
@@ -160,7 +160,7 @@ fn after(last: Scalar) -> Result<Option<Scalar>> {
 /// Positions of any integer type as `i64`. One that is too large stays out of range.
 pub(super) fn to_i64(mut positions: Handle) -> Result<Handle> {
     if positions.dtype()? == DataType::U64 {
-        positions = emit!(Min(positions, Array::scalar(i64::MAX as u64)))?;
+        positions = apply!(Min(positions, Array::scalar(i64::MAX as u64)))?;
     }
     cast(positions, DataType::I64)
 }

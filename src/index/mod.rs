@@ -17,7 +17,7 @@ pub(crate) use self::convert::{Bound, HostInteger, IntoItem, Span};
 pub use self::strided::StridedSlice;
 pub(crate) use self::write::write;
 use crate::Result;
-use crate::trace::{Handle, emit};
+use crate::trace::{Handle, apply};
 
 /// An index expression as a value. [`ix!`](crate::ix) makes one and [`Tensor::at`](crate::Tensor::at)
 /// applies it. It prints in NumPy's syntax.
@@ -61,7 +61,7 @@ pub(crate) fn read(value: &Handle, items: &[IndexItem]) -> Result<Handle> {
             advanced::are_adjacent(items),
         ),
         Some(selected) => Ok(selected),
-        None => emit!(Identity(value)),
+        None => apply!(Identity(value)),
     }
 }
 

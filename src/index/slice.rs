@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::{Scalar, Slice};
 use crate::Result;
 use crate::tensor::lower::{concat, sizes};
-use crate::trace::{Handle, emit};
+use crate::trace::{Handle, apply};
 
 const OPEN_ENDS: [i64; 2] = [i32::MAX as i64, i64::MAX];
 
@@ -104,9 +104,9 @@ impl Cuts {
             let (starts, ends) = (vector(cuts, |cut| &cut.start)?, vector(cuts, |cut| &cut.end)?);
             let axes = Handle::list(&cuts.iter().map(|cut| cut.axis).collect::<SmallVec<[_; 4]>>());
             value = if cuts.iter().all(|cut| matches!(cut.step, Known(1))) {
-                emit!(Slice(value, starts, ends, axes))?
+                apply!(Slice(value, starts, ends, axes))?
             } else {
-                emit!(Slice(value, starts, ends, axes, vector(cuts, |cut| &cut.step)?))?
+                apply!(Slice(value, starts, ends, axes, vector(cuts, |cut| &cut.step)?))?
             };
         }
         Ok(value)
@@ -121,10 +121,10 @@ fn run_time_cut(
     stop: Option<Scalar>,
     step: Scalar,
 ) -> Result<Cut> {
-    let backward = emit!(Less(step.to_handle()?, 0))?;
+    let backward = apply!(Less(step.to_handle()?, 0))?;
     let bound = |given: Option<Scalar>, if_backward: i64, if_forward: i64| match given {
         Some(given) => given.to_handle(),
-        None => emit!(Where(&backward, if_backward, if_forward)),
+        None => apply!(Where(&backward, if_backward, if_forward)),
     };
     let is_at_least = |bound: &Option<Scalar>, least: i64| match bound {
         Some(Known(value)) => *value >= least,
@@ -139,14 +139,14 @@ fn run_time_cut(
         && stop.as_ref().is_some_and(|stop| may_be_open(stop, &value.size(axis)));
     let (start, mut end) = (bound(start, -1, 0)?, bound(stop, i64::MIN, i64::MAX)?);
     if may_be_misread {
-        end = emit!(Min(end, sizes::size(value, axis)?))?;
+        end = apply!(Min(end, sizes::size(value, axis)?))?;
     }
     if !is_safe {
-        let mut too_early = emit!(Less(&start, emit!(Neg(sizes::size(value, axis)?))?))?;
+        let mut too_early = apply!(Less(&start, apply!(Neg(sizes::size(value, axis)?))?))?;
         if backward.constant().is_none() {
-            too_early = emit!(And(too_early, backward))?;
+            too_early = apply!(And(too_early, backward))?;
         }
-        end = emit!(Where(too_early, 0, end))?;
+        end = apply!(Where(too_early, 0, end))?;
     }
     Ok(Cut { axis, start: Scalar::of(&start), end: Scalar::of(&end), step })
 }

@@ -8,7 +8,7 @@ use super::convert::to_i64;
 use super::{IndexItem, first_axes, read};
 use crate::Result;
 use crate::tensor::lower::{concat, sizes, squeeze, unsqueeze};
-use crate::trace::{Handle, apply_in_place, check_same_size, emit, unless_first_trip};
+use crate::trace::{Handle, apply, apply_in_place, check_same_size, unless_first_trip};
 
 /// Sets `target[items] = value`. After a mistake, `target` is as it was.
 pub(crate) fn write(target: &mut Handle, items: &[IndexItem], value: Handle) -> Result<()> {
@@ -36,7 +36,7 @@ pub(crate) fn write(target: &mut Handle, items: &[IndexItem], value: Handle) -> 
 }
 
 fn overwrite(target: &mut Handle, value: Handle) -> Result<()> {
-    let sizes = emit!(Shape(&*target))?;
+    let sizes = apply!(Shape(&*target))?;
     let mut filled = fit(value, &sizes)?;
     // Expand also grows sizes of 1, which would change the target's shape; Reshape refuses that.
     if filled.shape().dims().is_none_or(|dims| dims.contains(&Dim::Unknown))
@@ -71,7 +71,7 @@ fn fill_masked(target: &mut Handle, axis: i64, mask: &Handle, value: Handle) -> 
     let rank = target.known_rank("the tensor that is written to")? as i64;
     let trailing = rank - axis - mask.known_rank("the mask")? as i64;
     let mask = unsqueeze(mask.clone(), (-trailing..0).collect())?;
-    *target = emit!(Where(mask, value, &*target))?;
+    *target = apply!(Where(mask, value, &*target))?;
     Ok(())
 }
 
@@ -86,14 +86,14 @@ fn write_rows(
     let mut count = Handle::from(1);
     for axis in 0..leading as i64 {
         let size = sizes::size(target, axis)?;
-        count = if axis == 0 { size } else { emit!(Mul(count, size))? };
+        count = if axis == 0 { size } else { apply!(Mul(count, size))? };
     }
-    let mut numbers = emit!(Range(0, count, 1))?;
+    let mut numbers = apply!(Range(0, count, 1))?;
     if leading != 1 {
         numbers = sizes::reshape(numbers, sizes::sizes(target, 0..leading)?)?;
     }
     let rows = read(&numbers, items)?;
-    let mut selection = vec![emit!(Shape(&rows))?];
+    let mut selection = vec![apply!(Shape(&rows))?];
     if target.rank() != Some(leading) {
         selection.push(sizes::sizes(target, leading..usize::MAX)?);
     }
@@ -113,16 +113,18 @@ fn write_rows(
         check_same_size(message, (&updates, axis), (&rows, axis))?;
     }
     let (rows, updates) =
-        (emit!(Flatten(rows), axis = picked)?, emit!(Flatten(updates), axis = picked)?);
-    let table = emit!(Flatten(&*target), axis = leading as i64)?;
+        (apply!(Flatten(rows), axis = picked)?, apply!(Flatten(updates), axis = picked)?);
+    let table = apply!(Flatten(&*target), axis = leading as i64)?;
     // onnxruntime's ScatterND races on a repeated index, while its ScatterElements keeps the order.
     let written = match may_repeat {
-        true => {
-            emit!(ScatterElements(table, sizes::expand(rows, &emit!(Shape(&updates))?)?, updates))?
-        }
-        false => emit!(ScatterND(table, rows, updates))?,
+        true => apply!(ScatterElements(
+            table,
+            sizes::expand(rows, &apply!(Shape(&updates))?)?,
+            updates
+        ))?,
+        false => apply!(ScatterND(table, rows, updates))?,
     };
-    *target = sizes::reshape(written, emit!(Shape(&*target))?)?;
+    *target = sizes::reshape(written, apply!(Shape(&*target))?)?;
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! Operators that take a value of any kind.
 
-use crate::trace::{at_caller, emit};
+use crate::trace::{apply, at_caller};
 use crate::values::{Flattened, assemble};
 use crate::{FromValues, Optional, OptionalItem, Result, Tensor};
 
@@ -8,7 +8,7 @@ use crate::{FromValues, Optional, OptionalItem, Result, Tensor};
 #[track_caller]
 pub fn identity<V: FromValues>(input: &V) -> V {
     at_caller(|| {
-        let copies = Flattened::of(input)?.into_handles().map(|handle| emit!(Identity(handle)));
+        let copies = Flattened::of(input)?.into_handles().map(|handle| apply!(Identity(handle)));
         assemble(copies.collect::<Result<_>>()?)
     })
 }

@@ -4,7 +4,7 @@ use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::{Op, attributes, ensure, error};
 
 use crate::tensor::lower::{self, sizes};
-use crate::trace::{Handle, apply, at_caller, emit};
+use crate::trace::{Handle, apply, at_caller};
 use crate::values::{Operands, assemble};
 use crate::{Axes, Element, IntoSizes, Result, Tensor};
 
@@ -21,9 +21,9 @@ impl<T: Element> Tensor<T> {
     #[track_caller]
     pub fn transpose(&self, order: impl Axes) -> Self {
         self.arranged(|value| {
-            let Some(order) = order.listed() else { return emit!(Transpose(value)) };
+            let Some(order) = order.listed() else { return apply!(Transpose(value)) };
             let resolved = order.iter().map(|&axis| Ok(resolve_axis(axis, order.len())? as i64));
-            emit!(Transpose(value), perm = resolved.collect::<Result<Vec<i64>>>()?)
+            apply!(Transpose(value), perm = resolved.collect::<Result<Vec<i64>>>()?)
         })
     }
 
@@ -45,7 +45,7 @@ impl<T: Element> Tensor<T> {
     pub fn squeeze(&self, axes: impl Axes) -> Self {
         self.arranged(|value| match axes.listed() {
             Some(axes) => lower::squeeze(value, axes),
-            None => emit!(Squeeze(value)),
+            None => apply!(Squeeze(value)),
         })
     }
 

@@ -4,7 +4,7 @@ use onnxdsl_core::Op;
 
 use crate::tensor::lower::arithmetic::sign;
 use crate::tensor::lower::reduce::pairwise;
-use crate::trace::{at_caller, emit};
+use crate::trace::{apply, at_caller};
 use crate::{Float, Number, Operand, Tensor};
 
 macro_rules! functions {
@@ -13,7 +13,7 @@ macro_rules! functions {
         #[must_use]
         #[track_caller]
         pub fn $name(&self) -> Tensor<$element> {
-            Tensor::wrap(at_caller(|| emit!($op(self.handle()))))
+            Tensor::wrap(at_caller(|| apply!($op(self.handle()))))
         }
     )+};
 }
@@ -93,13 +93,13 @@ impl<T: Float> Tensor<T> {
     #[must_use]
     #[track_caller]
     pub fn softmax(&self, axis: i64) -> Self {
-        Self::wrap(at_caller(|| emit!(Softmax(self.handle()), axis = axis)))
+        Self::wrap(at_caller(|| apply!(Softmax(self.handle()), axis = axis)))
     }
 
     /// The logarithm of [`softmax`](Self::softmax).
     #[must_use]
     #[track_caller]
     pub fn log_softmax(&self, axis: i64) -> Self {
-        Self::wrap(at_caller(|| emit!(LogSoftmax(self.handle()), axis = axis)))
+        Self::wrap(at_caller(|| apply!(LogSoftmax(self.handle()), axis = axis)))
     }
 }

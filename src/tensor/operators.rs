@@ -10,7 +10,7 @@ use crate::tensor::lower::arithmetic::{
 };
 use crate::tensor::lower::binary;
 use crate::tensor::lower::power::power;
-use crate::trace::{Handle, at_caller, emit};
+use crate::trace::{Handle, apply, at_caller};
 use crate::{Attr, Bits, Element, Integer, Number, Operand, Result, Signed, Tensor, bf16, f16};
 
 type Lowering = fn(Handle, Handle) -> Result<Handle>;
@@ -112,7 +112,7 @@ macro_rules! unary_operators {
 }
 
 unary_operators! {
-    Signed, Neg::neg => |a| emit!(Neg(a));
+    Signed, Neg::neg => |a| apply!(Neg(a));
     Bits, Not::not => not;
 }
 

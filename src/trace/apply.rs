@@ -77,8 +77,8 @@ fn data_outside_export(handle: Handle) -> Result<Value> {
     }
 }
 
-/// Applies an operator that has one output: `emit!(Gather(&data, 0), axis = 1)`.
-macro_rules! emit {
+/// Applies an operator that has one output: `apply!(Gather(&data, 0), axis = 1)`.
+macro_rules! apply_as_written {
     ($op:ident($($input:expr),*) $(, $name:ident = $value:expr)* $(,)?) => {
         $crate::trace::apply_one(
             onnxdsl_core::Op::$op,
@@ -88,4 +88,4 @@ macro_rules! emit {
     };
 }
 
-pub(crate) use emit;
+pub(crate) use apply_as_written as apply;

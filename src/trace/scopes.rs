@@ -8,7 +8,7 @@ use onnxdsl_core::{Dim, Type, bail, error};
 
 use super::flow::Region;
 use super::watch::{self, Own};
-use super::{Handle, Outputs, Trace, current_line, emit, if_active, with};
+use super::{Handle, Outputs, Trace, apply, current_line, if_active, with};
 use crate::{Error, Result};
 
 /// Names one graph of one export, across all threads.
@@ -40,7 +40,7 @@ pub(crate) enum Reached {
 pub(crate) fn true_here() -> Result<Option<Handle>> {
     match with(|trace| Ok(trace.scope().reached.clone()))? {
         Some(Reached::If(condition)) => Ok(Some(condition)),
-        Some(Reached::Unless(condition)) => emit!(Not(condition)).map(Some),
+        Some(Reached::Unless(condition)) => apply!(Not(condition)).map(Some),
         None => Ok(None),
     }
 }

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use onnxdsl_core::{Shape, Type};
 
 use super::{Flattened, assemble};
-use crate::trace::{Handle, OrRaise, Tracked, at_caller, emit};
+use crate::trace::{Handle, OrRaise, Tracked, apply, at_caller};
 use crate::{Element, FromValues, Sequence, Tensor};
 
 /// A tensor or sequence that a graph may or may not have when it runs. Rust's own `Option` is for
@@ -60,7 +60,7 @@ impl<V: OptionalItem> Optional<V> {
     /// An optional that holds `item`.
     #[track_caller]
     pub fn some(item: &V) -> Self {
-        Self::wrap(at_caller(|| emit!(Optional(Flattened::of(item)?.leaves.swap_remove(0).1))))
+        Self::wrap(at_caller(|| apply!(Optional(Flattened::of(item)?.leaves.swap_remove(0).1))))
     }
 
     /// An empty optional.
@@ -71,13 +71,13 @@ impl<V: OptionalItem> Optional<V> {
     /// Whether it holds an item, as a scalar.
     #[track_caller]
     pub fn is_some(&self) -> Tensor<bool> {
-        Tensor::wrap(at_caller(|| emit!(OptionalHasElement(self.handle()))))
+        Tensor::wrap(at_caller(|| apply!(OptionalHasElement(self.handle()))))
     }
 
     /// The item. It is a mistake if there is none.
     #[track_caller]
     pub fn get(&self) -> V {
-        at_caller(|| assemble(vec![emit!(OptionalGetElement(self.handle()))?]))
+        at_caller(|| assemble(vec![apply!(OptionalGetElement(self.handle()))?]))
     }
 
     /// The item of an optional that has data.

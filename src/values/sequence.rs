@@ -7,7 +7,7 @@ use onnxdsl_core::Op;
 
 use super::Operands;
 use crate::tensor::lower::stacking::{Join, join};
-use crate::trace::{Handle, OrRaise, Tracked, apply_in_place, at_caller, emit};
+use crate::trace::{Handle, OrRaise, Tracked, apply, apply_in_place, at_caller};
 use crate::{Element, IntoSizes, Operand, OptionalItem, Tensor};
 
 /// A list of tensors that a graph can grow, in a loop for instance. Its items may differ in shape.
@@ -93,7 +93,7 @@ impl<T: Element> Sequence<T> {
             let (item, items) = (item.into_handle()?, self.handle.get_mut());
             if items.is_empty_sequence() {
                 // This way the first item's shape is not lost.
-                *items = emit!(SequenceConstruct(item))?;
+                *items = apply!(SequenceConstruct(item))?;
                 return Ok(());
             }
             apply_in_place(items, Op::SequenceInsert, [item])
@@ -103,7 +103,7 @@ impl<T: Element> Sequence<T> {
     /// The number of items, as a scalar.
     #[track_caller]
     pub fn len(&self) -> Tensor<i64> {
-        Tensor::wrap(at_caller(|| emit!(SequenceLength(self.handle()))))
+        Tensor::wrap(at_caller(|| apply!(SequenceLength(self.handle()))))
     }
 
     /// Whether there are no items, as a scalar.
@@ -115,7 +115,7 @@ impl<T: Element> Sequence<T> {
     /// What `self[position]` is in a script. A negative position counts from the end.
     #[track_caller]
     pub fn at(&self, position: impl Operand<i64>) -> Tensor<T> {
-        Tensor::wrap(at_caller(|| emit!(SequenceAt(self.handle(), position.into_handle()?))))
+        Tensor::wrap(at_caller(|| apply!(SequenceAt(self.handle(), position.into_handle()?))))
     }
 
     /// Joins the items along a new axis. If there may be none, make the sequence with
@@ -168,10 +168,10 @@ impl<T: Element> Sequence<T> {
         change(&mut item);
         *self.handle.get_mut() = at_caller(|| {
             let position = position.into_handle()?;
-            let length = emit!(SequenceLength(self.handle()))?;
+            let length = apply!(SequenceLength(self.handle()))?;
             // An index that is out of range must fail, so it is used as it is first.
-            let shorter = emit!(SequenceErase(self.handle(), &position))?;
-            emit!(SequenceInsert(shorter, item, emit!(Mod(position, length))?))
+            let shorter = apply!(SequenceErase(self.handle(), &position))?;
+            apply!(SequenceInsert(shorter, item, apply!(Mod(position, length))?))
         });
     }
 }

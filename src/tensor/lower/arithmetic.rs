@@ -4,7 +4,7 @@ use onnxdsl_core::{DataType, Op};
 
 use super::{binary, cast};
 use crate::Result;
-use crate::trace::{Handle, emit};
+use crate::trace::{Handle, apply};
 use crate::values::{float, integer};
 
 pub(crate) fn divide(a: Handle, b: Handle) -> Result<Handle> {
@@ -12,14 +12,14 @@ pub(crate) fn divide(a: Handle, b: Handle) -> Result<Handle> {
     // onnxruntime rewrites `(1 / x) * y` as `y / x`, which is wrong for integers.
     let is_one = a.constant().is_some_and(|a| a.len() == 1 && a.to_i64s().is_ok_and(|a| a == [1]));
     if is_one && matches!(dtype, DataType::I32 | DataType::I64) {
-        return emit!(Neg(emit!(Div(emit!(Neg(a))?, b))?));
+        return apply!(Neg(apply!(Div(apply!(Neg(a))?, b))?));
     }
-    emit!(Div(a, b))
+    apply!(Div(a, b))
 }
 
 /// Floored on integers, truncated on floats.
 pub(crate) fn remainder(a: Handle, b: Handle) -> Result<Handle> {
-    if a.dtype()?.is_float() { emit!(Mod(a, b), fmod = true) } else { emit!(Mod(a, b)) }
+    if a.dtype()?.is_float() { apply!(Mod(a, b), fmod = true) } else { apply!(Mod(a, b)) }
 }
 
 /// The remainder with the dividend's sign.
@@ -29,25 +29,25 @@ pub(crate) fn truncated_remainder(a: Handle, b: Handle) -> Result<Handle> {
         return remainder(a, b);
     }
     // Before opset 28, `fmod=1` is for floats only, and onnxruntime computes it in doubles.
-    let floored = emit!(Mod(&a, &b))?;
-    let correction = emit!(Mul(rounding_differs(&floored, &a, &b)?, b))?;
-    emit!(Sub(floored, correction))
+    let floored = apply!(Mod(&a, &b))?;
+    let correction = apply!(Mul(rounding_differs(&floored, &a, &b)?, b))?;
+    apply!(Sub(floored, correction))
 }
 
 /// 1 where a floored division is below a truncated one, or else 0.
 fn rounding_differs(remainder: &Handle, a: &Handle, b: &Handle) -> Result<Handle> {
     let dtype = a.dtype()?;
     let zero = integer(dtype, 0)?;
-    let signs_differ = emit!(Xor(emit!(Less(a, &zero))?, emit!(Less(b, &zero))?))?;
-    cast(emit!(And(signs_differ, not_equal(remainder.clone(), zero)?))?, dtype)
+    let signs_differ = apply!(Xor(apply!(Less(a, &zero))?, apply!(Less(b, &zero))?))?;
+    cast(apply!(And(signs_differ, not_equal(remainder.clone(), zero)?))?, dtype)
 }
 
 pub(crate) fn floor_divide(a: Handle, b: Handle) -> Result<Handle> {
     match a.dtype()? {
-        dtype if dtype.is_unsigned() => emit!(Div(a, b)),
+        dtype if dtype.is_unsigned() => apply!(Div(a, b)),
         dtype if dtype.is_integer() => {
-            let correction = rounding_differs(&emit!(Mod(&a, &b))?, &a, &b)?;
-            emit!(Sub(emit!(Div(a, b))?, correction))
+            let correction = rounding_differs(&apply!(Mod(&a, &b))?, &a, &b)?;
+            apply!(Sub(apply!(Div(a, b))?, correction))
         }
         DataType::F16 | DataType::BF16 => through(DataType::F32, a, b, floor_divide_floats),
         _ => floor_divide_floats(a, b),
@@ -58,13 +58,13 @@ pub(crate) fn floor_divide(a: Handle, b: Handle) -> Result<Handle> {
 /// Taking the exact remainder off first leaves a quotient that is whole but for rounding.
 fn floor_divide_floats(a: Handle, b: Handle) -> Result<Handle> {
     let dtype = a.dtype()?;
-    let rest = emit!(Mod(&a, &b), fmod = true)?;
-    let truncated = emit!(Div(emit!(Sub(&a, &rest))?, &b))?;
-    let nearly_whole = emit!(Sub(truncated, rounding_differs(&rest, &a, &b)?))?;
-    let below = emit!(Floor(&nearly_whole))?;
-    let rounds_up = emit!(Greater(emit!(Sub(nearly_whole, &below))?, float(dtype, 0.5)?))?;
-    let quotient = emit!(Add(below, cast(rounds_up, dtype)?))?;
-    emit!(Where(emit!(Equal(&b, float(dtype, 0.0)?))?, emit!(Div(a, b))?, quotient))
+    let rest = apply!(Mod(&a, &b), fmod = true)?;
+    let truncated = apply!(Div(apply!(Sub(&a, &rest))?, &b))?;
+    let nearly_whole = apply!(Sub(truncated, rounding_differs(&rest, &a, &b)?))?;
+    let below = apply!(Floor(&nearly_whole))?;
+    let rounds_up = apply!(Greater(apply!(Sub(nearly_whole, &below))?, float(dtype, 0.5)?))?;
+    let quotient = apply!(Add(below, cast(rounds_up, dtype)?))?;
+    apply!(Where(apply!(Equal(&b, float(dtype, 0.0)?))?, apply!(Div(a, b))?, quotient))
 }
 
 pub(crate) fn matmul(a: Handle, b: Handle) -> Result<Handle> {
@@ -77,14 +77,14 @@ pub(crate) fn matmul(a: Handle, b: Handle) -> Result<Handle> {
         DataType::U64 if may_sum_nothing() => DataType::I64,
         _ => dtype,
     };
-    through(carrier, a, b, |a, b| emit!(MatMul(a, b)))
+    through(carrier, a, b, |a, b| apply!(MatMul(a, b)))
 }
 
 /// In `f16`, onnxruntime gives 0 for NaN.
 pub(crate) fn sign(a: Handle) -> Result<Handle> {
     match a.dtype()? {
-        DataType::F16 => cast(emit!(Sign(cast(a, DataType::F32)?))?, DataType::F16),
-        _ => emit!(Sign(a)),
+        DataType::F16 => cast(apply!(Sign(cast(a, DataType::F32)?))?, DataType::F16),
+        _ => apply!(Sign(a)),
     }
 }
 
@@ -100,7 +100,7 @@ fn through(
 }
 
 pub(crate) fn not_equal(a: Handle, b: Handle) -> Result<Handle> {
-    emit!(Not(emit!(Equal(a, b))?))
+    apply!(Not(apply!(Equal(a, b))?))
 }
 
 pub(crate) fn logical_or_bitwise(logical: Op, bitwise: Op, a: Handle, b: Handle) -> Result<Handle> {
@@ -108,9 +108,9 @@ pub(crate) fn logical_or_bitwise(logical: Op, bitwise: Op, a: Handle, b: Handle)
 }
 
 pub(crate) fn not(a: Handle) -> Result<Handle> {
-    if a.dtype()? == DataType::Bool { emit!(Not(a)) } else { emit!(BitwiseNot(a)) }
+    if a.dtype()? == DataType::Bool { apply!(Not(a)) } else { apply!(BitwiseNot(a)) }
 }
 
 pub(crate) fn shift(direction: &str, value: Handle, bits: Handle) -> Result<Handle> {
-    emit!(BitShift(value, bits), direction = direction)
+    apply!(BitShift(value, bits), direction = direction)
 }

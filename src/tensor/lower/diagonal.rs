@@ -7,7 +7,7 @@ use super::generate::{full, movable, ones, restore, zeros};
 use super::sizes::{as_vector, reshape, size, sizes};
 use super::{cast, concat, gather, transpose, unsqueeze};
 use crate::Result;
-use crate::trace::{Handle, emit};
+use crate::trace::{Handle, apply};
 
 pub(crate) const LAST_TWO: [i64; 2] = [-2, -1];
 
@@ -50,7 +50,7 @@ fn sizes_with(value: &Handle, position: usize, count: usize, size: Handle) -> Re
 
 /// Emits nothing for zero.
 fn plus(value: Handle, number: i64) -> Result<Handle> {
-    if number == 0 { Ok(value) } else { emit!(Add(value, number)) }
+    if number == 0 { Ok(value) } else { apply!(Add(value, number)) }
 }
 
 pub(crate) fn diagonal(value: Handle, axes: [i64; 2], offset: i64) -> Result<Handle> {
@@ -62,13 +62,13 @@ pub(crate) fn diagonal(value: Handle, axes: [i64; 2], offset: i64) -> Result<Han
 
     // With each matrix flattened, neighbours on a diagonal are a row and one element apart.
     let count =
-        emit!(Min(plus(rows.clone(), offset.min(0))?, plus(columns.clone(), -offset.max(0))?))?;
-    let mut picks = emit!(Mul(emit!(Range(0, count, 1))?, plus(columns.clone(), 1)?))?;
+        apply!(Min(plus(rows.clone(), offset.min(0))?, plus(columns.clone(), -offset.max(0))?))?;
+    let mut picks = apply!(Mul(apply!(Range(0, count, 1))?, plus(columns.clone(), 1)?))?;
     picks = match offset {
         0.. => plus(picks, offset)?,
-        _ => emit!(Add(picks, emit!(Mul(&columns, -offset))?))?,
+        _ => apply!(Add(picks, apply!(Mul(&columns, -offset))?))?,
     };
-    let flat_sizes = sizes_with(&value, position, 2, emit!(Mul(rows, columns))?)?;
+    let flat_sizes = sizes_with(&value, position, 2, apply!(Mul(rows, columns))?)?;
     restore(gather(reshape(value, flat_sizes)?, picks, axis)?, dtype)
 }
 
@@ -82,9 +82,9 @@ pub(crate) fn to_diagonal(value: Handle, axes: [i64; 2], offset: i64) -> Result<
     // Each cell picks its element, or a zero put before them all. Unlike Where and Mul, Gather
     // takes every type and leaves negative zeros and NaNs alone.
     let (rows, columns) = coordinates(plus(size(&value, axis)?, offset.abs())?)?;
-    let is_on_diagonal = emit!(Equal(plus(rows.clone(), offset)?, &columns))?;
+    let is_on_diagonal = apply!(Equal(plus(rows.clone(), offset)?, &columns))?;
     let element = plus(if offset < 0 { columns } else { rows }, 1)?;
-    let picks = emit!(Where(is_on_diagonal, element, 0))?;
+    let picks = apply!(Where(is_on_diagonal, element, 0))?;
     let zero = zeros(value.dtype()?, sizes_with(&value, position, 1, 1.into())?)?;
     let matrices = gather(concat(vec![zero, value], axis)?, picks, axis)?;
     restore(transpose_back(matrices, &order)?, dtype)
@@ -92,7 +92,7 @@ pub(crate) fn to_diagonal(value: Handle, axes: [i64; 2], offset: i64) -> Result<
 
 /// The row and the column of each cell of a square, as tensors that broadcast to it.
 fn coordinates(side: Handle) -> Result<(Handle, Handle)> {
-    let columns = emit!(Range(0, side, 1))?;
+    let columns = apply!(Range(0, side, 1))?;
     Ok((unsqueeze(columns.clone(), vec![1])?, columns))
 }
 
@@ -102,7 +102,7 @@ pub(crate) fn eye(dtype: DataType, side: Handle) -> Result<Handle> {
         return to_diagonal(ones(dtype, side)?, LAST_TWO, 0);
     }
     let square = zeros(DataType::F32, concat(vec![side.clone(), side], 0)?)?;
-    cast(emit!(EyeLike(square))?, dtype)
+    cast(apply!(EyeLike(square))?, dtype)
 }
 
 pub(crate) fn triangle(value: Handle, axes: [i64; 2], offset: i64, upper: bool) -> Result<Handle> {
@@ -119,11 +119,11 @@ pub(crate) fn triangle(value: Handle, axes: [i64; 2], offset: i64, upper: bool) 
 fn last_triangle(value: Handle, offset: i64, upper: bool) -> Result<Handle> {
     use DataType::{Bool, F16, F32, F64, I32, I64, U32, U64};
     let (dtype, offset) = (value.dtype()?, offset.clamp(-FAR, FAR));
-    let trilu = |value: Handle| emit!(Trilu(value, offset), upper = upper);
+    let trilu = |value: Handle| apply!(Trilu(value, offset), upper = upper);
     let carrier = match dtype {
         DataType::String => {
-            let is_kept = trilu(full(Array::scalar(true), emit!(Shape(&value))?)?)?;
-            return emit!(Where(is_kept, value, Array::zeros(dtype, &[])?));
+            let is_kept = trilu(full(Array::scalar(true), apply!(Shape(&value))?)?)?;
+            return apply!(Where(is_kept, value, Array::zeros(dtype, &[])?));
         }
         Bool | F16 | F64 | I64 => dtype,
         U32 | U64 => I64,

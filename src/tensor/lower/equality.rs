@@ -4,7 +4,7 @@ use onnxdsl_core::Op;
 
 use super::{reduce, sizes};
 use crate::Result;
-use crate::trace::{Handle, emit};
+use crate::trace::{Handle, apply};
 
 /// Whether every element is true.
 pub(crate) fn all(truths: Handle) -> Result<Handle> {
@@ -21,9 +21,9 @@ pub(crate) fn same_shape_then_values(a: Handle, b: Handle) -> Result<Vec<Handle>
         own.len() == other.len() && own.iter().zip(other).all(|(own, other)| own.is(other))
     });
     if are_proven {
-        return Ok(vec![all(emit!(Equal(a, b))?)?]);
+        return Ok(vec![all(apply!(Equal(a, b))?)?]);
     }
-    let flat = |value| emit!(Reshape(value, vec![-1]));
+    let flat = |value| apply!(Reshape(value, vec![-1]));
     let shapes = same_vectors(sizes::shape(&a)?, sizes::shape(&b)?)?;
     Ok(vec![shapes, same_vectors(flat(a)?, flat(b)?)?])
 }
@@ -32,12 +32,12 @@ pub(crate) fn same_shape_then_values(a: Handle, b: Handle) -> Result<Vec<Handle>
 pub(crate) fn differ(a: Handle, b: Handle) -> Result<Handle> {
     let mut answers = same_shape_then_values(a, b)?.into_iter();
     let first = answers.next().expect("there is one for the values");
-    emit!(Not(answers.try_fold(first, |both, next| emit!(And(both, next)))?))
+    apply!(Not(answers.try_fold(first, |both, next| apply!(And(both, next)))?))
 }
 
 fn same_vectors(a: Handle, b: Handle) -> Result<Handle> {
-    let (own, other) = (emit!(Shape(&a))?, emit!(Shape(&b))?);
-    let shared = emit!(Min(&own, &other))?;
-    let start = |vector| emit!(Slice(vector, vec![0], &shared));
-    emit!(And(all(emit!(Equal(own, other))?)?, all(emit!(Equal(start(a)?, start(b)?))?)?))
+    let (own, other) = (apply!(Shape(&a))?, apply!(Shape(&b))?);
+    let shared = apply!(Min(&own, &other))?;
+    let start = |vector| apply!(Slice(vector, vec![0], &shared));
+    apply!(And(all(apply!(Equal(own, other))?)?, all(apply!(Equal(start(a)?, start(b)?))?)?))
 }

@@ -5,7 +5,7 @@ use onnxdsl_core::{Array, DataType};
 
 use super::cast;
 use crate::Result;
-use crate::trace::{Handle, emit};
+use crate::trace::{Handle, apply};
 
 pub(crate) fn zeros(dtype: DataType, sizes: Handle) -> Result<Handle> {
     full(Array::zeros(dtype, &[])?, sizes)
@@ -24,12 +24,12 @@ pub(crate) fn ones(dtype: DataType, sizes: Handle) -> Result<Handle> {
 pub(crate) fn full(value: Array, sizes: Handle) -> Result<Handle> {
     let dtype = value.dtype();
     if dtype == DataType::String || dtype.is_complex() {
-        return emit!(Expand(value, sizes));
+        return apply!(Expand(value, sizes));
     }
     // ConstantOfShape takes bf16 only from opset 20.
     let carrier = if dtype == DataType::BF16 { DataType::F32 } else { movable(dtype) };
     let value = value.cast(carrier)?.reshaped(&[1])?;
-    restore(emit!(ConstantOfShape(sizes), value = value)?, dtype)
+    restore(apply!(ConstantOfShape(sizes), value = value)?, dtype)
 }
 
 /// A type that holds every value of `dtype`, and that onnxruntime can gather and concatenate.
@@ -44,7 +44,7 @@ pub(super) fn movable(dtype: DataType) -> DataType {
 /// Casts back from a wider type, and keeps infinities.
 pub(super) fn restore(value: Handle, dtype: DataType) -> Result<Handle> {
     match dtype {
-        DataType::F8E5M2 => emit!(Cast(value), to = dtype, saturate = false),
+        DataType::F8E5M2 => apply!(Cast(value), to = dtype, saturate = false),
         _ => cast(value, dtype),
     }
 }

@@ -19,7 +19,7 @@ use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::{Array, DataType, Op, attributes};
 
 use crate::Result;
-use crate::trace::{Handle, apply_one, emit};
+use crate::trace::{Handle, apply, apply_one};
 
 pub(crate) fn binary(op: Op, a: Handle, b: Handle) -> Result<Handle> {
     apply_one(op, &mut [Some(a), Some(b)], Attributes::NONE)
@@ -36,7 +36,7 @@ pub(crate) fn cast(value: Handle, to: DataType) -> Result<Handle> {
         (from, _) if from == to => Ok(value),
         // onnxruntime rounds to these, where it drops the fraction for every other integer.
         (from, I2 | I4 | U2 | U4) if from.is_float() => cast(cast(value, I32)?, to),
-        _ => emit!(Cast(value), to = to),
+        _ => apply!(Cast(value), to = to),
     }
 }
 
@@ -66,27 +66,27 @@ pub(crate) fn sequence(items: Vec<Handle>) -> Result<Handle> {
 /// onnxruntime's Gather copies only the first string of each block, so strings get a GatherND.
 pub(crate) fn gather(value: Handle, picks: Handle, axis: i64) -> Result<Handle> {
     if value.dtype()? != DataType::String {
-        return emit!(Gather(value, picks), axis = axis);
+        return apply!(Gather(value, picks), axis = axis);
     }
     let (rank, added) = (value.known_rank("a tensor of strings")?, picks.known_rank("the index")?);
     let axis = onnxdsl_core::array::resolve_axis(axis, rank)?;
     let leading = transpose(value, [axis].into_iter().chain(0..axis).chain(axis + 1..rank))?;
-    let gathered = emit!(GatherND(leading, unsqueeze(cast(picks, DataType::I64)?, vec![-1])?))?;
+    let gathered = apply!(GatherND(leading, unsqueeze(cast(picks, DataType::I64)?, vec![-1])?))?;
     transpose(gathered, (added..added + axis).chain(0..added).chain(added + axis..added + rank - 1))
 }
 
 /// Emits nothing if the order is unchanged.
 pub(crate) fn transpose(value: Handle, order: impl IntoIterator<Item = usize>) -> Result<Handle> {
     let order: Vec<i64> = order.into_iter().map(|axis| axis as i64).collect();
-    if order.is_sorted() { Ok(value) } else { emit!(Transpose(value), perm = order) }
+    if order.is_sorted() { Ok(value) } else { apply!(Transpose(value), perm = order) }
 }
 
 /// Emits nothing for no axes.
 pub(crate) fn unsqueeze(value: Handle, axes: Vec<i64>) -> Result<Handle> {
-    if axes.is_empty() { Ok(value) } else { emit!(Unsqueeze(value, axes)) }
+    if axes.is_empty() { Ok(value) } else { apply!(Unsqueeze(value, axes)) }
 }
 
 /// Emits nothing for no axes, where Squeeze itself would drop every axis of size 1.
 pub(crate) fn squeeze(value: Handle, axes: Vec<i64>) -> Result<Handle> {
-    if axes.is_empty() { Ok(value) } else { emit!(Squeeze(value, axes)) }
+    if axes.is_empty() { Ok(value) } else { apply!(Squeeze(value, axes)) }
 }

@@ -7,7 +7,7 @@ use onnxdsl_core::{Array, DataType, Dim, Op, Shape, Type, attributes};
 use super::arithmetic::divide;
 use super::cast;
 use super::reduce::logical;
-use crate::trace::{Handle, emit};
+use crate::trace::{Handle, apply};
 use crate::values::integer;
 use crate::{Result, trace};
 
@@ -17,7 +17,7 @@ const EXACT_IN_F64: i128 = 1 << f64::MANTISSA_DIGITS;
 pub(crate) fn power(base: Handle, exponent: Handle) -> Result<Handle> {
     let dtype = base.dtype()?;
     if dtype.is_float() {
-        return emit!(Pow(base, exponent));
+        return apply!(Pow(base, exponent));
     }
     // This checks the shapes and folds constants. Where it goes unused, the export drops it.
     let plain = through_pow(base.clone(), exponent.clone())?;
@@ -40,7 +40,7 @@ fn through_pow(base: Handle, exponent: Handle) -> Result<Handle> {
     // As `i64`, which is all that onnxruntime takes, the largest exponents would be negative.
     let is_too_large = dtype == U64 && extremes(&exponent)?[1] > i64::MAX.into();
     let exponent = if is_too_large { exponent } else { cast(exponent, carrier(dtype))? };
-    cast(emit!(Pow(cast(base, carrier(dtype))?, exponent))?, dtype)
+    cast(apply!(Pow(cast(base, carrier(dtype))?, exponent))?, dtype)
 }
 
 fn onnxruntime_is_exact(base: &Handle, exponent: &Handle) -> Result<bool> {
@@ -94,20 +94,20 @@ fn by_number(base: Handle, exponent: i128) -> Result<Handle> {
     if exponent < 0 {
         // This is -1, 0 or 1, and fails for a base of zero.
         let inverse = divide(integer(base.dtype()?, 1)?, base)?;
-        return if exponent % 2 == 0 { emit!(Abs(inverse)) } else { Ok(inverse) };
+        return if exponent % 2 == 0 { apply!(Abs(inverse)) } else { Ok(inverse) };
     }
     (0..exponent.ilog2()).rev().try_fold(base.clone(), |power, bit| {
-        let square = emit!(Mul(&power, &power))?;
-        if exponent >> bit & 1 == 1 { emit!(Mul(square, &base)) } else { Ok(square) }
+        let square = apply!(Mul(&power, &power))?;
+        if exponent >> bit & 1 == 1 { apply!(Mul(square, &base)) } else { Ok(square) }
     })
 }
 
 fn by_tensor(mut base: Handle, exponent: Handle) -> Result<Handle> {
     let one = integer(base.dtype()?, 1)?;
     if extremes(&exponent)?[0] < 0 {
-        let is_negative = emit!(Less(&exponent, integer(exponent.dtype()?, 0)?))?;
-        let inverse = emit!(Div(&one, emit!(Where(&is_negative, &base, &one))?))?;
-        base = emit!(Where(is_negative, inverse, base))?;
+        let is_negative = apply!(Less(&exponent, integer(exponent.dtype()?, 0)?))?;
+        let inverse = apply!(Div(&one, apply!(Where(&is_negative, &base, &one))?))?;
+        base = apply!(Where(is_negative, inverse, base))?;
     }
     let mut state = Squaring::start(base, exponent)?;
     let Some(rest) = values(&state.rest) else { return state.finish_in_a_loop() };
@@ -130,14 +130,14 @@ struct Squaring {
 impl Squaring {
     fn start(base: Handle, exponent: Handle) -> Result<Self> {
         let two = integer(exponent.dtype()?, 2)?;
-        let is_odd = cast(emit!(Mod(&exponent, &two))?, Bool)?;
-        let power = emit!(Where(is_odd, &base, integer(base.dtype()?, 1)?))?;
-        Ok(Self { power, square: base, rest: emit!(Div(exponent, two))? })
+        let is_odd = cast(apply!(Mod(&exponent, &two))?, Bool)?;
+        let power = apply!(Where(is_odd, &base, integer(base.dtype()?, 1)?))?;
+        Ok(Self { power, square: base, rest: apply!(Div(exponent, two))? })
     }
 
     fn step(self) -> Result<Self> {
-        let next = Self::start(emit!(Mul(&self.square, &self.square))?, self.rest)?;
-        Ok(Self { power: emit!(Mul(self.power, &next.power))?, ..next })
+        let next = Self::start(apply!(Mul(&self.square, &self.square))?, self.rest)?;
+        Ok(Self { power: apply!(Mul(self.power, &next.power))?, ..next })
     }
 
     fn finish_in_a_loop(self) -> Result<Handle> {

@@ -9,7 +9,7 @@ use onnxdsl_core::{Array, DataType, ensure};
 
 use super::cast;
 use super::rank::{Rank, may_be_single};
-use crate::trace::{Handle, emit};
+use crate::trace::{Handle, apply};
 use crate::{Result, f16, trace};
 
 /// No memory holds more elements.
@@ -31,7 +31,7 @@ pub(crate) fn range(start: Handle, end: Handle, step: Handle) -> Result<Handle> 
     };
     let range = Range { start: widened(start)?, end: widened(end)?, step: widened(step)?, carrier };
     let values = if dtype.is_integer() || range.is_a_mistake() || range.adds_up_exactly(dtype) {
-        emit!(Range(range.start, range.end, range.step))
+        apply!(Range(range.start, range.end, range.step))
     } else if range.is_worth_storing() {
         // Its steps in `f64` may be too large to fold, although the result is not.
         trace::eagerly(|| range.multiplied_out())
@@ -100,14 +100,14 @@ impl Range {
         // Going down, the sum is what turns the first product, a negative zero, into zero.
         let needs_no_sum = starts_at_zero && known(&step) > Some(0.0);
 
-        let distance = if starts_at_zero { end } else { emit!(Sub(end, &start))? };
-        let steps = if steps_by_one { distance } else { emit!(Div(distance, &step))? };
-        let mut values = emit!(Range(Array::scalar(0.0), cast(steps, F64)?, Array::scalar(1.0)))?;
+        let distance = if starts_at_zero { end } else { apply!(Sub(end, &start))? };
+        let steps = if steps_by_one { distance } else { apply!(Div(distance, &step))? };
+        let mut values = apply!(Range(Array::scalar(0.0), cast(steps, F64)?, Array::scalar(1.0)))?;
         if !steps_by_one {
-            values = emit!(Mul(values, cast(step, F64)?))?;
+            values = apply!(Mul(values, cast(step, F64)?))?;
         }
         if !needs_no_sum {
-            values = emit!(Add(values, cast(start, F64)?))?;
+            values = apply!(Add(values, cast(start, F64)?))?;
         }
         cast(values, self.carrier)
     }

@@ -4,7 +4,7 @@ use onnxdsl_core::Dim;
 
 use super::{squeeze, unsqueeze};
 use crate::Result;
-use crate::trace::{Handle, emit};
+use crate::trace::{Handle, apply};
 
 /// What `onnx.checker` and onnxruntime both accept for an input.
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ impl Rank {
         let is_single = || value.shape().element_count() == Dim::Fixed(1);
         match (self, value.rank()) {
             // Not a Reshape, which onnxruntime would merge with a Reshape that it gives sizes to.
-            (Self::List, None) => squeeze(emit!(Flatten(value), axis = 0_i64)?, vec![0]),
+            (Self::List, None) => squeeze(apply!(Flatten(value), axis = 0_i64)?, vec![0]),
             (Self::List, Some(rank @ 2..)) if is_single() => {
                 squeeze(value, (1..rank as i64).collect())
             }
@@ -34,7 +34,7 @@ impl Rank {
             (Self::List | Self::Vector, _) | (_, None | Some(0)) => Ok(value),
             (Self::ScalarOrList, Some(1)) => Ok(value),
             (Self::ScalarIfConstant, Some(1)) if value.constant().is_none() => Ok(value),
-            _ if may_be_single(&value) => emit!(Reshape(value, Vec::new())),
+            _ if may_be_single(&value) => apply!(Reshape(value, Vec::new())),
             _ => Ok(value),
         }
     }

@@ -3,7 +3,7 @@
 use onnxdsl_core::{DataType, Op, attributes, bail};
 
 use super::{binary, cast};
-use crate::trace::{Handle, apply_one, emit};
+use crate::trace::{Handle, apply, apply_one};
 use crate::{Axes, Result};
 
 /// With no axes nothing is reduced, where ONNX would reduce all.
@@ -21,7 +21,7 @@ pub(crate) fn reduce(op: Op, value: Handle, axes: &dyn Axes) -> Result<Handle> {
 /// Over no axes, each element is a vector of its own.
 pub(crate) fn euclidean(op: Op, value: Handle, axes: &dyn Axes) -> Result<Handle> {
     if axes.listed().is_some_and(|listed| listed.is_empty()) {
-        emit!(Abs(value))
+        apply!(Abs(value))
     } else {
         reduce(op, value, axes)
     }
@@ -38,7 +38,7 @@ pub(crate) fn extreme(op: Op, value: Handle, axes: &dyn Axes) -> Result<Handle> 
     let dtype = value.dtype()?;
     let reduced = reduce(op, ordered(value)?, axes)?;
     match dtype {
-        DataType::U64 => cast(emit!(Add(reduced, i64::MIN))?, dtype),
+        DataType::U64 => cast(apply!(Add(reduced, i64::MIN))?, dtype),
         _ => cast(reduced, dtype),
     }
 }
@@ -46,7 +46,7 @@ pub(crate) fn extreme(op: Op, value: Handle, axes: &dyn Axes) -> Result<Handle> 
 pub(crate) fn position_of_extreme(op: Op, value: Handle, axes: &dyn Axes) -> Result<Handle> {
     let (value, axis) = match (axes.listed().as_deref(), axes.are_kept()) {
         (Some(&[axis]), _) => (value, axis),
-        (None, false) => (emit!(Reshape(value, vec![-1]))?, 0),
+        (None, false) => (apply!(Reshape(value, vec![-1]))?, 0),
         _ => bail!("a position is along one axis, or with `..` among all elements"),
     };
     apply_one(
@@ -61,7 +61,7 @@ fn ordered(value: Handle) -> Result<Handle> {
     match value.dtype()? {
         DataType::I16 | DataType::U16 => cast(value, DataType::I32),
         DataType::U32 => cast(value, DataType::I64),
-        DataType::U64 => emit!(Add(cast(value, DataType::I64)?, i64::MIN)),
+        DataType::U64 => apply!(Add(cast(value, DataType::I64)?, i64::MIN)),
         _ => Ok(value),
     }
 }

@@ -6,7 +6,7 @@ use onnxdsl_core::{DataType, Op};
 
 use super::cast;
 use crate::Result;
-use crate::trace::{Handle, apply_one, emit};
+use crate::trace::{Handle, apply, apply_one};
 
 pub(crate) fn resize(inputs: &mut [Option<Handle>], attributes: Attributes) -> Result<Handle> {
     let operation = Operation { op: Op::Resize, attributes: &attributes, output_count: 1 };
@@ -28,5 +28,5 @@ pub(crate) fn resize(inputs: &mut [Option<Handle>], attributes: Attributes) -> R
     for axis in axes {
         sizes[axis] = resized.size(axis as i64).fixed().unwrap_or(0);
     }
-    emit!(Reshape(resized, sizes))
+    apply!(Reshape(resized, sizes))
 }

@@ -7,7 +7,7 @@ use onnxdsl_core::{Context, DataType, Dim, Op, Type, ensure, error};
 
 use super::{concat, generate};
 use crate::Result;
-use crate::trace::{self, Filling, Handle, emit};
+use crate::trace::{self, Filling, Handle, apply};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Join {
@@ -46,8 +46,8 @@ pub(crate) fn join(
 
 fn plainly(items: &Handle, how: Join, axis: i64) -> Result<Handle> {
     match how {
-        Join::Stack => emit!(ConcatFromSequence(items), axis = axis, new_axis = true),
-        Join::Concat => emit!(ConcatFromSequence(items), axis = axis),
+        Join::Stack => apply!(ConcatFromSequence(items), axis = axis, new_axis = true),
+        Join::Concat => apply!(ConcatFromSequence(items), axis = axis),
     }
 }
 
@@ -63,16 +63,16 @@ fn with_spare_item(
         let rank = sizes.size(0).fixed().ok_or_else(|| error!("the items' rank is unknown"))?;
         let mut factors = vec![1; rank as usize];
         factors[resolve_axis(axis, rank as usize)?] = 0;
-        sizes = emit!(Mul(sizes, factors))?;
+        sizes = apply!(Mul(sizes, factors))?;
     }
     let spare = generate::zeros(dtype, sizes)?;
     let padded = match items.is_empty_sequence() {
-        true => emit!(SequenceConstruct(spare))?,
-        false => emit!(SequenceInsert(items, spare))?,
+        true => apply!(SequenceConstruct(spare))?,
+        false => apply!(SequenceInsert(items, spare))?,
     };
     let joined = plainly(&padded, how, axis)?;
     match how {
-        Join::Stack => emit!(Slice(joined, vec![0], vec![-1], vec![axis])),
+        Join::Stack => apply!(Slice(joined, vec![0], vec![-1], vec![axis])),
         Join::Concat => Ok(joined),
     }
 }
@@ -98,7 +98,7 @@ fn inferred_sizes(items: &Handle, how: Join, axis: i64) -> Result<Option<Handle>
 fn named_size(size: &Dim) -> Result<Option<Handle>> {
     let is_named = size.fixed().is_none() && *size != Dim::Unknown;
     let source = if is_named { trace::value_with_size(size)? } else { None };
-    source.map(|(value, axis)| emit!(Gather(emit!(Shape(value))?, vec![axis as i64]))).transpose()
+    source.map(|(value, axis)| apply!(Gather(apply!(Shape(value))?, vec![axis as i64]))).transpose()
 }
 
 /// After no trips, runtimes give 0 for each size of a row that is not fixed. This restores those
@@ -112,7 +112,7 @@ pub(crate) fn with_row_sizes(stack: Handle) -> Result<Handle> {
         return Ok(stack);
     }
     // Straight from a Concat, onnxruntime makes a size -1, which no empty tensor can resolve.
-    let sizes = emit!(Max(concat(sizes, 0)?, emit!(Shape(&stack))?))?;
+    let sizes = apply!(Max(concat(sizes, 0)?, apply!(Shape(&stack))?))?;
     let (reshape, ty) = (Head::new(Op::Reshape, Attributes::NONE), stack.ty().into_owned());
     Ok(trace::add_node(reshape, &[Some(stack), Some(sizes)], &[], vec![ty])?.swap_remove(0))
 }

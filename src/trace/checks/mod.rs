@@ -20,7 +20,7 @@ use super::{apart, true_here, with};
 use crate::Result;
 use crate::tensor::lower::cast;
 use crate::tensor::lower::sizes::{self, size};
-use crate::trace::{Handle, emit};
+use crate::trace::{Handle, apply};
 
 /// Makes the model fail with `message` unless `holds` gives true, as a scalar.
 pub(crate) fn check(message: impl Display, holds: impl FnOnce() -> Result<Handle>) -> Result<()> {
@@ -30,7 +30,7 @@ pub(crate) fn check(message: impl Display, holds: impl FnOnce() -> Result<Handle
             Some(true) => return Ok(()),
             // A runtime would compute a constant failure while loading, and refuse the model.
             Some(false) => cast(true_here()?.ok_or_else(|| error!("{message}"))?, DataType::I64)?,
-            None => emit!(Where(holds, 0, 1))?,
+            None => apply!(Where(holds, 0, 1))?,
         };
         fail_unless_zero(index, message)
     })
@@ -45,7 +45,7 @@ pub(crate) fn check_same_size(
     if a.size(axis_of_a).is(&b.size(axis_of_b)) {
         return Ok(());
     }
-    check(message, || emit!(Equal(size(a, axis_of_a)?, size(b, axis_of_b)?)))
+    check(message, || apply!(Equal(size(a, axis_of_a)?, size(b, axis_of_b)?)))
 }
 
 /// Tools write these for any size that they do not know, so two of them need not be equal.
@@ -77,12 +77,12 @@ impl DeclaredSizes {
             format_args!("{}: input `{input}`: expected the shape {declared}", self.callee);
         if argument.rank().is_none() {
             check(message, || {
-                emit!(Equal(emit!(Size(sizes::shape(argument)?))?, dims.len() as i64))
+                apply!(Equal(apply!(Size(sizes::shape(argument)?))?, dims.len() as i64))
             })?;
         }
         for (axis, wanted) in (0..).zip(dims) {
             if let Dim::Fixed(wanted) = wanted {
-                check(message, || emit!(Equal(size(argument, axis)?, *wanted)))?;
+                check(message, || apply!(Equal(size(argument, axis)?, *wanted)))?;
             }
             let name = wanted.name().filter(|name| !PLACEHOLDER_NAMES.contains(&name.as_str()));
             match self.named.iter().find(|(earlier, ..)| name == Some(earlier)) {

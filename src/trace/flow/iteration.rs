@@ -8,7 +8,7 @@ use super::kind::{Host, Traced};
 use super::looping::Looping;
 use crate::index::{Scalar, Span};
 use crate::tensor::lower::{cast, gather, sizes};
-use crate::trace::{Handle, at_caller, emit};
+use crate::trace::{Handle, apply, at_caller};
 use crate::{Element, Integer, Result, Sequence, Tensor, trace};
 
 pub trait Items {
@@ -85,8 +85,8 @@ impl<T: Element> Countable for Sequence<T> {
 
     fn counted(&self) -> Result<(Handle, Counted<T>)> {
         let items = self.handle();
-        counted(emit!(SequenceLength(items))?, items.clone(), |items, trip| {
-            emit!(SequenceAt(items, trip)).map(Tensor::wrap)
+        counted(apply!(SequenceLength(items))?, items.clone(), |items, trip| {
+            apply!(SequenceAt(items, trip)).map(Tensor::wrap)
         })
     }
 }
@@ -97,13 +97,13 @@ impl<T: Integer> Countable for Span<T> {
     fn counted(&self) -> Result<(Handle, Counted<T>)> {
         let (start, mut trips) = (scalar(&self.start)?, scalar(&self.end)?);
         if self.inclusive {
-            trips = emit!(Add(trips, 1))?;
+            trips = apply!(Add(trips, 1))?;
         }
         if matches!(self.start, Scalar::Known(0)) {
             return counted(trips, start, |_, trip| cast(trip.clone(), T::TYPE).map(Tensor::wrap));
         }
-        counted(emit!(Sub(trips, &start))?, start, |start, trip| {
-            cast(emit!(Add(trip, start))?, T::TYPE).map(Tensor::wrap)
+        counted(apply!(Sub(trips, &start))?, start, |start, trip| {
+            cast(apply!(Add(trip, start))?, T::TYPE).map(Tensor::wrap)
         })
     }
 }
@@ -113,7 +113,7 @@ fn scalar(bound: &Scalar) -> Result<Handle> {
     match bound.rank() {
         Some(0) => Ok(bound),
         Some(_) => bail!("a range's ends are scalars, but one has the shape {}", bound.shape()),
-        None => emit!(Reshape(bound, Vec::new())),
+        None => apply!(Reshape(bound, Vec::new())),
     }
 }
 

@@ -9,7 +9,7 @@ use super::body::Returned;
 use super::probe::VariableProbe;
 use super::region::{self, end_with};
 use super::state::{FlowState, Jump, Role, Slot, Variable, View, truth};
-use crate::trace::{Handle, at_caller, emit, watch};
+use crate::trace::{Handle, apply, at_caller, watch};
 use crate::values::{Carried, serials};
 use crate::{Result, Tensor};
 
@@ -102,7 +102,7 @@ fn decide(condition: &Handle) -> Result<Decision> {
     Ok(match condition.constant() {
         Some(array) => Decision::Known(array.item()?),
         None if shape.rank() == Some(0) => Decision::AtRunTime(crate::trace::visible(condition)?),
-        None => Decision::AtRunTime(emit!(Reshape(condition, Vec::new()))?),
+        None => Decision::AtRunTime(apply!(Reshape(condition, Vec::new()))?),
     })
 }
 

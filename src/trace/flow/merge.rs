@@ -7,7 +7,7 @@ use onnxdsl_core::{Array, Context, Op, Type, Value, attributes, bail};
 
 use super::state::{FlowState, Leaves, Role, known_truth, same_structure, single, truth};
 use crate::Result;
-use crate::trace::{self, Handle, Scope, emit};
+use crate::trace::{self, Handle, Scope, apply};
 
 /// One side of an If: its nodes, and how things stand at its end.
 pub(super) struct Path {
@@ -104,7 +104,7 @@ fn without_branching(condition: &Handle, a: &Handle, b: &Handle) -> Result<Optio
     Ok(match (known_truth(a), known_truth(b)) {
         _ if a.is_same(b) => Some(a.clone()),
         (Some(true), Some(false)) => Some(condition.clone()),
-        (Some(false), Some(true)) => Some(emit!(Not(condition))?),
+        (Some(false), Some(true)) => Some(apply!(Not(condition))?),
         _ => None,
     })
 }

@@ -6,7 +6,7 @@ use std::fmt;
 use onnxdsl_core::{Array, Dim, Shape, ensure};
 
 use crate::Result;
-use crate::trace::{Handle, Serial, emit};
+use crate::trace::{Handle, Serial, apply};
 use crate::values::{Carried, Flattened, replace_handles, serials};
 
 /// A variable of the script: the macro's number for it, in source order, and its name.
@@ -96,7 +96,7 @@ impl FlowState {
         let flags = self.0.iter().filter(|(role, _)| matches!(role, Role::Flag(_)));
         let mut flags = flags.map(|(_, leaves)| leaves[0].1.clone());
         let Some(first) = flags.next() else { return Ok(None) };
-        flags.try_fold(first, |any, flag| emit!(Or(any, flag))).map(Some)
+        flags.try_fold(first, |any, flag| apply!(Or(any, flag))).map(Some)
     }
 }
 
