@@ -98,7 +98,7 @@ impl WorkGraph {
             name: own.name.clone(),
             inputs: own.parameters.iter().map(input).collect(),
             outputs: outputs.collect(),
-            nodes: self.nodes(block).map(|node| self.write_node(node)).collect(),
+            nodes: self.node_list(block).into_iter().map(|node| self.write_node(node)).collect(),
             value_info: own.declarations.iter().filter_map(declaration).collect(),
             notes: own.notes.clone(),
             ..Graph::default()

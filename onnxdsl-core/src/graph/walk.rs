@@ -38,8 +38,16 @@ impl WorkGraph {
         previous.map_or(self[block].first, |node| self[node].next)
     }
 
+    /// Whether it has never had a subgraph, which spares the search for them.
+    pub fn is_flat(&self) -> bool {
+        self.blocks.len() == 1
+    }
+
     /// `block`, then every block inside it, in the order of the file.
     pub fn blocks_within(&self, block: BlockId) -> Vec<BlockId> {
+        if self.is_flat() {
+            return vec![block];
+        }
         let (mut found, mut pending) = (Vec::new(), vec![block]);
         while let Some(block) = pending.pop() {
             found.push(block);

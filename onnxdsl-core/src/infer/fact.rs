@@ -20,7 +20,8 @@ pub struct Fact {
 enum Content {
     #[default]
     Unknown,
-    Constant(Array),
+    /// Behind a pointer, which halves the size of a fact.
+    Constant(Arc<Array>),
     /// The elements of a small integer tensor, in row-major order.
     Sizes(Arc<[Dim]>),
 }
@@ -120,7 +121,7 @@ impl From<Type> for Fact {
 
 impl From<Array> for Fact {
     fn from(array: Array) -> Self {
-        Self { ty: array.ty(), content: Content::Constant(array) }
+        Self { ty: array.ty(), content: Content::Constant(array.into()) }
     }
 }
 

@@ -14,13 +14,14 @@ const OPSET_WITH_STATELESS_LOOPS: i64 = 11;
 
 /// Drops unused nodes and constants, in subgraphs too.
 pub fn remove_dead_code(graph: &mut WorkGraph) {
-    Liveness::of(graph, false).sweep(graph, ROOT);
+    Liveness::default().sweep(graph, ROOT);
 }
 
 /// Also drops the outputs of an If, and the state and outputs of a Loop, that no result depends on.
 /// Says whether it changed anything.
 pub(super) fn remove_dead_code_and_ports(graph: &mut WorkGraph) -> bool {
-    Liveness::of(graph, true).sweep(graph, ROOT)
+    let live = if graph.is_flat() { Liveness::default() } else { Liveness::of(graph) };
+    live.sweep(graph, ROOT)
 }
 
 /// How the results of a node depend on its inputs and blocks.
@@ -56,9 +57,10 @@ fn form(graph: &WorkGraph, node: NodeId) -> Form {
     }
 }
 
+/// What the outputs depend on. Use lists cannot say that of a Loop's state, which feeds itself.
+/// An empty one leaves every node its ports.
 #[derive(Default)]
 struct Liveness {
-    prunes_ports: bool,
     values: FxHashSet<ValueId>,
     nodes: FxHashMap<NodeId, Form>,
     pending: Vec<ValueId>,
@@ -67,9 +69,9 @@ struct Liveness {
 }
 
 impl Liveness {
-    fn of(graph: &WorkGraph, prunes_ports: bool) -> Self {
+    fn of(graph: &WorkGraph) -> Self {
         let pending = graph[ROOT].output_values().collect();
-        let mut live = Self { prunes_ports, pending, ..Self::default() };
+        let mut live = Self { pending, ..Self::default() };
         while let Some(value) = live.pending.pop() {
             match graph[value].maker() {
                 _ if !live.values.insert(value) => {}
@@ -96,8 +98,7 @@ impl Liveness {
 
     /// Takes up what each result of the node needs.
     fn need_node(&mut self, graph: &WorkGraph, id: NodeId) -> Form {
-        let (node, form) =
-            (&graph[id], if self.prunes_ports { form(graph, id) } else { Form::Whole });
+        let (node, form) = (&graph[id], form(graph, id));
         let shared = if form == Form::Loop { FIRST_CARRIED_INPUT } else { node.inputs().len() };
         self.pending.extend(node.inputs()[..shared].iter().flatten());
         for block in node.blocks().iter().map(|&block| &graph[block]) {
@@ -116,27 +117,24 @@ impl Liveness {
     fn sweep(&self, graph: &mut WorkGraph, block: BlockId) -> bool {
         let mut has_changed = false;
         for node in graph.node_list(block).into_iter().rev() {
-            has_changed |= match self.nodes.get(&node) {
-                Some(&form) => self.prune(graph, node, form),
-                None => {
-                    graph.erase(node);
-                    true
-                }
-            };
+            if graph[node].results().iter().all(|&result| graph[result].uses().is_empty()) {
+                graph.erase(node);
+                has_changed = true;
+            } else if !graph[node].blocks().is_empty() {
+                has_changed |= self.prune(graph, node);
+            }
         }
         for value in graph.stored(block) {
             let is_dead =
-                !self.values.contains(&value) && graph[value].maker() == Maker::Stored(block);
+                graph[value].uses().is_empty() && graph[value].maker() == Maker::Stored(block);
             has_changed |= is_dead && graph.unstore(value).is_some();
         }
         graph.drop_stray_declarations(block);
         has_changed
     }
 
-    fn prune(&self, graph: &mut WorkGraph, node: NodeId, form: Form) -> bool {
-        if graph[node].blocks().is_empty() {
-            return false;
-        }
+    fn prune(&self, graph: &mut WorkGraph, node: NodeId) -> bool {
+        let form = self.nodes.get(&node).copied().unwrap_or(Form::Whole);
         let results = graph[node].results().iter();
         let keep: Vec<_> =
             results.map(|it| form == Form::Whole || self.values.contains(it)).collect();

@@ -34,6 +34,8 @@ pub fn script(original: &ir::Model) -> Result<(String, NamedArrays)> {
     model.graph.freeze_defaults(|_| true);
     passes::normalize(&mut model)?;
     let graph = &mut model.graph;
+    // The bodies that came out of functions can have defaults too.
+    graph.freeze_defaults(|_| true);
     ensure!(!graph[ROOT].outputs().is_empty(), "the model has no outputs");
     passes::remove_dead_code(graph);
     forget_shapes(graph);
