@@ -60,7 +60,7 @@ impl WorkGraph {
         let (use_slots, parent, previous, next) = Default::default();
         let blocks = blocks.into();
         self.nodes.push(WorkNode {
-            head,
+            head: head.into(),
             inputs,
             use_slots,
             results,
@@ -87,7 +87,7 @@ impl WorkGraph {
         self.edit_inputs(node, Inputs::clear);
         self.edit_results(node, Results::clear);
         self.detach(node);
-        self[node].head = Head::default();
+        *self[node].head = Head::default();
     }
 
     pub(super) fn erase_block(&mut self, block: BlockId) {

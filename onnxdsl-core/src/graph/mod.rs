@@ -94,7 +94,8 @@ pub type Blocks = SmallVec<[BlockId; 4]>;
 /// Dereferences to its head.
 #[derive(Clone, Debug)]
 pub struct WorkNode {
-    pub head: Head,
+    /// Apart from the wiring, so that a walk along the nodes touches less memory.
+    head: Box<Head>,
     inputs: Inputs,
     /// Where each input's use stands in its value's list, so that it can leave without a search.
     use_slots: SmallVec<[u32; 4]>,

@@ -6,7 +6,7 @@ use std::mem::take;
 
 use rustc_hash::FxHashMap;
 
-use super::{BlockId, Blocks, NodeId, Output, Place, ROOT, ValueId, WorkGraph, WorkValue};
+use super::{BlockId, Blocks, Head, NodeId, Output, Place, ROOT, ValueId, WorkGraph, WorkValue};
 use crate::{Result, Type, ensure};
 
 impl WorkGraph {
@@ -121,6 +121,6 @@ impl<'a> Copier<'a> {
         let inputs = node.inputs.iter().map(|input| input.map(|value| self.value(value))).collect();
         let blocks: Blocks = node.blocks.iter().map(|&block| self.block(block)).collect();
         let results = node.results.iter().map(|&value| self.value(value)).collect();
-        self.to.insert(Place::end_of(into), node.head.clone(), inputs, results, &blocks)
+        self.to.insert(Place::end_of(into), Head::clone(node), inputs, results, &blocks)
     }
 }

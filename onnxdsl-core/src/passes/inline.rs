@@ -7,7 +7,7 @@ use smol_str::format_smolstr;
 
 use crate::convert::{OLDEST_TARGET, check_source, convert_model, opsets_of};
 use crate::graph::{BlockId, Blocks, Builder, NodeId, ROOT, WorkGraph, WorkModel};
-use crate::graph::{WorkNode, WorkValue};
+use crate::graph::{Head, WorkNode, WorkValue};
 use crate::ir::{
     Attribute, AttributeValue, Function, FunctionIndex, MAX_GRAPH_DEPTH, Model, Opsets,
 };
@@ -16,6 +16,7 @@ use crate::{Context, Name, Result, Type, bail, ensure, error};
 
 /// A few lines of functions that call each other twice can stand for more nodes than fit in memory.
 const MAX_ADDED_NODES: usize = 1 << 20;
+const NODE_BYTES: usize = size_of::<WorkNode>() + size_of::<Head>();
 /// How deep the calls of functions may lie inside each other.
 pub const MAX_CALL_DEPTH: usize = 100;
 
@@ -64,7 +65,7 @@ pub fn inline(graph: &mut WorkGraph, functions: &[Function], opsets: &mut Opsets
         opsets,
         open_calls: Vec::new(),
         call_count: 0,
-        room: Room(MAX_ADDED_NODES * (size_of::<WorkNode>() + size_of::<WorkValue>())),
+        room: Room(MAX_ADDED_NODES * (NODE_BYTES + size_of::<WorkValue>())),
     };
     inliner.block(ROOT, 0)?;
 
@@ -238,7 +239,7 @@ impl Room {
             self.take(own * size_of::<WorkValue>() + size_of_val(graph[block].outputs()))?;
             for node in graph.nodes(block).map(|node| &graph[node]) {
                 let results = node.results().len() * size_of::<WorkValue>();
-                self.take(size_of::<WorkNode>() + size_of_val(node.inputs()) + results)?;
+                self.take(NODE_BYTES + size_of_val(node.inputs()) + results)?;
                 node.attributes.iter().try_for_each(|it| self.take_for_attribute(it))?;
             }
         }

@@ -75,7 +75,7 @@ impl Names {
 }
 
 fn next(counters: &mut FxHashMap<Name, usize>, key: &str) -> usize {
-    let counter = counters.entry(key.into()).or_default();
-    *counter += 1;
-    *counter - 1
+    let Some(last) = counters.get_mut(key) else { return *counters.entry(key.into()).or_default() };
+    *last += 1;
+    *last
 }
