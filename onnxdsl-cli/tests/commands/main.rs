@@ -4,6 +4,7 @@ mod check;
 mod convert;
 mod diff;
 mod draw;
+mod functions;
 mod optimize;
 mod other_files;
 mod released;

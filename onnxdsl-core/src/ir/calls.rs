@@ -43,8 +43,21 @@ impl<'a> FunctionIndex<'a> {
 
     /// A function that calls itself, directly or not.
     pub fn recursive(&self) -> Option<&'a Function> {
-        let calls: Vec<_> = self.all.iter().map(|function| self.callees(&function.body)).collect();
-        DepthFirst::new(&calls).finish().cycle.map(|(_, position)| &self.all[position])
+        DepthFirst::new(&self.calls()).finish().cycle.map(|(_, position)| &self.all[position])
+    }
+
+    /// How many nodes each function stands for at least, with those of the functions that it calls.
+    pub fn node_counts(&self) -> Vec<usize> {
+        let (calls, mut counts) = (self.calls(), vec![0; self.all.len()]);
+        for caller in DepthFirst::new(&calls).finish().order {
+            let called = calls[caller].iter().map(|&callee| counts[callee]);
+            counts[caller] = called.fold(self.all[caller].body.nodes.len(), usize::saturating_add);
+        }
+        counts
+    }
+
+    fn calls(&self) -> Vec<Vec<usize>> {
+        self.all.iter().map(|function| self.callees(&function.body)).collect()
     }
 }
 

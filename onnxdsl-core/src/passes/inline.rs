@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::format_smolstr;
 
 use crate::convert::{OLDEST_TARGET, check_source, convert_model, opsets_of};
@@ -60,8 +60,9 @@ pub fn inline(graph: &mut WorkGraph, functions: &[Function], opsets: &mut Opsets
     }
     let mut inliner = Inliner {
         graph,
+        node_counts: index.node_counts(),
         index,
-        bodies: vec![None; functions.len()],
+        bodies: FxHashMap::default(),
         opsets,
         open_calls: Vec::new(),
         call_count: 0,
@@ -78,8 +79,9 @@ pub fn inline(graph: &mut WorkGraph, functions: &[Function], opsets: &mut Opsets
 struct Inliner<'a> {
     graph: &'a mut WorkGraph,
     index: FunctionIndex<'a>,
-    /// Each is imported by its first call.
-    bodies: Vec<Option<WorkGraph>>,
+    node_counts: Vec<usize>,
+    /// The functions that have been called. Many are called once, so a body is kept from the second call.
+    bodies: FxHashMap<usize, Option<WorkGraph>>,
     opsets: &'a mut Opsets,
     /// The functions that are being expanded, outermost first.
     open_calls: Vec<usize>,
@@ -129,13 +131,15 @@ impl Inliner<'_> {
         ] {
             ensure!(given <= most, "{given} {what} are too many; it has {most}");
         }
-        if self.bodies[position].is_none() {
-            self.bodies[position] = Some(self.import(function)?);
-        }
+        self.room.left_after(self.node_counts[position].saturating_mul(NODE_BYTES))?;
+        let earlier = self.bodies.remove(&position);
+        let is_repeated = earlier.is_some();
+        let source = earlier.flatten().map_or_else(|| self.import(function), Ok)?;
         let place = self.graph.before(call);
         let mut builder = Builder::new(self.graph, place);
         let graph = &mut *builder.graph;
-        let body = graph.copy_in(self.bodies[position].as_ref().expect("it was imported"));
+        let body = graph.copy_in(&source);
+        self.bodies.insert(position, is_repeated.then_some(source));
         self.room.take_for_block(graph, body)?;
         graph.edit_outputs(body, |outputs| outputs.truncate(wanted));
 
@@ -227,10 +231,14 @@ fn bind_attributes(
 struct Room(usize);
 
 impl Room {
+    fn left_after(&self, bytes: usize) -> Result<usize> {
+        self.0
+            .checked_sub(bytes)
+            .ok_or_else(|| error!("inlining adds more than {MAX_ADDED_NODES} nodes"))
+    }
+
     fn take(&mut self, bytes: usize) -> Result<()> {
-        let too_many = || error!("inlining adds more than {MAX_ADDED_NODES} nodes");
-        self.0 = self.0.checked_sub(bytes).ok_or_else(too_many)?;
-        Ok(())
+        self.left_after(bytes).map(|left| self.0 = left)
     }
 
     fn take_for_block(&mut self, graph: &WorkGraph, block: BlockId) -> Result<()> {
