@@ -12,9 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from timing import best_seconds, duration
+from timing import duration
 
 SIZES = 2_000, 20_000
+ROUNDS = 9
 # Each runs in a model's folder, and must end with this status.
 COMMANDS = {
     "show model.onnx": 0,
@@ -90,13 +91,12 @@ def write_case(program: Path, text: str, folder: Path) -> Path:
 
 def cpu_seconds(program: Path, command: str, folder: Path) -> float:
     """Unlike the time on the clock, this leaves out waiting for the disk."""
-
-    def run() -> None:
-        status = subprocess.call([program, *command.split()], cwd=folder, stdout=subprocess.DEVNULL)
-        if status != COMMANDS[command]:
-            sys.exit(f"`{command}` ended with {status} on {folder.name}")
-
-    return best_seconds(run, clock=lambda: sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    status = subprocess.call([program, *command.split()], cwd=folder, stdout=subprocess.DEVNULL)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    if status != COMMANDS[command]:
+        sys.exit(f"`{command}` ended with {status} on {folder.name}")
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def time_commands(program: Path, folder: Path, names: Sequence[str] = ()) -> Times:
@@ -104,9 +104,12 @@ def time_commands(program: Path, folder: Path, names: Sequence[str] = ()) -> Tim
     commands = [command for command in COMMANDS if command.split()[0] in names] or list(COMMANDS)
     times: Times = {command: {} for command in commands}
     for kind in kinds:
-        few, many = (write_case(program, kind(size), folder / f"{kind.__name__}_{size}") for size in SIZES)
+        cases = [write_case(program, kind(size), folder / f"{kind.__name__}_{size}") for size in SIZES]
         for command, row in times.items():
-            row[kind.__name__] = cpu_seconds(program, command, few), cpu_seconds(program, command, many)
+            # The sizes take turns, so that a slow spell of the machine meets both.
+            rounds = [[cpu_seconds(program, command, case) for case in cases] for _ in range(ROUNDS)]
+            few, many = map(min, zip(*rounds, strict=True))
+            row[kind.__name__] = few, many
     return times
 
 

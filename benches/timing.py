@@ -5,11 +5,9 @@ import timeit
 from collections.abc import Callable
 
 
-def best_seconds(
-    work: str | Callable[[], object], calls: int = 1, clock: Callable[[], float] = time.perf_counter, **names: object
-) -> float:
+def best_seconds(work: str | Callable[[], object], calls: int = 1, **names: object) -> float:
     """The best of at least three rounds and one second, as in workloads.rs."""
-    timer, start = timeit.Timer(work, timer=clock, globals=names), time.perf_counter()
+    timer, start = timeit.Timer(work, globals=names), time.perf_counter()
     rounds: list[float] = []
     while len(rounds) < 3 or time.perf_counter() - start < 1:
         rounds.append(timer.timeit(calls))
