@@ -8,7 +8,7 @@
 use std::path::Path;
 use std::{env, fs};
 
-use onnxdsl_core::convert::{lowest_ir_version, to_opset};
+use onnxdsl_core::convert::{Goal, convert, lowest_ir_version};
 use onnxdsl_core::ir::{Initializer, Model};
 use onnxdsl_core::{Result, bail, error, file, passes};
 use onnxdsl_eval::Plan;
@@ -23,10 +23,12 @@ fn main() -> Result<()> {
         let case = entry?;
         let mut model = file::load_model(&case.path().join("model.onnx"))?;
         let rewritten = match action.as_str() {
-            "convert" => to_opset(&mut model, number.into()),
+            "convert" => {
+                convert(&mut model, Goal::at(number.into()), Some(onnxdsl_eval::execute)).map(drop)
+            }
             "optimize" => {
                 store_inputs(&mut model, &case.path(), number.into())?;
-                passes::optimize(&mut model, onnxdsl_eval::execute)
+                passes::optimize(&mut model, onnxdsl_eval::execute).map(drop)
             }
             _ => bail!("there is no action `{action}`"),
         };

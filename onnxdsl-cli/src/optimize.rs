@@ -28,24 +28,26 @@ struct Report {
 
 impl Optimize {
     pub(crate) fn execute(self) -> Result<()> {
-        let [before, after] = terminal::working("optimising", || self.rewrite())?;
+        let models = terminal::working("optimising", || self.rewrite())?;
+        models[1].warnings().for_each(terminal::print_warning);
+        let [before, after] = models.map(|model| {
+            let bodies = model.functions().map(|function| function.body());
+            bodies.chain([model.graph()]).map(node_count).sum()
+        });
         if !self.json {
             return terminal::print(format_args!("nodes: {before} before, {after} after\n"));
         }
         terminal::print_json(Report { nodes_before: before, nodes_after: after })
     }
 
-    /// Gives the numbers of nodes before and after.
-    fn rewrite(&self) -> Result<[usize; 2]> {
+    /// Gives the models before and after.
+    fn rewrite(&self) -> Result<[Model; 2]> {
         let model = Model::load(&self.model)?;
         let smaller = model
             .optimize()
             .map_err(within(format!("cannot optimise `{}`", self.model.display())))?;
         smaller.save(&self.out)?;
-        Ok([&model, &smaller].map(|model| {
-            let bodies = model.functions().map(|function| function.body());
-            bodies.chain([model.graph()]).map(node_count).sum()
-        }))
+        Ok([model, smaller])
     }
 }
 

@@ -66,6 +66,11 @@ pub(crate) fn print_error(error: &Error) {
     let _ = writeln!(anstream::stderr(), "{}: {}", paint(BAD.bold(), "error"), lines.join("\n"));
 }
 
+pub(crate) fn print_warning(message: &str) {
+    let _ =
+        writeln!(anstream::stderr(), "{}: {}", paint(DOUBTFUL.bold(), "warning"), Escaped(message));
+}
+
 pub(crate) fn paint(style: Style, text: impl Display) -> impl Display {
     fmt::from_fn(move |f| write!(f, "{style}{text}{style:#}"))
 }

@@ -22,7 +22,11 @@ pub(crate) struct ToRust {
 
 impl ToRust {
     pub(crate) fn execute(self) -> Result<()> {
-        if let Some(out) = self.out.as_ref().filter(|out| out.extension() != Some("rs".as_ref())) {
+        if let Some(out) = self
+            .out
+            .as_ref()
+            .filter(|out| !out.extension().is_some_and(|it| it.eq_ignore_ascii_case("rs")))
+        {
             return Err(Error::new(format!(
                 "cannot write `{}`: it must end in .rs",
                 out.display()

@@ -37,7 +37,7 @@ enum Format {
 
 impl Format {
     fn of(path: &Path) -> Result<Self> {
-        match path.extension().and_then(|extension| extension.to_str()) {
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("onnxtxt") => Ok(Self::Text),
             Some("onnx") => Ok(Self::Binary),
             _ => bail!("the golden file {} must end in .onnxtxt or .onnx", path.display()),

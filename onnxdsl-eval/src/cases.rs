@@ -57,7 +57,7 @@ fn is_close((found, expected): (&Fact, &&str)) -> bool {
 fn run(call: &str, output_count: usize) -> Result<Vec<Fact>> {
     let (head, inputs) = call.split_once('(').expect("a call has inputs");
     let (name, settings) = head.trim_end_matches('>').split_once('<').unwrap_or((head, ""));
-    let op = Op::all().find(|op| op.name() == name).expect("the operator exists");
+    let op = Op::all().find(|op| format!("{op:?}") == name).expect("the operator exists");
     let mut attributes = Attributes::NONE;
     for setting in items(settings) {
         let (name, text) = setting.split_once(" = ").expect("an attribute has a value");

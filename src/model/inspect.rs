@@ -1,8 +1,8 @@
-//! Checking, comparing and converting a model.
+//! Checking and comparing a model.
 
-use onnxdsl_core::{Op, check, compare, convert, ir};
+use onnxdsl_core::{Op, check, compare, ir};
 
-use crate::{Difference, Model, Problem, Result};
+use crate::{Difference, Model, Problem};
 
 impl Model {
     /// Every problem in the model's structure, operators, types and shapes.
@@ -34,18 +34,6 @@ impl Model {
     /// make no difference.
     pub fn diff(&self, other: &Self) -> Option<Difference> {
         compare::compare_models(self.ir(), other.ir())
-    }
-
-    /// This model rewritten to mean the same at another opset, from 13 to 29, with the lowest IR
-    /// version that fits. The two share their weights.
-    ///
-    /// # Errors
-    ///
-    /// If a node cannot be expressed at that opset.
-    pub fn to_opset(&self, version: i64) -> Result<Self> {
-        let mut model = self.ir().clone();
-        convert::to_opset(&mut model, version)?;
-        Ok(Self::with_kernels(model, self.kernels().to_vec()))
     }
 
     /// The main graph, the bodies of functions, and every graph inside them.

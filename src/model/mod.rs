@@ -1,6 +1,7 @@
 //! A finished model: loading, saving and running it.
 
 mod call;
+mod convert;
 mod draw;
 mod function;
 mod graph;
@@ -49,6 +50,8 @@ struct Prepared {
     ir: ir::Model,
     /// For the operators outside the standard. They are no part of the file.
     kernels: Vec<CustomKernel>,
+    /// What the rewrite that made it had to drop.
+    warnings: Vec<String>,
     /// Made by the first call in an export.
     normalized: OnceLock<Result<WorkModel>>,
     /// Made by the first run.
@@ -64,9 +67,24 @@ impl Model {
     }
 
     pub(crate) fn with_kernels(ir: ir::Model, kernels: Vec<CustomKernel>) -> Self {
+        Self::with_warnings(ir, kernels, Vec::new())
+    }
+
+    /// A model that `rewrite` makes of this one. That gives the warnings.
+    fn rewritten(
+        &self,
+        rewrite: impl FnOnce(&mut ir::Model) -> Result<Vec<String>>,
+    ) -> Result<Self> {
+        let mut ir = self.ir().clone();
+        let warnings = rewrite(&mut ir)?;
+        Ok(Self::with_warnings(ir, self.kernels().to_vec(), warnings))
+    }
+
+    fn with_warnings(ir: ir::Model, kernels: Vec<CustomKernel>, warnings: Vec<String>) -> Self {
         Self(Arc::new(Prepared {
             ir,
             kernels,
+            warnings,
             normalized: OnceLock::new(),
             plan: OnceLock::new(),
             #[cfg(feature = "ort")]

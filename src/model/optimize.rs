@@ -33,8 +33,6 @@ impl Model {
     ///
     /// If a value is not defined exactly once, or the opset is unknown.
     pub fn optimize(&self) -> Result<Self> {
-        let mut model = self.ir().clone();
-        passes::optimize(&mut model, onnxdsl_eval::execute)?;
-        Ok(Self::with_kernels(model, self.kernels().to_vec()))
+        self.rewritten(|model| passes::optimize(model, onnxdsl_eval::execute))
     }
 }

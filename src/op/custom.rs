@@ -4,8 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use onnxdsl_core::graph::Head;
+use onnxdsl_core::infer::infer;
 use onnxdsl_core::ir::{self, AttributeValue};
-use onnxdsl_core::{Context, Name, Type, Value as Data, ensure, error};
+use onnxdsl_core::{Context, Name, Op, Type, Value as Data, ensure, error};
 use onnxdsl_eval::{CustomKernel, CustomRun};
 
 use super::Attribute;
@@ -18,7 +19,8 @@ type ShapeRule = dyn Fn(&[Shape], Attributes<'_>) -> Vec<Shape> + Send + Sync;
 /// An operator of another domain, such as `com.microsoft` or your own.
 ///
 /// Without a [`kernel`](Self::kernel) it can be exported but not run here, and without
-/// [`shapes`](Self::shapes) its results have unknown ranks.
+/// [`shapes`](Self::shapes) its results have unknown ranks. For onnxruntime's own operators,
+/// [`built_in`](Self::built_in) gives both.
 ///
 /// ```
 /// use onnxdsl::prelude::*;
@@ -43,6 +45,7 @@ pub struct Custom {
     attributes: ir::Attributes,
     kernel: Option<Arc<CustomRun>>,
     shapes: Option<Arc<ShapeRule>>,
+    is_built_in: bool,
 }
 
 /// The attributes of one use of a [`Custom`] operator.
@@ -91,6 +94,7 @@ impl Custom {
             attributes: ir::Attributes::NONE,
             kernel: None,
             shapes: None,
+            is_built_in: false,
         }
     }
 
@@ -120,6 +124,21 @@ impl Custom {
         self
     }
 
+    /// Uses onnxdsl's own kernel and shape rule, which it has for
+    /// the operators of `com.microsoft` that quantised and fused models use.
+    ///
+    /// ```
+    /// use onnxdsl::prelude::*;
+    ///
+    /// let product = op::Custom::new("com.microsoft", 1, "FusedMatMul").float("alpha", 2.0).built_in();
+    /// let y: Tensor<f32> = product.call((tensor![[3.0_f32]], tensor![[4.0_f32]]));
+    /// assert_eq!(y, tensor![[24.0]]);
+    /// ```
+    pub fn built_in(mut self) -> Self {
+        self.is_built_in = true;
+        self
+    }
+
     /// Applies it. `O` gives the number and element types of the outputs, and
     /// [`Optional::none`](crate::Optional::none) stands for an omitted input.
     #[track_caller]
@@ -142,11 +161,30 @@ impl Custom {
             self.shapes.as_ref().map(|rule| rule(&input_shapes, Attributes(&self.attributes)));
         let mut expected = Expected { types: Vec::new(), shapes };
         O::assemble(&mut expected)?;
+        if self.is_built_in {
+            return assemble(self.apply_built_in(inputs, expected.types.len())?);
+        }
         assemble(if trace::is_active() {
             self.record(&inputs, expected.types)?
         } else {
             self.run(inputs, &expected.types)?
         })
+    }
+
+    fn apply_built_in(
+        &self,
+        inputs: Vec<Option<Handle>>,
+        output_count: usize,
+    ) -> Result<Vec<Handle>> {
+        let op = Op::find(&self.domain, &self.name).ok_or_else(|| error!("it is not built in"))?;
+        let operation = ir::Operation { op, attributes: &self.attributes, output_count };
+        if !trace::is_active() {
+            let outputs = onnxdsl_eval::execute(operation, &mut into_data(inputs)?)?;
+            return Ok(outputs.into_iter().map(Handle::Data).collect());
+        }
+        let facts: Vec<_> = inputs.iter().map(|input| input.as_ref().map(Handle::fact)).collect();
+        let results = infer(operation, &Vec::from_iter(facts.iter().map(Option::as_deref)))?;
+        self.record(&inputs, results.into_iter().map(|fact| fact.ty).collect())
     }
 
     fn record(&self, inputs: &[Option<Handle>], results: Vec<Type>) -> Result<Vec<Handle>> {
@@ -161,8 +199,7 @@ impl Custom {
     fn run(&self, inputs: Vec<Option<Handle>>, expected: &[Type]) -> Result<Vec<Handle>> {
         let kernel =
             self.kernel.as_ref().ok_or_else(|| error!("it cannot run here without a `kernel`"))?;
-        let data = inputs.into_iter().map(|input| input.map(Handle::into_data).transpose());
-        let outputs = kernel(&data.collect::<Result<Vec<_>>>()?, &self.attributes)?;
+        let outputs = kernel(&into_data(inputs)?, &self.attributes)?;
         for (output, expected) in outputs.iter().map(Data::ty).zip(expected) {
             ensure!(
                 expected.unify(&output).is_ok(),
@@ -179,6 +216,10 @@ impl Custom {
             run: self.kernel.clone()?,
         })
     }
+}
+
+fn into_data(inputs: Vec<Option<Handle>>) -> Result<Vec<Option<Data>>> {
+    inputs.into_iter().map(|input| input.map(Handle::into_data).transpose()).collect()
 }
 
 impl fmt::Debug for Custom {

@@ -3,7 +3,7 @@
 use onnxdsl_core::graph::{BlockId, Builder, Label, NodeId, Place, ROOT, ValueId, Weight};
 use onnxdsl_core::graph::{WorkGraph, WorkModel};
 use onnxdsl_core::ir::{AttributeValue, CheckName, Opsets};
-use onnxdsl_core::{Array, Dim, Op, Type, ensure, error};
+use onnxdsl_core::{Array, Op, Type, ensure, error};
 use smol_str::{ToSmolStr, format_smolstr};
 
 use super::{DeclaredSizes, Handle, Trace, current_line, unless_first_trip, with};
@@ -14,10 +14,8 @@ pub(crate) fn embed(model: &WorkModel, arguments: &[Handle]) -> Result<Vec<Handl
     let mut graph = model.graph.clone();
     graph.freeze_defaults(|_| true);
     check_arguments(&graph, arguments)?;
-    // Size names are global to a model, so those of a part from elsewhere would clash.
-    graph.edit_declarations(|ty, input_of| {
-        if input_of.is_some() { ty.without_names() } else { ty.without_shapes() }
-    });
+    let parameters = inner_parameters(&graph);
+    graph.edit_declarations(|ty, _| ty.without_shapes());
     for (input, argument) in graph.parameters_of(ROOT).into_iter().zip(arguments) {
         graph[input].declared = argument.ty().into_owned();
     }
@@ -29,19 +27,42 @@ pub(crate) fn embed(model: &WorkModel, arguments: &[Handle]) -> Result<Vec<Handl
             graph[value].declared = graph[value].fact.ty.clone();
         }
     }
+    for (parameter, declared) in parameters {
+        graph[parameter].declared = proven_part(&declared, &graph[parameter].fact.ty);
+    }
     // A declared size may be stale, so only the rank is believed, where inference finds none.
     let types = model.graph[ROOT].outputs().iter().map(|output| {
         let proven = &graph[output.value()].fact.ty;
-        let declared = output.info.ty.map_shapes(&mut |shape| shape.map(|_| Dim::Unknown));
+        let declared = output.info.ty.without_sizes();
         proven.unify(&declared).unwrap_or_else(|_| proven.clone())
     });
     with(|trace| trace.adopt(&graph, &model.rest.opsets, arguments, types.collect()))
 }
 
+/// The inputs of the subgraphs, with their declared types.
+fn inner_parameters(graph: &WorkGraph) -> Vec<(ValueId, Type)> {
+    let blocks = graph.blocks_within(ROOT).into_iter().skip(1);
+    blocks
+        .flat_map(|it| graph.parameters_of(it))
+        .map(|it| (it, graph[it].declared.clone()))
+        .collect()
+}
+
+/// onnxruntime needs the declared ranks of a body's inputs, but a declared size may be stale. Size
+/// names are global to a model, so those of a part from elsewhere would clash.
+fn proven_part(declared: &Type, proven: &Type) -> Type {
+    match (declared.without_names(), proven.shape().rank()) {
+        (Type::Tensor(dtype, shape), Some(_)) => Type::Tensor(dtype, shape.join(proven.shape())),
+        (Type::Tensor(..), None) => declared.without_sizes(),
+        (other, _) => other,
+    }
+}
+
 fn check_arguments(graph: &WorkGraph, arguments: &[Handle]) -> Result<()> {
     let mut sizes = DeclaredSizes::of(format_smolstr!("the model `{}`", graph[ROOT].name));
     for (&input, argument) in graph[ROOT].parameters().iter().zip(arguments) {
-        let (name, expected, found) = (graph[input].name(), &graph[input].declared, argument.ty());
+        let (name, expected, found) =
+            (graph[input].name(), graph[input].declared.without_placeholders(), argument.ty());
         let is_same_kind = expected.without_shapes().unify(&found).is_ok();
         ensure!(is_same_kind, "input `{name}`: expected {expected}, found {found}");
         sizes.check(name, expected.shape(), argument)?;

@@ -1,9 +1,9 @@
 //! Scripts that become functions of the model: a trace of their own, and one node for each call.
 
-use onnxdsl_core::graph::{Builder, Head, Label, Output, Place, ROOT, WorkGraph, WorkModel};
+use onnxdsl_core::graph::{Builder, Head, Label, Output, Place, ROOT, WorkGraph};
 use onnxdsl_core::infer::{self, Fact, Facts};
 use onnxdsl_core::ir::{AttributeKind, AttributeValue, Attributes, Function, Graph, Operation};
-use onnxdsl_core::ir::{MAX_GRAPH_DEPTH, Model, Opsets};
+use onnxdsl_core::ir::{MAX_CALL_DEPTH, MAX_GRAPH_DEPTH, Opsets};
 use onnxdsl_core::schema::NEWEST_OPSET;
 use onnxdsl_core::{Context, Name, Type, convert, error, passes};
 use smol_str::format_smolstr;
@@ -51,7 +51,7 @@ fn never_ends(function: &str, innermost: &Trace) -> bool {
     let traces = || std::iter::successors(Some(innermost), |inner| inner.outer.as_deref());
     let calls = traces().filter(|it| it.outer.is_some() && it.calls[0].0 == function).count();
     let conditions: usize = traces().map(|trace| trace.scopes.len() - 1).sum();
-    calls >= passes::MAX_CALL_DEPTH || calls > 0 && conditions > MAX_GRAPH_DEPTH
+    calls >= MAX_CALL_DEPTH || calls > 0 && conditions > MAX_GRAPH_DEPTH
 }
 
 /// Runs `code` in the trace of the caller of the function that is being traced.
@@ -131,14 +131,10 @@ fn with_body(function: &Function, mut body: WorkGraph) -> Function {
 impl Imports {
     /// Stores equal bodies once. One that differs, in its weights say, gets a name with a suffix.
     fn define(&mut self, mut signature: Function, body: WorkGraph, opset: i64) -> Result<Name> {
-        let (rest, stem) = (
-            Model { opsets: signature.opsets.clone(), ..Model::default() },
-            signature.body.name.clone(),
-        );
-        let mut converted = WorkModel { graph: body.clone(), rest };
-        convert::convert_model(&mut converted, opset).context(|| format!("function `{stem}`"))?;
-        let mut function =
-            Function { opsets: converted.rest.opsets, ..with_body(&signature, converted.graph) };
+        let (mut converted, stem) = (body.clone(), signature.body.name.clone());
+        convert::lower_traced(&mut converted, opset).context(|| format!("function `{stem}`"))?;
+        let mut function = with_body(&signature, converted);
+        function.opsets.set("", opset);
         for suffix in 1.. {
             let is_namesake = |other: &&Function| {
                 (&other.domain, &other.body.name) == (&function.domain, &function.body.name)

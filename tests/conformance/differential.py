@@ -28,12 +28,20 @@ Rng = np.random.Generator
 Arrays = list[np.ndarray]
 
 
-def onnxruntime(case: "Case") -> Arrays:
+# Relative and absolute. Each leaves room for the rounding of a long sum in its own type.
+TOLERANCES = {"float16": 4e-3, "float32": 2e-5, "float64": 1e-12}
+
+
+def session(model: onnx.ModelProto) -> ort.InferenceSession:
+    """On one thread, and with no rewrites of onnxruntime's own."""
     options = ort.SessionOptions()
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level, options.intra_op_num_threads = 4, 1
-    session = ort.InferenceSession(case.model().SerializeToString(), options)
-    return list(session.run(None, case.feeds()))
+    return ort.InferenceSession(model.SerializeToString(), options)
+
+
+def onnxruntime(case: "Case") -> Arrays:
+    return list(session(case.model()).run(None, case.feeds()))
 
 
 def reference(case: "Case") -> Arrays:
@@ -55,8 +63,8 @@ class Case:
     domain: str = ""
     oracle: Callable[["Case"], Arrays] = onnxruntime
     """A generator that picks another says where onnxruntime departs from the specification."""
-    tolerance: float = 1e-4
-    """Relative and absolute, for floats. All else must be equal."""
+    tolerance: float | None = None
+    """In place of the type's own. For integers it is absolute, and they must otherwise be equal."""
 
     def feeds(self) -> dict[str, np.ndarray]:
         return {f"x{k}": array for k, array in enumerate(self.inputs) if array is not None}
@@ -84,7 +92,7 @@ class Case:
         def show(x: np.ndarray | None) -> str:
             if x is None:
                 return "_"
-            return f"{x.dtype}{list(x.shape)}" + (f" {x.ravel()}" if x.size <= 8 else "")
+            return f"{x.dtype}{list(x.shape)}" + (f" {x.ravel().tolist()}" if x.size <= 4 else "")
 
         return f"{self.op}-{self.opset} {self.attributes} ({', '.join(map(show, self.inputs))})"
 
@@ -105,16 +113,23 @@ def onnxdsl(case: Case) -> Arrays:
 
 def compare(case: Case) -> None:
     """Raises if the two sides differ, or if either refuses the case."""
-    for want, got in zip(case.oracle(case), onnxdsl(case), strict=True):
+    assert_same(case, onnxdsl(case), case.oracle(case))
+
+
+def assert_same(case: Case, results: Arrays, expected: Arrays) -> None:
+    for got, want in zip(results, expected, strict=True):
         assert got.shape == want.shape, f"shape {got.shape}, expected {want.shape}"
         assert got.dtype == want.dtype, f"type {got.dtype}, expected {want.dtype}"
         if want.dtype.kind == "f":
-            np.testing.assert_allclose(got, want, case.tolerance, case.tolerance)
+            tolerance = TOLERANCES[want.dtype.name] if case.tolerance is None else case.tolerance
+            np.testing.assert_allclose(got, want, tolerance, tolerance)
+        elif case.tolerance:
+            np.testing.assert_allclose(got.astype(float), want, 0, case.tolerance)
         else:
             np.testing.assert_array_equal(got, want)
 
 
-def judge(title: str, generators: Sequence[Callable[[Rng], Case]], cases_each: int) -> int:
+def judge(title: str, generators: Sequence[Callable[[Rng], Case]], cases_each: int, compare: Callable[[Case], None] = compare) -> int:
     """Prints each failure and a score, and gives the exit status."""
     score: Counter[str] = Counter()
     for generate in generators:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from differential import Arrays, Case, Rng, judge, onnxruntime
-from draws import ints, pick
+from draws import coin, ints, pick
 
 # Which of the parameters alpha and beta each function takes. ThresholdedRelu is left out, since
 # rounding can move a value across its jump.
@@ -21,10 +21,6 @@ FUNCTIONS |= {"LeakyRelu": 1, "Elu": 1, "Affine": 2, "ScaledTanh": 2, "HardSigmo
 def floats(rng: Rng, *shape: int) -> np.ndarray:
     """Small, so that unbounded gates do not blow up."""
     return rng.uniform(-1, 1, shape).astype(np.float32)
-
-
-def coin(rng: Rng) -> bool:
-    return bool(rng.integers(2))
 
 
 def onnxruntime_transposed(case: Case) -> Arrays:

@@ -52,6 +52,16 @@ pub fn resolve_axes(axes: &[i64], rank: usize) -> Result<Dims> {
     Ok(resolved)
 }
 
+/// Like [`resolve_axes`], but an axis that is named twice counts once.
+pub fn distinct_axes(axes: &[i64], rank: usize) -> Result<Dims> {
+    let mut resolved = Dims::new();
+    for &axis in axes {
+        let axis = resolve_axis(axis, rank)?;
+        resolved.extend((!resolved.contains(&axis)).then_some(axis));
+    }
+    Ok(resolved)
+}
+
 /// Turns an index that may count from the end of `axis` into one that counts from the start.
 #[inline]
 pub fn resolve_index(index: i64, axis: usize, size: usize) -> Result<usize> {

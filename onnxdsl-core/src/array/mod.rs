@@ -11,8 +11,8 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use layout::{
-    MAX_RANK, Runs, Strides, element_count, resolve_axes, resolve_axis, resolve_index,
-    row_major_strides,
+    MAX_RANK, Runs, Strides, distinct_axes, element_count, resolve_axes, resolve_axis,
+    resolve_index, row_major_strides,
 };
 
 use crate::element::storage::{self, Storage};

@@ -99,7 +99,7 @@ impl<'a> GraphChecker<'a> {
         for name in repeated(graph.initializer_names().map(Name::as_str)) {
             self.report.error(format!("two initializers are named `{name}`"));
         }
-        if (1..4).contains(&self.model.ir_version) {
+        if self.model.lists_weights_as_inputs() {
             let inputs: FxHashSet<_> = inputs().collect();
             for name in graph.initializer_names().filter(|name| !inputs.contains(name)) {
                 self.report.error(format!("before IR version 4, `{name}` must be an input too"));

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::onnxruntime;
 use super::problem::Report;
+use crate::convert::{self, Belief, Survey};
 use crate::graph::{BlockId, Mistake, NodeId, ROOT, WorkGraph, WorkModel};
 use crate::ir::Model;
 use crate::{Op, passes};
@@ -11,15 +12,15 @@ use crate::{Op, passes};
 pub(super) fn check_model(model: &Model, report: &mut Report) {
     // What import finds has been reported by now.
     let (mut work, _) = WorkModel::import_anyway(model.clone());
-    match passes::normalize(&mut work) {
-        Ok(()) => {
+    let WorkModel { graph, rest } = &mut work;
+    let survey = passes::inline(graph, &rest.functions, &mut rest.opsets)
+        .and_then(|()| convert::check_versions(graph))
+        .and_then(|()| Survey::new(Belief::Declared).infer(graph));
+    match survey {
+        Ok(found) => {
             let mut mistakes = FxHashMap::<_, Vec<_>>::default();
-            work.graph
-                .infer()
-                .into_iter()
-                .for_each(|it| mistakes.entry(it.node).or_default().push(it));
-            let opset = model.opsets.get("").unwrap_or_default();
-            Walk { graph: &work.graph, mistakes, report, opset }.block(ROOT, true);
+            found.into_iter().for_each(|it| mistakes.entry(it.node).or_default().push(it));
+            Walk { graph, mistakes, report }.block(ROOT, true);
         }
         // The errors that are known already are the likely cause.
         Err(_) if report.has_errors() => {}
@@ -31,7 +32,6 @@ struct Walk<'a> {
     graph: &'a WorkGraph,
     mistakes: FxHashMap<NodeId, Vec<Mistake>>,
     report: &'a mut Report,
-    opset: i64,
 }
 
 impl Walk<'_> {
@@ -49,7 +49,7 @@ impl Walk<'_> {
                     }
                 }
             }
-            onnxruntime::check_kernel(graph, node, self.opset)
+            onnxruntime::check_kernel(graph, node, graph[node].opset.unwrap_or(0))
                 .into_iter()
                 .for_each(|it| self.report.warn(it));
             let is_inferred = graph[node].is_control() && mistakes.iter().all(|it| !it.is_broken);

@@ -58,7 +58,7 @@ impl<'a> GraphChecker<'a> {
         }
     }
 
-    /// `None` for a call, and for an operator outside the standard.
+    /// `None` for a call, and for an operator that is not known.
     fn schema(&mut self, node: &Node) -> Result<Option<&'static Schema>> {
         let (domain, op_type) = (domain_name(&node.domain), &node.op_type);
         ensure!(!op_type.is_empty(), "the node has no operator");
@@ -70,15 +70,19 @@ impl<'a> GraphChecker<'a> {
             return Ok(None);
         }
         let Some(op) = node.op() else {
-            let is_standard = Op::all().any(|op| op.domain() == node.domain);
+            if let Some(op) = Op::find(&node.domain, op_type) {
+                return self.schema_in_onnxruntime(op, opset);
+            }
+            let is_standard = Op::all().any(|op| op.is_standard() && op.domain() == node.domain);
             ensure!(!is_standard, "the domain `{domain}` has no operator `{op_type}`");
             self.report.warn(format!(
                 "`{domain}.{op_type}` is neither a standard operator nor a function of this model"
             ));
             return Ok(None);
         };
-        let Some(schema) = op.at(opset) else {
-            bail!("{op} needs opset {}, not {opset}", op.versions()[0].since);
+        let Some(schema) = op.at(opset).filter(|schema| schema.is_standard) else {
+            let first = op.versions().iter().find(|schema| schema.is_standard);
+            bail!("{op} needs opset {}, not {opset}", first.unwrap_or(op.newest()).since);
         };
         ensure!(!schema.deprecated, "{op} was removed in opset {}", schema.since);
         // Runtimes apply the model's opset inside functions too.
@@ -89,6 +93,18 @@ impl<'a> GraphChecker<'a> {
             );
         }
         Ok(Some(schema))
+    }
+
+    /// In the main domain, ONNX's checker lets only the experimental operators of old files pass.
+    fn schema_in_onnxruntime(&mut self, op: Op, opset: i64) -> Result<Option<&'static Schema>> {
+        let remedy = "`onnxdsl convert --standard` replaces it";
+        let is_experimental = op.newest().deprecated;
+        ensure!(
+            is_experimental || !op.domain().is_empty(),
+            "the domain `ai.onnx` has no operator `{op}`, though onnxruntime has; {remedy}"
+        );
+        self.report.warn(format!("{op} is not a standard operator; {remedy}"));
+        Ok(op.at(opset))
     }
 }
 

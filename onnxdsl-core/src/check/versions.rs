@@ -32,7 +32,8 @@ pub(super) fn check_imports(opsets: &Opsets, report: &mut Report) {
     imports.sort_unstable();
     imports.dedup();
     for domain in repeated(imports.iter().map(|(domain, _)| *domain)) {
-        report.error(format!("the domain `{domain}` is imported at two versions"));
+        let message = "the last counts here and in onnxruntime, but the highest in the standard";
+        report.warn(format!("the domain `{domain}` is imported at two versions; {message}"));
     }
     if let Some(opset) = imported(opsets, "").filter(|opset| !(1..=NEWEST_OPSET).contains(opset)) {
         report.error(format!("opset {opset} is unknown; they go from 1 to {NEWEST_OPSET}"));

@@ -1,5 +1,6 @@
 //! Whether a node is valid under another version of its operator.
 
+use super::quirks;
 use crate::graph::{Inputs, NodeId, WorkGraph};
 use crate::ir::Attributes;
 use crate::{Name, Op, Result, bail, ensure};
@@ -16,7 +17,7 @@ pub(super) fn fit(
     mut inputs: Inputs,
     opset: i64,
 ) -> Result<()> {
-    let Some(schema) = op.at(opset) else {
+    let Some(schema) = op.at(opset).filter(|schema| schema.is_standard || schema.deprecated) else {
         bail!("it does not exist there");
     };
     ensure!(!schema.deprecated, "it was withdrawn in opset {}", schema.since);
@@ -30,11 +31,9 @@ pub(super) fn fit(
         inputs.pop();
     }
     let mut results = graph[node].results();
-    while let [kept @ .., last] = results
-        && results.len() > schema.outputs.len()
-        && graph[*last].is_omitted()
-    {
-        results = kept;
+    // The number of BatchNormalization's outputs must suit its mode.
+    if results.len() > schema.outputs.len() || op == Op::BatchNormalization {
+        results = &results[..quirks::output_count(graph, node)];
     }
     let types = inputs.iter().map(|input| input.map(|value| &graph[value].fact.ty));
     drop(schema.check_types(types, results.len())?);

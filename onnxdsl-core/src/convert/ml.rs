@@ -3,6 +3,7 @@
 //! Its operators only gained attributes and types, except that LabelEncoder's first version has to
 //! be rewritten, and that the opset which brought TreeEnsemble withdrew its two forerunners.
 
+use super::{Belief, Survey};
 use crate::graph::{Head, NodeId, ROOT, WorkGraph};
 use crate::ir::{AttributeValue, Attributes, Graph, Model};
 use crate::schema::{ML_DOMAIN, NEWEST_ML_OPSET};
@@ -62,25 +63,22 @@ fn fits(op: Op, attributes: &Attributes, opset: i64) -> bool {
     known.all(|attribute| schema.attribute(&attribute.name).is_some())
 }
 
+pub(super) fn is_first_encoder(node: &Head) -> bool {
+    node.is(Op::LabelEncoder) && node.attributes.get("classes_strings").is_some()
+}
+
 pub(super) fn upgrade_encoders(graph: &mut WorkGraph) -> Result<()> {
-    let is_first =
-        |head: &Head| head.is(Op::LabelEncoder) && head.attributes.get("classes_strings").is_some();
-    let nodes = graph.nodes_within(ROOT);
-    if !nodes.iter().any(|&node| is_first(&graph[node])) {
-        return Ok(());
+    let mut encoders = graph.nodes_within(ROOT);
+    encoders.retain(|&node| is_first_encoder(&graph[node]));
+    if !encoders.is_empty() {
+        Survey::new(Belief::Checked).infer(graph)?;
     }
-    graph.assume_declared(ROOT);
-    for node in nodes {
-        if is_first(&graph[node]) {
-            upgrade_encoder(graph, node).map_err(|error| graph.blame(node, error))?;
-        }
-        graph.infer_node(node);
-    }
-    Ok(())
+    let upgrade = |node| upgrade_encoder(graph, node).map_err(|error| graph.blame(node, error));
+    encoders.into_iter().try_for_each(upgrade)
 }
 
 /// The first version translates between strings and their positions, in either direction.
-fn upgrade_encoder(graph: &mut WorkGraph, node: NodeId) -> Result<()> {
+pub(super) fn upgrade_encoder(graph: &mut WorkGraph, node: NodeId) -> Result<()> {
     let has = |name| graph[node].attributes.get(name).is_some();
     let takes_strings = match graph.input_fact(node, 0).dtype() {
         Some(dtype) => dtype == DataType::String,

@@ -1,59 +1,120 @@
 //! Converts models between opsets of the main domain.
 //!
-//! Every conversion goes through the newest opset, which is the only one that inference speaks:
-//! first up to it, then down. Most nodes only have to fit the target's schema (`fit`). Where an
-//! operator's signature or meaning changed, one of the `steps` edits or replaces the node. A node
-//! that still does not fit is replaced by its operator's [expansion](crate::expand), if it has one.
+//! A `survey` first finds the types and constants of a file's graph, whatever opsets its nodes are
+//! in. Then each node goes straight to the target. Most only have to fit the target's schema (`fit`).
+//! Where an operator's signature or meaning changed on the way, one of the `steps` edits or replaces
+//! the node. A node that still does not fit is replaced by its operator's
+//! [expansion](crate::expand), if it has one.
 
+mod declarations;
 mod fit;
+mod functions;
 mod ir_version;
 mod ml;
 mod node;
 mod pass;
+mod quirks;
 mod steps;
+mod survey;
 #[cfg(test)]
 mod tests;
+mod traced;
 
 use std::mem::take;
 
 pub use ir_version::lowest_ir_version;
+pub use survey::{Belief, Survey};
+pub use traced::{export_at, lower_traced};
 
-use crate::graph::{NodeId, ROOT, WorkGraph, WorkModel};
+use crate::graph::{Evaluate, Folder, ROOT, WorkGraph, WorkModel};
 use crate::ir::{Function, Model, Opsets};
-use crate::schema::NEWEST_OPSET;
-use crate::{Context, Result, ensure, error};
+use crate::schema::{MICROSOFT_DOMAIN, NEWEST_OPSET};
+use crate::{Result, ensure, error, proto};
 
-/// The oldest opset that a model can be converted to.
+/// The oldest opset that users can convert a model to.
 pub const OLDEST_TARGET: i64 = 13;
+
+/// The oldest opset that the steps reach. Versions that it replaced follow other rules, for
+/// broadcasting above all.
+pub const OLDEST_OPSET: i64 = 7;
+
+/// What the nodes of a graph are to become.
+#[derive(Clone, Copy)]
+pub struct Goal {
+    pub opset: i64,
+    /// Whether onnxruntime's own operators give way to the standard's.
+    pub is_standard: bool,
+}
+
+impl Goal {
+    pub fn at(opset: i64) -> Self {
+        Self { opset, is_standard: false }
+    }
+}
 
 /// Rewrites `model` to mean the same at opset `target`, and gives it the lowest IR version that
 /// fits. After a failure it is of no use.
 pub fn to_opset(model: &mut Model, target: i64) -> Result<()> {
-    *model = export_at(WorkModel::import(take(model))?, target)?;
-    Ok(())
+    check_target(target)?;
+    convert(model, Goal::at(target), None).map(drop)
 }
 
-/// Like [`to_opset`], from the working form.
-pub fn export_at(mut model: WorkModel, target: i64) -> Result<Model> {
-    convert_model(&mut model, target)?;
+/// Like [`to_opset`], for any goal. `evaluate` computes the constants that a step needs. Gives a
+/// warning for each part of the model that the conversion made stale.
+pub fn convert(model: &mut Model, goal: Goal, evaluate: Option<Evaluate>) -> Result<Vec<String>> {
+    let source = model.opsets.get("");
+    check_source(source)?;
+    let mut work = WorkModel::import(take(model))?;
+    work.freeze_listed_weights();
+    let (WorkModel { graph, rest }, folder) = (&mut work, evaluate.map(Folder));
+    graph.avoid_names_in(&rest.functions);
+
+    let mut survey =
+        Survey::new(Belief::Unknowable).folding(folder).through(&rest.functions, source);
+    functions::check_definitions(&survey)?;
+    let before = graph.mark();
+    pass::convert_file_graph(graph, goal, &mut survey)?;
+    let mut warnings = Vec::from_iter(declarations::update(graph, before, source, goal.opset));
+    rest.functions = functions::convert_all(graph, goal, &mut survey)?;
+    rest.opsets.set("", goal.opset);
+    if goal.is_standard {
+        rest.opsets.remove(MICROSOFT_DOMAIN);
+    }
+    *model = finished(work)?;
+    let has_changed = source != Some(goal.opset) || goal.is_standard;
+    warnings.extend(has_changed.then(|| proto::drop_stale_notes(model)).into_iter().flatten());
+    Ok(warnings)
+}
+
+/// Takes a file's graph, which calls no functions, to the form that rules and kernels read.
+pub(crate) fn to_newest(model: &mut WorkModel) -> Result<()> {
+    let graph = &mut model.graph;
+    graph.nodes_within(ROOT).into_iter().for_each(|node| quirks::remove(graph, node));
+    ml::upgrade_encoders(graph)?;
+    unify_opsets(model, NEWEST_OPSET)
+}
+
+/// Takes a file's graph, which calls no functions, to one opset.
+pub(crate) fn unify_opsets(WorkModel { graph, rest }: &mut WorkModel, opset: i64) -> Result<()> {
+    check_source(rest.opsets.get(""))?;
+    pass::convert_file_graph(graph, Goal::at(opset), &mut Survey::new(Belief::Unknowable))?;
+    rest.opsets.set("", opset);
+    ml::settle(graph, rest)
+}
+
+/// Fails if a node is written in a version that a survey cannot read.
+pub(crate) fn check_versions(graph: &WorkGraph) -> Result<()> {
+    graph.nodes_within(ROOT).into_iter().try_for_each(|node| {
+        node::check_version(&graph[node]).map_err(|error| graph.blame(node, error))
+    })
+}
+
+/// Writes a converted model, with the versions that it needs.
+fn finished(mut model: WorkModel) -> Result<Model> {
+    ml::settle(&model.graph, &mut model.rest)?;
     let for_values = ir_version::for_values(&model.graph);
     let model = model.export();
     Ok(Model { ir_version: lowest_ir_version(&model).max(for_values), ..model })
-}
-
-/// Takes each node from the opset that it is written in to `target`.
-pub fn convert_model(WorkModel { graph, rest }: &mut WorkModel, target: i64) -> Result<()> {
-    check_target(target)?;
-    let source = rest.opsets.get("");
-    check_source(source)?;
-    graph.avoid_names_in(&rest.functions);
-    convert(graph, target)?;
-    rest.opsets.set("", target);
-    for function in &mut rest.functions {
-        convert_function(function, source, target)
-            .context(|| format!("function `{}`", function.body.name))?;
-    }
-    ml::settle(graph, rest)
 }
 
 pub fn check_target(opset: i64) -> Result<()> {
@@ -76,64 +137,4 @@ pub(crate) fn opsets_of(function: &Function, models: Option<i64>) -> Opsets {
     let mut opsets = function.opsets.clone();
     opsets.get("").or(models).into_iter().for_each(|opset| opsets.set("", opset));
     opsets
-}
-
-fn convert_function(function: &mut Function, models: Option<i64>, target: i64) -> Result<()> {
-    let mut body = WorkGraph::import(&function.body, &opsets_of(function, models))?;
-    convert(&mut body, target)?;
-    function.body = body.export();
-    function.opsets.set("", target);
-    Ok(())
-}
-
-/// A graph of its own that does what `node` does, in the form that rules and kernels read. It
-/// declares no shapes, and `graph` stays as it is.
-pub(crate) fn newest_form(graph: &WorkGraph, node: NodeId) -> Result<WorkGraph> {
-    // Only the main domain has conversions.
-    ensure!(graph[node].domain.is_empty() || graph[node].is_newest(), "its version is too old");
-    let (mut view, _) = graph.isolate(node);
-    view.edit_declarations(|ty, _| ty.without_shapes());
-    convert(&mut view, NEWEST_OPSET)?;
-    view.assume_declared(ROOT);
-    Ok(view)
-}
-
-/// Leaves a graph alone if all of it is at `target` already.
-pub fn convert(graph: &mut WorkGraph, target: i64) -> Result<()> {
-    let (mut is_there, mut is_newest) = (true, true);
-    for node in graph.nodes_within(ROOT).into_iter().filter(|&node| graph[node].domain.is_empty()) {
-        let Some(opset) = graph[node].opset else {
-            return Err(
-                graph.blame(node, error!("the model imports no opset for {}", graph[node].op_type))
-            );
-        };
-        check_source(Some(opset))?;
-        is_there &= opset == target;
-        is_newest &= opset == NEWEST_OPSET;
-    }
-    for (is_needless, to) in [(is_newest, NEWEST_OPSET), (target == NEWEST_OPSET, target)] {
-        if !is_there && !is_needless {
-            graph.assume_declared(ROOT);
-            pass::convert_block(graph, ROOT, to)?;
-        }
-    }
-    ml::upgrade_encoders(graph)
-}
-
-/// One leg of a node's conversion. One of its ends is the newest opset.
-#[derive(Clone, Copy)]
-struct Route {
-    from: i64,
-    to: i64,
-}
-
-impl Route {
-    fn is_downward(self) -> bool {
-        self.to < self.from
-    }
-
-    /// Whether a change made in `opset` lies between the two ends.
-    fn crosses(self, opset: i64) -> bool {
-        (self.from < opset) != (self.to < opset)
-    }
 }

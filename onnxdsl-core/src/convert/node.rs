@@ -1,60 +1,98 @@
 //! Takes one node to another opset.
 
-use super::Route;
 use super::fit::fit;
 use super::steps::{self, Draft, Outcome, Step};
-use crate::graph::{Builder, Conversion, Label, NodeId, WorkGraph};
+use super::{Belief, Goal, OLDEST_OPSET, Survey, quirks};
+use crate::graph::{Builder, Conversion, Head, Label, NodeId, WorkGraph};
 use crate::ir::{Attribute, AttributeKind, AttributeValue};
-use crate::{Op, Result, ensure, expand};
-
-/// Versions that were replaced by this opset follow other rules, for broadcasting above all.
-const OLDEST_SOURCE: i64 = 7;
+use crate::schema::{MICROSOFT_DOMAIN, NEWEST_OPSET};
+use crate::{Op, Result, bail, ensure, expand};
 
 /// What a builder needs in order to convert the nodes that a step writes.
 struct Steps;
 
 impl Conversion for Steps {
     fn lower(&self, graph: &mut WorkGraph, node: NodeId, opset: i64) -> Result<()> {
-        convert_node(graph, node, opset).map(drop)
+        convert_node(graph, node, Goal::at(opset)).map(drop)
+    }
+}
+
+/// Whether a node needs neither a change nor another opset.
+pub(super) fn is_there(node: &Head, goal: Goal) -> bool {
+    (!node.domain.is_empty() || node.opset == Some(goal.opset)) && !must_give_way(node, goal)
+}
+
+/// Whether the node is one of onnxruntime's own, and the goal has no place for it. The main domain
+/// has none at the newest opset, which onnxruntime does not load.
+fn must_give_way(node: &Head, goal: Goal) -> bool {
+    match node.domain.is_empty() {
+        true => {
+            (goal.is_standard || goal.opset == NEWEST_OPSET)
+                && node.schema().is_some_and(|schema| !schema.is_standard)
+        }
+        false => goal.is_standard && node.domain.starts_with(MICROSOFT_DOMAIN),
     }
 }
 
 /// Edits or replaces `node`, but not the nodes in its blocks. Says whether that took a step, after
 /// which it may read other values. After a failure it is as it was.
-pub(super) fn convert_node(graph: &mut WorkGraph, node: NodeId, to: i64) -> Result<bool> {
-    let Some(from) = graph[node].opset.filter(|_| graph[node].domain.is_empty()) else {
-        return Ok(false);
-    };
-    // What is not an operator of the standard may be a local function.
-    let op = graph[node].op;
-    let version_at = |opset| Some(op?.at(opset)?.since);
-    ensure!(
-        op.is_none() || version_at(from).is_some(),
-        "it does not exist in the model's opset, {from}"
-    );
-    let Some(op) = op.filter(|_| version_at(from) != version_at(to)) else {
+pub(super) fn convert_node(graph: &mut WorkGraph, node: NodeId, goal: Goal) -> Result<bool> {
+    let (head, to) = (&graph[node], goal.opset);
+    if !head.domain.is_empty() {
+        return match head.op {
+            _ if !must_give_way(head, goal) => Ok(false),
+            Some(op) => expand(graph, node, op, NEWEST_OPSET, to),
+            None => bail!("the standard has no such operator, and its meaning is not known"),
+        };
+    }
+    // What is not a known operator may be a local function.
+    let (Some(op), Some(from)) = (head.op, head.opset) else {
         graph[node].opset = Some(to);
         return Ok(false);
     };
-    ensure!(
-        version_at(from) == version_at(from.max(OLDEST_SOURCE)),
-        "its version from before opset {OLDEST_SOURCE} is not supported"
-    );
-    let route = Route { from, to };
-    let steps = steps::along(op, route);
+    let version_at = |opset| Some(op.at(opset)?.since);
+    ensure!(version_at(from).is_some(), "it does not exist in the model's opset, {from}");
+    if version_at(from) == version_at(to) {
+        if must_give_way(head, goal) {
+            return expand(graph, node, op, from, to);
+        }
+        graph[node].opset = Some(to);
+        return Ok(false);
+    }
+    check_version(head)?;
+    let steps = steps::between(op, from, to);
     let converted = match steps.is_empty() {
         true => {
-            let (attributes, inputs) =
-                (graph[node].attributes.clone(), graph[node].inputs().into());
+            let (attributes, inputs) = (head.attributes.clone(), head.inputs().into());
             fit(graph, node, op, attributes, inputs, to).map(|()| false)
         }
         false => rewrite(graph, node, op, &steps, to).map(|()| true),
     };
-    if converted.is_err() && route.is_downward() && expand::find(op).is_some() {
-        graph.conclude(node)?;
-        return rewrite(graph, node, op, &[steps::expand], to).map(|()| true);
+    let is_withdrawn = || steps.is_empty() && op.at(to).is_some_and(|schema| schema.deprecated);
+    match converted {
+        Err(_) if expand::find(op).is_some() && (to < from || is_withdrawn()) => {
+            expand(graph, node, op, from, to)
+        }
+        converted => converted,
     }
-    converted
+}
+
+/// Fails for a version that no step knows.
+pub(super) fn check_version(node: &Head) -> Result<()> {
+    let oldest = || node.op.filter(|op| op.domain().is_empty())?.at(OLDEST_OPSET);
+    ensure!(
+        node.schema().zip(oldest()).is_none_or(|(own, oldest)| own.since >= oldest.since),
+        "its version from before opset {OLDEST_OPSET} is not supported"
+    );
+    Ok(())
+}
+
+/// An expansion takes a node that has its newest form, and has passed its shape rule.
+fn expand(graph: &mut WorkGraph, node: NodeId, op: Op, from: i64, to: i64) -> Result<bool> {
+    graph.conclude_as(node, &mut Survey::new(Belief::Checked))?;
+    let mut steps = steps::between(op, from, NEWEST_OPSET);
+    steps.push(steps::expand);
+    rewrite(graph, node, op, &steps, to).map(|()| true)
 }
 
 fn rewrite(graph: &mut WorkGraph, node: NodeId, op: Op, steps: &[Step], target: i64) -> Result<()> {
@@ -65,12 +103,14 @@ fn rewrite(graph: &mut WorkGraph, node: NodeId, op: Op, steps: &[Step], target: 
         values: Some(stem.unwrap_or_default()),
         origin: original.origin,
     };
+    let mut attributes = original.attributes.clone();
+    quirks::remove_from_attributes(op, &mut attributes);
     let draft = Draft {
         op,
-        attributes: original.attributes.clone(),
+        attributes,
         inputs: original.inputs().iter().map(|input| input.map(|it| graph.operand(it))).collect(),
         blocks: original.blocks().into(),
-        output_count: original.results().len(),
+        output_count: quirks::output_count(graph, node),
         target,
     };
     let place = graph.before(node);

@@ -64,7 +64,6 @@ fn errors_name_the_lowest_opset_that_works() {
         (single(Op::Cast, &[F32], attributes!(to = F8E4M3FN)), 19),
         (single(Op::Cast, &[I4], attributes!(to = F32)), 21),
         (single(Op::Equal, &[DataType::String; 2], attributes!()), 19),
-        (single(Op::Reshape, &[F32, I64], attributes!(allowzero = true)), 14),
         (scatter("add"), 16),
         (scatter("max"), 18),
         (scatter("mean"), 29),

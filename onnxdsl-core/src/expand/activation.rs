@@ -2,9 +2,10 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 
+use super::precision::rounded_once;
 use super::{Expansion, Original};
 use crate::graph::{Builder, Operand};
-use crate::{DataType, Op, Result, emit};
+use crate::{Op, Result, emit};
 
 pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[
     (Op::Celu, |builder, node| in_full_precision(builder, node, celu)),
@@ -27,17 +28,7 @@ pub(super) fn in_full_precision(
     node: &Original<'_>,
     formula: Formula,
 ) -> Result<Vec<Operand>> {
-    let x = node.input(0)?;
-    let Some(half @ (DataType::F16 | DataType::BF16)) = x.fact.dtype() else {
-        return Ok(vec![formula(builder, node, x)?]);
-    };
-    let mut inputs = node.inputs.to_vec();
-    for input in inputs.iter_mut().flatten() {
-        *input = builder.cast(input, DataType::F32)?;
-    }
-    let node = Original { operation: node.operation, inputs: &inputs };
-    let y = formula(builder, &node, node.input(0)?)?;
-    Ok(vec![builder.cast(&y, half)?])
+    rounded_once(builder, node, |builder, node| Ok(vec![formula(builder, node, node.input(0)?)?]))
 }
 
 fn celu(builder: &mut Builder<'_>, node: &Original<'_>, x: &Operand) -> Result<Operand> {

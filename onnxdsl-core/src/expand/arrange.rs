@@ -1,5 +1,6 @@
 //! Data movement as padding, masking and scattering.
 
+use super::sizes::positions;
 use super::{Expansion, Original};
 use crate::array::resolve_axis;
 use crate::graph::{Builder, Operand};
@@ -62,9 +63,4 @@ fn trilu(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>>
         DataType::Bool => emit!(builder, And(kept, x))?,
         dtype => emit!(builder, Where(kept, x, Array::zeros(dtype, &[])?))?,
     }])
-}
-
-/// The indices of one axis.
-fn positions(builder: &mut Builder<'_>, x: &Operand, axis: i64) -> Result<Operand> {
-    emit!(builder, Range(0_i64, Gather(Shape(x), axis), 1_i64))
 }

@@ -9,7 +9,9 @@ pub(crate) mod attention;
 mod convolution;
 mod cumulative;
 mod normalization;
+mod onnxruntime;
 mod pack;
+mod precision;
 mod random;
 mod sample;
 mod signal;
@@ -38,6 +40,12 @@ const FAMILIES: &[&[(Op, Expansion)]] = &[
     convolution::EXPANSIONS,
     cumulative::EXPANSIONS,
     normalization::EXPANSIONS,
+    onnxruntime::attention::EXPANSIONS,
+    onnxruntime::blocked::EXPANSIONS,
+    onnxruntime::experimental::EXPANSIONS,
+    onnxruntime::fused::EXPANSIONS,
+    onnxruntime::normalization::EXPANSIONS,
+    onnxruntime::quantized::EXPANSIONS,
     pack::EXPANSIONS,
     random::EXPANSIONS,
     sample::EXPANSIONS,

@@ -40,7 +40,7 @@ impl Moments {
 }
 
 /// The axes from `axis` on.
-fn trailing_axes(node: &Original<'_>) -> Result<Vec<i64>> {
+pub(super) fn trailing_axes(node: &Original<'_>) -> Result<Vec<i64>> {
     Ok(match node.int("axis")? {
         axis @ ..0 => (axis..0).collect(),
         axis => (axis..node.input(0)?.rank()? as i64).collect(),

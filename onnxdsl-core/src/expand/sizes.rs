@@ -41,6 +41,11 @@ pub(crate) fn scalar_size(builder: &mut Builder<'_>, x: &Operand, axis: i64) -> 
     }
 }
 
+/// The indices of one axis.
+pub(crate) fn positions(builder: &mut Builder<'_>, x: &Operand, axis: i64) -> Result<Operand> {
+    emit!(builder, Range(0_i64, Gather(Shape(x), axis), 1_i64))
+}
+
 /// Keeps the first `kept` axes, and gives the rest the sizes `tail`, of which one may be -1.
 pub(crate) fn regroup(
     builder: &mut Builder<'_>,

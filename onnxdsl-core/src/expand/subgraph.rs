@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::graph::{Builder, Nested, Operand, ROOT, Weight, WorkGraph};
 use crate::ir::{Graph, Operation, Opsets};
-use crate::{Dim, Op, Result, Type, attributes, emit, error};
+use crate::{DataType, Dim, Op, Result, Shape, Type, attributes, emit, error};
 
 /// From a state and one slice of each input, gives the next state and one slice of each output.
 type ScanStep<'a> =
@@ -26,10 +26,49 @@ impl Builder<'_> {
         {
             return self.unrolled(state, inputs, axis, length, step);
         }
+        if !inputs[0].fact.shape().dim(axis).is_at_least(1) {
+            return self.scan_even_if_empty(state, inputs, axis, step);
+        }
+        self.scan_node(state, inputs, axis, step)
+    }
+
+    /// onnxruntime's Scan fails on a length of zero. It then gets one step on zeros, which is ignored.
+    fn scan_even_if_empty(
+        &mut self,
+        state: &Operand,
+        inputs: &[Operand],
+        axis: i64,
+        step: ScanStep<'_>,
+    ) -> Result<(Operand, Vec<Operand>)> {
+        let length = self.size(&inputs[0], axis)?;
+        let is_empty = emit!(self, Equal(length, 0_i64))?;
+        let pads = emit!(self, Concat([0], Cast(is_empty, to = DataType::I64), axis = 0))?;
+        let pad = |input: &Operand| {
+            // Inference cannot see that the other axes keep their sizes.
+            let mut padded = emit!(self, Pad(input, pads, _, [axis]))?;
+            padded.fact = input.fact.ty.clone().into();
+            Ok(padded)
+        };
+        let padded = inputs.iter().map(pad).collect::<Result<Vec<_>>>()?;
+        let (last, stacked) = self.scan_node(state, &padded, axis, step)?;
+        let cut = |rows: &Operand| emit!(self, Slice(rows, [0], length, [axis]));
+        let stacked = stacked.iter().map(cut).collect::<Result<_>>()?;
+        Ok((emit!(self, Where(is_empty, state, last))?, stacked))
+    }
+
+    fn scan_node(
+        &mut self,
+        state: &Operand,
+        inputs: &[Operand],
+        axis: i64,
+        step: ScanStep<'_>,
+    ) -> Result<(Operand, Vec<Operand>)> {
         let slice_type = |input: &Operand| -> Result<Type> {
-            let mut dims = input.fact.shape().dims().unwrap_or_default().to_vec();
-            dims.remove(axis as usize);
-            Ok(Type::tensor(input.dtype()?, dims))
+            let sizes = (0..input.rank()? as i64).filter(|&other| other != axis);
+            Ok(Type::tensor(
+                input.dtype()?,
+                Shape::from_iter(sizes.map(|it| input.fact.shape().dim(it))),
+            ))
         };
         let types = [Ok(state.fact.ty.clone())].into_iter().chain(inputs.iter().map(slice_type));
         let block = self.graph.new_block();

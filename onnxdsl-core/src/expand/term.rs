@@ -135,6 +135,27 @@ impl Builder<'_> {
         Ok(inputs)
     }
 
+    /// Splits the last axis into parts of these sizes, or else into `N` equal ones.
+    pub fn split<const N: usize>(
+        &mut self,
+        x: &Operand,
+        sizes: Option<&Operand>,
+    ) -> Result<[Operand; N]> {
+        let mut attributes = attributes!(axis = -1);
+        if sizes.is_none() {
+            attributes.set("num_outputs", N as i64);
+        }
+        let inputs = Vec::from_iter([x].into_iter().chain(sizes).map(Some));
+        let parts = self
+            .emit(Operation { op: Op::Split, attributes: &attributes, output_count: N }, &inputs)?;
+        parts.into_vec().try_into().map_err(|_| error!("Split gave too few outputs"))
+    }
+
+    /// Adds `bias`, if there is one.
+    pub fn plus(&mut self, x: &Operand, bias: Option<&Operand>) -> Result<Operand> {
+        bias.map_or(Ok(x.clone()), |bias| emit!(self, Add(x, bias)))
+    }
+
     /// A constant list of sizes, axes or bounds.
     pub fn ints(&mut self, values: &[i64]) -> Result<Operand> {
         self.constant(Array::vector(values))

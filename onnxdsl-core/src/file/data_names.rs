@@ -52,8 +52,9 @@ pub(super) fn remove_unless_named(mut data: BTreeSet<String>, path: &Path) {
 
 fn may_be_model(name: &str, saved: &Path) -> bool {
     let stem = saved.file_stem().and_then(OsStr::to_str).unwrap_or_default();
-    let is_alike = name.contains(stem) || Path::new(name).extension() == saved.extension();
-    (is_alike || name.contains(".onnx")) && !name.ends_with(".data")
+    let [own, other] = [saved, Path::new(name)].map(|it| it.extension().unwrap_or_default());
+    let is_alike = name.contains(stem) || own.eq_ignore_ascii_case(other);
+    (is_alike || name.to_ascii_lowercase().contains(".onnx")) && !name.ends_with(".data")
 }
 
 fn names_beside(path: &Path) -> Result<Vec<String>> {

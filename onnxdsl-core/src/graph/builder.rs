@@ -60,7 +60,7 @@ pub type Operands = SmallVec<[Operand; 1]>;
 
 impl<'a> Builder<'a> {
     pub fn new(graph: &'a mut WorkGraph, place: Place) -> Self {
-        let first = NodeId::next_in(graph);
+        let first = graph.mark();
         Self { graph, label: Label::default(), place, mode: Mode::Write, first }
     }
 
@@ -220,7 +220,8 @@ impl<'a> Builder<'a> {
     /// that. A result that none of them can make gets an Identity. Gives the last of its nodes.
     pub fn replace(&mut self, original: NodeId, results: &[Operand]) -> Result<Option<NodeId>> {
         let wanted = self.graph.results_of(original);
-        ensure!(wanted.len() <= results.len(), "it has too many outputs");
+        let is_spare = |&old: &ValueId| self.graph[old].is_omitted();
+        ensure!(wanted.iter().skip(results.len()).all(is_spare), "it has too many outputs");
         let mut heirs = FxHashMap::default();
         for (old, result) in wanted.into_iter().zip(results) {
             let is_free = |new: &ValueId| {
@@ -289,7 +290,9 @@ impl WorkGraph {
 
 impl Operand {
     pub fn dtype(&self) -> Result<DataType> {
-        self.fact.dtype().ok_or_else(|| error!("the element type of `{}` is unknown", self.name))
+        self.fact
+            .dtype()
+            .ok_or_else(|| error!("the element type of an input is unknown; declare it"))
     }
 
     pub fn rank(&self) -> Result<usize> {

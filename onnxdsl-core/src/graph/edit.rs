@@ -29,6 +29,11 @@ impl WorkGraph {
         Place { block: self[node].parent(), before: Some(node) }
     }
 
+    /// The nodes that are added from now on have this id or a higher one.
+    pub fn mark(&self) -> NodeId {
+        NodeId::next_in(self)
+    }
+
     /// A value that nothing makes yet.
     pub fn new_value(&mut self, declared: Type) -> ValueId {
         self.push_value(WorkValue { fact: declared.clone().into(), declared, ..Default::default() })

@@ -26,6 +26,14 @@ impl WorkModel {
         (Self { graph, rest }, fault)
     }
 
+    /// Before IR version 4, every weight had to be listed as an input, and was a constant all the
+    /// same. This takes them off the lists, after which the model needs that version.
+    pub fn freeze_listed_weights(&mut self) {
+        if self.rest.lists_weights_as_inputs() {
+            self.graph.freeze_defaults(|_| true);
+        }
+    }
+
     pub fn export(mut self) -> Model {
         Model { graph: self.graph.export(), ..self.rest }
     }

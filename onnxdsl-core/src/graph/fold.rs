@@ -87,22 +87,24 @@ impl Folder {
 /// Folded results may be this many bytes larger than the inputs that they replace.
 pub const ALLOWED_GROWTH: usize = 1024;
 
-/// Random results differ from run to run, and runtimes look for quantisation in the graph.
+/// Random results differ from run to run, and runtimes look for quantisation in the graph. What
+/// onnxruntime's own operators give is up to it.
 pub fn must_stay(op: Op) -> bool {
-    matches!(
-        op,
-        Op::Bernoulli
-            | Op::Dropout
-            | Op::Multinomial
-            | Op::RandomNormal
-            | Op::RandomNormalLike
-            | Op::RandomUniform
-            | Op::RandomUniformLike
-            | Op::DequantizeLinear
-            | Op::DequantizePacked
-            | Op::DynamicQuantizeLinear
-            | Op::QuantizeLinear
-    )
+    !op.is_standard()
+        || matches!(
+            op,
+            Op::Bernoulli
+                | Op::Dropout
+                | Op::Multinomial
+                | Op::RandomNormal
+                | Op::RandomNormalLike
+                | Op::RandomUniform
+                | Op::RandomUniformLike
+                | Op::DequantizeLinear
+                | Op::DequantizePacked
+                | Op::DynamicQuantizeLinear
+                | Op::QuantizeLinear
+        )
 }
 
 /// How large an operation's results may be without the file growing noticeably.

@@ -1,12 +1,12 @@
 //! All of a node but its wiring.
 
 use crate::ir::{self, Attribute, AttributeValue, Attributes, CheckName, Notes};
-use crate::schema::NEWEST_OPSET;
+use crate::schema::{NEWEST_OPSET, Schema};
 use crate::{Name, Op, SourceLocation};
 
 #[derive(Clone, Debug, Default)]
 pub struct Head {
-    /// `None` unless the domain and the name are those of a standard operator.
+    /// `None` unless the domain and the name are those of a known operator.
     pub op: Option<Op>,
     pub domain: Name,
     pub op_type: Name,
@@ -31,7 +31,7 @@ impl From<Nested> for AttributeValue {
 }
 
 impl Head {
-    /// The newest version of a standard operator.
+    /// The newest version of an operator.
     pub fn new(op: Op, attributes: Attributes) -> Self {
         let opset = if op.domain().is_empty() { NEWEST_OPSET } else { op.newest().since };
         Self {
@@ -44,9 +44,11 @@ impl Head {
         }
     }
 
-    /// An operator of any domain, or a call of a function.
+    /// An operator of any domain, or a call of a function. Outside the standard, its meaning is up
+    /// to the caller.
     pub fn of(domain: Name, op_type: Name, attributes: Attributes) -> Self {
-        Self { op: Op::find(&domain, &op_type), domain, op_type, attributes, ..Self::default() }
+        let op = Op::find_standard(&domain, &op_type);
+        Self { op, domain, op_type, attributes, ..Self::default() }
     }
 
     pub(super) fn read(node: &ir::Node, opset: Option<i64>) -> Self {
@@ -62,12 +64,15 @@ impl Head {
         };
         let attributes = Attributes(node.attributes.iter().map(emptied).collect());
         Self {
+            op: Op::find(&node.domain, &node.op_type),
+            domain: node.domain.clone(),
+            op_type: node.op_type.clone(),
             overload: node.overload.clone(),
             opset,
+            attributes,
             name: node.name.clone(),
             notes: node.notes.clone(),
             origin: node.origin,
-            ..Self::of(node.domain.clone(), node.op_type.clone(), attributes)
         }
     }
 
@@ -82,10 +87,9 @@ impl Head {
             && !self.attributes.has_references()
     }
 
-    /// Whether it has the form that shape rules and kernels read.
-    pub fn is_newest(&self) -> bool {
-        let version = || Some(self.op?.at(self.opset?)?.since);
-        self.op.is_some_and(|op| version() == Some(op.newest().since))
+    /// The version of its operator in which it is written.
+    pub fn schema(&self) -> Option<&'static Schema> {
+        self.op?.at(self.opset?)
     }
 
     /// The parts of the name, if this is a check.

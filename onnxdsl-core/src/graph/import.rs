@@ -20,6 +20,7 @@ impl WorkGraph {
     ///
     /// A value that is not defined has no maker, and a second definition hides the first.
     pub fn import_anyway(graph: &Graph, opsets: &Opsets) -> (Self, Option<Error>) {
+        let opsets = opsets.by_domain();
         let mut importer = Importer { graph: Self::default(), opsets, scopes: vec![], fault: None };
         importer.block(graph, ROOT);
         (importer.graph, importer.fault)
@@ -28,7 +29,7 @@ impl WorkGraph {
 
 struct Importer<'a> {
     graph: WorkGraph,
-    opsets: &'a Opsets,
+    opsets: FxHashMap<&'a str, i64>,
     /// For each graph that is open, outermost first, the values that it defines.
     scopes: Vec<FxHashMap<&'a Name, ValueId>>,
     fault: Option<Error>,
@@ -102,7 +103,7 @@ impl<'a> Importer<'a> {
             inner
         };
         let blocks: Blocks = node.subgraphs().map(nested).collect();
-        let head = Head::read(node, self.opsets.get(&node.domain));
+        let head = Head::read(node, self.opsets.get(&*node.domain).copied());
         self.graph.insert(Place::end_of(block), head, inputs, results, &blocks);
     }
 

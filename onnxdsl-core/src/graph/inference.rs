@@ -1,11 +1,11 @@
-//! Takes the shape rules along a graph. They read every node as if it had its newest form.
+//! Takes the shape rules along a graph.
 
 use std::iter::repeat_with;
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::{BlockId, Maker, NodeId, ROOT, ValueId, WorkGraph, WorkNode};
+use super::{BlockId, Maker, NodeId, Output, ROOT, ValueId, WorkGraph, WorkNode};
 use crate::infer::{Fact, Facts, Subgraphs, infer_in_graph};
 use crate::ir::Operation;
 use crate::{Error, Op, Result, Type, error};
@@ -20,13 +20,45 @@ pub struct Mistake {
     pub is_broken: bool,
 }
 
+/// What inference takes the declarations and the nodes of a graph to mean.
+pub trait Reading {
+    /// What holds of a value that is declared like this.
+    fn believed(&mut self, graph: &WorkGraph, value: ValueId, declared: &Type) -> Fact;
+
+    /// What holds of the results of a node. `None` leaves that to the rule of its newest form.
+    fn conclude(&mut self, graph: &mut WorkGraph, node: NodeId) -> Option<Result<Facts>>;
+}
+
+/// For a graph whose nodes have their newest form, and whose declarations are true.
+struct AsWritten;
+
+impl Reading for AsWritten {
+    fn believed(&mut self, graph: &WorkGraph, value: ValueId, declared: &Type) -> Fact {
+        match graph[value].maker {
+            Maker::Parameter(_) => declared.clone().into(),
+            _ => declared.without_item_shapes().into(),
+        }
+    }
+
+    fn conclude(&mut self, _: &mut WorkGraph, _: NodeId) -> Option<Result<Facts>> {
+        None
+    }
+}
+
 impl WorkGraph {
     /// Works out the fact of every value anew. Of a broken node's results only what is declared is
     /// known, and its blocks are passed over.
+    ///
+    /// It believes the declarations, and reads every node as if it had its newest form.
     pub fn infer(&mut self) -> Vec<Mistake> {
+        self.infer_as(ROOT, &mut AsWritten)
+    }
+
+    /// Like [`infer`](Self::infer), for any block and any reading.
+    pub fn infer_as(&mut self, block: BlockId, reading: &mut dyn Reading) -> Vec<Mistake> {
         let mut mistakes = Vec::new();
-        self.assume_declared(ROOT);
-        self.infer_nodes(ROOT, &mut mistakes);
+        self.assume(block, reading);
+        self.infer_nodes(block, reading, &mut mistakes);
         mistakes
     }
 
@@ -40,21 +72,23 @@ impl WorkGraph {
         }
     }
 
-    /// Goes back to what `block` stores and declares. Declarations are believed, as runtimes do.
+    /// Goes back to what `block` stores and declares.
     pub fn assume_declared(&mut self, block: BlockId) {
+        self.assume(block, &mut AsWritten);
+    }
+
+    /// Goes back to what `block` stores, and to what `reading` believes of its declarations.
+    pub fn assume(&mut self, block: BlockId, reading: &mut dyn Reading) {
         for value in self.values_of(block) {
-            let value = &mut self[value];
-            value.fact = match (value.maker, value.weight()) {
+            self[value].fact = match (self[value].maker, self[value].weight()) {
                 (Maker::Stored(_), Some(weight)) => weight.fact(),
-                (Maker::Parameter(_), _) => value.declared.clone().into(),
-                _ => believed(&value.declared).into(),
+                _ => reading.believed(self, value, &self[value].declared),
             };
         }
         for position in 0..self[block].outputs.len() {
-            let output = &self[block].outputs[position];
-            let (value, ty) = (output.value, believed(&output.info.ty));
-            if ty != Type::Unknown && self.producer_in(block, value).is_some() {
-                self[value].fact = ty.into();
+            let Output { value, ref info, .. } = self[block].outputs[position];
+            if info.ty != Type::Unknown && self.producer_in(block, value).is_some() {
+                self[value].fact = reading.believed(self, value, &info.ty);
             }
         }
     }
@@ -73,7 +107,11 @@ impl WorkGraph {
     /// Checks a node against the facts of what it reads, and says what holds of its results. What
     /// holds inside its blocks is left in their values.
     pub fn conclude(&mut self, node: NodeId) -> Result<Facts> {
-        self.conclude_with(node, &mut Vec::new())
+        self.conclude_as(node, &mut AsWritten)
+    }
+
+    pub fn conclude_as(&mut self, node: NodeId, reading: &mut dyn Reading) -> Result<Facts> {
+        self.conclude_with(node, reading, &mut Vec::new())
     }
 
     /// Learns what it can of a node's results.
@@ -98,10 +136,15 @@ impl WorkGraph {
         }
     }
 
-    fn infer_nodes(&mut self, block: BlockId, mistakes: &mut Vec<Mistake>) {
+    fn infer_nodes(
+        &mut self,
+        block: BlockId,
+        reading: &mut dyn Reading,
+        mistakes: &mut Vec<Mistake>,
+    ) {
         for node in self.node_list(block) {
             let earlier = mistakes.len();
-            let facts = self.conclude_with(node, mistakes).unwrap_or_else(|error| {
+            let facts = self.conclude_with(node, reading, mistakes).unwrap_or_else(|error| {
                 mistakes.truncate(earlier);
                 mistakes.push(Mistake { node, error, is_broken: true });
                 Facts::new()
@@ -117,7 +160,15 @@ impl WorkGraph {
         }
     }
 
-    fn conclude_with(&mut self, node: NodeId, mistakes: &mut Vec<Mistake>) -> Result<Facts> {
+    fn conclude_with(
+        &mut self,
+        node: NodeId,
+        reading: &mut dyn Reading,
+        mistakes: &mut Vec<Mistake>,
+    ) -> Result<Facts> {
+        if let Some(facts) = reading.conclude(self, node) {
+            return facts;
+        }
         let output_count = self[node].results.len();
         let Some(operation @ Operation { op, attributes, .. }) = self.operation(node) else {
             return Ok(Facts::from_elem(Fact::default(), output_count));
@@ -133,18 +184,9 @@ impl WorkGraph {
         // The rule changes the facts inside the blocks, so it cannot borrow from the graph.
         let inputs: Vec<_> = inputs.map(Option::<&Fact>::cloned).collect();
         let operation = Operation { op, attributes: &attributes.clone(), output_count };
-        let mut inside = Inside { graph: self, node, mistakes, latest: None };
+        let mut inside = Inside { graph: self, node, reading, mistakes, latest: None };
         let inputs: Vec<_> = inputs.iter().map(Option::as_ref).collect();
         infer_in_graph(operation, &inputs, Some(&mut inside))
-    }
-}
-
-/// No runtime checks the shapes declared for the items of a sequence, and files get them wrong.
-fn believed(declared: &Type) -> Type {
-    match declared {
-        Type::Sequence(_) => declared.without_shapes(),
-        Type::Optional(item) => Type::Optional(believed(item).into()),
-        _ => declared.clone(),
     }
 }
 
@@ -152,6 +194,7 @@ fn believed(declared: &Type) -> Type {
 struct Inside<'a> {
     graph: &'a mut WorkGraph,
     node: NodeId,
+    reading: &'a mut dyn Reading,
     mistakes: &'a mut Vec<Mistake>,
     /// The block that was inferred last, and how many mistakes there were before.
     latest: Option<(BlockId, usize)>,
@@ -170,7 +213,7 @@ impl Subgraphs for Inside<'_> {
             Some((again, earlier)) if again == block => self.mistakes.truncate(earlier),
             _ => self.latest = Some((block, self.mistakes.len())),
         }
-        graph.assume_declared(block);
+        graph.assume(block, self.reading);
         let parameters: Vec<_> = graph.required_parameters(block).collect();
         for (position, (parameter, ty)) in parameters.into_iter().zip(inputs).enumerate() {
             if carried.contains(&position) {
@@ -178,7 +221,7 @@ impl Subgraphs for Inside<'_> {
             }
             graph.learn(parameter, ty.clone().into());
         }
-        graph.infer_nodes(block, self.mistakes);
+        graph.infer_nodes(block, self.reading, self.mistakes);
         graph[block].output_values().map(|value| graph[value].fact.clone()).collect()
     }
 
@@ -191,6 +234,10 @@ impl Subgraphs for Inside<'_> {
             maker.is(Op::Constant) && is_true || maker.is(Op::Identity) && maker.input(0) == before
         };
         before == Some(after) || graph.producer_in(body, after).is_some_and(|it| keeps(&graph[it]))
+    }
+
+    fn has_vector_counter(&self) -> bool {
+        self.graph.vector_counter(self.node).is_some()
     }
 
     fn depth(&self) -> usize {

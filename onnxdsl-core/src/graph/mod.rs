@@ -8,6 +8,7 @@
 //! the primitives of `edit` and `splice`, and new nodes come from the [`Builder`].
 
 mod builder;
+mod call;
 mod edit;
 mod export;
 mod fold;
@@ -24,11 +25,12 @@ mod weights;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
 pub use builder::{Builder, Conversion, Label, Operand, Operands};
+pub use call::Call;
 pub use edit::Place;
 pub use export::WorkModel;
 pub use fold::{ALLOWED_GROWTH, Budget, Evaluate, Folder, bytes, must_stay};
 pub use head::{Head, Nested};
-pub use inference::Mistake;
+pub use inference::{Mistake, Reading};
 use names::{FreshNames, Naming};
 use smallvec::SmallVec;
 pub use weights::{ConstantPool, Weight};

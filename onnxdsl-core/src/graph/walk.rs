@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::{BlockId, Blocks, Maker, NodeId, Results, Use, ValueId, WorkGraph};
 use crate::infer::Fact;
 use crate::ir::Operation;
-use crate::{Name, Type};
+use crate::{Name, Op, Type};
 
 impl WorkGraph {
     /// In the order in which they run.
@@ -126,6 +126,13 @@ impl WorkGraph {
         self[block].parameters.iter().copied().filter(|&value| self[value].weight.is_none())
     }
 
+    /// The counter of a Loop's body, if it is declared as a vector. Runtimes then make it one.
+    pub fn vector_counter(&self, node: NodeId) -> Option<ValueId> {
+        let body = *self[node].blocks.first().filter(|_| self[node].is(Op::Loop))?;
+        let counter = self.required_parameters(body).next()?;
+        (self[counter].declared.shape().rank() == Some(1)).then_some(counter)
+    }
+
     /// What `block` itself defines: its parameters, its constants, and the results of its nodes.
     pub fn values_of(&self, block: BlockId) -> Vec<ValueId> {
         let own = &self[block];
@@ -166,7 +173,7 @@ impl WorkGraph {
         self[node].input(position).map_or(Fact::nothing(), |input| &self[input].fact)
     }
 
-    /// `None` for an operator outside the standard.
+    /// `None` for an operator that is not known.
     pub fn operation(&self, node: NodeId) -> Option<Operation<'_>> {
         let node = &self[node];
         Some(Operation {

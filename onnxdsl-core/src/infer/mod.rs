@@ -4,12 +4,14 @@
 //! each kernel. So a mistake has one message, eagerly and in an export, and kernels take their
 //! output sizes from the rule.
 
+mod disputes;
 mod fact;
 mod rules;
 mod site;
 mod tracking;
 mod window;
 
+pub use disputes::{Dispute, OPSET_WITH_SETTLED_POOLS, dispute};
 pub use fact::Fact;
 pub use rules::ml;
 pub use rules::{
@@ -20,6 +22,7 @@ pub use rules::{Equation, Label, reduced_axes};
 pub use rules::{GateFunction, Sweep};
 pub use rules::{Reduction, shape_span, sliced, transpose_order};
 pub use rules::{ScanAxis, ScanLayout};
+pub(crate) use rules::{fused_activation, fused_transposition, numbers_per_byte};
 pub use site::{Site, Subgraphs};
 use smallvec::SmallVec;
 pub use window::{Slide, WindowAxis};

@@ -18,6 +18,9 @@ pub trait Subgraphs {
     /// Whether a Loop's body gives the condition that it takes, or else true.
     fn keeps_condition(&self) -> bool;
 
+    /// Whether a Loop's body takes its counter as a vector of one element.
+    fn has_vector_counter(&self) -> bool;
+
     /// How many graphs lie round the node's own.
     fn depth(&self) -> usize;
 }

@@ -109,7 +109,7 @@ impl Slide {
         (&self.kernel - 1) * self.dilation + 1
     }
 
-    fn keeps_size(&self) -> bool {
+    pub(crate) fn keeps_size(&self) -> bool {
         matches!(self.auto_pad, AutoPad::SameUpper | AutoPad::SameLower)
     }
 

@@ -108,6 +108,11 @@ pub struct Attribute {
 }
 
 impl Attribute {
+    /// Whether it is a tool's note to itself, which checkers and runtimes pass over.
+    pub fn is_private(&self) -> bool {
+        self.name.starts_with("__")
+    }
+
     /// Whether it only repeats what its absence means under `schema`.
     pub fn is_default_of(&self, schema: &Schema) -> bool {
         use AttributeValue::{Float, Floats, Int, Ints, String, Strings};
@@ -161,7 +166,7 @@ impl Attributes {
 impl Schema {
     /// Checks that each attribute exists and has the right kind, and that none is missing.
     pub fn check_attributes(&self, attributes: &Attributes) -> Result<()> {
-        for attribute in attributes.iter() {
+        for attribute in attributes.iter().filter(|attribute| !attribute.is_private()) {
             let (name, kind) = (&attribute.name, attribute.value.kind());
             let Some(spec) = self.attribute(name) else {
                 bail!("there is no attribute `{name}`");

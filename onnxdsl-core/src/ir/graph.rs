@@ -93,7 +93,7 @@ impl Node {
 
     /// The operator, if it is one of the standard's.
     pub fn op(&self) -> Option<Op> {
-        Op::find(&self.domain, &self.op_type)
+        Op::find_standard(&self.domain, &self.op_type)
     }
 
     /// How messages refer to this node.

@@ -18,11 +18,16 @@ pub use graph::{Graph, Initializer, Node, Ports, SparseInitializer, ValueInfo};
 pub use operation::Operation;
 pub(crate) use order::DepthFirst;
 
+use rustc_hash::FxHashMap;
+
 use crate::Name;
 pub use crate::schema::AttributeKind;
 
 /// How deep graphs may lie inside each other. Protobuf parsers refuse more.
 pub const MAX_GRAPH_DEPTH: usize = 31;
+
+/// How deep the calls of functions may lie inside each other.
+pub const MAX_CALL_DEPTH: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Model {
@@ -35,6 +40,13 @@ pub struct Model {
     pub graph: Graph,
     pub functions: Vec<Function>,
     pub notes: Notes,
+}
+
+impl Model {
+    /// Whether it has one of the IR versions in which every initializer is an input too.
+    pub fn lists_weights_as_inputs(&self) -> bool {
+        (1..4).contains(&self.ir_version)
+    }
 }
 
 /// A model-local function.
@@ -55,15 +67,29 @@ pub struct Function {
 pub struct Opsets(pub Vec<(Name, i64)>);
 
 impl Opsets {
+    /// Of several imports of one domain the last counts, as in onnxruntime and ONNX's checker.
     pub fn get(&self, domain: &str) -> Option<i64> {
-        self.0.iter().find(|(name, _)| name == domain).map(|&(_, version)| version)
+        self.0.iter().rfind(|(name, _)| name == domain).map(|&(_, version)| version)
     }
 
     pub fn set(&mut self, domain: &str, version: i64) {
-        match self.0.iter_mut().find(|(name, _)| name == domain) {
-            Some(entry) => entry.1 = version,
-            None => self.0.push((domain.into(), version)),
-        }
+        let mut is_listed = false;
+        self.0.retain_mut(|entry| {
+            entry.0 != domain || {
+                entry.1 = version;
+                !std::mem::replace(&mut is_listed, true)
+            }
+        });
+        self.0.extend((!is_listed).then(|| (domain.into(), version)));
+    }
+
+    pub fn remove(&mut self, domain: &str) {
+        self.0.retain(|(name, _)| name != domain);
+    }
+
+    /// The version of each domain, for many lookups.
+    pub fn by_domain(&self) -> FxHashMap<&str, i64> {
+        self.0.iter().map(|(domain, version)| (domain.as_str(), *version)).collect()
     }
 }
 

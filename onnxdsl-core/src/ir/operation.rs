@@ -68,6 +68,12 @@ impl<'a> Operation<'a> {
         attribute.value.to_constant().ok().filter(|_| spec.kind == attribute.value.kind())
     }
 
+    /// Those of its attributes that `op` has too.
+    pub fn attributes_for(&self, op: Op) -> Attributes {
+        let shared = self.attributes.iter().filter(|it| op.newest().attribute(&it.name).is_some());
+        Attributes(shared.cloned().collect())
+    }
+
     /// An integer attribute that says yes or no. Unset means no.
     pub fn flag(&self, name: &str) -> bool {
         self.optional_int(name).is_some_and(|value| value != 0)

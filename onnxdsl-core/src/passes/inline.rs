@@ -5,27 +5,25 @@ use std::mem::take;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::format_smolstr;
 
-use crate::convert::{OLDEST_TARGET, check_source, convert_model, opsets_of};
+use crate::convert::{self, OLDEST_TARGET, check_source, opsets_of};
 use crate::graph::{BlockId, Blocks, Builder, NodeId, ROOT, WorkGraph, WorkModel};
 use crate::graph::{Head, WorkNode, WorkValue};
 use crate::ir::{
-    Attribute, AttributeValue, Function, FunctionIndex, MAX_GRAPH_DEPTH, Model, Opsets,
+    Attribute, AttributeValue, Function, FunctionIndex, MAX_CALL_DEPTH, MAX_GRAPH_DEPTH, Model,
+    Opsets,
 };
-use crate::schema::NEWEST_OPSET;
 use crate::{Context, Name, Result, Type, bail, ensure, error};
 
 /// A few lines of functions that call each other twice can stand for more nodes than fit in memory.
 const MAX_ADDED_NODES: usize = 1 << 20;
 const NODE_BYTES: usize = size_of::<WorkNode>() + size_of::<Head>();
-/// How deep the calls of functions may lie inside each other.
-pub const MAX_CALL_DEPTH: usize = 100;
 
 /// Leaves the model with no functions, and in the opset that rules and kernels speak. The values
 /// that it had keep their ids.
 pub fn normalize(model: &mut WorkModel) -> Result<()> {
     let functions = take(&mut model.rest.functions);
     inline(&mut model.graph, &functions, &mut model.rest.opsets)?;
-    convert_model(model, NEWEST_OPSET)
+    convert::to_newest(model)
 }
 
 /// The [normal](normalize) form of a model. It shares the weights.
@@ -43,7 +41,7 @@ pub fn inline_functions(model: &mut Model) -> Result<()> {
     inline(&mut work.graph, &functions, &mut work.rest.opsets)?;
     let imported = || functions.iter().filter_map(|function| function.opsets.get("")).chain(own);
     if let Some(newest) = imported().max().filter(|&newest| Some(newest) != imported().min()) {
-        convert_model(&mut work, newest.max(OLDEST_TARGET))?;
+        convert::unify_opsets(&mut work, newest.max(OLDEST_TARGET))?;
     }
     *model = work.export();
     Ok(())

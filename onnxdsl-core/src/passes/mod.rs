@@ -5,5 +5,5 @@ mod inline;
 mod optimize;
 
 pub use dead_code::{FIRST_CARRIED_INPUT, FIRST_CARRIED_OUTPUT, remove_dead_code};
-pub use inline::{MAX_CALL_DEPTH, inline, inline_functions, normalize, normalized};
+pub use inline::{inline, inline_functions, normalize, normalized};
 pub use optimize::{optimize, optimize_traced};

@@ -13,6 +13,7 @@ mod generated;
 mod raw;
 mod reader;
 mod segment;
+mod stale;
 #[cfg(test)]
 mod tests;
 pub(crate) mod wire;
@@ -24,6 +25,7 @@ pub use encode::{lay_out_external, lay_out_model, lay_out_tensor, lay_out_value}
 pub use external::{DataFile, Place};
 pub use raw::{from_raw, packed_bits, raw_size};
 pub use segment::{Segment, TensorMessage};
+pub use stale::drop_stale_notes;
 pub use writer::Encoded;
 
 use crate::{Result, ensure, ir};

@@ -1,4 +1,4 @@
-//! The signature of each version of each standard operator.
+//! The signature of each version of each standard operator, and of some of onnxruntime's own.
 
 #[rustfmt::skip]
 #[allow(clippy::upper_case_acronyms, clippy::excessive_precision)]
@@ -24,12 +24,17 @@ pub const DEFAULT_OPSET: i64 = 21;
 pub const ML_DOMAIN: &str = "ai.onnx.ml";
 pub const NEWEST_ML_OPSET: i64 = 5;
 
+/// The domain of onnxruntime's own operators.
+pub const MICROSOFT_DOMAIN: &str = "com.microsoft";
+
 #[derive(Debug)]
 pub struct Schema {
     pub op: Op,
     /// The first opset that has this version.
     pub since: i64,
     pub deprecated: bool,
+    /// Otherwise only onnxruntime has it. Such a version is read, but never written.
+    pub is_standard: bool,
     pub inputs: &'static [Parameter],
     pub outputs: &'static [Parameter],
     pub attributes: &'static [AttributeSpec],
@@ -97,9 +102,17 @@ impl Op {
     }
 
     pub fn find(domain: &str, name: &str) -> Option<Self> {
-        let position = OPERATORS.binary_search_by_key(&name, |(name, ..)| name).ok()?;
-        let (_, own_domain, versions) = OPERATORS[position];
-        (own_domain == domain).then_some(versions[0].op)
+        let found = OPERATORS.binary_search_by_key(&(name, domain), |it| (it.0, it.1));
+        Some(OPERATORS[found.ok()?].2[0].op)
+    }
+
+    /// Like [`find`](Self::find), but not onnxruntime's own.
+    pub fn find_standard(domain: &str, name: &str) -> Option<Self> {
+        Self::find(domain, name).filter(|op| op.is_standard())
+    }
+
+    pub fn is_standard(self) -> bool {
+        self.newest().is_standard
     }
 
     pub fn name(self) -> &'static str {

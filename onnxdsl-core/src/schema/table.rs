@@ -30,12 +30,25 @@ pub(super) const fn schema(
     attributes: &'static [AttributeSpec],
     constraints: &'static [TypeSet],
 ) -> Schema {
-    Schema { op, since, deprecated: false, inputs, outputs, attributes, constraints }
+    Schema {
+        op,
+        since,
+        deprecated: false,
+        is_standard: true,
+        inputs,
+        outputs,
+        attributes,
+        constraints,
+    }
 }
 
 impl Schema {
     pub(super) const fn deprecated(self) -> Self {
         Self { deprecated: true, ..self }
+    }
+
+    pub(super) const fn of_onnxruntime(self) -> Self {
+        Self { is_standard: false, ..self }
     }
 }
 

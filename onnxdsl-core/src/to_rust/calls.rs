@@ -181,6 +181,9 @@ impl Translator<'_> {
             let setter = format!("{:?}", attribute.value.kind()).to_lowercase();
             operator = operator.method(setter, [quoted(&attribute.name), value]);
         }
+        if node.op.is_some_and(|op| !op.is_standard()) {
+            operator = operator.method("built_in", []);
+        }
         let arguments = syntax::tuple(inputs.iter().map(|input| match *input {
             Some(id) => self.tensor(id, Usage::Lent),
             None => text("Optional::<Tensor<f32>>::none()"),

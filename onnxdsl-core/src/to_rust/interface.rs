@@ -8,7 +8,7 @@ use super::literals::rust_type;
 use super::names::{Pool, identifier, is_identifier};
 use super::syntax::{Expr, array, call, named, text, tuple};
 use crate::ir::{Graph, ValueInfo};
-use crate::{Context, Dim, Name, Result, Type, ensure};
+use crate::{Context, Dim, Name, Result, Shape, Type, ensure};
 
 pub(super) struct Interface {
     pub(super) function: String,
@@ -21,16 +21,22 @@ pub(super) struct Interface {
 
 /// The identifiers for named sizes. Two names never share one.
 #[derive(Default)]
-struct SizeNames(FxHashMap<Name, String>);
+struct SizeNames {
+    identifiers: FxHashMap<Name, String>,
+    /// Those that more than one axis has.
+    shared: FxHashSet<Name>,
+}
 
 impl SizeNames {
     fn of(graph: &Graph) -> Self {
-        let shapes =
-            || graph.required_inputs().chain(&graph.outputs).map(|it| tensor_in(&it.ty).shape());
+        let infos = graph.required_inputs().chain(&graph.outputs);
+        let types: Vec<_> = infos.map(|info| info.ty.without_placeholders()).collect();
+        let shapes = || types.iter().map(|ty| tensor_in(ty).shape());
         let names = || shapes().filter_map(|shape| shape.dims()).flatten().filter_map(Dim::name);
         let mut pool = Pool::without(names().map(Name::as_str));
-        let mut identifiers = FxHashMap::default();
+        let Self { mut identifiers, mut shared } = Self::default();
         for name in names() {
+            shared.extend(identifiers.contains_key(name).then(|| name.clone()));
             identifiers.entry(name.clone()).or_insert_with(|| {
                 if is_identifier(name) {
                     return name.to_string();
@@ -38,16 +44,31 @@ impl SizeNames {
                 pool.lend(&identifier(name, "size"))
             });
         }
-        Self(identifiers)
+        Self { identifiers, shared }
     }
 
     fn sizes(&self, ty: &Type) -> Option<Vec<Expr>> {
         let size = |dim: &Dim| match (dim.fixed(), dim.name()) {
             (Some(size @ 0..), _) => text(size),
-            (_, Some(name)) => text(&self.0[name]),
+            (_, Some(name)) if self.identifiers.contains_key(name) => text(&self.identifiers[name]),
             _ => text("_"),
         };
         Some(ty.shape().dims()?.iter().map(size).collect())
+    }
+
+    /// A file's declaration may be stale, and a script's is checked. So an output keeps the sizes
+    /// that are proven, and the names that claim nothing.
+    fn of_output(&self, declared: &Type, proven: &Type) -> Option<Vec<Expr>> {
+        let rank = declared.shape().rank()?;
+        if proven.shape().rank().is_some_and(|found| found != rank) {
+            return self.sizes(proven);
+        }
+        let size = |axis: usize| {
+            let [claimed, found] = [declared, proven].map(|ty| ty.shape().dim(axis as i64));
+            let claims_nothing = claimed.name().is_some_and(|name| !self.shared.contains(name));
+            if claims_nothing || claimed == Dim::Unknown { claimed } else { found }
+        };
+        self.sizes(&Type::tensor(declared.dtype()?, Shape::from_iter((0..rank).map(size))))
     }
 }
 
@@ -97,7 +118,7 @@ impl Interface {
         let (mut outputs, mut types) = (Vec::new(), Vec::new());
         for (ValueInfo { name, ty: declared, .. }, ty) in graph.outputs.iter().zip(results) {
             let written = if is_identifier(name) { name.to_string() } else { format!("{name:?}") };
-            outputs.push(match size_names.sizes(declared) {
+            outputs.push(match size_names.of_output(declared, ty) {
                 Some(sizes) => named(&written, array(sizes)),
                 None => Expr::Text(written),
             });

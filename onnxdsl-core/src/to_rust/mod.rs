@@ -83,7 +83,7 @@ pub fn script(original: &ir::Model) -> Result<(String, NamedArrays)> {
 fn forget_shapes(graph: &mut WorkGraph) {
     graph.edit_declarations(|ty, input_of| {
         if input_of == Some(ROOT) && tensor_in(ty).dtype().is_some() {
-            ty.clone()
+            ty.without_placeholders()
         } else {
             ty.without_shapes()
         }

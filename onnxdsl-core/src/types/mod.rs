@@ -64,6 +64,30 @@ impl Type {
         self.map_shapes(&mut |_| Shape::UNKNOWN)
     }
 
+    /// This type with only the ranks of its shapes.
+    pub fn without_sizes(&self) -> Self {
+        self.map_shapes(&mut |shape| shape.map(|_| Dim::Unknown))
+    }
+
+    /// No runtime checks the shapes declared for the items of a sequence, and files get them wrong.
+    pub fn without_item_shapes(&self) -> Self {
+        match self {
+            Self::Sequence(_) => self.without_shapes(),
+            Self::Optional(item) => Self::Optional(item.without_item_shapes().into()),
+            _ => self.clone(),
+        }
+    }
+
+    /// This type without the names that tools give to any size that they do not know.
+    pub fn without_placeholders(&self) -> Self {
+        const PLACEHOLDERS: [&str; 6] = ["", "?", "None", "-1", "*", "unk"];
+        let meant = |dim: &Dim| match dim.name() {
+            Some(name) if PLACEHOLDERS.contains(&name.as_str()) => Dim::Unknown,
+            _ => dim.clone(),
+        };
+        self.map_shapes(&mut |shape| shape.map(meant))
+    }
+
     /// This type with only the sizes that are fixed.
     pub fn without_names(&self) -> Self {
         self.map_shapes(&mut |shape| shape.map(|dim| dim.fixed().map_or(Dim::Unknown, Dim::Fixed)))

@@ -59,6 +59,11 @@ impl Shape {
         self.dims().map_or(Dim::Unknown, |dims| dims.iter().product())
     }
 
+    /// Whether the two are equal in every run.
+    pub fn is(&self, other: &Self) -> bool {
+        self == other && self.dims().is_some_and(|dims| !dims.contains(&Dim::Unknown))
+    }
+
     /// This shape with each size replaced.
     pub fn map(&self, f: impl FnMut(&Dim) -> Dim) -> Self {
         Self(self.dims().map(|dims| dims.iter().map(f).collect()))

@@ -220,7 +220,7 @@ mod tests {
             "ReduceMax(int64[2] {n, 0}) = int64[1] {n}",
             "ArgMin<axis = -1, keepdims = 0>(float[n, m]) = int64[n]",
             "ReduceSum(float[n], int64[1] {1}) ! axis 1 is out of range for rank 1",
-            "ReduceSum(float[n, m], int64[2] {1, -1}) ! names axis 1 twice",
+            "ReduceSum(float[n, m], int64[2] {1, -1}) = float[n, 1]",
             "ReduceSum(float[n], int64[2]) ! 2 axes are too many for the shape [n]",
             "ReduceSum(float[n], int64[1, 1]) ! `axes` must be a list",
             "ArgMax(float[0, 2]) ! axis 0 of [0, 2] has no elements",

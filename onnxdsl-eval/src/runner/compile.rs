@@ -53,13 +53,14 @@ impl Compiler<'_> {
 
     fn action(&self, node: NodeId) -> Result<Action> {
         let (graph, head) = (self.graph, &self.graph[node]);
-        let Some(operation) = graph.operation(node) else {
-            let custom = self
-                .kernels
-                .iter()
-                .find(|it| (&it.domain, &it.op_type) == (&head.domain, &head.op_type));
-            return custom.cloned().map(Action::Custom).ok_or_else(|| unknown_operator(head));
-        };
+        let is_meant =
+            |it: &&CustomKernel| (&it.domain, &it.op_type) == (&head.domain, &head.op_type);
+        if !head.op.is_some_and(Op::is_standard)
+            && let Some(custom) = self.kernels.iter().find(is_meant)
+        {
+            return Ok(Action::Custom(custom.clone()));
+        }
+        let operation = graph.operation(node).ok_or_else(|| unknown_operator(head))?;
         let op = operation.op;
         if !matches!(op, Op::If | Op::Loop | Op::Scan | Op::SequenceMap) {
             let captures = graph.reads(node).into_iter().skip(head.inputs().len()).flatten();

@@ -23,7 +23,8 @@ struct Input {
 impl Inputs {
     pub(super) fn of(graph: &WorkGraph) -> Result<Self> {
         let declared = graph[ROOT].parameters().iter().map(|&value| {
-            let (name, ty) = (graph[value].name().clone(), graph[value].declared.clone());
+            let (name, ty) =
+                (graph[value].name().clone(), graph[value].declared.without_placeholders());
             let default = graph[value].weight().map(|weight| match weight {
                 Weight::Dense(dense) => Ok(dense.array.clone()),
                 Weight::Sparse(sparse) => densified(sparse).context(|| format!("input `{name}`")),

@@ -15,6 +15,7 @@ pub(crate) mod resize;
 pub(crate) mod sizes;
 pub(crate) mod stacking;
 
+use onnxdsl_core::array::{distinct_axes, resolve_axes};
 use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::{Array, DataType, Op, attributes};
 
@@ -88,5 +89,14 @@ pub(crate) fn unsqueeze(value: Handle, axes: Vec<i64>) -> Result<Handle> {
 
 /// Emits nothing for no axes, where Squeeze itself would drop every axis of size 1.
 pub(crate) fn squeeze(value: Handle, axes: Vec<i64>) -> Result<Handle> {
+    ensure_distinct(&value, &axes)?;
     if axes.is_empty() { Ok(value) } else { apply!(Squeeze(value, axes)) }
+}
+
+/// Operators count an axis that is named twice once, where NumPy reports a mistake.
+fn ensure_distinct(value: &Handle, axes: &[i64]) -> Result<()> {
+    let rank = (axes.len() > 1).then(|| value.shape().rank()).flatten();
+    // An axis that is out of range is left to the operator.
+    let rank = rank.filter(|&rank| distinct_axes(axes, rank).is_ok());
+    rank.map_or(Ok(()), |rank| resolve_axes(axes, rank).map(drop))
 }

@@ -2,13 +2,15 @@
 
 use onnxdsl_core::{DataType, Op, attributes, bail};
 
-use super::{binary, cast};
+use super::{binary, cast, ensure_distinct};
 use crate::trace::{Handle, apply, apply_one};
 use crate::{Axes, Result};
 
 /// With no axes nothing is reduced, where ONNX would reduce all.
 pub(crate) fn reduce(op: Op, value: Handle, axes: &dyn Axes) -> Result<Handle> {
-    match axes.listed() {
+    let listed = axes.listed();
+    ensure_distinct(&value, listed.as_deref().unwrap_or_default())?;
+    match listed {
         Some(listed) if listed.is_empty() => Ok(value),
         listed => apply_one(
             op,

@@ -4,10 +4,13 @@ use super::activation::widen_bf16;
 use super::{Builder, Change, Draft, Outcome};
 use crate::DataType::{BF16, F16, F32, I8, I16, I64, U8, U16, U32, U64};
 use crate::ir::AttributeValue;
-use crate::{Array, DataType, Op, Result, bail, emit, ensure};
+use crate::{Array, DataType, Op, Result, attributes, bail, emit, ensure};
 
 pub(super) const CHANGES: &[Change] = &[
-    Change::at(11, &[Op::Clip]).up(clip_bounds_to_inputs),
+    Change::at(8, &[Op::Max, Op::Mean, Op::Min, Op::Sum]).down(broadcast_explicitly),
+    Change::at(11, &[Op::Clip]).up(clip_bounds_to_inputs).down(clip_bounds_to_attributes),
+    Change::at(12, &[Op::Clip]).down(clip_integers),
+    Change::at(12, &[Op::Pow]).down(exponent_like_base),
     Change::at(14, &[Op::Add, Op::Sub, Op::Mul, Op::Div]).down(widen_small_integers),
     Change::at(15, &[Op::Pow]).down(widen_bf16_exponent),
     Change::at(16, &[Op::GreaterOrEqual, Op::LessOrEqual, Op::Where]).down(widen_bf16::<1>),
@@ -16,6 +19,71 @@ pub(super) const CHANGES: &[Change] = &[
     Change::at(28, &[Op::Mod]).down(floored_float_mod),
     Change::at(28, &[Op::BitShift]).down(signed_shift),
 ];
+
+fn broadcast_explicitly(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    let first = draft.input(0)?.clone();
+    let others = Vec::from_iter(draft.inputs.iter().skip(1).flatten());
+    if others.iter().all(|other| other.fact.shape().is(first.fact.shape())) {
+        return Ok(Outcome::Kept);
+    }
+    let sum = others.into_iter().try_fold(first, |sum, other| emit!(builder, Add(sum, other)))?;
+    match draft.op {
+        Op::Sum => return Ok(sum.into()),
+        Op::Mean => return Ok(emit!(builder, Div(sum, draft.inputs.len() as f64))?.into()),
+        _ => {}
+    }
+    let shape = emit!(builder, Shape(sum))?;
+    for input in draft.inputs.iter_mut().flatten() {
+        *input = emit!(builder, Expand(*input, shape))?;
+    }
+    Ok(Outcome::Kept)
+}
+
+/// As an attribute, a missing bound is the largest finite `float`.
+fn clip_bounds_to_attributes(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    let bound = |position, name, default| match draft.input(position) {
+        Ok(_) => draft.float(position, name),
+        Err(_) => Ok(default),
+    };
+    let (Ok(min), Ok(max)) = (bound(1, "min", f32::NEG_INFINITY), bound(2, "max", f32::INFINITY))
+    else {
+        return clip_by_extremes(builder, draft);
+    };
+    draft.attributes = attributes!(min = min, max = max);
+    draft.inputs.truncate(1);
+    Ok(Outcome::Kept)
+}
+
+fn clip_integers(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    match draft.dtype(0).is_some_and(DataType::is_integer) {
+        true => clip_by_extremes(builder, draft),
+        false => Ok(Outcome::Kept),
+    }
+}
+
+fn clip_by_extremes(builder: &mut Builder<'_>, draft: &Draft) -> Result<Outcome> {
+    let mut x = draft.input(0)?.clone();
+    for (position, op) in [(1, Op::Max), (2, Op::Min)] {
+        if let Ok(bound) = draft.input(position) {
+            x = builder.apply(op, &[&x, bound])?;
+        }
+    }
+    Ok(x.into())
+}
+
+/// A double holds any exponent whose power is finite.
+fn exponent_like_base(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    let (base, exponent) = (draft.input(0)?, draft.input(1)?);
+    match draft.dtype(0).zip(draft.dtype(1)) {
+        Some((dtype, other)) if dtype.is_float() && dtype != other => {
+            let (base, exponent) =
+                (builder.cast(base, DataType::F64)?, builder.cast(exponent, DataType::F64)?);
+            let power = emit!(builder, Pow(base, exponent))?;
+            Ok(builder.cast(&power, dtype)?.into())
+        }
+        _ => Ok(Outcome::Kept),
+    }
+}
 
 fn clip_bounds_to_inputs(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     for (position, name, default) in [(1, "min", f32::MIN), (2, "max", f32::MAX)] {

@@ -2,12 +2,12 @@
 
 use super::activation::widen_bf16;
 use super::{Builder, Change, Draft, Outcome};
-use crate::{DataType, Op, Result, emit};
+use crate::{Op, Result};
 
 pub(super) const CHANGES: &[Change] = &[
-    Change::at(10, &[Op::TopK]).up(k_to_input),
-    Change::at(11, &[Op::OneHot]).up(keep_negative_indices_off),
+    Change::at(10, &[Op::TopK]).up(k_to_input).down(k_to_attribute),
     Change::at(11, &[Op::Scatter]).up(super::expand),
+    Change::at(11, &[Op::ScatterElements]).down(to_scatter),
     Change::at(24, &[Op::TopK]).down(widen_bf16::<0>),
     Change::at(28, &[Op::Compress, Op::ReverseSequence, Op::Unique]).down(widen_bf16::<0>),
     Change::at(28, &[Op::OneHot]).down(widen_bf16::<2>),
@@ -20,9 +20,15 @@ fn k_to_input(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     Ok(Outcome::Kept)
 }
 
-/// A negative index was out of range before it came to count from the end.
-fn keep_negative_indices_off(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
-    let indices = builder.cast(draft.input(0)?, DataType::I64)?;
-    draft.set_input(0, emit!(builder, Where(Less(indices, 0_i64), i64::MAX, indices))?);
+fn k_to_attribute(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    draft.attributes.set("k", draft.constant(1, "k")?.item::<i64>()?);
+    draft.inputs.truncate(1);
+    Ok(Outcome::Kept)
+}
+
+fn to_scatter(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    // A later step has refused any other.
+    draft.attributes.remove("reduction");
+    draft.op = Op::Scatter;
     Ok(Outcome::Kept)
 }

@@ -5,6 +5,7 @@ use crate::{DataType, Op, Result};
 
 pub(super) const CHANGES: &[Change] = &[
     Change::at(15, &[Op::CastLike]).down(cast_to_known_type),
+    Change::at(19, &[Op::Cast, Op::CastLike]).down(drop_idle_attributes),
     Change::at(24, &[Op::Cast, Op::CastLike]).down(drop_idle_attributes),
 ];
 

@@ -6,7 +6,9 @@ use crate::ir::{AttributeValue, Operation};
 use crate::{Array, DataType, Op, Result, Shape, Type, attributes, bail, emit, ensure, error};
 
 pub(super) const CHANGES: &[Change] = &[
-    Change::at(9, &[Op::Scan]).up(scan_each_of_the_batch),
+    Change::at(9, &[Op::Scan])
+        .up(scan_each_of_the_batch)
+        .down(|_, _| bail!("it needs a batch axis there")),
     Change::at(17, &[Op::SequenceMap]).down(map_as_loop),
     Change::at(18, &[Op::OptionalGetElement]).down(element_of_plain_value),
     Change::at(18, &[Op::OptionalHasElement]).down(presence_of_plain_value),
@@ -110,7 +112,7 @@ fn map_as_loop(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> 
         let item = match input.fact.ty {
             Type::Sequence(_) => emit!(body, SequenceAt(input, index))?,
             Type::Tensor(..) => emit!(body, Identity(input))?,
-            _ => bail!("it is unknown whether `{}` is a sequence", input.name),
+            _ => bail!("it is unknown whether input {position} is a sequence"),
         };
         items.push(item.value);
     }

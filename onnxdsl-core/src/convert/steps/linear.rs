@@ -4,13 +4,22 @@ use super::activation::widen_bf16;
 use super::{Builder, Change, Draft, Outcome};
 use crate::DataType::{BF16, F16, F32, F64};
 use crate::graph::Operand;
-use crate::{Op, Result, emit};
+use crate::{Array, Op, Result, emit};
 
 pub(super) const CHANGES: &[Change] = &[
+    Change::at(11, &[Op::Gemm]).down(with_a_bias),
     Change::at(22, &[Op::Det]).down(widen_bf16::<0>),
     Change::at(28, &[Op::Einsum]).down(widen_bf16::<0>),
     Change::at(29, &[Op::Gemm]).down(gemm_of_any_rank),
 ];
+
+fn with_a_bias(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    if draft.input(2).is_err() {
+        draft.attributes.remove("beta");
+        draft.set_input(2, builder.constant_like(Array::vector([0_f32]), draft.input(0)?)?);
+    }
+    Ok(Outcome::Kept)
+}
 
 /// Older versions take only a matrix for `A`, so any other is left to MatMul.
 fn gemm_of_any_rank(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {

@@ -4,9 +4,12 @@ mod activation;
 mod arithmetic;
 mod arrange;
 mod attention;
+mod axes;
 mod blocks;
 mod cast;
+mod comparison;
 mod control;
+mod generate;
 mod indexing;
 mod linear;
 mod normalization;
@@ -26,12 +29,11 @@ use std::sync::LazyLock;
 
 use smallvec::SmallVec;
 
-use super::Route;
 use crate::expand::Original;
 use crate::graph::{Blocks, Builder, Operand};
 use crate::ir::{AttributeValue, Attributes, Operation};
 use crate::schema::Parameter;
-use crate::{DataType, Op, Result, bail, error};
+use crate::{Array, DataType, Op, Result, bail, error};
 
 const FAMILIES: &[&[Change]] = &[
     // One per line.
@@ -39,9 +41,12 @@ const FAMILIES: &[&[Change]] = &[
     arithmetic::CHANGES,
     arrange::CHANGES,
     attention::CHANGES,
+    axes::CHANGES,
     blocks::CHANGES,
     cast::CHANGES,
+    comparison::CHANGES,
     control::CHANGES,
+    generate::CHANGES,
     indexing::CHANGES,
     linear::CHANGES,
     normalization::CHANGES,
@@ -88,8 +93,8 @@ pub(super) enum Outcome {
     Replaced(Vec<Operand>),
 }
 
-/// The steps that take `op` along `route`, in order.
-pub(super) fn along(op: Op, route: Route) -> SmallVec<[Step; 2]> {
+/// The steps that take `op` from one opset to another, in order.
+pub(super) fn between(op: Op, from: i64, to: i64) -> SmallVec<[Step; 2]> {
     static OLDEST_FIRST: LazyLock<Vec<Vec<&Change>>> = LazyLock::new(|| {
         let mut changes: Vec<&Change> = FAMILIES.iter().copied().flatten().collect();
         changes.sort_by_key(|change| change.opset);
@@ -99,8 +104,9 @@ pub(super) fn along(op: Op, route: Route) -> SmallVec<[Step; 2]> {
         }
         rows
     });
-    let crossed = OLDEST_FIRST[op as usize].iter().filter(|change| route.crosses(change.opset));
-    match route.is_downward() {
+    let is_crossed = |change: &&&Change| (from < change.opset) != (to < change.opset);
+    let crossed = OLDEST_FIRST[op as usize].iter().filter(is_crossed);
+    match to < from {
         true => crossed.rev().filter_map(|change| change.down).collect(),
         false => crossed.filter_map(|change| change.up).collect(),
     }
@@ -159,6 +165,31 @@ impl Draft {
             }
         }
         Ok(Outcome::Kept)
+    }
+
+    /// Undoes [`move_to_inputs`](Self::move_to_inputs).
+    fn move_to_attributes(&mut self, names: &[&str]) -> Result<Outcome> {
+        for (position, name) in (1..).zip(names) {
+            if self.input(position).is_ok() {
+                self.attributes.set(name, self.constant(position, name)?.to_i64s()?);
+                self.inputs[position] = None;
+            }
+        }
+        Ok(Outcome::Kept)
+    }
+
+    /// An input that the target has as the attribute `name`.
+    fn constant(&self, position: usize, name: &str) -> Result<&Array> {
+        let constant = self.input(position)?.fact.constant();
+        constant.ok_or_else(|| error!("`{name}` must be a constant there"))
+    }
+
+    /// Like [`constant`](Self::constant), for a number that an `f32` must hold.
+    fn float(&self, position: usize, name: &str) -> Result<f32> {
+        match self.constant(position, name)?.to_f64s()?[..] {
+            [number] if f64::from(number as f32) == number || number.is_nan() => Ok(number as f32),
+            _ => bail!("`{name}` must be one number that a float can hold there"),
+        }
     }
 
     /// Applies the operator in type `wide` wherever the schema demands the type of the input at

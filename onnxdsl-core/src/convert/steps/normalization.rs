@@ -3,10 +3,11 @@
 use super::{Builder, Change, Draft, Outcome, expand};
 use crate::expand::sizes::reshape_like;
 use crate::ir::AttributeValue;
-use crate::{Op, Result, emit};
+use crate::{Op, Result, attributes, emit};
 
 pub(super) const CHANGES: &[Change] = &[
     Change::at(9, &[Op::BatchNormalization]).up(without_spatial),
+    Change::at(9, &[Op::MeanVarianceNormalization]).up(name_the_axes),
     Change::at(14, &[Op::BatchNormalization]).up(training_mode_from_outputs),
     Change::at(21, &[Op::GroupNormalization]).up(per_group_to_per_channel),
     // Before, the variance was a difference of two means, which rounding can make negative.
@@ -34,6 +35,18 @@ fn without_spatial(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outco
     let outputs =
         outputs.iter().zip(likes).map(|(output, like)| reshape_like(builder, output, like));
     outputs.collect::<Result<_>>().map(Outcome::Replaced)
+}
+
+/// onnxruntime's own version is for images, and need not divide.
+fn name_the_axes(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    let operation = draft.operation();
+    let axes = if operation.flag("across_channels") { vec![0, 1, 2, 3] } else { vec![0, 2, 3] };
+    if operation.optional_int("normalize_variance") == Some(0) {
+        let x = draft.input(0)?;
+        return Ok(emit!(builder, Sub(x, ReduceMean(x, axes)))?.into());
+    }
+    draft.attributes = attributes!(axes = axes);
+    Ok(Outcome::Kept)
 }
 
 /// Asking for statistics used to mean training. Now training has exactly three outputs.

@@ -5,7 +5,7 @@ use crate::array::resolve_axes;
 use crate::{Array, DataType, Op, Result, emit, ensure};
 
 pub(super) const CHANGES: &[Change] = &[
-    Change::at(11, &[Op::Pad]).up(attributes_to_inputs),
+    Change::at(11, &[Op::Pad]).up(attributes_to_inputs).down(inputs_to_attributes),
     Change::at(18, &[Op::Pad]).down(pad_every_axis),
     Change::at(19, &[Op::Pad]).down(wrap_by_gathering),
 ];
@@ -17,6 +17,14 @@ fn attributes_to_inputs(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<
         draft.set_input(2, value);
     }
     draft.move_to_inputs(builder, &["pads"])
+}
+
+fn inputs_to_attributes(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    if draft.input(2).is_ok() {
+        draft.attributes.set("value", draft.float(2, "value")?);
+        draft.inputs.truncate(2);
+    }
+    draft.move_to_attributes(&["pads"])
 }
 
 fn pad_every_axis(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {

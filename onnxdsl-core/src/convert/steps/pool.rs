@@ -5,6 +5,7 @@ use crate::infer::Slide;
 use crate::{Array, Op, Result, attributes, emit, error};
 
 pub(super) const CHANGES: &[Change] = &[
+    Change::at(10, &[Op::AveragePool, Op::MaxPool]).down(without_ceil_mode),
     Change::at(18, &[Op::LpPool]).down(lp_pool_without_options),
     Change::at(19, &[Op::AveragePool]).down(without_dilations),
     // Going up needs no step: a window that starts in the padding had no defined value, and
@@ -13,18 +14,34 @@ pub(super) const CHANGES: &[Change] = &[
 ];
 
 fn without_dropped_windows(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
-    let shape = draft.input(0)?.fact.shape();
+    let (shape, slides) = (draft.input(0)?.fact.shape(), Slide::declared(&draft.operation())?);
     let keeps_all =
         |(axis, slide): (i64, &Slide)| slide.drops_last_window(&shape.dim(axis)) == Some(false);
-    if !(2..).zip(&Slide::declared(&draft.operation())?).all(keeps_all) {
+    // onnxruntime refuses padding as large as the kernel, even a dilated one. Such a pool stays as it
+    // is, since runtimes drop the window at every opset.
+    let fits = |slide: &Slide| end_pad(slide).is_ok_and(|pad| slide.kernel.is_at_least(pad + 1));
+    if !(2..).zip(&slides).all(keeps_all) && slides.iter().all(fits) {
         round_down(builder, draft)?;
     }
     Ok(Outcome::Kept)
 }
 
+fn without_ceil_mode(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    if Slide::declared(&draft.operation())?.iter().all(|slide| slide.dilation == 1) {
+        draft.attributes.remove("dilations");
+    }
+    round_down(builder, draft).map(|()| Outcome::Kept)
+}
+
 fn lp_pool_without_options(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     round_down(builder, draft)?;
     without_dilations(builder, draft)
+}
+
+fn end_pad(slide: &Slide) -> Result<i64> {
+    let extent = slide.extent().fixed().filter(|&extent| slide.pads[1] < extent);
+    let extent = extent.ok_or_else(|| error!("its padding is as wide as its window"))?;
+    Ok((slide.pads[1] + slide.stride - 1).min(extent - 1))
 }
 
 /// Replaces `ceil_mode` by as much padding at the end as gives the same windows at every size.
@@ -34,11 +51,6 @@ fn round_down(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<()> {
     if !slides.iter().any(|slide| slide.rounds_up) {
         return Ok(());
     }
-    let end_pad = |slide: &Slide| {
-        let extent = slide.extent().fixed().filter(|&extent| slide.pads[1] < extent);
-        let extent = extent.ok_or_else(|| error!("its padding is as wide as its window"))?;
-        Ok((slide.pads[1] + slide.stride - 1).min(extent - 1))
-    };
     let mut ends = slides.iter().map(end_pad).collect::<Result<Vec<_>>>()?;
     let mut begins: Vec<i64> = slides.iter().map(|slide| slide.pads[0]).collect();
     if draft.operation().flag("count_include_pad") {

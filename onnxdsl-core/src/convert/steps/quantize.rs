@@ -1,14 +1,24 @@
 //! Changes to linear quantisation.
 
 use super::{Builder, Change, Draft, Outcome};
-use crate::{Array, DataType, Op, Result, emit};
+use crate::{Array, DataType, Op, Result, emit, ensure};
 
 pub(super) const CHANGES: &[Change] = &[
+    Change::at(13, &[Op::DequantizeLinear, Op::QuantizeLinear]).down(one_scale_for_all),
+    Change::at(19, &[Op::DequantizeLinear]).down(dequantize_to_f32),
     Change::at(21, &[Op::QLinearMatMul]).down(widen_scales),
     Change::at(21, &[Op::QuantizeLinear]).down(name_type_by_zero_point),
     Change::at(23, &[Op::QuantizeLinear]).down(cast_to_precision),
+    Change::at(23, &[Op::DequantizeLinear]).down(dequantize_to_f32),
     Change::at(24, &[Op::DequantizeLinear]).down(dequantize_to_f32),
 ];
+
+fn one_scale_for_all(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    let is_single = draft.input(1)?.fact.shape().element_count().fixed() == Some(1);
+    ensure!(is_single, "it has one scale for all elements there");
+    draft.attributes.remove("axis");
+    Ok(Outcome::Kept)
+}
 
 fn widen_scales(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     for position in [1, 4, 6] {

@@ -2,11 +2,11 @@
 
 use super::{Builder, Change, Draft, Outcome, expand};
 use crate::ir::{Attributes, Operation};
-use crate::{Op, Result};
+use crate::{Op, Result, ensure};
 
 pub(super) const CHANGES: &[Change] = &[
-    Change::at(10, &[Op::Dropout]).up(cast_mask),
-    Change::at(12, &[Op::Dropout]).up(drop_ratio),
+    Change::at(10, &[Op::Dropout]).up(cast_mask).down(without_mask),
+    Change::at(12, &[Op::Dropout]).up(drop_ratio).down(without_training),
     // onnxruntime runs the older version as the standard's function, which gives 0 with the
     // probability that its text gives to 1.
     Change::at(22, &[Op::Bernoulli]).down(expand),
@@ -27,5 +27,18 @@ fn cast_mask(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
 /// There was no way to ask for training, and otherwise the ratio has no effect.
 fn drop_ratio(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     draft.attributes.remove("ratio");
+    Ok(Outcome::Kept)
+}
+
+fn without_training(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    let trains = draft.input(2).is_ok() && draft.constant(2, "training_mode")?.item()?;
+    ensure!(!trains, "it cannot train there");
+    draft.attributes.remove("seed");
+    draft.inputs.truncate(1);
+    Ok(Outcome::Kept)
+}
+
+fn without_mask(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    ensure!(draft.output_count < 2, "its mask has no booleans there");
     Ok(Outcome::Kept)
 }

@@ -3,13 +3,16 @@
 use super::activation::integers_through_f64;
 use super::shape::axes_to_input;
 use super::{Builder, Change, Draft, Outcome};
-use crate::DataType::{BF16, Bool, F16, F32, U8};
+use crate::DataType::{BF16, Bool, F16, F32, I8, I32, U8};
 use crate::array::resolve_axis;
 use crate::{Op, Result, attributes, emit, error};
 
 pub(super) const CHANGES: &[Change] = &[
-    Change::at(13, &[Op::ReduceSum]).up(axes_to_input),
-    Change::at(13, &[Op::Hardmax, Op::LogSoftmax, Op::Softmax]).up(flatten_explicitly),
+    Change::at(12, &[Op::ReduceMax, Op::ReduceMin]).down(bytes_through_i32),
+    Change::at(13, &[Op::ReduceSum]).up(axes_to_input).down(axes_to_attribute),
+    Change::at(13, &[Op::Hardmax, Op::LogSoftmax, Op::Softmax])
+        .up(flatten_explicitly)
+        .down(along_the_last_axis),
     Change::at(14, &[Op::CumSum]).down(halves_through_f32),
     Change::at(18, ALL_BUT_SUM).up(axes_to_input).down(axes_to_attribute),
     Change::at(20, &[Op::ReduceMax, Op::ReduceMin]).down(bool_through_u8),
@@ -60,6 +63,21 @@ fn bool_through_u8(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outco
     }
 }
 
+/// The extreme of no elements is the type's own, which another type would not give.
+fn bytes_through_i32(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    let (x, Some(dtype @ (I8 | U8))) = (draft.input(0)?, draft.dtype(0)) else {
+        return Ok(Outcome::Kept);
+    };
+    let axes = draft.operation().optional_ints("axes");
+    let (wide, keeps) =
+        (builder.cast(x, I32)?, attributes!(keepdims = draft.operation().flag("keepdims")));
+    let axes = axes.map(|axes| builder.ints(axes)).transpose()?;
+    let extreme =
+        builder.apply_with(draft.op, &Vec::from_iter([&wide].into_iter().chain(&axes)), &keeps)?;
+    let [low, high] = if dtype == I8 { [-128.0, 127.0] } else { [0.0, 255.0] };
+    Ok(emit!(builder, Cast(Min(Max(extreme, low), high), to = dtype))?.into())
+}
+
 fn halves_through_f32(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     match draft.dtype(0) {
         Some(F16 | BF16) => draft.widened(builder, 0, F32),
@@ -85,4 +103,17 @@ fn flatten_explicitly(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Ou
     let rows = emit!(builder, Flatten(x, axis = axis))?;
     let results = builder.apply_with(draft.op, &[&rows], &attributes!(axis = -1_i64))?;
     Ok(emit!(builder, Reshape(results, Shape(x), allowzero = true))?.into())
+}
+
+fn along_the_last_axis(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    let (x, axis) = (draft.input(0)?, draft.operation().int("axis")?);
+    if axis == -1 || axis + 1 == x.rank()? as i64 {
+        draft.attributes.set("axis", axis);
+        return Ok(Outcome::Kept);
+    }
+    let mut order = Vec::from_iter(0..x.rank()? as i64);
+    order.swap(resolve_axis(axis, x.rank()?)?, x.rank()? - 1);
+    let turned = emit!(builder, Transpose(x, perm = &order[..]))?;
+    let results = builder.apply(draft.op, &[&turned])?;
+    Ok(emit!(builder, Transpose(results, perm = order))?.into())
 }

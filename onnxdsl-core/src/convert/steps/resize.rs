@@ -8,8 +8,10 @@ use crate::{Array, Op, Result, attributes, bail, emit, ensure};
 pub(super) const CHANGES: &[Change] = &[
     Change::at(9, &[Op::Upsample]).up(scales_to_input),
     Change::at(10, &[Op::Upsample]).up(upsample),
-    Change::at(11, &[Op::Resize]).up(first_resize),
+    Change::at(10, &[Op::Resize]).down(to_upsample),
+    Change::at(11, &[Op::Resize]).up(first_resize).down(to_first_resize),
     Change::at(13, &[Op::Resize]).up(without_tf_half_pixel),
+    Change::at(13, &[Op::Resize]).up(omit_empty_lists).down(list_omitted_inputs),
     Change::at(18, &[Op::Resize]).down(without_axes),
     Change::at(19, &[Op::Resize]).down(without_symmetric),
 ];
@@ -48,30 +50,97 @@ fn upsample(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
 /// The first version rounds down on axes that grow, and up on those that shrink.
 fn first_resize(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let (x, scales) = (draft.input(0)?, draft.input(1)?);
-    let known = scales.fact.constant().map(Array::to_f64s).transpose()?;
-    let all =
-        |holds: fn(&f64) -> bool| known.as_ref().is_some_and(|scales| scales.iter().all(holds));
-    if draft.operation().string("mode")? != "nearest" || all(|&scale| scale >= 1.0) {
+    let all = |holds| has_scales(draft, 1, holds);
+    if draft.operation().string("mode")? != "nearest" || all(|scale| scale >= 1.0) {
         return upsample(builder, draft);
     }
-    if all(|&scale| scale <= 1.0) {
+    if all(|scale| scale <= 1.0) {
         return asymmetric(builder, x, scales, "nearest", "ceil").map(Outcome::from);
     }
     let one = builder.constant(Array::scalar(1_f32))?;
     let shrinking = emit!(builder, Min(scales, one))?;
     let growing = emit!(builder, Max(scales, one))?;
     let shrunk = asymmetric(builder, x, &shrinking, "nearest", "ceil")?;
-    asymmetric(builder, &shrunk, &growing, "nearest", "floor").map(Outcome::from)
+    if all(|_| true) && !all(|scale| scale < 2.0) {
+        return asymmetric(builder, &shrunk, &growing, "nearest", "floor").map(Outcome::from);
+    }
+    // A Resize that keeps every size only copies. So if the first half changed the shape, the
+    // second must too, which an axis of its own sees to.
+    let copies = emit!(builder, Where(Less(ReduceMin(scales), one), 2.0, one))?;
+    let (stack, scales) = (
+        emit!(builder, Unsqueeze(shrunk, [0]))?,
+        emit!(builder, Concat(copies, growing, axis = 0))?,
+    );
+    let grown = asymmetric(builder, &stack, &scales, "nearest", "floor")?;
+    Ok(emit!(builder, Gather(grown, 0_i64))?.into())
 }
 
-/// Its coordinates are those of `half_pixel` plus a half, which the rounding can make up for.
+/// The first version has only `asymmetric` coordinates, and its own way to round.
+fn to_first_resize(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    let operation = draft.operation();
+    let (mode, rounding) = (operation.string("mode")?, operation.string("nearest_mode")?);
+    let is_asymmetric = operation.string(COORDINATES)? == "asymmetric";
+    ensure!(is_asymmetric, "its `{COORDINATES}` is always asymmetric there");
+    ensure!(listed(draft, 3).is_none(), "it takes only `scales` there");
+    let rounds_alike = match (mode, rounding) {
+        ("nearest", "floor") => has_scales(draft, 2, |scale| scale >= 1.0),
+        ("nearest", "ceil") => has_scales(draft, 2, |scale| scale <= 1.0),
+        _ => mode == "linear",
+    };
+    ensure!(rounds_alike, "it is linear there, or else rounds down to grow and up to shrink");
+    draft.attributes = attributes!(mode = mode);
+    draft.inputs = vec![draft.inputs[0].clone(), Some(draft.input(2)?.clone())];
+    Ok(Outcome::Kept)
+}
+
+fn to_upsample(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    ensure!(has_scales(draft, 1, |scale| scale >= 1.0), "it must be known not to shrink there");
+    draft.op = Op::Upsample;
+    if draft.target < 9 {
+        draft.attributes.set("scales", draft.constant(1, "scales")?.values::<f32>()?.to_vec());
+        draft.inputs.truncate(1);
+    }
+    Ok(Outcome::Kept)
+}
+
+/// Whether the input at `position` is a constant list of scales, of each of which `holds` is true.
+fn has_scales(draft: &Draft, position: usize, holds: fn(f64) -> bool) -> bool {
+    let scales = listed(draft, position).and_then(|it| it.fact.constant()?.to_f64s().ok());
+    scales.is_some_and(|scales| scales.into_iter().all(holds))
+}
+
+/// An empty list stood for an omitted one. Now `scales` and `sizes` cannot both be given.
+fn omit_empty_lists(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    let is_filled = |position| {
+        draft.input(position).is_ok_and(|list| list.fact.shape().element_count().is_at_least(1))
+    };
+    if draft.input(3).is_ok() {
+        let is_scaled = listed(draft, 3).is_none() || is_filled(2) && !is_filled(3);
+        draft.inputs[if is_scaled { 3 } else { 2 }] = None;
+    }
+    Ok(Outcome::Kept)
+}
+
+fn list_omitted_inputs(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
+    for position in [1, 2] {
+        if draft.input(position).is_err() {
+            draft.set_input(position, builder.constant(Array::vector([0_f32; 0]))?);
+        }
+    }
+    Ok(Outcome::Kept)
+}
+
+/// Its coordinates are those of `half_pixel` plus a half, which the rounding can make up for. That is
+/// exact only for whole scales. Otherwise the retired mode stays, which onnxruntime still runs.
 fn without_tf_half_pixel(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let operation = draft.operation();
-    if operation.string(COORDINATES)? == "tf_half_pixel_for_nn" {
+    if operation.string(COORDINATES)? == "tf_half_pixel_for_nn"
+        && has_scales(draft, 2, |scale| scale.fract() == 0.0)
+    {
         let rounding = match (operation.string("mode")?, operation.string("nearest_mode")?) {
             ("nearest", "floor") => "round_prefer_ceil",
             ("nearest", "round_prefer_floor") => "ceil",
-            _ => bail!("tf_half_pixel_for_nn has no successor in this mode"),
+            _ => return Ok(Outcome::Kept),
         };
         draft.attributes.set(COORDINATES, "half_pixel");
         draft.attributes.set("nearest_mode", rounding);
@@ -84,8 +153,7 @@ fn without_symmetric(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> 
     let operation = draft.operation();
     if operation.string(COORDINATES)? == "half_pixel_symmetric" {
         let is_exact = match listed(draft, 2) {
-            Some(scales) => (scales.fact.constant().map(Array::to_f64s).transpose()?)
-                .is_some_and(|scales| scales.iter().all(|scale| scale.fract() == 0.0)),
+            Some(_) => has_scales(draft, 2, |scale| scale.fract() == 0.0),
             None => operation.string("keep_aspect_ratio_policy")? == "stretch",
         };
         ensure!(is_exact, "half_pixel_symmetric does not exist there");

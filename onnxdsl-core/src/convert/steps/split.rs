@@ -4,7 +4,9 @@ use super::{Builder, Change, Draft, Outcome};
 use crate::{Dim, Op, Result, emit};
 
 pub(super) const CHANGES: &[Change] = &[
-    Change::at(13, &[Op::Split]).up(|builder, draft| draft.move_to_inputs(builder, &["split"])),
+    Change::at(13, &[Op::Split])
+        .up(|builder, draft| draft.move_to_inputs(builder, &["split"]))
+        .down(|_, draft| draft.move_to_attributes(&["split"])),
     Change::at(18, &[Op::Split]).up(count_outputs).down(list_uneven_parts),
 ];
 

@@ -29,7 +29,7 @@ pub(super) fn attention(builder: &mut Builder<'_>, node: &Original<'_>) -> Resul
     let v = heads(2, "kv_num_heads", [0, 2, 1, 3])?;
     let turned = if turns_keys_once { k.clone() } else { turned(builder, &k)? };
 
-    let products = scores(builder, node, &q, &turned)?;
+    let products = scaled_products(builder, node.optional_float("scale"), &q, &turned)?;
     let capped = match node.float("softcap")? {
         cap if cap > 0.0 => emit!(builder, Mul(Tanh(Div(products, cap)), cap))?,
         _ => products.clone(),
@@ -71,7 +71,7 @@ pub(super) fn flex_attention(
     let usual = if q.dtype()? == DataType::F64 { DataType::F64 } else { DataType::F32 };
     let precision = node.optional_dtype("softmax_precision")?.unwrap_or(usual);
     let keys = turned(builder, node.input(1)?)?;
-    let scores = scores(builder, node, q, &keys)?;
+    let scores = scaled_products(builder, node.optional_float("scale"), q, &keys)?;
     let scores = builder.cast(&scores, precision)?;
     let scores = modified(builder, node, "score_mod", scores)?;
     let weights = emit!(builder, Softmax(scores))?;
@@ -94,20 +94,20 @@ fn modified(
     Ok(y)
 }
 
-fn turned(builder: &mut Builder<'_>, keys: &Operand) -> Result<Operand> {
+pub(crate) fn turned(builder: &mut Builder<'_>, keys: &Operand) -> Result<Operand> {
     emit!(builder, Transpose(keys, perm = vec![0, 1, 3, 2]))
 }
 
 /// The scaled products of queries and turned keys.
-fn scores(
+pub(crate) fn scaled_products(
     builder: &mut Builder<'_>,
-    node: &Original<'_>,
+    scale: Option<f32>,
     q: &Operand,
     k: &Operand,
 ) -> Result<Operand> {
     let usual = q.fact.shape().dim(3).fixed().map(|size| (size as f64).sqrt().recip());
     let is_half = matches!(q.fact.dtype(), Some(DataType::F16 | DataType::BF16));
-    let (q, k) = match node.optional_float("scale").map(f64::from).or(usual) {
+    let (q, k) = match scale.map(f64::from).or(usual) {
         // The standard shares the scale between the two, which only narrow types can tell.
         Some(scale) if is_half && scale > 0.0 => {
             (emit!(builder, Mul(q, scale.sqrt()))?, emit!(builder, Mul(k, scale.sqrt()))?)
@@ -124,7 +124,11 @@ fn scores(
 
 /// Multiplies each head of `a` by the head of `shared` that serves it. Heads that share one are
 /// stacked into a taller matrix, so that nothing is repeated in memory.
-fn product_by_head(builder: &mut Builder<'_>, a: &Operand, shared: &Operand) -> Result<Operand> {
+pub(crate) fn product_by_head(
+    builder: &mut Builder<'_>,
+    a: &Operand,
+    shared: &Operand,
+) -> Result<Operand> {
     let (heads, shared_heads) = (a.fact.shape().dim(1), shared.fact.shape().dim(1));
     if heads.is(&shared_heads) || shared_heads == Dim::Fixed(1) {
         return emit!(builder, MatMul(a, shared));

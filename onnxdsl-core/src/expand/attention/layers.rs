@@ -4,8 +4,7 @@ use crate::expand::Original;
 use crate::expand::normalization::stashed;
 use crate::expand::sizes::{regroup, scalar_size};
 use crate::graph::{Builder, Operand};
-use crate::ir::Operation;
-use crate::{DataType, Dim, Op, Result, attributes, emit};
+use crate::{DataType, Dim, Result, emit};
 
 pub(super) fn rotary_embedding(
     builder: &mut Builder<'_>,
@@ -32,10 +31,7 @@ pub(super) fn rotary_embedding(
     if is_interleaved {
         x = regroup(builder, &x, 3, &[-1, 2])?;
     }
-    let attributes = &attributes!(axis = -1, num_outputs = 2);
-    let halves =
-        builder.emit(Operation { op: Op::Split, attributes, output_count: 2 }, &[Some(&x)])?;
-    let (a, b) = (&halves[0], &halves[1]);
+    let [a, b] = builder.split(&x, None)?;
     let (cos, sin) = match is_interleaved {
         true => (emit!(builder, Unsqueeze(cos, [4]))?, emit!(builder, Unsqueeze(sin, [4]))?),
         false => (cos, sin),

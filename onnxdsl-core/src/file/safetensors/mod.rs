@@ -54,7 +54,7 @@ pub fn load(path: &Path) -> Result<NamedArrays> {
 pub fn load_with(path: &Path, access: Access) -> Result<NamedArrays> {
     let naming = |path: &Path| format!("cannot load `{}`", path.display());
     let file = if path.is_dir() { find_in(path).context(|| naming(path))? } else { path.into() };
-    let is_index = file.extension().is_some_and(|extension| extension == "json");
+    let is_index = file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
     let arrays = if is_index {
         shards::load(&file, access)
     } else {

@@ -103,7 +103,8 @@ fn repeat(site: &mut Site<'_>) -> Result<()> {
     let count = carried.len();
     ensure!(given >= count, "it carries {count} values, but gives {given}");
     let body = site.body("body", count + 2, given + 1)?;
-    let counter = Type::tensor(DataType::I64, Shape::scalar());
+    let sizes: &[usize] = if body.has_vector_counter() { &[1] } else { &[] };
+    let counter = Type::tensor(DataType::I64, Shape::fixed(sizes));
     let inputs = [counter, Type::tensor(DataType::Bool, Shape::UNKNOWN)].into_iter().chain(carried);
     let types = settle(body, inputs.collect(), 2..count + 2, 1)?;
     let trips = if body.keeps_condition() { full_trip_count(site) } else { Dim::Unknown };

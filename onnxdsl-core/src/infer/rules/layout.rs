@@ -1,7 +1,7 @@
 //! Operators that keep every element and change how the elements are arranged.
 
 use super::expected::expect_vector;
-use crate::array::{MAX_RANK, resolve_axes, resolve_axis};
+use crate::array::{MAX_RANK, distinct_axes, resolve_axes, resolve_axis};
 use crate::infer::{Fact, Rule, Site};
 use crate::ir::Operation;
 use crate::types::Sizes;
@@ -79,9 +79,19 @@ fn reshape(site: &mut Site<'_>) -> Result<()> {
         dims.push(reshaped_size(size, input, axis, allow_zero).ok_or_else(mismatch)?);
     }
 
-    let count = input.element_count();
+    let mut count = input.element_count();
     let open: Dims = (0..dims.len()).filter(|&axis| dims[axis] == Dim::Unknown).collect();
-    let rest: Dim = dims.iter().filter(|dim| **dim != Dim::Unknown).product();
+    let mut rest: Dim = dims.iter().filter(|dim| **dim != Dim::Unknown).product();
+    // An empty axis that is copied does not hide what -1 stands for, so an empty batch can pass.
+    if wildcards == 1 && !allow_zero && rest == Dim::Fixed(0) {
+        let others = |sizes: &[Dim]| {
+            let is_copied = |axis: usize| requested.get(axis) == Some(&Dim::Fixed(0));
+            let is_kept = |&(axis, _): &(usize, &Dim)| !is_copied(axis);
+            Vec::from_iter(sizes.iter().enumerate().filter(is_kept).map(|(_, size)| size.clone()))
+        };
+        count = others(input.dims().unwrap_or_default()).iter().product();
+        rest = others(&dims).iter().filter(|dim| **dim != Dim::Unknown).product();
+    }
     let possible = match (&open[..], &count, &rest) {
         ([], Dim::Fixed(_), _) if all_fixed(&dims).is_some() => count == rest,
         ([], ..) => !(&count - &rest).is_at_least(1) && !(&rest - &count).is_at_least(1),
@@ -146,13 +156,13 @@ fn squeeze(site: &mut Site<'_>) -> Result<()> {
     let Some(axes) = axes_list(axes)? else {
         return Ok(());
     };
-    let Some(rank) = dims.len().checked_sub(axes.len()) else {
-        bail!("{} axes are too many for rank {}", axes.len(), dims.len());
-    };
     let Some(axes) = all_fixed(&axes) else {
+        let Some(rank) = dims.len().checked_sub(axes.len()) else {
+            bail!("{} axes are too many for rank {}", axes.len(), dims.len());
+        };
         return rearranged(site, Shape::of_rank(rank));
     };
-    let axes = resolve_axes(&axes, dims.len())?;
+    let axes = distinct_axes(&axes, dims.len())?;
     for &axis in &axes {
         let size = &dims[axis];
         ensure!(size.unify(&Dim::Fixed(1)).is_ok(), "axis {axis} has size {size}, not 1");

@@ -22,6 +22,7 @@ mod logic;
 mod matmul;
 pub mod ml;
 mod normalization;
+mod onnxruntime;
 mod order;
 mod pack;
 mod pad;
@@ -51,6 +52,8 @@ pub use control::{ScanAxis, ScanLayout};
 pub use einsum::{Equation, Label};
 pub use generate::shape_span;
 pub use layout::transpose_order;
+pub(crate) use onnxruntime::blocked::numbers_per_byte;
+pub(crate) use onnxruntime::fused::{fused_activation, fused_transposition};
 pub use pack::{Packing, block_sizes};
 pub use recurrent::{GateFunction, Sweep};
 pub use reduce::reduced_axes;
@@ -86,6 +89,12 @@ const FAMILIES: &[&[(Op, Rule)]] = &[
     matmul::RULES,
     normalization::RULES,
     ml::RULES,
+    onnxruntime::attention::RULES,
+    onnxruntime::blocked::RULES,
+    onnxruntime::experimental::RULES,
+    onnxruntime::fused::RULES,
+    onnxruntime::normalization::RULES,
+    onnxruntime::quantized::RULES,
     order::RULES,
     pack::RULES,
     pad::RULES,

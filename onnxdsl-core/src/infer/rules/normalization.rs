@@ -16,7 +16,7 @@ pub(super) const RULES: &[(Op, Rule)] = &[
     (Op::RMSNormalization, layer),
 ];
 
-fn layer(site: &mut Site<'_>) -> Result<()> {
+pub(super) fn layer(site: &mut Site<'_>) -> Result<()> {
     let (shape, stash) = (site.shape(0), stash_type(site)?);
     let axis = site.axis(shape.rank().unwrap_or(MAX_RANK))?;
     let mut statistics = Shape::UNKNOWN;

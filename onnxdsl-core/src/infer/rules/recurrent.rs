@@ -37,7 +37,7 @@ impl Sweep {
             [("forward", &[false]), ("reverse", &[true]), ("bidirectional", &[false, true])];
         let directions = operation.choice("direction", &choices)?;
         let usual: &[&str] = match operation.op {
-            Op::LSTM => &["Sigmoid", "Tanh", "Tanh"],
+            Op::LSTM | Op::MsDynamicQuantizeLSTM => &["Sigmoid", "Tanh", "Tanh"],
             Op::GRU => &["Sigmoid", "Tanh"],
             _ => &["Tanh"],
         };

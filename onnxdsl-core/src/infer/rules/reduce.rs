@@ -1,7 +1,7 @@
 //! Reductions along axes.
 
 use super::arithmetic::ordered;
-use crate::array::resolve_axes;
+use crate::array::distinct_axes;
 use crate::infer::{Rule, Site};
 use crate::ir::Operation;
 use crate::{Dim, Dims, Op, Result, Shape, ensure};
@@ -26,7 +26,7 @@ pub fn reduced_axes(operation: &Operation<'_>, axes: &[i64], rank: usize) -> Res
     if axes.is_empty() && !operation.flag("noop_with_empty_axes") {
         return Ok((0..rank).collect());
     }
-    resolve_axes(axes, rank)
+    distinct_axes(axes, rank)
 }
 
 fn plain(site: &mut Site<'_>) -> Result<()> {

@@ -36,6 +36,8 @@ pub enum Coordinates {
     AlignCorners,
     Asymmetric,
     Crop,
+    /// Retired in opset 13, but onnxruntime still runs it.
+    TfHalfPixel,
 }
 
 /// Resize's string attributes.
@@ -61,6 +63,7 @@ impl ResizeModes {
                     ("align_corners", Coordinates::AlignCorners),
                     ("asymmetric", Coordinates::Asymmetric),
                     ("tf_crop_and_resize", Coordinates::Crop),
+                    ("tf_half_pixel_for_nn", Coordinates::TfHalfPixel),
                 ],
             )?,
             round: operation.choice::<fn(f64) -> f64>(

@@ -70,11 +70,12 @@ fn dft(site: &mut Site<'_>) -> Result<()> {
 
 fn stft(site: &mut Site<'_>) -> Result<()> {
     let (signal, window, is_onesided) = (site.shape(0), site.shape(2), site.flag("onesided"));
-    ensure!(
-        signal.rank().is_none_or(|rank| rank == 3),
-        "it needs three axes, not the shape {signal}"
-    );
-    check_parts(signal, is_onesided, false)?;
+    // PyTorch leaves out the last axis of a real signal, and onnxruntime accepts that.
+    if signal.rank() != Some(2) {
+        let fits = signal.rank().is_none_or(|rank| rank == 3);
+        ensure!(fits, "it needs two or three axes, not the shape {signal}");
+        check_parts(signal, is_onesided, false)?;
+    }
     let (samples, step, given) = (signal.dim(1), scalar(site, 1, 1)?, scalar(site, 3, 1)?);
     let length = if site.inputs().count() == 2 {
         samples.clone()

@@ -9,41 +9,42 @@ mod rules;
 mod sweep;
 mod twins;
 
+use std::mem::take;
+
 use provenance::Provenance;
 
 use super::dead_code::remove_dead_code_and_ports;
 use super::inline_functions;
 use crate::convert::{check_source, lowest_ir_version};
-use crate::graph::{Evaluate, Folder, ROOT, WorkGraph};
+use crate::graph::{Evaluate, Folder, ROOT, WorkGraph, WorkModel};
 use crate::ir::{Function, Graph, Model, Opsets};
-use crate::{Context, Op, Result, ensure};
+use crate::{Context, Op, Result, ensure, proto};
 
 /// Models settle in two or three rounds. The limit keeps the time linear for any that would not.
 const MAX_ROUNDS: usize = 16;
 
-/// Before this IR version, every initializer is an input too.
-const IR_WITH_CONSTANTS: i64 = 4;
-
 /// Applies every rewrite to the main graph and the functions, until none changes anything.
-/// `evaluate` folds constants. After a failure the model is of no use.
-pub fn optimize(model: &mut Model, evaluate: Evaluate) -> Result<()> {
+/// `evaluate` folds constants. After a failure the model is of no use. Gives a warning for each
+/// part of the model that the rewrites made stale.
+pub fn optimize(model: &mut Model, evaluate: Evaluate) -> Result<Vec<String>> {
     let hides_operator = |it: &Function| Op::find(&it.domain, &it.body.name).is_some();
     if model.functions.iter().any(hides_operator) {
         inline_functions(model)?;
     }
     let folder = Folder(evaluate);
-    model.graph = settled(&model.graph, &model.opsets, Provenance::Model(folder))?.export();
+    let mut work = WorkModel::import(take(model))?;
+    work.freeze_listed_weights();
+    settle(&mut work.graph, &work.rest.opsets, Provenance::Model(folder))?;
+    *model = work.export();
     for Function { body, opsets, .. } in &mut model.functions {
-        let mut graph = settled(body, opsets, Provenance::Function(folder))
-            .context(|| format!("function `{}`", body.name))?;
-        graph.weights_to_nodes(ROOT, |_| true);
-        *body = graph.export();
+        *body =
+            settled_body(body, opsets, folder).context(|| format!("function `{}`", body.name))?;
     }
     model.remove_uncalled_functions();
-    if model.ir_version < IR_WITH_CONSTANTS {
+    if model.ir_version < 1 || model.lists_weights_as_inputs() {
         model.ir_version = lowest_ir_version(model);
     }
-    Ok(())
+    Ok(proto::drop_stale_notes(model))
 }
 
 /// One round for a graph that a trace has just made, and that is bound for `opset`.
@@ -53,9 +54,15 @@ pub fn optimize_traced(graph: &mut WorkGraph, opset: i64) {
     round(graph, Provenance::Trace, opset);
 }
 
-fn settled(graph: &Graph, opsets: &Opsets, provenance: Provenance) -> Result<WorkGraph> {
+fn settled_body(body: &Graph, opsets: &Opsets, folder: Folder) -> Result<Graph> {
+    let mut graph = WorkGraph::import(body, opsets)?;
+    settle(&mut graph, opsets, Provenance::Function(folder))?;
+    graph.weights_to_nodes(ROOT, |_| true);
+    Ok(graph.export())
+}
+
+fn settle(graph: &mut WorkGraph, opsets: &Opsets, provenance: Provenance) -> Result<()> {
     check_source(opsets.get(""))?;
-    let mut graph = WorkGraph::import(graph, opsets)?;
     for node in graph.nodes_within(ROOT) {
         ensure!(
             graph[node].op_type != "Gradient",
@@ -64,11 +71,11 @@ fn settled(graph: &Graph, opsets: &Opsets, provenance: Provenance) -> Result<Wor
         );
     }
     for _ in 0..MAX_ROUNDS {
-        if !round(&mut graph, provenance, opsets.get("").unwrap_or(0)) {
+        if !round(graph, provenance, opsets.get("").unwrap_or(0)) {
             break;
         }
     }
-    Ok(graph)
+    Ok(())
 }
 
 /// Says whether it changed anything.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::graph::{NodeId, ValueId, WorkGraph};
 use crate::infer::{Fact, misjudged_axes, transpose_order};
 use crate::ir::Operation;
-use crate::{Array, DataType, Dim, Dims, Op, Shape};
+use crate::{Array, DataType, Dim, Dims, Op};
 
 /// Whether the operator only casts, rearranges or resizes its input.
 pub(super) fn is_transparent(op: Op) -> bool {
@@ -26,7 +26,7 @@ impl<'a> Candidate<'a> {
     /// Whether its only result is its first input.
     pub(super) fn does_nothing(self, result: &Fact) -> bool {
         let (node, input) = (&self.graph[self.node], self.input(0));
-        let keeps_shape = || are_same(input.shape(), result.shape());
+        let keeps_shape = || input.shape().is(result.shape());
         // The result's shape holds only if the node succeeds, and its check of the sizes must not go.
         let asks_for_no_more = || {
             self.input(1).sizes().zip(input.shape().dims()).is_some_and(|(asked, dims)| {
@@ -122,10 +122,6 @@ impl<'a> Candidate<'a> {
     fn operation(self) -> Operation<'a> {
         self.graph.operation(self.node).expect("it has a shape rule")
     }
-}
-
-fn are_same(a: &Shape, b: &Shape) -> bool {
-    a == b && a.dims().is_some_and(|dims| !dims.contains(&Dim::Unknown))
 }
 
 /// Whether a cast from `from` to `to` gives the same with and without a stop at `through`.

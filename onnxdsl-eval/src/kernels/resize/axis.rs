@@ -70,6 +70,7 @@ impl ResizedAxis {
             }
             Coordinates::AlignCorners => x * (old - 1.0) / (new - 1.0),
             Coordinates::Asymmetric => x / scale,
+            Coordinates::TfHalfPixel => (x + 0.5) / scale,
             Coordinates::Crop => return self.source(position),
         }))
     }
@@ -84,6 +85,7 @@ impl ResizedAxis {
             Coordinates::HalfPixelSymmetric => old / 2.0 + unscaled(x + 0.5 - new / 2.0) - 0.5,
             Coordinates::AlignCorners => x * (old - 1.0) / (new - 1.0),
             Coordinates::Asymmetric => unscaled(x),
+            Coordinates::TfHalfPixel => unscaled(x + 0.5),
             Coordinates::Crop => {
                 let [start, end] = self.roi.map(|bound| bound * (old - 1.0));
                 let source = match position + 1 == self.new {

@@ -62,7 +62,11 @@ fn dft(call: &mut Call<'_>) -> Result<Outputs> {
 }
 
 fn stft(call: &mut Call<'_>) -> Result<Outputs> {
-    let (signals, dims) = (numbers(call.input(0)?)?, call.output_dims(0)?);
+    let (signal, dims) = (call.input(0)?, call.output_dims(0)?);
+    let signals = match *signal.dims() {
+        [batch, samples] => numbers(&signal.reshaped(&[batch, samples, 1])?)?,
+        _ => numbers(signal)?,
+    };
     let (samples, step) = (call.input(0)?.dims()[1], call.input_ints(1)?[0] as usize);
     let window = match call.optional_input(2)? {
         Some(window) => window.to_f64s()?,
