@@ -46,7 +46,7 @@ pub use self::__private::macros::{Values, ix, script, shape};
 pub use self::index::{Index, IntoIndex, StridedSlice};
 pub use self::model::{
     Function, Graph, LoadOptions, Model, Node, Outputs, RunOptions, RustScript, SaveOptions,
-    Summary, ValueInfo, WeightInfo, Weights,
+    Summary, ValueInfo, WeightInfo, Weights, abandon_saves,
 };
 pub use self::tensor::{Layout, Tensor, TensorProto};
 pub use self::trace::{Export, GraphBuilder, attempt, eagerly};

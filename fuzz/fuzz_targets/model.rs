@@ -1,4 +1,5 @@
-//! Any bytes are refused, or give a model that is the same after saving and loading it.
+//! Any bytes are refused, or give a model that is the same after saving and loading it,
+//! and that can be checked, rewritten and run without a panic.
 
 #![no_main]
 
@@ -27,5 +28,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(model) = loaded {
         let saved = proto::encode_model(&model).unwrap();
         assert!(proto::encode_model(&proto::decode_model(&saved).unwrap()).unwrap() == saved);
+        onnxdsl_fuzz::exercise(&model);
     }
 });

@@ -1,5 +1,6 @@
 //! `onnxdsl convert`: rewrites a model for another opset.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use onnxdsl::{Error, Model, Result};
@@ -24,7 +25,7 @@ pub(crate) struct Convert {
 
 impl Convert {
     pub(crate) fn execute(self) -> Result<()> {
-        let mut warnings = Vec::new();
+        let mut warnings = BTreeSet::new();
         terminal::working("converting", || {
             let failed = within(format!("cannot convert `{}`", self.model.display()));
             self.convert(Model::load(&self.model)?, &mut warnings).map_err(failed)?.save(&self.out)
@@ -33,7 +34,7 @@ impl Convert {
         Ok(())
     }
 
-    fn convert(&self, mut model: Model, warnings: &mut Vec<String>) -> Result<Model> {
+    fn convert(&self, mut model: Model, warnings: &mut BTreeSet<String>) -> Result<Model> {
         if let Some(opset) = self.opset {
             model = model.to_opset(opset)?;
             warnings.extend(model.warnings().map(String::from));

@@ -4,6 +4,8 @@ mod check;
 mod convert;
 mod diff;
 mod draw;
+#[cfg(unix)]
+mod interrupt;
 mod optimize;
 mod run;
 mod show;
@@ -39,6 +41,8 @@ enum Verdict {
 }
 
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    interrupt::clean_up_on_signals();
     let outcome = match Command::parse() {
         Command::Show(show) => show.execute(),
         Command::Check(check) => return exit_status(check.execute()),

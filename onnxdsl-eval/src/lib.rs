@@ -22,3 +22,4 @@ mod vector;
 pub use call::Outputs;
 pub use execute::execute;
 pub use runner::{CustomKernel, CustomRun, Observer, Plan, RunOptions};
+pub use vector::dispatch::Vectors;

@@ -30,7 +30,7 @@ pub use self::function::Function;
 pub use self::graph::{Graph, Node, ValueInfo};
 pub use self::load::LoadOptions;
 pub use self::options::RunOptions;
-pub use self::save::SaveOptions;
+pub use self::save::{SaveOptions, abandon_saves};
 pub use self::summary::{Summary, WeightInfo};
 pub use self::to_rust::RustScript;
 pub use self::weights::Weights;

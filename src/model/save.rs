@@ -49,3 +49,16 @@ impl Model {
         file::save_model_with(self.ir(), path.as_ref(), options.external_data)
     }
 }
+
+/// Removes the temporary files of the saves that are under way in any thread, and then calls `end`.
+///
+/// This is for a program that is about to end, as after Ctrl-C. No save can start or finish until
+/// `end` returns, and the abandoned ones then fail. The files that they were to replace stay as
+/// they are. Call it from an ordinary thread, not from a signal handler.
+///
+/// ```no_run
+/// onnxdsl::abandon_saves(|| std::process::exit(130))
+/// ```
+pub fn abandon_saves<R>(end: impl FnOnce() -> R) -> R {
+    file::abandon_writes(end)
+}

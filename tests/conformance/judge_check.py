@@ -117,9 +117,26 @@ def judge_kernels(command: str) -> Iterator[str]:
             yield f"{name}: " + ("it has a kernel" if is_warned else "the missing kernel has no warning")
 
 
+def judge_refusals(command: str, cases: Path) -> Iterator[str]:
+    """The node tests are another sample of what onnxruntime loads."""
+    models = {path.parent.name: onnx.load(path) for path in sorted(cases.glob("*/model.onnx"))}
+    reports = check(command, [cases / name / "model.onnx" for name in models])
+    for (name, model), report in zip(models.items(), reports, strict=True):
+        # Whether StringNormalizer loads depends on the machine's locales.
+        is_judged = not any(part in name for part in ("_expanded", "strnormalizer"))
+        if is_judged and all(7 <= it.version <= 28 for it in model.opset_import if not it.domain):
+            try:
+                loads = loads_in_onnxruntime(model)
+            except (refusals.Fail, refusals.RuntimeException):
+                loads = False
+            if loads == ("onnxruntime" in str(report["problems"])) and (not loads or "kernel" in str(report["problems"])):
+                yield f"{name}: " + ("onnxruntime loads it" if loads else "its refusal has no warning")
+
+
 def main(cases: str, command: str | None = None) -> int:
     command = command or program("onnxdsl")
     failures = [*judge_valid(command, Path(cases)), *judge_broken(command), *judge_kernels(command)]
+    failures += judge_refusals(command, Path(cases))
     print(*failures, f"check: {len(failures)} failures", sep="\n")
     return 1 if failures else 0
 

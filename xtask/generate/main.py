@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import kernels
 import messages
 import operators
 import schemas
@@ -13,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 GENERATED: dict[str, Callable[[], str]] = {
     "onnxdsl-core/src/proto/generated.rs": messages.render,
     "onnxdsl-core/src/schema/generated.rs": schemas.render,
+    "onnxdsl-core/src/schema/kernels/generated.rs": kernels.render,
     "src/op/generated.rs": operators.render,
 }
 

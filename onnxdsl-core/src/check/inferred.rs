@@ -1,26 +1,27 @@
 //! Checks each node against the types and shapes that reach it.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::onnxruntime;
 use super::problem::Report;
 use crate::convert::{self, Belief, Survey};
 use crate::graph::{BlockId, Mistake, NodeId, ROOT, WorkGraph, WorkModel};
 use crate::ir::Model;
-use crate::{Op, passes};
+use crate::{Op, Result, passes};
 
 pub(super) fn check_model(model: &Model, report: &mut Report) {
     // What import finds has been reported by now.
     let (mut work, _) = WorkModel::import_anyway(model.clone());
     let WorkModel { graph, rest } = &mut work;
-    let survey = passes::inline(graph, &rest.functions, &mut rest.opsets)
+    let surveyed = passes::inline(graph, &rest.functions, &mut rest.opsets)
         .and_then(|()| convert::check_versions(graph))
-        .and_then(|()| Survey::new(Belief::Declared).infer(graph));
-    match survey {
-        Ok(found) => {
+        .and_then(|()| Survey::new(Belief::Declared).infer(graph))
+        .and_then(|found| Ok((certain_mistakes(graph, &found)?, found)));
+    match surveyed {
+        Ok((certain, found)) => {
             let mut mistakes = FxHashMap::<_, Vec<_>>::default();
             found.into_iter().for_each(|it| mistakes.entry(it.node).or_default().push(it));
-            Walk { graph, mistakes, report }.block(ROOT, true);
+            Walk { graph, mistakes, certain, report }.block(ROOT, true);
         }
         // The errors that are known already are the likely cause.
         Err(_) if report.has_errors() => {}
@@ -28,9 +29,22 @@ pub(super) fn check_model(model: &Model, report: &mut Report) {
     }
 }
 
+/// The nodes that ONNX's checker would reject too, or that fail whatever is declared. The others
+/// only contradict a stale declaration, which runtimes put up with.
+fn certain_mistakes(graph: &WorkGraph, found: &[Mistake]) -> Result<FxHashSet<NodeId>> {
+    if found.is_empty() {
+        return Ok(FxHashSet::default());
+    }
+    let graph = &mut graph.clone();
+    let evident = Survey::new(Belief::Superficial).infer(graph)?;
+    let inevitable = Survey::new(Belief::Checked).infer(graph)?;
+    Ok(evident.iter().chain(&inevitable).map(|mistake| mistake.node).collect())
+}
+
 struct Walk<'a> {
     graph: &'a WorkGraph,
     mistakes: FxHashMap<NodeId, Vec<Mistake>>,
+    certain: FxHashSet<NodeId>,
     report: &'a mut Report,
 }
 
@@ -43,15 +57,25 @@ impl Walk<'_> {
             // A node that breaks its schema breaks its rule too, and once is enough to say so.
             if !self.report.has_error_here() {
                 for message in mistakes.iter().map(|mistake| mistake.error.message()) {
-                    match is_reachable {
-                        true => self.report.error(message),
-                        false => self.report.warn(format!("{message}; but it never runs")),
+                    match (is_reachable, self.certain.contains(&node)) {
+                        (true, true) => self.report.error(message),
+                        (true, false) => {
+                            self.report.warn(format!("{message}; a declared shape is stale"))
+                        }
+                        (false, _) => self.report.warn(format!("{message}; but it never runs")),
                     }
                 }
             }
-            onnxruntime::check_kernel(graph, node, graph[node].opset.unwrap_or(0))
-                .into_iter()
-                .for_each(|it| self.report.warn(it));
+            if mistakes.iter().all(|it| !it.is_broken) {
+                onnxruntime::check_node(graph, node)
+                    .into_iter()
+                    .for_each(|it| self.report.warn(it));
+            }
+            if graph[node].is(Op::STFT) && graph.input_fact(node, 0).rank() == Some(2) {
+                self.report.warn(
+                    "its signal has two axes, which onnxruntime runs but ONNX's checker refuses",
+                );
+            }
             let is_inferred = graph[node].is_control() && mistakes.iter().all(|it| !it.is_broken);
             for (attribute, inner) in graph.subgraphs(node).filter(|_| is_inferred) {
                 self.report.enter_subgraph(&graph[inner].name);

@@ -10,7 +10,6 @@ mod problem;
 mod tests;
 mod versions;
 
-pub use onnxruntime::NEWEST_ONNXRUNTIME_OPSET;
 pub use problem::{Problem, Severity};
 
 use crate::ir::{FunctionIndex, Model};

@@ -70,7 +70,6 @@ fn broken_structure_is_an_error() {
         (edited(plain(), |m| m.ir_version = 99), "IR version 99"),
         (edited(plain(), |m| m.opsets.0.clear()), "imports no opset"),
         (edited(plain(), |m| m.opsets.set("", 99)), "opset 99"),
-        (edited(plain(), |m| m.opsets.set("ai.onnx", 13)), "two versions"),
         (of(&["y = other.Neg x"]), "`other` is not imported"),
     ];
     assert_all_reported(Severity::Error, &cases);
@@ -126,6 +125,7 @@ fn what_only_some_tools_refuse_is_a_warning() {
         node_with("y z = If c", attributes!(then_branch = twice.clone(), else_branch = twice));
     let cases = [
         (edited(plain(), unranked), "unknown rank"),
+        (edited(plain(), |m| m.opsets.set("ai.onnx", 13)), "two versions"),
         (edited(plain(), |m| m.ir_version = 8), "needs IR version 10"),
         (edited(function(), |m| m.functions.clear()), "neither a standard operator"),
         (calling(graph("a", "a", [])), "is an input"),

@@ -18,15 +18,17 @@ mod steps;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod tied_types;
 mod traced;
 
+use std::collections::BTreeSet;
 use std::mem::take;
 
 pub use ir_version::lowest_ir_version;
 pub use survey::{Belief, Survey};
 pub use traced::{export_at, lower_traced};
 
-use crate::graph::{Evaluate, Folder, ROOT, WorkGraph, WorkModel};
+use crate::graph::{Evaluate, Folder, NodeId, ROOT, WorkGraph, WorkModel};
 use crate::ir::{Function, Model, Opsets};
 use crate::schema::{MICROSOFT_DOMAIN, NEWEST_OPSET};
 use crate::{Result, ensure, error, proto};
@@ -60,7 +62,7 @@ pub fn to_opset(model: &mut Model, target: i64) -> Result<()> {
 }
 
 /// Like [`to_opset`], for any goal. `evaluate` computes the constants that a step needs. Gives a
-/// warning for each part of the model that the conversion made stale.
+/// warning for each part of the model that the conversion made stale, or that onnxruntime does not load.
 pub fn convert(model: &mut Model, goal: Goal, evaluate: Option<Evaluate>) -> Result<Vec<String>> {
     let source = model.opsets.get("");
     check_source(source)?;
@@ -75,6 +77,7 @@ pub fn convert(model: &mut Model, goal: Goal, evaluate: Option<Evaluate>) -> Res
     let before = graph.mark();
     pass::convert_file_graph(graph, goal, &mut survey)?;
     let mut warnings = Vec::from_iter(declarations::update(graph, before, source, goal.opset));
+    warnings.extend(missing_kernels(graph));
     rest.functions = functions::convert_all(graph, goal, &mut survey)?;
     rest.opsets.set("", goal.opset);
     if goal.is_standard {
@@ -84,6 +87,12 @@ pub fn convert(model: &mut Model, goal: Goal, evaluate: Option<Evaluate>) -> Res
     let has_changed = source != Some(goal.opset) || goal.is_standard;
     warnings.extend(has_changed.then(|| proto::drop_stale_notes(model)).into_iter().flatten());
     Ok(warnings)
+}
+
+/// Each kind of node for which no expansion could keep onnxruntime loading the model.
+fn missing_kernels(graph: &WorkGraph) -> BTreeSet<String> {
+    let missing = |node: NodeId| Some(graph.missing_kernel(node, graph[node].opset?)?.to_string());
+    graph.nodes_within(ROOT).into_iter().filter_map(missing).collect()
 }
 
 /// Takes a file's graph, which calls no functions, to the form that rules and kernels read.

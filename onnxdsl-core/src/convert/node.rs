@@ -3,18 +3,44 @@
 use super::fit::fit;
 use super::steps::{self, Draft, Outcome, Step};
 use super::{Belief, Goal, OLDEST_OPSET, Survey, quirks};
-use crate::graph::{Builder, Conversion, Head, Label, NodeId, WorkGraph};
+use crate::graph::{Builder, Conversion, Head, Label, NodeId, WorkGraph, must_stay};
 use crate::ir::{Attribute, AttributeKind, AttributeValue};
-use crate::schema::{MICROSOFT_DOMAIN, NEWEST_OPSET};
-use crate::{Op, Result, bail, ensure, expand};
+use crate::schema::{MICROSOFT_DOMAIN, NEWEST_ONNXRUNTIME_OPSET, NEWEST_OPSET};
+use crate::{Op, Result, ensure, error, expand};
 
-/// What a builder needs in order to convert the nodes that a step writes.
-struct Steps;
+/// Where the nodes that replace another must fit. A builder needs it in order to convert them.
+#[derive(Clone, Copy)]
+struct Target {
+    opset: i64,
+    /// Whether onnxruntime must load them, because it loaded that node.
+    needs_kernels: bool,
+}
 
-impl Conversion for Steps {
-    fn lower(&self, graph: &mut WorkGraph, node: NodeId, opset: i64) -> Result<()> {
-        convert_node(graph, node, Goal::at(opset)).map(drop)
+impl Conversion for Target {
+    fn lower(&self, graph: &mut WorkGraph, node: NodeId) -> Result<()> {
+        if !expand_for_kernel(graph, node, *self) {
+            take_to(graph, node, *self)?;
+        }
+        Ok(())
     }
+}
+
+fn has_kernel(graph: &WorkGraph, node: NodeId) -> bool {
+    let loads =
+        |opset| opset <= NEWEST_ONNXRUNTIME_OPSET && graph.missing_kernel(node, opset).is_none();
+    graph[node].opset.is_some_and(loads)
+}
+
+/// Replaces a node that onnxruntime would no longer load, if it can. Says whether it did.
+fn expand_for_kernel(graph: &mut WorkGraph, node: NodeId, target: Target) -> bool {
+    // It has no kernels for the draws that a random operator would be expanded into either.
+    let can_expand =
+        |&op: &Op| target.needs_kernels && expand::find(op).is_some() && !must_stay(op);
+    let op = graph[node]
+        .op
+        .filter(can_expand)
+        .filter(|_| graph.missing_kernel(node, target.opset).is_some());
+    op.is_some_and(|op| expand(graph, node, op, target).is_ok())
 }
 
 /// Whether a node needs neither a change nor another opset.
@@ -37,14 +63,24 @@ fn must_give_way(node: &Head, goal: Goal) -> bool {
 /// Edits or replaces `node`, but not the nodes in its blocks. Says whether that took a step, after
 /// which it may read other values. After a failure it is as it was.
 pub(super) fn convert_node(graph: &mut WorkGraph, node: NodeId, goal: Goal) -> Result<bool> {
-    let (head, to) = (&graph[node], goal.opset);
-    if !head.domain.is_empty() {
-        return match head.op {
-            _ if !must_give_way(head, goal) => Ok(false),
-            Some(op) => expand(graph, node, op, NEWEST_OPSET, to),
-            None => bail!("the standard has no such operator, and its meaning is not known"),
-        };
+    let (head, target) =
+        (&graph[node], Target { opset: goal.opset, needs_kernels: has_kernel(graph, node) });
+    if !must_give_way(head, goal) {
+        return Ok(head.domain.is_empty()
+            && (expand_for_kernel(graph, node, target) || take_to(graph, node, target)?));
     }
+    let op = head
+        .op
+        .ok_or_else(|| error!("the standard has no such operator, and its meaning is not known"))?;
+    match op.at(goal.opset).is_some_and(|schema| schema.is_standard) {
+        true => take_to(graph, node, target),
+        false => expand(graph, node, op, target),
+    }
+}
+
+/// Like [`convert_node`], for a node of the main domain that need not give way.
+fn take_to(graph: &mut WorkGraph, node: NodeId, target: Target) -> Result<bool> {
+    let (head, to) = (&graph[node], target.opset);
     // What is not a known operator may be a local function.
     let (Some(op), Some(from)) = (head.op, head.opset) else {
         graph[node].opset = Some(to);
@@ -53,9 +89,6 @@ pub(super) fn convert_node(graph: &mut WorkGraph, node: NodeId, goal: Goal) -> R
     let version_at = |opset| Some(op.at(opset)?.since);
     ensure!(version_at(from).is_some(), "it does not exist in the model's opset, {from}");
     if version_at(from) == version_at(to) {
-        if must_give_way(head, goal) {
-            return expand(graph, node, op, from, to);
-        }
         graph[node].opset = Some(to);
         return Ok(false);
     }
@@ -66,12 +99,12 @@ pub(super) fn convert_node(graph: &mut WorkGraph, node: NodeId, goal: Goal) -> R
             let (attributes, inputs) = (head.attributes.clone(), head.inputs().into());
             fit(graph, node, op, attributes, inputs, to).map(|()| false)
         }
-        false => rewrite(graph, node, op, &steps, to).map(|()| true),
+        false => rewrite(graph, node, op, &steps, target).map(|()| true),
     };
     let is_withdrawn = || steps.is_empty() && op.at(to).is_some_and(|schema| schema.deprecated);
     match converted {
         Err(_) if expand::find(op).is_some() && (to < from || is_withdrawn()) => {
-            expand(graph, node, op, from, to)
+            expand(graph, node, op, target)
         }
         converted => converted,
     }
@@ -88,14 +121,20 @@ pub(super) fn check_version(node: &Head) -> Result<()> {
 }
 
 /// An expansion takes a node that has its newest form, and has passed its shape rule.
-fn expand(graph: &mut WorkGraph, node: NodeId, op: Op, from: i64, to: i64) -> Result<bool> {
+fn expand(graph: &mut WorkGraph, node: NodeId, op: Op, target: Target) -> Result<bool> {
     graph.conclude_as(node, &mut Survey::new(Belief::Checked))?;
-    let mut steps = steps::between(op, from, NEWEST_OPSET);
+    let mut steps = steps::between(op, graph[node].opset.unwrap_or(NEWEST_OPSET), NEWEST_OPSET);
     steps.push(steps::expand);
-    rewrite(graph, node, op, &steps, to).map(|()| true)
+    rewrite(graph, node, op, &steps, target).map(|()| true)
 }
 
-fn rewrite(graph: &mut WorkGraph, node: NodeId, op: Op, steps: &[Step], target: i64) -> Result<()> {
+fn rewrite(
+    graph: &mut WorkGraph,
+    node: NodeId,
+    op: Op,
+    steps: &[Step],
+    target: Target,
+) -> Result<()> {
     let original = &graph[node];
     let stem = original.results().first().map(|&first| graph[first].name().clone());
     let label = Label {
@@ -111,10 +150,10 @@ fn rewrite(graph: &mut WorkGraph, node: NodeId, op: Op, steps: &[Step], target: 
         inputs: original.inputs().iter().map(|input| input.map(|it| graph.operand(it))).collect(),
         blocks: original.blocks().into(),
         output_count: quirks::output_count(graph, node),
-        target,
+        target: target.opset,
     };
     let place = graph.before(node);
-    let mut builder = Builder::new(graph, place).labelled(label).at_opset(target, &Steps);
+    let mut builder = Builder::new(graph, place).labelled(label).converting(&target);
     take_steps(&mut builder, node, draft, steps).inspect_err(|_| builder.undo())
 }
 

@@ -11,8 +11,8 @@ use crate::{Array, DataType, Op, Shape, Type};
 /// Whether a rule would misread the node as it is.
 pub(super) fn are_in(graph: &WorkGraph, node: NodeId) -> bool {
     let head = &graph[node];
-    let has_idle = |op| head.attributes.iter().any(|it| is_idle(op, it, &head.attributes));
-    head.op.is_some_and(has_idle) || output_count(graph, node) < head.results().len()
+    let has_odd = |op| head.attributes.iter().any(|it| meaning(op, it, &head.attributes).is_some());
+    head.op.is_some_and(has_odd) || output_count(graph, node) < head.results().len()
 }
 
 pub(super) fn remove(graph: &mut WorkGraph, node: NodeId) {
@@ -24,24 +24,53 @@ pub(super) fn remove(graph: &mut WorkGraph, node: NodeId) {
 }
 
 pub(super) fn remove_from_attributes(op: Op, attributes: &mut Attributes) {
-    let is_kept: Vec<_> = attributes.iter().map(|it| !is_idle(op, it, attributes)).collect();
-    let mut is_kept = is_kept.into_iter();
-    attributes.0.retain(|_| is_kept.next() == Some(true));
+    let meanings: Vec<_> = attributes.iter().map(|it| meaning(op, it, attributes)).collect();
+    let mut meanings = meanings.into_iter();
+    attributes.0.retain_mut(|attribute| match meanings.next().flatten() {
+        None => true,
+        Some(Meaning::Nothing) => false,
+        Some(Meaning::No) => {
+            attribute.value = false.into();
+            true
+        }
+    });
 }
 
-/// Whether onnxruntime passes over an attribute that a rule would read.
-fn is_idle(op: Op, attribute: &Attribute, all: &Attributes) -> bool {
-    use AttributeValue::{Ints, String};
+/// What onnxruntime takes an odd attribute for.
+enum Meaning {
+    /// The same as its absence.
+    Nothing,
+    /// A flag that is neither 0 nor 1 counts as 0.
+    No,
+}
+
+fn meaning(op: Op, attribute: &Attribute, all: &Attributes) -> Option<Meaning> {
+    use AttributeValue::{Int, Ints, String, Strings};
     let is_pool =
         matches!(op, Op::AveragePool | Op::LpPool | Op::MaxPool | Op::MsQLinearAveragePool);
-    match (attribute.name.as_str(), &attribute.value) {
-        ("auto_pad", String(mode)) => mode.is_empty(),
+    let is_idle = match (attribute.name.as_str(), &attribute.value) {
+        (
+            "ceil_mode"
+            | "interleaved"
+            | "is_causal"
+            | "keepdims"
+            | "largest"
+            | "noop_with_empty_axes"
+            | "sorted",
+            Int(flag),
+        ) => {
+            return (!matches!(flag, 0 | 1)).then_some(Meaning::No);
+        }
+        ("auto_pad" | "reduction", String(choice)) => choice.is_empty(),
         ("pads", Ints(_)) if is_pool => {
             matches!(all.get("auto_pad"), Some(String(mode)) if !matches!(&mode[..], b"" | b"NOTSET"))
         }
-        ("axes", Ints(axes)) => op == Op::Squeeze && axes.is_empty(),
+        ("axes", Ints(axes)) => matches!(op, Op::Resize | Op::Squeeze) && axes.is_empty(),
+        ("output_shape" | "split", Ints(sizes)) => sizes.is_empty(),
+        ("activations", Strings(names)) => names.is_empty(),
         _ => attribute.is_private() && attribute.value.graphs().is_empty(),
-    }
+    };
+    is_idle.then_some(Meaning::Nothing)
 }
 
 /// Optional outputs with no names at the end of the list are not asked for.

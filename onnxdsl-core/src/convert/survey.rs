@@ -5,7 +5,7 @@ use std::mem::replace;
 use rustc_hash::FxHashMap;
 
 use super::node::{check_version, convert_node};
-use super::{Goal, ml, opsets_of, quirks, steps};
+use super::{Goal, ml, opsets_of, quirks, steps, tied_types};
 use crate::graph::{
     Budget, Call, Folder, Maker, Mistake, NodeId, ROOT, Reading, ValueId, WorkGraph,
 };
@@ -31,6 +31,9 @@ pub enum Belief {
     Ranks,
     /// All, so that inference reports those that it contradicts.
     Declared,
+    /// All, and no more is inferred than by ONNX's checker. That follows neither the elements of
+    /// computed values nor the shapes that a Loop carries.
+    Superficial,
 }
 
 pub struct Survey<'a> {
@@ -84,6 +87,7 @@ impl<'a> Survey<'a> {
         // The rule of a broken node does not reach its blocks.
         graph.blocks_within(ROOT).into_iter().skip(1).for_each(|block| graph.assume(block, self));
         let mistakes = graph.infer_as(ROOT, self);
+        tied_types::spread(graph);
         self.passed_limit.clone().map_or(Ok(mistakes), Err)
     }
 
@@ -167,7 +171,6 @@ impl<'a> Survey<'a> {
     /// A graph of its own that does what `node` does, in the form that rules read, and its results.
     fn newest_form(&self, graph: &WorkGraph, node: NodeId) -> Result<(WorkGraph, Vec<ValueId>)> {
         let (mut view, copy) = graph.isolate(node);
-        view.edit_outputs(ROOT, Vec::clear);
         let results = view[copy].results().to_vec();
         results.iter().for_each(|&result| view[result].fact = Fact::default());
         self.call.iter().for_each(|call| call.bind(&mut view[copy].attributes));
@@ -221,7 +224,7 @@ impl Reading for Survey<'_> {
                     _ => declared.without_shapes(),
                 }
             }
-            (_, Belief::Declared) => declared.without_placeholders(),
+            (_, Belief::Declared | Belief::Superficial) => declared.without_placeholders(),
             // Nothing makes a runtime check that two sizes with one name are equal.
             (Maker::Parameter(ROOT), _) => declared.without_names(),
             (_, Belief::Ranks) => declared.without_sizes(),
@@ -236,7 +239,9 @@ impl Reading for Survey<'_> {
     fn conclude(&mut self, graph: &mut WorkGraph, node: NodeId) -> Option<Result<Facts>> {
         let is_batched =
             graph[node].is(Op::Scan) && graph[node].opset < Some(OPSET_WITH_PLAIN_SCAN);
-        if graph[node].is_control() && !is_batched {
+        let is_superficial = self.belief == Belief::Superficial;
+        let is_opaque = is_batched || is_superficial && graph[node].is(Op::Loop);
+        if graph[node].is_control() && !is_opaque {
             return None;
         }
         for block in graph.blocks_of(node) {
@@ -248,9 +253,13 @@ impl Reading for Survey<'_> {
                 Ok(body[ROOT].output_values().map(|result| body[result].fact.clone()).collect())
             }));
         }
-        Some(match graph[node].schema().filter(|_| !is_batched) {
-            Some(_) => self.results(graph, node, Budget::replacing([].into_iter())),
-            None => Ok(Facts::new()),
-        })
+        if is_opaque || graph[node].schema().is_none() {
+            return Some(Ok(Facts::new()));
+        }
+        let mut results = self.results(graph, node, Budget::replacing([].into_iter()));
+        if is_superficial && !graph[node].is(Op::Constant) {
+            results.iter_mut().flatten().for_each(Fact::forget_elements);
+        }
+        Some(results)
     }
 }

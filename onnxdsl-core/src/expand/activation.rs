@@ -9,14 +9,23 @@ use crate::{Op, Result, emit};
 
 pub(super) const EXPANSIONS: &[(Op, Expansion)] = &[
     (Op::Celu, |builder, node| in_full_precision(builder, node, celu)),
+    (Op::Elu, |builder, node| in_full_precision(builder, node, elu)),
     (Op::Expm1, |builder, node| in_full_precision(builder, node, expm1)),
     (Op::GeGLU, |builder, node| in_full_precision(builder, node, geglu)),
     (Op::Gelu, |builder, node| in_full_precision(builder, node, gelu)),
+    (Op::HardSigmoid, |builder, node| in_full_precision(builder, node, hard_sigmoid)),
     (Op::HardSwish, |builder, node| in_full_precision(builder, node, hard_swish)),
+    (Op::LeakyRelu, |builder, node| in_full_precision(builder, node, leaky_relu)),
     (Op::Log1p, |builder, node| in_full_precision(builder, node, log1p)),
     (Op::Mish, |builder, node| in_full_precision(builder, node, mish)),
+    (Op::PRelu, |builder, node| in_full_precision(builder, node, leaky_relu)),
+    (Op::Relu, |builder, node| Ok(vec![emit!(builder, Max(node.input(0)?, 0.0))?])),
+    (Op::Selu, |builder, node| in_full_precision(builder, node, elu)),
+    (Op::Softplus, |builder, node| in_full_precision(builder, node, softplus)),
+    (Op::Softsign, |builder, node| in_full_precision(builder, node, softsign)),
     (Op::SwiGLU, |builder, node| in_full_precision(builder, node, swiglu)),
     (Op::Swish, |builder, node| in_full_precision(builder, node, swish)),
+    (Op::ThresholdedRelu, |builder, node| in_full_precision(builder, node, thresholded_relu)),
 ];
 
 /// Gives the only output, from the node and its first input.
@@ -34,6 +43,41 @@ pub(super) fn in_full_precision(
 fn celu(builder: &mut Builder<'_>, node: &Original<'_>, x: &Operand) -> Result<Operand> {
     let alpha = node.float("alpha")?;
     emit!(builder, Where(Less(x, 0.0), Mul(Sub(Exp(Div(x, alpha)), 1.0), alpha), x))
+}
+
+/// Selu is a multiple of Elu.
+fn elu(builder: &mut Builder<'_>, node: &Original<'_>, x: &Operand) -> Result<Operand> {
+    let y = emit!(builder, Where(Less(x, 0.0), Mul(Sub(Exp(x), 1.0), node.float("alpha")?), x))?;
+    node.optional_float("gamma").map_or(Ok(y.clone()), |gamma| emit!(builder, Mul(y, gamma)))
+}
+
+fn hard_sigmoid(builder: &mut Builder<'_>, node: &Original<'_>, x: &Operand) -> Result<Operand> {
+    emit!(builder, Max(Min(Add(Mul(x, node.float("alpha")?), node.float("beta")?), 1.0), 0.0))
+}
+
+/// PRelu has its slope as an input.
+fn leaky_relu(builder: &mut Builder<'_>, node: &Original<'_>, x: &Operand) -> Result<Operand> {
+    let leaked = match node.optional_input(1) {
+        Some(slope) => emit!(builder, Mul(x, slope))?,
+        None => emit!(builder, Mul(x, node.float("alpha")?))?,
+    };
+    emit!(builder, Where(Less(x, 0.0), leaked, x))
+}
+
+fn softplus(builder: &mut Builder<'_>, _: &Original<'_>, x: &Operand) -> Result<Operand> {
+    emit!(builder, Add(Max(x, 0.0), Log1p(Exp(Neg(Abs(x))))))
+}
+
+fn softsign(builder: &mut Builder<'_>, _: &Original<'_>, x: &Operand) -> Result<Operand> {
+    emit!(builder, Div(x, Add(Abs(x), 1.0)))
+}
+
+fn thresholded_relu(
+    builder: &mut Builder<'_>,
+    node: &Original<'_>,
+    x: &Operand,
+) -> Result<Operand> {
+    emit!(builder, Where(Greater(x, node.float("alpha")?), x, 0.0))
 }
 
 fn gelu(builder: &mut Builder<'_>, node: &Original<'_>, x: &Operand) -> Result<Operand> {

@@ -33,10 +33,13 @@ fn col2im(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>
     }
 
     let shape = emit!(builder, Concat(batch, channels, padded, axis = 0_i64))?;
-    let updates = emit!(builder, Reshape(input, Concat(batch, channels, [-1], axis = 0_i64)))?;
-    let targets = emit!(builder, Expand(Reshape(targets, [-1]), Shape(updates)))?;
+    let targets = emit!(builder, Reshape(targets, [-1]))?;
+    let updates =
+        emit!(builder, Reshape(input, Concat(batch, channels, Shape(targets), axis = 0_i64)))?;
+    let targets = emit!(builder, Expand(targets, Shape(updates)))?;
     let zero = builder.constant_like(Array::scalar(0_i64), input)?;
-    let zeros = emit!(builder, Reshape(Expand(zero, shape), [0, 0, -1]))?;
+    let zeros =
+        emit!(builder, Expand(zero, Concat(batch, channels, ReduceProd(padded), axis = 0_i64)))?;
     let sums =
         emit!(builder, ScatterElements(zeros, targets, updates, axis = 2_i64, reduction = "add"))?;
     let axes: Vec<i64> = (2..2 + rank).collect();

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::sizes::is_filled;
 use crate::graph::{Builder, Nested, Operand, ROOT, Weight, WorkGraph};
 use crate::ir::{Graph, Operation, Opsets};
 use crate::{DataType, Dim, Op, Result, Shape, Type, attributes, emit, error};
@@ -26,7 +27,7 @@ impl Builder<'_> {
         {
             return self.unrolled(state, inputs, axis, length, step);
         }
-        if !inputs[0].fact.shape().dim(axis).is_at_least(1) {
+        if !is_filled(&inputs[0], axis) {
             return self.scan_even_if_empty(state, inputs, axis, step);
         }
         self.scan_node(state, inputs, axis, step)

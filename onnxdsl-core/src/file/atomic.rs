@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::folder_of;
 use crate::{Context, Result, ensure};
@@ -25,11 +26,26 @@ pub fn write_atomically(
         .context(|| format!("cannot write `{}`", path.display()))
 }
 
+/// The files of this process that are not part of a finished write. Each enters and leaves the list
+/// in one step with its making, renaming or removal.
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes the files of the writes that are under way, and then calls `end`. Until that returns, no
+/// write can start or finish.
+pub fn abandon_writes<R>(end: impl FnOnce() -> R) -> R {
+    let mut unfinished = unfinished();
+    unfinished.drain(..).for_each(|path| _ = fs::remove_file(path));
+    end()
+}
+
 /// A temporary file, which is removed unless it gets its final name.
 pub(super) struct Draft {
     path: PathBuf,
     file: File,
-    renamed: bool,
 }
 
 impl Draft {
@@ -42,7 +58,7 @@ impl Draft {
         ensure!(old.as_ref().is_none_or(fs::Metadata::is_file), "it is not a regular file");
         ensure!(target.file_name().is_some(), "the path names no file");
         let (path, file) = create_unique(target)?;
-        let draft = Self { path, file, renamed: false };
+        let draft = Self { path, file };
         if let Some(old) = old {
             draft.file.set_permissions(old.permissions())?;
         }
@@ -65,9 +81,26 @@ impl Draft {
         Ok(self.file.sync_all()?)
     }
 
-    pub(super) fn rename_to(mut self, target: &Path) -> Result<()> {
+    pub(super) fn rename_to(self, target: &Path) -> Result<()> {
+        self.finish_with(target, None)
+    }
+
+    /// Gives it a name that no file has, but leaves it to be removed unless another draft
+    /// [finishes with](Self::finish_with) it.
+    pub(super) fn move_to(&mut self, target: &Path) -> Result<()> {
+        let mut unfinished = unfinished();
         fs::rename(&self.path, target)?;
-        self.renamed = true;
+        unfinished.retain(|path| *path != self.path);
+        unfinished.push(target.into());
+        self.path = target.into();
+        Ok(())
+    }
+
+    /// Renames it. From then on `companion` stays too.
+    pub(super) fn finish_with(&self, target: &Path, companion: Option<&Self>) -> Result<()> {
+        let mut unfinished = unfinished();
+        fs::rename(&self.path, target)?;
+        unfinished.retain(|path| *path != self.path && companion.is_none_or(|it| *path != it.path));
         Ok(())
     }
 }
@@ -85,21 +118,27 @@ pub(super) fn sync_folder_of(path: &Path) -> Result<()> {
 
 impl Drop for Draft {
     fn drop(&mut self) {
-        if !self.renamed {
+        let mut unfinished = unfinished();
+        if let Some(position) = unfinished.iter().position(|path| *path == self.path) {
             // The error that led here is the one worth reporting.
-            let _ = fs::remove_file(&self.path);
+            let _ = fs::remove_file(unfinished.swap_remove(position));
         }
     }
 }
 
 fn create_unique(sibling: &Path) -> io::Result<(PathBuf, File)> {
     static COUNTER: AtomicU64 = AtomicU64::new(0);
+    let mut unfinished = unfinished();
     loop {
         let count = COUNTER.fetch_add(1, Ordering::Relaxed);
         let path = sibling.with_file_name(format!(".onnxdsl-{}-{count}.tmp", std::process::id()));
         match File::create_new(&path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-            created => return Ok((path, created?)),
+            created => {
+                let file = created?;
+                unfinished.push(path.clone());
+                return Ok((path, file));
+            }
         }
     }
 }

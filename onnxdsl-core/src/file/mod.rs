@@ -17,7 +17,7 @@ use std::path::Path;
 
 pub use arrays::NamedArrays;
 use arrays::{check_has_content, file_bytes};
-pub use atomic::write_atomically;
+pub use atomic::{abandon_writes, write_atomically};
 pub use contents::Access;
 pub use implied::{check_replaceable, check_value_replaceable, holds};
 use location::resolve_beside;

@@ -91,16 +91,15 @@ fn draft_data(model: &Model, path: &Path) -> Result<(proto::Encoded, Option<(Dra
     Ok((proto::lay_out_external(model, &name)?.0, Some((draft, name))))
 }
 
-fn commit_both(model: Draft, path: &Path, data: Draft, data_path: &Path) -> Result<()> {
-    let is_new = fs::symlink_metadata(data_path).is_err();
+fn commit_both(model: Draft, path: &Path, mut data: Draft, data_path: &Path) -> Result<()> {
     data.sync()?;
-    data.rename_to(data_path)?;
-    let outcome = sync_folder_of(path).and_then(|()| model.rename_to(path));
-    if outcome.is_err() && is_new {
-        // The error that led here is the one worth reporting.
-        let _ = fs::remove_file(data_path);
+    // A data file that was there before may belong to the old model, so it stays whatever happens.
+    match fs::symlink_metadata(data_path) {
+        Ok(_) => data.finish_with(data_path, None)?,
+        Err(_) => data.move_to(data_path)?,
     }
-    outcome
+    sync_folder_of(path)?;
+    model.finish_with(path, Some(&data))
 }
 
 fn write_digested(data: &DataFile, model_path: &Path) -> Result<(Draft, u64)> {

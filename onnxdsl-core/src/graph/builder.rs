@@ -37,14 +37,14 @@ pub struct Label {
 #[derive(Clone, Copy)]
 enum Mode<'a> {
     Write,
-    WriteAt(i64, &'a dyn Conversion),
+    Convert(&'a dyn Conversion),
     Compute(Evaluate),
 }
 
 /// The steps between opsets, which are themselves written with a builder.
 pub trait Conversion {
-    /// Rewrites a node of the newest opset to mean the same at `opset`. Its results keep their ids.
-    fn lower(&self, graph: &mut WorkGraph, node: NodeId, opset: i64) -> Result<()>;
+    /// Rewrites a node of the newest opset to mean the same at another. Its results keep their ids.
+    fn lower(&self, graph: &mut WorkGraph, node: NodeId) -> Result<()>;
 }
 
 /// A value with what is known of it.
@@ -74,10 +74,10 @@ impl<'a> Builder<'a> {
         Self { label, ..self }
     }
 
-    /// Makes [`emit`](Self::emit) convert each node to `opset`.
+    /// Makes [`emit`](Self::emit) convert each node.
     #[must_use]
-    pub fn at_opset(self, opset: i64, conversion: &'a dyn Conversion) -> Self {
-        Self { mode: Mode::WriteAt(opset, conversion), ..self }
+    pub fn converting(self, conversion: &'a dyn Conversion) -> Self {
+        Self { mode: Mode::Convert(conversion), ..self }
     }
 
     /// A builder like this one that writes at the end of another block.
@@ -156,8 +156,8 @@ impl<'a> Builder<'a> {
         let node = self.insert(Head::new(op, attributes.clone()), inputs, results, blocks);
         self.graph.infer_node(node);
         let results = self.graph[node].results.iter().map(|&it| self.graph.operand(it)).collect();
-        if let Mode::WriteAt(opset, conversion) = self.mode {
-            conversion.lower(self.graph, node, opset).context(|| format!("it needs {op}"))?;
+        if let Mode::Convert(conversion) = self.mode {
+            conversion.lower(self.graph, node).context(|| format!("it needs {op}"))?;
         }
         Ok(results)
     }

@@ -7,7 +7,7 @@ use std::mem::take;
 use rustc_hash::FxHashMap;
 
 use super::{BlockId, Blocks, Head, NodeId, Output, Place, ROOT, ValueId, WorkGraph, WorkValue};
-use crate::{Result, Type, ensure};
+use crate::{Result, ensure};
 
 impl WorkGraph {
     /// A copy of all of `source`, as a block that no node owns yet.
@@ -23,14 +23,11 @@ impl WorkGraph {
         Copier { copies, ..Copier::new(&spare, self) }.block(copy)
     }
 
-    /// A graph whose one node is a copy of `node`, and whose outputs are that node's results. What
-    /// it reads has no maker there, but keeps its name and its fact.
+    /// A graph whose one node is a copy of `node`. What it reads has no maker there, but keeps its
+    /// name and its fact.
     pub fn isolate(&self, node: NodeId) -> (Self, NodeId) {
         let mut alone = Self::default();
         let copy = Copier::new(self, &mut alone).node(node, ROOT);
-        for result in alone.results_of(copy) {
-            alone.add_output(ROOT, Output::new(result, Type::Unknown));
-        }
         (alone, copy)
     }
 

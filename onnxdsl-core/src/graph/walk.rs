@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::{BlockId, Blocks, Maker, NodeId, Results, Use, ValueId, WorkGraph};
 use crate::infer::Fact;
 use crate::ir::Operation;
+use crate::schema::MissingKernel;
 use crate::{Name, Op, Type};
 
 impl WorkGraph {
@@ -171,6 +172,21 @@ impl WorkGraph {
     /// Nothing is known of an omitted input.
     pub fn input_fact(&self, node: NodeId, position: usize) -> &Fact {
         self[node].input(position).map_or(Fact::nothing(), |input| &self[input].fact)
+    }
+
+    /// Why onnxruntime would refuse to load a node at `opset`, by the types that are known.
+    pub fn missing_kernel(&self, node: NodeId, opset: i64) -> Option<MissingKernel> {
+        let node = &self[node];
+        let (op, dtype) = (node.op?, |value: ValueId| self[value].fact.dtype());
+        // The standard's definitions by other operators need no kernel of their own for these.
+        let is_expanded = match op {
+            Op::Clip => node.inputs().iter().skip(1).all(Option::is_none) && opset >= 13,
+            Op::Gelu => node.attributes.get("approximate") == Some(&"tanh".into()),
+            _ => false,
+        };
+        let (inputs, results) =
+            (node.inputs.iter().map(|&it| dtype(it?)), node.results.iter().copied().map(dtype));
+        op.at(opset).filter(|_| !is_expanded)?.missing_kernel(opset, inputs, results)
     }
 
     /// `None` for an operator that is not known.

@@ -99,8 +99,6 @@ impl Use<'_> {
         use Op::*;
         let Some(first) = self.input(0).constant() else { return false };
         let is_integer = first.dtype().is_integer();
-        let is_special =
-            || self.inputs.iter().flatten().filter_map(|it| it.constant()).any(has_special_floats);
         match self.operation.op {
             Cast => {
                 self.operation.dtype("to").is_ok_and(|to| self.casts_in_doubt(first.dtype(), to))
@@ -115,7 +113,7 @@ impl Use<'_> {
             | Split | Squeeze | Sub | Tile | Transpose | Trilu | Unsqueeze | Where | Div | Pad => {
                 false
             }
-            Resize => is_special() || !self.only_repeats_elements(),
+            Resize => self.has_special_floats() || !self.only_repeats_elements(),
             Range => {
                 !is_integer && (0..3).flat_map(|at| self.numbers(at)).any(|x| x.fract() != 0.0)
             }
@@ -126,8 +124,22 @@ impl Use<'_> {
             {
                 !self.integers_stay_exact(first.dtype())
             }
-            _ => is_special(),
+            TopK if !self.operation.flag("sorted") => true,
+            StringNormalizer | StringSplit => true,
+            _ => first.is_empty() || self.has_special_floats(),
         }
+    }
+
+    /// Runtimes order NaN differently, and their approximations treat infinities differently.
+    fn has_special_floats(&self) -> bool {
+        let is_float = |at: &usize| self.input(*at).dtype().is_some_and(DataType::is_float);
+        let elements = (0..self.inputs.len()).filter(is_float).flat_map(|at| self.numbers(at));
+        let parameters = self
+            .operation
+            .attributes
+            .iter()
+            .filter_map(|it| self.operation.optional_float(&it.name));
+        elements.chain(parameters.map(f64::from)).any(|number| !number.is_finite())
     }
 
     fn casts_in_doubt(&self, from: DataType, to: DataType) -> bool {
@@ -171,9 +183,4 @@ impl Use<'_> {
         };
         largest < if dtype.bits() == Some(64) { EXACT_IN_F64 } else { i32::MAX.into() }
     }
-}
-
-/// Runtimes order NaN differently, and their approximations treat infinities differently.
-fn has_special_floats(array: &Array) -> bool {
-    array.dtype().is_float() && array.to_f64s().is_ok_and(|all| all.iter().any(|x| !x.is_finite()))
 }

@@ -3,6 +3,7 @@
 #[rustfmt::skip]
 #[allow(clippy::upper_case_acronyms, clippy::excessive_precision)]
 mod generated;
+mod kernels;
 mod signature;
 mod table;
 mod type_set;
@@ -11,6 +12,7 @@ use std::fmt;
 
 use generated::OPERATORS;
 pub use generated::Op;
+pub use kernels::{MissingKernel, NEWEST_ONNXRUNTIME_OPSET};
 pub use table::OpTable;
 pub use type_set::TypeSet;
 

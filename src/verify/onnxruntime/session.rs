@@ -4,7 +4,7 @@ use std::env::{self, consts};
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use onnxdsl_core::check::NEWEST_ONNXRUNTIME_OPSET;
+use onnxdsl_core::schema::NEWEST_ONNXRUNTIME_OPSET;
 use onnxdsl_core::{Name, Value, error, ir, proto};
 use ort::environment::Environment;
 use ort::logging::LogLevel;

@@ -41,9 +41,28 @@ fn an_operator_with_no_kernel_is_exported_but_not_run() {
     let (operator, x) = (bare.float("alpha", 0.0), tensor![3.0_f32]);
     assert_reported(onnxdsl::attempt(|| apply(&x, &operator)).unwrap_err(), "without a `kernel`");
     let model = apply::export(&operator).build().unwrap();
-    assert_mentions(model.run::<Tensor<f32>>(&x).unwrap_err(), &["QuickGelu"]);
+    let unknown: Model = model.to_string().replace("QuickGelu", "SlowGelu").parse().unwrap();
+    assert_mentions(unknown.run::<Tensor<f32>>(&x).unwrap_err(), &["SlowGelu"]);
     leave_for_judge(&model, &x, &tensor![1.5_f32]);
     assert_eq!(model.with_kernel(&quick_gelu()).run::<Tensor<f32>>(&x).unwrap(), tensor![1.5]);
+}
+
+#[test]
+fn a_built_in_operator_has_a_kernel_and_a_shape_rule() {
+    let operator = op::Custom::new("com.microsoft", 1, "QuickGelu").float("alpha", 0.0).built_in();
+    let model = check!(apply(&tensor![3.0_f32]; &operator) == tensor![1.5]);
+    assert!(model.to_string().contains("=> (float[n] "), "{model}");
+    let unknown = op::Custom::new("com.microsoft", 1, "SlowGelu").built_in();
+    assert_reported(apply::export(&unknown).build().unwrap_err(), "not built in");
+}
+
+#[test]
+fn a_kernel_of_the_users_comes_before_the_built_in_one() {
+    let negating = quick_gelu().kernel(|x: Tensor<f32>, _| -x);
+    assert_eq!(
+        apply::export(&negating).build().unwrap().run::<Tensor<f32>>(tensor![3.0_f32]).unwrap(),
+        tensor![-3.0]
+    );
 }
 
 #[test]

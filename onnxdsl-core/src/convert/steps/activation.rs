@@ -2,7 +2,7 @@
 
 use super::{Builder, Change, Draft, Outcome, expand};
 use crate::DataType::{BF16, F16, F32, F64};
-use crate::{Op, Result, emit};
+use crate::{Op, Result};
 
 pub(super) const CHANGES: &[Change] = &[
     Change::at(13, &[Op::Erf]).up(integers_through_f64),
@@ -43,7 +43,7 @@ pub(super) fn integers_through_f64(
 
 fn integer_relu(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     match draft.dtype(0) {
-        Some(dtype) if dtype.is_integer() => Ok(emit!(builder, Max(draft.input(0)?, 0.0))?.into()),
+        Some(dtype) if dtype.is_integer() => expand(builder, draft),
         _ => Ok(Outcome::Kept),
     }
 }

@@ -106,7 +106,13 @@ fn ones(builder: &mut Builder<'_>, shape: &Operand, like: &Operand) -> Result<Op
 /// need not be known.
 fn window_sums(builder: &mut Builder<'_>, pool: &Draft, x: &Operand) -> Result<Operand> {
     let operation = pool.operation();
-    let mut attributes = attributes!(auto_pad = operation.string("auto_pad")?);
+    let (mode, slides) = (operation.string("auto_pad")?, Slide::declared(&operation)?);
+    // onnxruntime's Conv cannot pad by itself round a dilated kernel.
+    let (x, mode) = match slides.iter().any(Slide::keeps_size) {
+        true => (&padded_to_keep_sizes(builder, x, &slides, mode == "SAME_UPPER")?, "VALID"),
+        false => (x, mode),
+    };
+    let mut attributes = attributes!(auto_pad = mode);
     for name in ["strides", "dilations"] {
         if let Some(values) = operation.optional_ints(name) {
             attributes.set(name, [&[1], values].concat());
@@ -121,4 +127,23 @@ fn window_sums(builder: &mut Builder<'_>, pool: &Draft, x: &Operand) -> Result<O
     let volume = emit!(builder, Unsqueeze(x, axis))?;
     let sums = builder.apply_with(Op::Conv, &[&volume, &weights], &attributes)?;
     emit!(builder, Squeeze(sums, axis))
+}
+
+/// The odd element of the padding goes to the end if `is_upper`, and else to the start.
+fn padded_to_keep_sizes(
+    builder: &mut Builder<'_>,
+    x: &Operand,
+    slides: &[Slide],
+    is_upper: bool,
+) -> Result<Operand> {
+    let strides = Vec::from_iter(slides.iter().map(|slide| slide.stride));
+    let reaches =
+        slides.iter().map(|slide| (slide.extent() - 1).fixed()).collect::<Option<Vec<_>>>();
+    let reaches = reaches.ok_or_else(|| error!("the window is too large"))?;
+    let after_last_start = emit!(builder, Mod(Sub(Shape(x, start = 2), 1_i64), strides))?;
+    let total = emit!(builder, Max(Sub(reaches, after_last_start), 0_i64))?;
+    let less = emit!(builder, Div(total, 2_i64))?;
+    let more = emit!(builder, Sub(total, less))?;
+    let (before, after) = if is_upper { (less, more) } else { (more, less) };
+    emit!(builder, Pad(x, Concat([0, 0], before, [0, 0], after, axis = 0)))
 }

@@ -5,7 +5,7 @@ use crate::ir::{Attributes, Operation};
 use crate::{Op, Result, ensure};
 
 pub(super) const CHANGES: &[Change] = &[
-    Change::at(10, &[Op::Dropout]).up(cast_mask).down(without_mask),
+    Change::at(10, &[Op::Dropout]).up(cast_mask),
     Change::at(12, &[Op::Dropout]).up(drop_ratio).down(without_training),
     // onnxruntime runs the older version as the standard's function, which gives 0 with the
     // probability that its text gives to 1.
@@ -33,12 +33,8 @@ fn drop_ratio(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
 fn without_training(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
     let trains = draft.input(2).is_ok() && draft.constant(2, "training_mode")?.item()?;
     ensure!(!trains, "it cannot train there");
+    ensure!(draft.output_count < 2, "runtimes disagree about its mask there");
     draft.attributes.remove("seed");
     draft.inputs.truncate(1);
-    Ok(Outcome::Kept)
-}
-
-fn without_mask(_: &mut Builder<'_>, draft: &mut Draft) -> Result<Outcome> {
-    ensure!(draft.output_count < 2, "its mask has no booleans there");
     Ok(Outcome::Kept)
 }

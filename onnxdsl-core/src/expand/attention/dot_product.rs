@@ -2,7 +2,7 @@
 
 use super::mask::Mask;
 use crate::expand::Original;
-use crate::expand::sizes::{Size, regroup, scalar_size, size_list};
+use crate::expand::sizes::{Size, is_filled, regroup, scalar_size, size_list};
 use crate::graph::{Builder, Operand};
 use crate::{DataType, Dim, Result, emit, ensure};
 
@@ -133,12 +133,27 @@ pub(crate) fn product_by_head(
     if heads.is(&shared_heads) || shared_heads == Dim::Fixed(1) {
         return emit!(builder, MatMul(a, shared));
     }
-    let mut with_heads_of = |like: &Operand, rows: Dim| {
-        let rows = Size::Is(rows.fixed().unwrap_or(-1));
-        size_list(builder, &[Size::Is(0), Size::Of(like, 1), rows, Size::Is(0)])
-    };
     let rows = a.fact.shape().dim(2);
-    let stacked = with_heads_of(shared, &rows * heads.exact_div(&shared_heads))?;
-    let apart = with_heads_of(a, rows)?;
+    let all_rows = &rows * heads.exact_div(&shared_heads);
+    // Reshape cannot work out a -1 beside a size of zero.
+    let is_evident = is_filled(a, 0) && is_filled(a, 3) && is_filled(shared, 3);
+    let mut computed = None;
+    if all_rows.fixed().is_none() && !is_evident {
+        let own = builder.size(a, 2)?;
+        let all = match heads.exact_div(&shared_heads).fixed() {
+            Some(group) => emit!(builder, Mul(own, group))?,
+            None => {
+                let (heads, shared_heads) = (builder.size(a, 1)?, builder.size(shared, 1)?);
+                emit!(builder, Mul(own, Div(heads, shared_heads)))?
+            }
+        };
+        computed = Some([all, own]);
+    }
+    let [all_rows, rows] = match &computed {
+        Some(lists) => lists.each_ref().map(Size::Listed),
+        None => [all_rows, rows].map(|rows| Size::Is(rows.fixed().unwrap_or(-1))),
+    };
+    let stacked = size_list(builder, &[Size::Is(0), Size::Of(shared, 1), all_rows, Size::Is(0)])?;
+    let apart = size_list(builder, &[Size::Is(0), Size::Of(a, 1), rows, Size::Is(0)])?;
     emit!(builder, Reshape(MatMul(Reshape(a, stacked), shared), apart))
 }

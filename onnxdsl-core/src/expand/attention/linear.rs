@@ -4,7 +4,7 @@
 //! states that share a key head. Broadcasting then pairs queries, keys and values with no copy.
 
 use crate::expand::Original;
-use crate::expand::sizes::{Size, regroup, scalar_size, size_list};
+use crate::expand::sizes::{Size, is_filled, regroup, reshaped, scalar_size, size_list};
 use crate::graph::{Builder, Operand};
 use crate::{DataType, Result, emit};
 
@@ -36,10 +36,11 @@ pub(super) fn linear_attention(
 
     let (batch, rows, columns) = (Size::Of(&k, 0), Size::Of(&k, 4), Size::Of(&v, 5));
     let shape = size_list(builder, &[batch, Size::Is(heads), Size::Is(states), rows, columns])?;
+    let may_be_empty = !(is_filled(&k, 4) && is_filled(&v, 5));
     let initial = match node.optional_input(3) {
         Some(past) => {
             let past = builder.cast(past, DataType::F32)?;
-            emit!(builder, Reshape(past, shape))?
+            reshaped(builder, &past, &shape, may_be_empty)?
         }
         None => emit!(builder, ConstantOfShape(shape))?,
     };
@@ -68,9 +69,11 @@ pub(super) fn linear_attention(
     let mut outputs = vec![builder.cast_like(&y, node.input(0)?)?];
     let like = node.optional_input(3).unwrap_or(node.input(0)?);
     for (kept, state) in (1..).zip([&last].into_iter().chain(stacked.get(1))) {
-        let sizes = [vec![Size::Is(0); kept], vec![Size::Is(state_heads), rows, columns]].concat();
+        let head =
+            (0..kept).map(|axis| if may_be_empty { Size::Of(state, axis) } else { Size::Is(0) });
+        let sizes = Vec::from_iter(head.chain([Size::Is(state_heads), rows, columns]));
         let shape = size_list(builder, &sizes)?;
-        let state = emit!(builder, Reshape(state, shape))?;
+        let state = reshaped(builder, state, &shape, may_be_empty)?;
         outputs.push(builder.cast_like(&state, like)?);
     }
     Ok(outputs)

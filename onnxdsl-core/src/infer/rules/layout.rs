@@ -79,19 +79,9 @@ fn reshape(site: &mut Site<'_>) -> Result<()> {
         dims.push(reshaped_size(size, input, axis, allow_zero).ok_or_else(mismatch)?);
     }
 
-    let mut count = input.element_count();
+    let count = input.element_count();
     let open: Dims = (0..dims.len()).filter(|&axis| dims[axis] == Dim::Unknown).collect();
-    let mut rest: Dim = dims.iter().filter(|dim| **dim != Dim::Unknown).product();
-    // An empty axis that is copied does not hide what -1 stands for, so an empty batch can pass.
-    if wildcards == 1 && !allow_zero && rest == Dim::Fixed(0) {
-        let others = |sizes: &[Dim]| {
-            let is_copied = |axis: usize| requested.get(axis) == Some(&Dim::Fixed(0));
-            let is_kept = |&(axis, _): &(usize, &Dim)| !is_copied(axis);
-            Vec::from_iter(sizes.iter().enumerate().filter(is_kept).map(|(_, size)| size.clone()))
-        };
-        count = others(input.dims().unwrap_or_default()).iter().product();
-        rest = others(&dims).iter().filter(|dim| **dim != Dim::Unknown).product();
-    }
+    let rest: Dim = dims.iter().filter(|dim| **dim != Dim::Unknown).product();
     let possible = match (&open[..], &count, &rest) {
         ([], Dim::Fixed(_), _) if all_fixed(&dims).is_some() => count == rest,
         ([], ..) => !(&count - &rest).is_at_least(1) && !(&rest - &count).is_at_least(1),

@@ -78,7 +78,7 @@ fn newer_operators_are_expanded() {
 fn old_forms_keep_their_meaning() {
     assert_gives(7, Op::TopK, attributes!(k = 1), &[row(&[1, 3])], &[row(&[3]), ints(&[1])]);
     let classes = [ints(&[-1, 1]), Array::scalar(2_i64), row(&[0, 1])];
-    assert_gives(9, Op::OneHot, attributes!(), &classes, &[floats(&[2, 2], &[0, 0, 0, 1])]);
+    assert_gives(9, Op::OneHot, attributes!(), &classes, &[floats(&[2, 2], &[0, 1, 0, 1])]);
     let write = [row(&[1, 2]), ints(&[1]), row(&[9])];
     assert_gives(9, Op::Scatter, attributes!(), &write, &[row(&[1, 9])]);
 }

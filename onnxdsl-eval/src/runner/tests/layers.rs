@@ -2,7 +2,8 @@
 
 use onnxdsl_core::DataType::{Bool, F32};
 use onnxdsl_core::compare::compare_values;
-use onnxdsl_core::convert::to_opset;
+use onnxdsl_core::convert::{export_at, to_opset};
+use onnxdsl_core::graph::WorkModel;
 use onnxdsl_core::ir::{Attributes, Graph, Model, Node, ValueInfo};
 use onnxdsl_core::{Array, Dim, Op, Shape, Type, attributes};
 
@@ -147,8 +148,9 @@ fn everyday_attention_is_short() {
     let count = |mask: Option<Array>, is_causal: bool| {
         let options = attributes!(q_num_heads = 4, kv_num_heads = 4, is_causal = is_causal);
         let inputs = [vec![noise(&[2, 3, 24]); 3], vec![mask]].concat();
-        let mut model = Layer(Op::Attention, options, inputs, 1).model(29, sizes);
-        to_opset(&mut model, 21).unwrap();
+        let model = Layer(Op::Attention, options, inputs, 1).model(29, sizes);
+        // As in an export, where sizes with one name are equal.
+        let model = export_at(WorkModel::import(model).unwrap(), 21).unwrap();
         model.graph.nodes.iter().filter(|node| node.op() != Some(Op::Constant)).count()
     };
     let mask = Array::zeros(Bool, &[2, 1, 1, 3]).ok();
