@@ -28,8 +28,8 @@ Rng = np.random.Generator
 Arrays = list[np.ndarray]
 
 
-# Relative and absolute. Each leaves room for the rounding of a long sum in its own type.
-TOLERANCES = {"float16": 4e-3, "float32": 2e-5, "float64": 1e-12}
+# Shares of a result's largest element, since a sum rounds at the size of its terms.
+TOLERANCES = {"float16": 2e-3, "float32": 1e-5, "float64": 1e-13}
 
 
 def session(model: onnx.ModelProto) -> ort.InferenceSession:
@@ -122,7 +122,8 @@ def assert_same(case: Case, results: Arrays, expected: Arrays) -> None:
         assert got.dtype == want.dtype, f"type {got.dtype}, expected {want.dtype}"
         if want.dtype.kind == "f":
             tolerance = TOLERANCES[want.dtype.name] if case.tolerance is None else case.tolerance
-            np.testing.assert_allclose(got, want, tolerance, tolerance)
+            largest = np.abs(want[np.isfinite(want)]).max(initial=1)
+            np.testing.assert_allclose(got, want, 0, tolerance * float(largest))
         elif case.tolerance:
             np.testing.assert_allclose(got.astype(float), want, 0, case.tolerance)
         else:

@@ -198,8 +198,8 @@ def transformed(rng: Rng, case: Case, one_score: bool) -> Case:
     code = TRANSFORMS.index(transform) if case.op == "TreeEnsemble" else transform
     case.attributes["post_transform"] = code
     # onnxruntime's probit is good to three digits, and it leaves most single scores untransformed.
-    # It also swaps TreeEnsemble's codes for SOFTMAX and LOGISTIC.
-    if transform == "PROBIT" or (one_score and transform != "NONE") or code in (1, 2):
+    # It also swaps TreeEnsemble's codes for SOFTMAX and LOGISTIC, and takes its powers in `float`.
+    if transform == "PROBIT" or (one_score and transform != "NONE") or code in (1, 2, 3):
         case.oracle = onnxruntime_then_numpy
     return case
 

@@ -9,6 +9,9 @@ use crate::python::Python;
 
 const NODE_CASES: &str = "target/node-cases";
 
+/// The check that downloads large models. It runs only if it is named.
+const LARGE: &str = "real-models";
+
 /// Each check's name, and the command lines that must all succeed. A line is a script of
 /// `tests/conformance` and its arguments, and runs in the workspace's root. The longest come first.
 #[rustfmt::skip]
@@ -23,6 +26,8 @@ const CHECKS: &[(&str, &[&str])] = &[
     ("files", &["judge_files.py target/node-cases", "judge_text.py target/node-cases"]),
     ("check", &["judge_check.py target/node-cases"]),
     ("inference", &["judge_inference.py target/node-cases"]),
+    ("runtime-operators", &["judge_runtime_operators.py"]),
+    ("odd-files", &["judge_odd_files.py"]),
     ("arranging", &["judge_arranging.py"]),
     ("arrays", &["judge_arrays.py"]),
     ("layers", &["judge_layers.py"]),
@@ -30,16 +35,22 @@ const CHECKS: &[(&str, &[&str])] = &[
     ("ml", &["judge_ml.py"]),
     ("operators", &["judge_operators.py"]),
     ("vision", &["judge_vision.py"]),
+    ("vectors", &["judge_vectors.py"]),
+    (LARGE, &["judge_real_models.py"]),
 ];
 
-/// Runs the named checks, or all if none is named, two at a time. A failure does not stop the rest.
+/// Runs the named checks, or all but the large one if none is named, two at a time. A failure does not stop the rest.
 pub(crate) fn run(names: &[&str]) -> Result {
     let known: Vec<&str> = CHECKS.iter().map(|&(name, _)| name).collect();
     if let Some(name) = names.iter().find(|name| !known.contains(name)) {
         return Err(format!("there is no check `{name}`; choose from: {}", known.join(", ")));
     }
     let python = Python::prepare()?;
-    let chosen = || CHECKS.iter().filter(|(name, _)| names.is_empty() || names.contains(name));
+    if names.contains(&LARGE) {
+        python.install("tests/conformance/large_requirements.txt")?;
+    }
+    let is_chosen = |name| names.contains(&name) || names.is_empty() && name != LARGE;
+    let chosen = || CHECKS.iter().filter(|&&(name, _)| is_chosen(name));
     if chosen().flat_map(|(_, lines)| *lines).any(|line| line.contains(NODE_CASES)) {
         run_line(&python, &format!("write_node_cases.py {NODE_CASES}"))?;
     }

@@ -52,3 +52,30 @@ fn an_unreadable_file_does_not_stop_the_others() {
     let words = ["absent.onnx: error: cannot load", "m.onnxtxt: ok"];
     folder.run("check absent.onnx m.onnxtxt").expect(1, &words);
 }
+
+#[test]
+fn opsets_and_forms_that_onnxruntime_refuses_are_warnings() {
+    let swish = "g (float[2] x) => (float[2] y) { y = Swish (x) }";
+    let resize = |scales: &str| {
+        format!(
+            r#"g (float[1,4,4,4] x) => (float[?,?,?,?] y) <float[4] scales = {{{scales}}}> {{
+                y = Resize <mode = "cubic"> (x, "", scales)
+            }}"#
+        )
+    };
+    let attention = |rows: usize| {
+        format!(
+            "g (float[1,1,2,2] x, bool[{rows},2] m) => (float[1,1,2,2] y) {{ y = Attention (x, x, x, m) }}"
+        )
+    };
+    let cases = [
+        ((24, swish.into()), (25, swish.into()), "no CPU kernel for Swish at opset 25"),
+        ((19, resize("1, 1, 2, 2")), (19, resize("1, 2, 2, 1")), "a cubic Resize"),
+        ((23, attention(2)), (23, attention(1)), "a row for each query"),
+    ];
+    for (good, bad, warning) in cases {
+        let folder = Folder::with(&[("good", good.0, &good.1), ("bad", bad.0, &bad.1)]);
+        folder.run("check good.onnxtxt --strict").expect(0, &[]);
+        folder.run("check bad.onnxtxt").expect(0, &["warning", warning]);
+    }
+}

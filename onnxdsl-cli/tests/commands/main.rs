@@ -5,6 +5,8 @@ mod convert;
 mod diff;
 mod draw;
 mod functions;
+#[cfg(unix)]
+mod interrupt;
 mod optimize;
 mod other_files;
 mod released;

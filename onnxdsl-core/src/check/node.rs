@@ -58,7 +58,7 @@ impl<'a> GraphChecker<'a> {
         }
     }
 
-    /// `None` for a call, and for an operator that is not known.
+    /// `None` for a call, and for an operator outside the standard.
     fn schema(&mut self, node: &Node) -> Result<Option<&'static Schema>> {
         let (domain, op_type) = (domain_name(&node.domain), &node.op_type);
         ensure!(!op_type.is_empty(), "the node has no operator");
@@ -71,7 +71,7 @@ impl<'a> GraphChecker<'a> {
         }
         let Some(op) = node.op() else {
             if let Some(op) = Op::find(&node.domain, op_type) {
-                return self.schema_in_onnxruntime(op, opset);
+                return self.operator_of_onnxruntime(op).map(|()| None);
             }
             let is_standard = Op::all().any(|op| op.is_standard() && op.domain() == node.domain);
             ensure!(!is_standard, "the domain `{domain}` has no operator `{op_type}`");
@@ -96,7 +96,7 @@ impl<'a> GraphChecker<'a> {
     }
 
     /// In the main domain, ONNX's checker lets only the experimental operators of old files pass.
-    fn schema_in_onnxruntime(&mut self, op: Op, opset: i64) -> Result<Option<&'static Schema>> {
+    fn operator_of_onnxruntime(&mut self, op: Op) -> Result<()> {
         let remedy = "`onnxdsl convert --standard` replaces it";
         let is_experimental = op.newest().deprecated;
         ensure!(
@@ -104,7 +104,7 @@ impl<'a> GraphChecker<'a> {
             "the domain `ai.onnx` has no operator `{op}`, though onnxruntime has; {remedy}"
         );
         self.report.warn(format!("{op} is not a standard operator; {remedy}"));
-        Ok(op.at(opset))
+        Ok(())
     }
 }
 

@@ -43,15 +43,19 @@ pub(super) fn convert_all(
     Ok(all.iter().zip(variants.bodies).flat_map(converted).collect())
 }
 
-/// Fails on what would send a survey round in circles, or leave a call ambiguous.
+/// Fails on what would send a survey round in circles or take it too long, or leave a call ambiguous.
 pub(super) fn check_definitions(survey: &Survey<'_>) -> Result<()> {
     if let Some(function) = survey.functions.repeated.first() {
         bail!("function `{}` is defined twice", function.body.name);
     }
-    match survey.functions.recursive() {
-        Some(function) => bail!("function `{}` is recursive", function.body.name),
-        None => Ok(()),
+    if let Some(function) = survey.functions.recursive() {
+        bail!("function `{}` is recursive", function.body.name);
     }
+    survey
+        .functions
+        .node_counts()
+        .into_iter()
+        .try_for_each(|count| survey.nodes_left_after(count).map(drop))
 }
 
 struct Variants {

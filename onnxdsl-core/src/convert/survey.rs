@@ -121,9 +121,13 @@ impl<'a> Survey<'a> {
         ensure!(self.depth < MAX_CALL_DEPTH, "calls nest more than {MAX_CALL_DEPTH} deep");
         let mut count = 1;
         self.functions.all[position].body.walk(&mut |graph| count += graph.nodes.len());
-        let too_many = || error!("following the calls takes more than {MAX_NODES_IN_CALLS} nodes");
-        self.nodes_left = self.nodes_left.checked_sub(count).ok_or_else(too_many)?;
+        self.nodes_left = self.nodes_left_after(count)?;
         Ok(())
+    }
+
+    pub(super) fn nodes_left_after(&self, count: usize) -> Result<usize> {
+        let too_many = || error!("following the calls takes more than {MAX_NODES_IN_CALLS} nodes");
+        self.nodes_left.checked_sub(count).ok_or_else(too_many)
     }
 
     /// A function's body as it is written.

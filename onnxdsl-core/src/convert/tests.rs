@@ -4,11 +4,11 @@ use std::panic::Location;
 
 use rustc_hash::FxHashSet;
 
-use super::{lowest_ir_version, to_opset};
+use super::{Goal, convert, lowest_ir_version, to_opset};
 use crate::DataType::{BF16, Bool, F8E4M3FN, F32, I4, I8, I32, I64};
 use crate::ir::{AttributeKind, AttributeValue, Attributes, Function, Graph, Initializer};
 use crate::ir::{Model, Node, Opsets, ValueInfo};
-use crate::{Array, DataType, Dim, Name, Op, Shape, Type, attributes};
+use crate::{Array, DataType, Dim, Name, Op, Shape, Type, attributes, text};
 
 fn vector(name: &str, dtype: DataType) -> ValueInfo {
     ValueInfo::new(name, Type::tensor(dtype, [Dim::named("n")]))
@@ -197,4 +197,70 @@ fn the_ir_version_follows_opsets_types_and_features() {
     let mut annotated = model(13, single(Op::Abs, &[F32], attributes!()));
     annotated.graph.nodes[0].notes.metadata.push(("line".into(), "3".into()));
     assert_eq!(lowest_ir_version(&annotated), 10);
+}
+
+fn parsed(opset: i64, graph: &str) -> Model {
+    text::parse(&format!(r#"<ir_version: 10, opset_import: ["": {opset}, "f": 1]> {graph}"#))
+        .unwrap()
+}
+
+#[test]
+fn only_the_steps_between_the_two_opsets_are_taken() {
+    let source = parsed(
+        13,
+        "g (float[n,m,k] x) => (float[] a, float[] b, float[] c, float[] d) {
+            a, b = Split <axis = 1> (x)
+            c = ReduceMax <axes = [0]> (x)
+            d = MeanVarianceNormalization <axes = [0]> (x)
+        }",
+    );
+    assert_eq!(converted(source.clone(), 17).graph, source.graph);
+}
+
+#[test]
+fn a_function_is_copied_only_for_calls_that_need_other_nodes() {
+    let with_calls_on = |dtype: &str| {
+        let graph = format!(
+            r#"g (float[2] x, {dtype}[3,3] z) => (float[2] p, {dtype}[3,3] q) {{ p = f.twice (x) q = f.twice (z) }}
+            <domain: "f", opset_import: ["": 14]> twice (v) => (r) {{ r = Add (v, v) }}"#
+        );
+        converted(parsed(14, &graph), 13)
+    };
+    assert_eq!(with_calls_on("double").functions.len(), 1);
+    let model = with_calls_on("uint8");
+    assert_eq!(operators(&model.graph), ["twice", "twice_1"]);
+    assert_eq!(operators(&model.functions[1].body), ["Cast", "Cast", "Add", "Cast"]);
+}
+
+#[test]
+fn a_refusal_inside_a_function_names_the_files_own_node() {
+    let graph = r#"g (int32[2] x) => (int32[2] y) { y = f.outer (x) }
+        <domain: "f", opset_import: ["": 18, "f": 1]> outer (v) => (r) { r = f.inner (v) }
+        <domain: "f", opset_import: ["": 18]> inner (v) => (r) { [mask] r = BitwiseAnd (v, v) }"#;
+    let message = refusal(parsed(18, graph), 13);
+    assert!(message.starts_with("function `outer`: function `inner`: node `mask`: "), "{message}");
+}
+
+#[test]
+fn calls_that_stand_for_too_many_nodes_are_refused() {
+    let level = |k: usize| {
+        let (head, next) = (r#"<domain: "f", opset_import: ["": 14, "f": 1]>"#, k + 1);
+        format!("{head} g{k} (v) => (r) {{ t = f.g{next} (v) r = f.g{next} (t) }}")
+    };
+    let functions: String = (0..40).map(level).collect();
+    let model = parsed(14, &format!("g (float x) => (float y) {{ y = f.g0 (x) }} {functions}"));
+    assert!(refusal(model, 13).contains("following the calls takes more than"));
+}
+
+#[test]
+fn new_nodes_can_be_written_in_opset_7() {
+    let graph = "g (float[n,3] x) => (float[] y) <int64[1] last = {-1}, float top = {6}> {
+        sums = ReduceSum (x, last)
+        y = Clip (sums, \"\", top)
+    }";
+    let mut model = parsed(21, graph);
+    convert(&mut model, Goal::at(7), None).unwrap();
+    let [sum, clip] = &model.graph.nodes[..] else { panic!("{:?}", model.graph) };
+    assert_eq!(sum.attributes, attributes!(axes = vec![1_i64]));
+    assert_eq!(clip.attributes, attributes!(min = f32::NEG_INFINITY, max = 6_f32));
 }

@@ -63,10 +63,12 @@ impl WorkGraph {
     }
 
     /// Like [`infer`](Self::infer), but fails on the first broken node of the root. One in a
-    /// subgraph may lie in a branch that is never taken.
+    /// subgraph may lie in a branch that is never taken, and one outside the standard may have a
+    /// form that only its runtime knows.
     pub fn infer_or_fail(&mut self) -> Result<Vec<Mistake>> {
         let mistakes = self.infer();
-        match mistakes.iter().find(|it| it.is_broken && self[it.node].parent() == ROOT) {
+        let is_certain = |node: &WorkNode| node.parent() == ROOT && node.op.is_some_and(Op::is_standard);
+        match mistakes.iter().find(|it| it.is_broken && is_certain(&self[it.node])) {
             Some(fatal) => Err(self.blame(fatal.node, fatal.error.clone())),
             None => Ok(mistakes),
         }

@@ -5,6 +5,7 @@
 
 use super::{Fact, Slide, misjudged_axes};
 use crate::ir::Operation;
+use crate::schema::ML_DOMAIN;
 use crate::{Array, DataType, Op};
 
 /// From this opset on, the standard drops a pool's window that would start in the end's padding.
@@ -126,6 +127,7 @@ impl Use<'_> {
             }
             TopK if !self.operation.flag("sorted") => true,
             StringNormalizer | StringSplit => true,
+            op if op.domain() == ML_DOMAIN => true,
             _ => first.is_empty() || self.has_special_floats(),
         }
     }

@@ -6,7 +6,7 @@ use super::syntax::{
     self, Binding, Expr, Id, LetKind, MAX_TUPLE, Usage, array, call, named, quoted, text,
 };
 use super::translator::{Step, Translator};
-use crate::graph::WorkNode;
+use crate::graph::NodeId;
 use crate::ir::{Attribute, AttributeValue};
 use crate::schema::{Arity, Parameter, Schema};
 use crate::{Context, DataType, Result, Type, ensure, error};
@@ -169,7 +169,8 @@ impl Translator<'_> {
     }
 
     /// An operator that `op` has no function for.
-    pub(super) fn custom(&mut self, node: &WorkNode, inputs: &[Option<Id>]) -> Result<Vec<Id>> {
+    pub(super) fn custom(&mut self, id: NodeId, inputs: &[Option<Id>]) -> Result<Vec<Id>> {
+        let node = &self.graph[id];
         let (domain, name) = (&node.domain, &node.op_type);
         ensure!(!domain.is_empty() && domain != "ai.onnx", "the standard has no operator `{name}`");
         let version =
@@ -181,7 +182,7 @@ impl Translator<'_> {
             let setter = format!("{:?}", attribute.value.kind()).to_lowercase();
             operator = operator.method(setter, [quoted(&attribute.name), value]);
         }
-        if node.op.is_some_and(|op| !op.is_standard()) {
+        if node.op.is_some_and(|op| !op.is_standard()) && !self.broken.contains(&id) {
             operator = operator.method("built_in", []);
         }
         let arguments = syntax::tuple(inputs.iter().map(|input| match *input {

@@ -193,7 +193,7 @@ impl<'m> Translator<'m> {
         let inputs: Vec<_> =
             node.inputs().iter().map(|input| input.map(|it| self.ids[&it])).collect();
         let in_op = |op: &Op| matches!(op.domain(), "" | "ai.onnx.ml") && !op.newest().deprecated;
-        let Some(op) = node.op.filter(in_op) else { return self.custom(node, &inputs) };
+        let Some(op) = node.op.filter(in_op) else { return self.custom(id, &inputs) };
         let (step, schema) = (Rc::new(Step { id, node, op, inputs }), op.newest());
         // Inference passes over a broken node in a branch, and what follows relies on this much.
         let types = step.inputs.iter().map(|input| input.map(|id| &self.values[id].fact.ty));

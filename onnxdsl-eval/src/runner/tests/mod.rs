@@ -11,6 +11,7 @@ mod layers;
 mod ml;
 mod options;
 mod plan;
+mod runtime_operators;
 mod threads;
 mod vision;
 
