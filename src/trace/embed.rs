@@ -1,5 +1,6 @@
 //! Copies the nodes of another model into the trace.
 
+use onnxdsl_core::convert::{Belief, Survey, proven_part};
 use onnxdsl_core::graph::{BlockId, Builder, Label, NodeId, Place, ROOT, ValueId, Weight};
 use onnxdsl_core::graph::{WorkGraph, WorkModel};
 use onnxdsl_core::ir::{AttributeValue, CheckName, Opsets};
@@ -14,8 +15,11 @@ pub(crate) fn embed(model: &WorkModel, arguments: &[Handle]) -> Result<Vec<Handl
     let mut graph = model.graph.clone();
     graph.freeze_defaults(|_| true);
     check_arguments(&graph, arguments)?;
-    let parameters = inner_parameters(&graph);
-    graph.edit_declarations(|ty, _| ty.without_shapes());
+    drop_unproven_sizes_of_bodies(&mut graph)?;
+    // Size names are global to a model, so those of a part from elsewhere would clash.
+    graph.edit_declarations(|ty, input_of| {
+        if input_of.is_some() { ty.without_names() } else { ty.without_shapes() }
+    });
     for (input, argument) in graph.parameters_of(ROOT).into_iter().zip(arguments) {
         graph[input].declared = argument.ty().into_owned();
     }
@@ -27,9 +31,6 @@ pub(crate) fn embed(model: &WorkModel, arguments: &[Handle]) -> Result<Vec<Handl
             graph[value].declared = graph[value].fact.ty.clone();
         }
     }
-    for (parameter, declared) in parameters {
-        graph[parameter].declared = proven_part(&declared, &graph[parameter].fact.ty);
-    }
     // A declared size may be stale, so only the rank is believed, where inference finds none.
     let types = model.graph[ROOT].outputs().iter().map(|output| {
         let proven = &graph[output.value()].fact.ty;
@@ -39,23 +40,20 @@ pub(crate) fn embed(model: &WorkModel, arguments: &[Handle]) -> Result<Vec<Handl
     with(|trace| trace.adopt(&graph, &model.rest.opsets, arguments, types.collect()))
 }
 
-/// The inputs of the subgraphs, with their declared types.
-fn inner_parameters(graph: &WorkGraph) -> Vec<(ValueId, Type)> {
+/// onnxruntime needs the declared ranks of a body's inputs, but a declared size may be stale.
+fn drop_unproven_sizes_of_bodies(graph: &mut WorkGraph) -> Result<()> {
     let blocks = graph.blocks_within(ROOT).into_iter().skip(1);
-    blocks
-        .flat_map(|it| graph.parameters_of(it))
-        .map(|it| (it, graph[it].declared.clone()))
-        .collect()
-}
-
-/// onnxruntime needs the declared ranks of a body's inputs, but a declared size may be stale. Size
-/// names are global to a model, so those of a part from elsewhere would clash.
-fn proven_part(declared: &Type, proven: &Type) -> Type {
-    match (declared.without_names(), proven.shape().rank()) {
-        (Type::Tensor(dtype, shape), Some(_)) => Type::Tensor(dtype, shape.join(proven.shape())),
-        (Type::Tensor(..), None) => declared.without_sizes(),
-        (other, _) => other,
+    let parameters: Vec<_> = blocks.flat_map(|block| graph.parameters_of(block)).collect();
+    if !parameters.is_empty() {
+        Survey::new(Belief::Checked).infer(graph)?;
     }
+    for parameter in parameters {
+        let parameter = &mut graph[parameter];
+        if let Type::Tensor(_, shape) = &mut parameter.declared {
+            *shape = proven_part(shape, parameter.fact.shape());
+        }
+    }
+    Ok(())
 }
 
 fn check_arguments(graph: &WorkGraph, arguments: &[Handle]) -> Result<()> {

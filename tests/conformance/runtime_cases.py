@@ -280,7 +280,8 @@ def qlinear_elementwise(rng: Rng) -> Case:
     inputs = quantized(rng, dtype, 3, 4) + quantized(rng, dtype, *pick(rng, (3, 4), (4,), (2, 1, 1))) * (len(op) == 3)
     inputs += [scale(rng), codes(rng, dtype)]
     if len(op) > 3:
-        inputs[2], inputs[4] = maybe(rng, inputs[2]), maybe(rng, inputs[4])
+        # onnxruntime refuses or crashes without any other zero point.
+        inputs[2] = maybe(rng, inputs[2])
     return node(f"QLinear{op}", inputs, 1, ONE_STEP, alpha=maybe(rng, 0.2) if op == "LeakyRelu" else None)
 
 
@@ -306,7 +307,7 @@ def qlinear_pool(rng: Rng) -> Case:
     if rng.integers(3) == 0:
         return node("QLinearGlobalAveragePool", inputs, 1, ONE_STEP, channels_last=is_last)
     window: dict[str, Any] = {"kernel_shape": ints(rng, 2, 3, rank), "strides": ints(rng, 1, 2, rank)}
-    window |= pick(rng, {"pads": ints(rng, 0, 1, 2 * rank), "ceil_mode": int(coin(rng))}, {"auto_pad": "SAME_UPPER"})
+    window |= pick(rng, {"pads": ints(rng, 0, 1, 2 * rank), "ceil_mode": pick(rng, 0, 1, 1)}, {"auto_pad": "SAME_UPPER"})
     return node("QLinearAveragePool", inputs, 1, ONE_STEP, channels_last=is_last, count_include_pad=int(coin(rng)), **window)
 
 

@@ -59,7 +59,9 @@ impl Walk<'_> {
                 for message in mistakes.iter().map(|mistake| mistake.error.message()) {
                     match (is_reachable, self.certain.contains(&node)) {
                         // Its rule also refuses the forms that only onnxruntime knows.
-                        _ if !graph[node].op.is_some_and(Op::is_standard) => self.report.warn(message),
+                        _ if !graph[node].op.is_some_and(Op::is_standard) => {
+                            self.report.warn(message)
+                        }
                         (true, true) => self.report.error(message),
                         (true, false) => {
                             self.report.warn(format!("{message}; a declared shape is stale"))

@@ -1,10 +1,12 @@
-//! Keeps what a file declares from misleading a runtime about the converted graph.
+//! Keeps what a file declares from misleading a runtime or a checker about the rewritten graph.
+
+use std::mem::replace;
 
 use rustc_hash::FxHashSet;
 
 use crate::graph::{NodeId, ROOT, Use, ValueId, WorkGraph};
 use crate::infer::OPSET_WITH_SETTLED_POOLS;
-use crate::{Dim, Op, Type};
+use crate::{Dim, Op, Shape, Type};
 
 /// `graph` has been surveyed and converted, and its nodes from `first_new` on are the conversion's.
 /// Gives a warning if it drops something.
@@ -32,10 +34,7 @@ pub(super) fn update(
         let unproven = pooled.filter(|&value| graph[value].fact.shape().to_fixed().is_none());
         doubtful.extend(reached(unproven.collect(), |value| consequences(graph, value)));
     }
-    let count = drop_unproven_sizes(graph, &doubtful);
-    (count > 0).then(|| {
-        format!("{count} declared shapes lost sizes that may be stale, and would mislead a runtime")
-    })
+    drop_stale(graph, |value| doubtful.contains(&value))
 }
 
 /// onnxruntime needs the rank of each output of a Scan's body, and infers less in older opsets.
@@ -79,33 +78,61 @@ fn consequences(graph: &WorkGraph, value: ValueId) -> Vec<ValueId> {
     graph[value].uses().iter().filter_map(reader).flat_map(|node| graph.results_of(node)).collect()
 }
 
-/// Gives the number of declarations that it changed.
-fn drop_unproven_sizes(graph: &mut WorkGraph, values: &FxHashSet<ValueId>) -> usize {
+/// Drops the declared sizes that the values' facts contradict, since a rewrite may let ONNX's checker
+/// see that too. Of a value that `is_doubtful`, it drops all that are not proven. Gives a warning if
+/// there were any.
+pub(crate) fn drop_stale(
+    graph: &mut WorkGraph,
+    is_doubtful: impl Fn(ValueId) -> bool,
+) -> Option<String> {
     let mut count = 0;
-    let mut correct = |declared: &mut Type, proven: &Type| {
-        let Type::Tensor(_, shape) = declared else { return };
-        let mut axes = 0..;
-        let kept = shape.map(|size| match axes.next().map(|axis| proven.shape().dim(axis)) {
-            Some(found) if size.fixed().is_some() && found != *size => Dim::Unknown,
-            _ => size.clone(),
-        });
-        count += usize::from(std::mem::replace(shape, kept) != *shape);
+    let mut correct = |declared: &mut Type, proven: &Shape, is_doubtful: bool| {
+        if let Type::Tensor(_, shape) = declared
+            && (is_doubtful || shape.unify(proven).is_err())
+        {
+            let kept = proven_part(shape, proven);
+            count += usize::from(replace(shape, kept) != *shape);
+        }
     };
     // Nothing but its declaration tells the shape of what an unknown operator gives.
     let is_inferred = |graph: &WorkGraph, value: ValueId| {
-        values.contains(&value)
-            && graph[value].producer().is_some_and(|node| graph[node].op.is_some())
+        graph[value].producer().is_some_and(|node| graph[node].op.is_some())
     };
-    for &value in values {
+    for value in graph
+        .blocks_within(ROOT)
+        .into_iter()
+        .flat_map(|block| graph.values_of(block))
+        .collect::<Vec<_>>()
+    {
         if is_inferred(graph, value) {
-            let value = &mut graph[value];
-            correct(&mut value.declared, &value.fact.ty);
+            let (is_doubtful, value) = (is_doubtful(value), &mut graph[value]);
+            correct(&mut value.declared, value.fact.ty.shape(), is_doubtful);
         }
     }
-    let proven = |value| is_inferred(graph, value).then(|| graph[value].fact.ty.clone());
+    let proven = |value| {
+        is_inferred(graph, value).then(|| (graph[value].fact.shape().clone(), is_doubtful(value)))
+    };
     let proven: Vec<_> = graph[ROOT].output_values().map(proven).collect();
     for (info, proven) in graph[ROOT].output_infos().zip(proven) {
-        proven.iter().for_each(|proven| correct(&mut info.ty, proven));
+        proven.iter().for_each(|(shape, is_doubtful)| correct(&mut info.ty, shape, *is_doubtful));
     }
-    count
+    (count > 0).then(|| {
+        format!("sizes that are stale or not proven were dropped from {count} declared shapes")
+    })
+}
+
+/// A declared shape without the fixed sizes that are not proven. Names stay, since no runtime
+/// computes with them.
+pub fn proven_part(declared: &Shape, proven: &Shape) -> Shape {
+    match declared.dims().filter(|dims| proven.rank().is_none_or(|rank| rank == dims.len())) {
+        Some(dims) => {
+            let is_kept = |axis, size: &Dim| size.fixed().is_none() || proven.dim(axis) == *size;
+            (0..)
+                .zip(dims)
+                .map(|(axis, size)| if is_kept(axis, size) { size.clone() } else { Dim::Unknown })
+                .collect()
+        }
+        None if declared.rank().is_some() => proven.map(|_| Dim::Unknown),
+        None => Shape::UNKNOWN,
+    }
 }

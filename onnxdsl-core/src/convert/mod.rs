@@ -24,6 +24,8 @@ mod traced;
 use std::collections::BTreeSet;
 use std::mem::take;
 
+pub(crate) use declarations::drop_stale;
+pub use declarations::proven_part;
 pub use ir_version::lowest_ir_version;
 pub use survey::{Belief, Survey};
 pub use traced::{export_at, lower_traced};

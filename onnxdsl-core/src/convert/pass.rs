@@ -2,9 +2,9 @@
 
 use super::node::{convert_node, is_there};
 use super::{Belief, Goal, Survey, check_source};
-use crate::graph::{BlockId, Inputs, Maker, NodeId, ROOT, ValueId, WorkGraph};
+use crate::graph::{BlockId, Head, Inputs, Maker, NodeId, ROOT, ValueId, WorkGraph};
 use crate::schema::NEWEST_OPSET;
-use crate::{Error, Op, Result, error};
+use crate::{Error, Result, error};
 
 /// Surveys the graph first. The ranks that it declares may be stale, so they serve only the nodes
 /// that cannot be converted without them.
@@ -18,31 +18,50 @@ pub(super) fn convert_file_graph(
     if !survey.has_functions() && nodes.iter().all(|&node| is_there(&graph[node], goal)) {
         return Ok(());
     }
-    let first_new = graph.mark();
+    let (first_new, mut released) = (graph.mark(), Vec::new());
     survey.infer(graph)?;
-    if convert_block(graph, ROOT, goal).is_some() {
+    if convert_block(graph, ROOT, goal, &mut released).is_some() {
         survey.believing(Belief::Ranks, |survey| survey.infer(graph))?;
-        convert_graph(graph, goal)?;
+        released.extend(convert_graph(graph, goal)?);
     }
-    drop_spare_nodes(graph, first_new);
+    released.extend(drop_spare_nodes(graph, first_new));
+    while let Some(value) = released.pop() {
+        let is_constant = graph[value].fact.constant().is_some();
+        released.extend(drop_if_unread(graph, value, |_| is_constant).into_iter().flatten());
+    }
     Ok(())
 }
 
-/// Steps leave nodes that nothing reads, such as a constant that has become an attribute.
-fn drop_spare_nodes(graph: &mut WorkGraph, first_new: NodeId) {
+/// Steps leave nodes that nothing reads, such as a constant that has become an attribute. Gives what
+/// they read.
+fn drop_spare_nodes(graph: &mut WorkGraph, first_new: NodeId) -> Vec<ValueId> {
+    let mut released = Vec::new();
     for node in graph.nodes_within(ROOT).into_iter().rev().filter(|&node| node >= first_new) {
         if graph[node].results().iter().all(|&result| graph[result].uses().is_empty()) {
-            let inputs = Inputs::from(graph[node].inputs());
+            released.extend(graph[node].inputs().iter().flatten());
             graph.erase(node);
-            inputs.into_iter().flatten().for_each(|input| drop_if_unread_weight(graph, input));
         }
     }
+    released
 }
 
-fn drop_if_unread_weight(graph: &mut WorkGraph, value: ValueId) {
-    if graph[value].uses().is_empty() && matches!(graph[value].maker(), Maker::Stored(_)) {
-        graph.unstore(value);
+/// Drops an unread weight, or the node that makes only this value if `is_meant`. Gives what that read.
+pub(super) fn drop_if_unread(
+    graph: &mut WorkGraph,
+    value: ValueId,
+    is_meant: impl Fn(&Head) -> bool,
+) -> Inputs {
+    match graph[value].maker() {
+        _ if !graph[value].uses().is_empty() => {}
+        Maker::Stored(_) => _ = graph.unstore(value),
+        Maker::Node(node, _) if graph[node].results() == [value] && is_meant(&graph[node]) => {
+            let inputs = graph[node].inputs().into();
+            graph.erase(node);
+            return inputs;
+        }
+        _ => {}
     }
+    Inputs::new()
 }
 
 fn check_opsets(graph: &WorkGraph) -> Result<()> {
@@ -53,31 +72,42 @@ fn check_opsets(graph: &WorkGraph) -> Result<()> {
     Ok(())
 }
 
-/// Relies on the facts that the values have.
-pub(super) fn convert_graph(graph: &mut WorkGraph, goal: Goal) -> Result<()> {
-    convert_block(graph, ROOT, goal)
-        .map_or(Ok(()), |(node, cause)| Err(explain(cause, graph, node, goal)))
+/// Relies on the facts that the values have. Gives those that a node of their own block may have stopped reading.
+pub(super) fn convert_graph(graph: &mut WorkGraph, goal: Goal) -> Result<Vec<ValueId>> {
+    let mut released = Vec::new();
+    match convert_block(graph, ROOT, goal, &mut released) {
+        Some((node, cause)) => Err(explain(cause, graph, node, goal)),
+        None => Ok(released),
+    }
 }
 
 /// Converts the nodes that it can, and gives the first that it cannot.
-fn convert_block(graph: &mut WorkGraph, block: BlockId, goal: Goal) -> Option<(NodeId, Error)> {
-    let (mut refused, mut released) = (None, Vec::new());
+fn convert_block(
+    graph: &mut WorkGraph,
+    block: BlockId,
+    goal: Goal,
+    released: &mut Vec<ValueId>,
+) -> Option<(NodeId, Error)> {
+    let mut refused = None;
     for node in graph.node_list(block) {
-        let blocks = graph.blocks_of(node).into_iter();
+        let inner = graph
+            .blocks_of(node)
+            .into_iter()
+            .filter_map(|it| convert_block(graph, it, goal, released));
         // A step may copy the node's blocks, so it waits until they are done.
-        if let Some(inner) =
-            blocks.filter_map(|it| convert_block(graph, it, goal)).reduce(|first, _| first)
-        {
+        if let Some(inner) = inner.reduce(|first, _| first) {
             refused.get_or_insert(inner);
             continue;
         }
         let inputs = Inputs::from(graph[node].inputs());
         match convert_node(graph, node, goal) {
-            Ok(took_step) => released.extend(inputs.into_iter().flatten().filter(|_| took_step)),
+            Ok(true) => released.extend(
+                inputs.into_iter().flatten().filter(|&it| graph.block_of(it) == Some(block)),
+            ),
+            Ok(false) => {}
             Err(cause) => _ = refused.get_or_insert((node, cause)),
         }
     }
-    drop_unread_constants(graph, block, released);
     refused
 }
 
@@ -100,25 +130,5 @@ fn explain(cause: Error, graph: &WorkGraph, node: NodeId, goal: Goal) -> Error {
     match graph[node].origin {
         Some(line) => error.at(line),
         None => graph.blame(node, error),
-    }
-}
-
-/// Also drops the nodes that computed them from other constants.
-fn drop_unread_constants(graph: &mut WorkGraph, block: BlockId, mut pending: Vec<ValueId>) {
-    while let Some(value) = pending.pop() {
-        let makes_only_it = |&node: &NodeId| {
-            let is_constant =
-                graph[node].is(Op::Constant) || graph[value].fact.constant().is_some();
-            is_constant && graph[node].results() == [value]
-        };
-        if !graph[value].uses().is_empty() {
-            continue;
-        }
-        if let Some(node) = graph.producer_in(block, value).filter(makes_only_it) {
-            pending.extend(graph[node].inputs().iter().flatten());
-            graph.erase(node);
-        } else if graph[value].maker() == Maker::Stored(block) {
-            graph.unstore(value);
-        }
     }
 }

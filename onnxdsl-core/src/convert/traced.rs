@@ -22,7 +22,10 @@ pub fn lower_traced(graph: &mut WorkGraph, target: i64) -> Result<()> {
     }
     graph.assume_declared(ROOT);
     complete_facts(graph, ROOT);
-    pass::convert_graph(graph, Goal::at(target))
+    for value in pass::convert_graph(graph, Goal::at(target))? {
+        pass::drop_if_unread(graph, value, |node| node.is(Op::Constant));
+    }
+    Ok(())
 }
 
 fn complete_facts(graph: &mut WorkGraph, block: BlockId) {

@@ -67,7 +67,8 @@ impl WorkGraph {
     /// form that only its runtime knows.
     pub fn infer_or_fail(&mut self) -> Result<Vec<Mistake>> {
         let mistakes = self.infer();
-        let is_certain = |node: &WorkNode| node.parent() == ROOT && node.op.is_some_and(Op::is_standard);
+        let is_certain =
+            |node: &WorkNode| node.parent() == ROOT && node.op.is_some_and(Op::is_standard);
         match mistakes.iter().find(|it| it.is_broken && is_certain(&self[it.node])) {
             Some(fatal) => Err(self.blame(fatal.node, fatal.error.clone())),
             None => Ok(mistakes),

@@ -126,6 +126,7 @@ impl Use<'_> {
                 !self.integers_stay_exact(first.dtype())
             }
             TopK if !self.operation.flag("sorted") => true,
+            ConvInteger | MatMulInteger | QLinearConv | QLinearMatMul => true,
             StringNormalizer | StringSplit => true,
             op if op.domain() == ML_DOMAIN => true,
             _ => first.is_empty() || self.has_special_floats(),

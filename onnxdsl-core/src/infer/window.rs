@@ -144,6 +144,13 @@ impl Slide {
         beyond.fixed().map(|beyond| beyond >= 0)
     }
 
+    /// The padding at the end that gives the same windows without `ceil_mode`, at every size.
+    pub(crate) fn end_pad_for_rounding_down(&self) -> Result<i64> {
+        let extent = self.extent().fixed().filter(|&extent| self.pads[1] < extent);
+        let extent = extent.ok_or_else(|| error!("its padding is as wide as its window"))?;
+        Ok((self.pads[1] + self.stride - 1).min(extent - 1))
+    }
+
     /// How many positions this many windows cover, padding included.
     fn covered(&self, windows: &Dim) -> Dim {
         (windows - 1) * self.stride + self.extent() + self.output_padding

@@ -1,6 +1,7 @@
 //! Changes to the pooling operators.
 
 use super::{Builder, Change, Draft, Operand, Outcome};
+use crate::expand::sizes::is_filled;
 use crate::infer::Slide;
 use crate::{Array, Op, Result, attributes, emit, error};
 
@@ -19,7 +20,9 @@ fn without_dropped_windows(builder: &mut Builder<'_>, draft: &mut Draft) -> Resu
         |(axis, slide): (i64, &Slide)| slide.drops_last_window(&shape.dim(axis)) == Some(false);
     // onnxruntime refuses padding as large as the kernel, even a dilated one. Such a pool stays as it
     // is, since runtimes drop the window at every opset.
-    let fits = |slide: &Slide| end_pad(slide).is_ok_and(|pad| slide.kernel.is_at_least(pad + 1));
+    let fits = |slide: &Slide| {
+        slide.end_pad_for_rounding_down().is_ok_and(|pad| slide.kernel.is_at_least(pad + 1))
+    };
     if !(2..).zip(&slides).all(keeps_all) && slides.iter().all(fits) {
         round_down(builder, draft)?;
     }
@@ -38,12 +41,6 @@ fn lp_pool_without_options(builder: &mut Builder<'_>, draft: &mut Draft) -> Resu
     without_dilations(builder, draft)
 }
 
-fn end_pad(slide: &Slide) -> Result<i64> {
-    let extent = slide.extent().fixed().filter(|&extent| slide.pads[1] < extent);
-    let extent = extent.ok_or_else(|| error!("its padding is as wide as its window"))?;
-    Ok((slide.pads[1] + slide.stride - 1).min(extent - 1))
-}
-
 /// Replaces `ceil_mode` by as much padding at the end as gives the same windows at every size.
 fn round_down(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<()> {
     let slides = Slide::declared(&draft.operation())?;
@@ -51,7 +48,8 @@ fn round_down(builder: &mut Builder<'_>, draft: &mut Draft) -> Result<()> {
     if !slides.iter().any(|slide| slide.rounds_up) {
         return Ok(());
     }
-    let mut ends = slides.iter().map(end_pad).collect::<Result<Vec<_>>>()?;
+    let mut ends =
+        slides.iter().map(Slide::end_pad_for_rounding_down).collect::<Result<Vec<_>>>()?;
     let mut begins: Vec<i64> = slides.iter().map(|slide| slide.pads[0]).collect();
     if draft.operation().flag("count_include_pad") {
         // The given padding counts and the added does not, so the given becomes data.
@@ -124,9 +122,13 @@ fn window_sums(builder: &mut Builder<'_>, pool: &Draft, x: &Operand) -> Result<O
     }
     let shape = builder.ints(&[&[1, 1, 1], operation.ints("kernel_shape")?].concat())?;
     let (weights, axis) = (ones(builder, &shape, x)?, builder.ints(&[1])?);
+    // No window fits into no channels, so one is added and then cut off.
+    let may_be_empty = !is_filled(pool.input(0)?, 1);
+    let x = if may_be_empty { &emit!(builder, Pad(x, [0, 1], _, [1]))? } else { x };
     let volume = emit!(builder, Unsqueeze(x, axis))?;
     let sums = builder.apply_with(Op::Conv, &[&volume, &weights], &attributes)?;
-    emit!(builder, Squeeze(sums, axis))
+    let sums = emit!(builder, Squeeze(sums, axis))?;
+    if may_be_empty { emit!(builder, Slice(sums, [0], [-1], [1])) } else { Ok(sums) }
 }
 
 /// The odd element of the padding goes to the end if `is_upper`, and else to the start.

@@ -2,7 +2,7 @@
 
 use super::mask::Mask;
 use crate::expand::Original;
-use crate::expand::sizes::{Size, is_filled, regroup, scalar_size, size_list};
+use crate::expand::sizes::{Size, is_filled, regroup, reshaped, scalar_size, size_list};
 use crate::graph::{Builder, Operand};
 use crate::{DataType, Dim, Result, emit, ensure};
 
@@ -133,27 +133,41 @@ pub(crate) fn product_by_head(
     if heads.is(&shared_heads) || shared_heads == Dim::Fixed(1) {
         return emit!(builder, MatMul(a, shared));
     }
-    let rows = a.fact.shape().dim(2);
-    let all_rows = &rows * heads.exact_div(&shared_heads);
+    let (rows, group) = (a.fact.shape().dim(2), heads.exact_div(&shared_heads));
     // Reshape cannot work out a -1 beside a size of zero.
-    let is_evident = is_filled(a, 0) && is_filled(a, 3) && is_filled(shared, 3);
-    let mut computed = None;
-    if all_rows.fixed().is_none() && !is_evident {
-        let own = builder.size(a, 2)?;
-        let all = match heads.exact_div(&shared_heads).fixed() {
-            Some(group) => emit!(builder, Mul(own, group))?,
-            None => {
-                let (heads, shared_heads) = (builder.size(a, 1)?, builder.size(shared, 1)?);
-                emit!(builder, Mul(own, Div(heads, shared_heads)))?
-            }
-        };
-        computed = Some([all, own]);
-    }
+    let is_evident = is_filled(a, 0) && is_filled(a, 1) && is_filled(a, 3) && is_filled(shared, 3);
+    let computed = match (&rows * &group).fixed() {
+        None if !is_evident => Some(row_counts(builder, a, shared, &group)?),
+        _ => None,
+    };
     let [all_rows, rows] = match &computed {
         Some(lists) => lists.each_ref().map(Size::Listed),
-        None => [all_rows, rows].map(|rows| Size::Is(rows.fixed().unwrap_or(-1))),
+        None => [&rows * &group, rows].map(|rows| Size::Is(rows.fixed().unwrap_or(-1))),
     };
-    let stacked = size_list(builder, &[Size::Is(0), Size::Of(shared, 1), all_rows, Size::Is(0)])?;
-    let apart = size_list(builder, &[Size::Is(0), Size::Of(a, 1), rows, Size::Is(0)])?;
-    emit!(builder, Reshape(MatMul(Reshape(a, stacked), shared), apart))
+    // With no heads, a size of zero must not be taken for a copy.
+    let may_lack_heads = !is_filled(a, 1);
+    let kept = |x, axis| if may_lack_heads { Size::Of(x, axis) } else { Size::Is(0) };
+    let stacked = size_list(builder, &[kept(a, 0), Size::Of(shared, 1), all_rows, kept(a, 3)])?;
+    let apart = size_list(builder, &[kept(a, 0), Size::Of(a, 1), rows, kept(shared, 3)])?;
+    let stack = reshaped(builder, a, &stacked, may_lack_heads)?;
+    let product = emit!(builder, MatMul(stack, shared))?;
+    reshaped(builder, &product, &apart, may_lack_heads)
+}
+
+/// The rows of the heads of `a` that share a head, and those of one head, each as a list.
+fn row_counts(
+    builder: &mut Builder<'_>,
+    a: &Operand,
+    shared: &Operand,
+    group: &Dim,
+) -> Result<[Operand; 2]> {
+    let own = builder.size(a, 2)?;
+    let all = match group.fixed() {
+        Some(group) => emit!(builder, Mul(own, group))?,
+        None => {
+            let (heads, shared_heads) = (builder.size(a, 1)?, builder.size(shared, 1)?);
+            emit!(builder, Mul(own, Div(heads, Max(shared_heads, 1_i64))))?
+        }
+    };
+    Ok([all, own])
 }

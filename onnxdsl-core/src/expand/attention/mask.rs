@@ -1,7 +1,7 @@
 //! Which keys each query of Attention may see.
 
 use crate::expand::Original;
-use crate::expand::sizes::scalar_size;
+use crate::expand::sizes::{is_filled, scalar_size};
 use crate::graph::{Builder, Operand};
 use crate::{Array, DataType, Dim, Result, emit};
 
@@ -50,7 +50,8 @@ impl Mask {
             bias = Some(if bias.is_some() { emit!(builder, Add(bias, part))? } else { part });
         }
         let witness = match &parts[..] {
-            [only] if only.dtype()? == DataType::Bool => Some(only.clone()),
+            // onnxruntime cannot take the maximum of no booleans.
+            [only] if only.dtype()? == DataType::Bool && is_filled(only, -1) => Some(only.clone()),
             _ => bias.clone().filter(|_| may_hide_all),
         };
         Ok(Self { bias, witness })

@@ -7,6 +7,7 @@ use crate::expand::precision::rounded_once;
 use crate::expand::sizes::reshape_like;
 use crate::expand::{Expansion, Original};
 use crate::graph::{Builder, Operand};
+use crate::infer::Slide;
 use crate::ir::{Attributes, Operation};
 use crate::{Array, Op, Result, emit};
 
@@ -146,9 +147,24 @@ fn pool(builder: &mut Builder<'_>, node: &Original<'_>, op: Op) -> Result<Vec<Op
     };
     let x = dequantized(builder, node, 0)?;
     let x = moved(builder, x, <[i64]>::rotate_right)?;
-    let y = apply_like(builder, node, op, &[Some(&x)])?;
+    let y = builder.apply_with(op, &[&x], &pool_attributes(node, op)?)?;
     let y = moved(builder, y, <[i64]>::rotate_left)?;
     Ok(vec![quantized(builder, node, &y, 3)?])
+}
+
+/// Where padding counts, so does what `ceil_mode` adds to it, unlike in AveragePool.
+fn pool_attributes(node: &Original<'_>, op: Op) -> Result<Attributes> {
+    let mut attributes = node.attributes_for(op);
+    if node.flag("count_include_pad") {
+        let slides = Slide::declared(node)?;
+        if slides.iter().any(|slide| slide.rounds_up) {
+            let begins = slides.iter().map(|slide| Ok(slide.pads[0]));
+            let ends = slides.iter().map(Slide::end_pad_for_rounding_down);
+            attributes.set("pads", begins.chain(ends).collect::<Result<Vec<_>>>()?);
+            attributes.remove("ceil_mode");
+        }
+    }
+    Ok(attributes)
 }
 
 /// onnxruntime multiplies by the inverse of the scale, which it first rounds down to a whole number.

@@ -15,7 +15,7 @@ use provenance::Provenance;
 
 use super::dead_code::remove_dead_code_and_ports;
 use super::inline_functions;
-use crate::convert::{check_source, lowest_ir_version};
+use crate::convert::{check_source, drop_stale, lowest_ir_version};
 use crate::graph::{Evaluate, Folder, ROOT, WorkGraph, WorkModel};
 use crate::ir::{Function, Graph, Model, Opsets};
 use crate::{Context, Op, Result, ensure, proto};
@@ -35,6 +35,7 @@ pub fn optimize(model: &mut Model, evaluate: Evaluate) -> Result<Vec<String>> {
     let mut work = WorkModel::import(take(model))?;
     work.freeze_listed_weights();
     settle(&mut work.graph, &work.rest.opsets, Provenance::Model(folder))?;
+    let dropped = drop_stale(&mut work.graph, |_| false);
     *model = work.export();
     for Function { body, opsets, .. } in &mut model.functions {
         *body =
@@ -44,7 +45,7 @@ pub fn optimize(model: &mut Model, evaluate: Evaluate) -> Result<Vec<String>> {
     if model.ir_version < 1 || model.lists_weights_as_inputs() {
         model.ir_version = lowest_ir_version(model);
     }
-    Ok(proto::drop_stale_notes(model))
+    Ok(dropped.into_iter().chain(proto::drop_stale_notes(model)).collect())
 }
 
 /// One round for a graph that a trace has just made, and that is bound for `opset`.

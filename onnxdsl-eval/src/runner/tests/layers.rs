@@ -154,7 +154,7 @@ fn everyday_attention_is_short() {
         model.graph.nodes.iter().filter(|node| node.op() != Some(Op::Constant)).count()
     };
     let mask = Array::zeros(Bool, &[2, 1, 1, 3]).ok();
-    assert_eq!([count(None, false), count(None, true), count(mask, false)], [12, 16, 16]);
+    assert_eq!([count(None, false), count(None, true), count(mask, false)], [12, 16, 17]);
 }
 
 #[test]
