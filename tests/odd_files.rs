@@ -60,7 +60,6 @@ fn tensors(list: &str) -> Result<Vec<Value>> {
 }
 
 /// The files give six digits.
-#[expect(clippy::ptr_arg, reason = "a slice is no `Values`")]
 fn assert_near(results: &Vec<Value>, expected: &Vec<Value>) {
     assert_close_within(results, expected, Tolerance { rtol: 2e-5, atol: 2e-5 });
 }

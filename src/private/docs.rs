@@ -7,6 +7,7 @@ macro_rules! pages {
 pages! {
     readme: "../../README.md",
     architecture: "../../docs/architecture.md",
+    converting: "../../docs/converting.md",
     drawing: "../../docs/drawing.md",
     files: "../../docs/files.md",
     from_python: "../../docs/from-python.md",

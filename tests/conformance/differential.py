@@ -130,7 +130,9 @@ def assert_same(case: Case, results: Arrays, expected: Arrays) -> None:
             np.testing.assert_array_equal(got, want)
 
 
-def judge(title: str, generators: Sequence[Callable[[Rng], Case]], cases_each: int, compare: Callable[[Case], None] = compare) -> int:
+def judge(
+    title: str, generators: Sequence[Callable[[Rng], Case]], cases_each: int, compare: Callable[[Case], None] = compare
+) -> int:
     """Prints each failure and a score, and gives the exit status."""
     score: Counter[str] = Counter()
     for generate in generators:

@@ -129,7 +129,9 @@ def judge_refusals(command: str, cases: Path) -> Iterator[str]:
                 loads = loads_in_onnxruntime(model)
             except (refusals.Fail, refusals.RuntimeException):
                 loads = False
-            if loads == ("onnxruntime" in str(report["problems"])) and (not loads or "kernel" in str(report["problems"])):
+            if loads == ("onnxruntime" in str(report["problems"])) and (
+                not loads or "kernel" in str(report["problems"])
+            ):
                 yield f"{name}: " + ("onnxruntime loads it" if loads else "its refusal has no warning")
 
 

@@ -72,7 +72,7 @@ def variants(source: Sample) -> Iterator[Sample]:
         yield Sample(f"{source.name}-{write.__name__}", write, source.feeds, tolerance)
 
 
-def fitted(name: str, *steps: Any) -> Sample:
+def fitted(name: str, *steps: object) -> Sample:
     rows = np.random.default_rng(1).normal(size=(120, 5)).astype(np.float32)
 
     def write(out: Path) -> None:

@@ -6,7 +6,8 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 from differential import Case, Rng
-from draws import coin, floats, ints, pick
+from draws import T, coin, floats, ints, pick
+from numpy.typing import DTypeLike
 
 Input = np.ndarray | None
 GENERATORS: list[Callable[[Rng], Case]] = []
@@ -19,14 +20,14 @@ def generator(draw: Callable[[Rng], Case]) -> Callable[[Rng], Case]:
     return draw
 
 
-def node(op: str, inputs: Sequence[Input], outputs: int = 1, tolerance: float | None = None, **given: Any) -> Case:
+def node(op: str, inputs: Sequence[Input], outputs: int = 1, tolerance: float | None = None, **given: object) -> Case:
     """An attribute that is `None` is left out."""
     attributes = {name: value for name, value in given.items() if value is not None}
     last = max(k for k, x in enumerate(inputs) if x is not None)
     return Case(op, inputs[: last + 1], attributes, outputs, 1, "com.microsoft", tolerance=tolerance)
 
 
-def maybe(rng: Rng, value: Any) -> Any:
+def maybe(rng: Rng, value: T) -> T | None:
     return value if coin(rng) else None
 
 
@@ -36,12 +37,12 @@ def halved(rng: Rng, inputs: Sequence[Input]) -> list[Input]:
     return [x.astype(dtype) if x is not None and x.dtype == "f4" else x for x in inputs]
 
 
-def codes(rng: Rng, dtype: Any, *shape: int) -> np.ndarray:
+def codes(rng: Rng, dtype: DTypeLike, *shape: int) -> np.ndarray:
     limits = ml_dtypes.iinfo(dtype)
     return np.array(rng.integers(limits.min, limits.max + 1, shape)).astype(dtype)
 
 
-def small_codes(rng: Rng, dtype: Any, *shape: int) -> np.ndarray:
+def small_codes(rng: Rng, dtype: str, *shape: int) -> np.ndarray:
     """Weights of seven bits. With more, onnxruntime's sums saturate on processors that lack VNNI."""
     return np.array(codes(rng, dtype, *shape) // 2)
 
@@ -163,10 +164,14 @@ def attention(rng: Rng) -> Case:
     inputs = [floats(rng, batch, length, 5), floats(rng, 5, sum(widths)) / 2, floats(rng, sum(widths))]
     inputs_after: list[Input] = [key_mask(rng, batch, length, total, True)]
     inputs_after.append(None if past is None else floats(rng, 2, batch, heads, past, size))
-    inputs_after.append(maybe(rng, floats(rng, pick(rng, 1, batch), pick(rng, 1, heads), length, total)) if past is None else None)
+    inputs_after.append(
+        maybe(rng, floats(rng, pick(rng, 1, batch), pick(rng, 1, heads), length, total)) if past is None else None
+    )
     sizes = widths if widths[1] != widths[2] else maybe(rng, widths)
     outputs = 1 if past is None else 2
-    return node("Attention", inputs + inputs_after, outputs, num_heads=heads, qkv_hidden_sizes=sizes, **attention_options(rng))
+    return node(
+        "Attention", inputs + inputs_after, outputs, num_heads=heads, qkv_hidden_sizes=sizes, **attention_options(rng)
+    )
 
 
 @generator
@@ -174,7 +179,10 @@ def multi_head_attention(rng: Rng) -> Case:
     (batch, length, keys, heads, size), past = ints(rng, 1, 3, 5), pick(rng, None, None, 0, 2)
     is_split, value_size = past is None and rng.integers(4) == 0, size
     value_size += past is None and not is_split and coin(rng)
-    k, v = (floats(rng, batch, heads, keys, n) if is_split else floats(rng, batch, keys, heads * n) for n in (size, value_size))
+    k, v = (
+        floats(rng, batch, heads, keys, n) if is_split else floats(rng, batch, keys, heads * n)
+        for n in (size, value_size)
+    )
     total = keys + (past or 0)
     inputs = [floats(rng, batch, length, heads * size), k, v, maybe(rng, floats(rng, heads * (2 * size + value_size)))]
     inputs += [key_mask(rng, batch, length, total, False)]
@@ -243,7 +251,9 @@ def gather_block_quantized(rng: Rng) -> Case:
 
     indices = np.array(rng.integers(-shape[axis] - 1, shape[axis] + 1, ints(rng, 1, 3, rng.integers(3))))
     inputs = [stored(shape), indices.astype(pick(rng, "i4", "i8")), scale(rng, *blocks), maybe(rng, stored(blocks))]
-    return node("GatherBlockQuantized", halved(rng, inputs), bits=bits, block_size=16, gather_axis=axis, quantize_axis=along)
+    return node(
+        "GatherBlockQuantized", halved(rng, inputs), bits=bits, block_size=16, gather_axis=axis, quantize_axis=along
+    )
 
 
 def weights(rng: Rng, dtype: str, inner: int, columns: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -307,8 +317,12 @@ def qlinear_pool(rng: Rng) -> Case:
     if rng.integers(3) == 0:
         return node("QLinearGlobalAveragePool", inputs, 1, ONE_STEP, channels_last=is_last)
     window: dict[str, Any] = {"kernel_shape": ints(rng, 2, 3, rank), "strides": ints(rng, 1, 2, rank)}
-    window |= pick(rng, {"pads": ints(rng, 0, 1, 2 * rank), "ceil_mode": pick(rng, 0, 1, 1)}, {"auto_pad": "SAME_UPPER"})
-    return node("QLinearAveragePool", inputs, 1, ONE_STEP, channels_last=is_last, count_include_pad=int(coin(rng)), **window)
+    window |= pick(
+        rng, {"pads": ints(rng, 0, 1, 2 * rank), "ceil_mode": pick(rng, 0, 1, 1)}, {"auto_pad": "SAME_UPPER"}
+    )
+    return node(
+        "QLinearAveragePool", inputs, 1, ONE_STEP, channels_last=is_last, count_include_pad=int(coin(rng)), **window
+    )
 
 
 @generator
@@ -332,4 +346,6 @@ def dynamic_quantize_lstm(rng: Rng) -> Case:
         inputs += [scale(rng, *each) / 2, np.full(each, 64 if dtype == "u1" else 0, dtype)]
     options = {"clip": maybe(rng, 0.9), "input_forget": pick(rng, 0, 0, 1)}
     options_after = {"activations": maybe(rng, ["HardSigmoid", "Softsign", "Tanh"] * sweeps)}
-    return node("DynamicQuantizeLSTM", inputs, 3, None, direction=direction, hidden_size=size, **options, **options_after)
+    return node(
+        "DynamicQuantizeLSTM", inputs, 3, None, direction=direction, hidden_size=size, **options, **options_after
+    )

@@ -52,8 +52,10 @@ BODIES = {
     "else_branch = b () => (bool q) { q = Not (c) }> (c) }",
     "Loop": "(int64 n, bool c) => (bool y) { y = Loop "
     "<body = b (int64 i, bool d, bool s) => (bool e, bool t) { e = Not (d) t = Not (s) }> (n, c, c) }",
-    "Scan": "(bool[2] x) => (bool[2] y) { y = Scan <num_scan_inputs = 1, body = b (bool e) => (bool o) { o = Not (e) }> (x) }",
-    "SequenceMap": "(seq(bool) x) => (seq(bool) y) { y = SequenceMap <body = b (bool e) => (bool o) { o = Not (e) }> (x) }",
+    "Scan": "(bool[2] x) => (bool[2] y) { y = Scan "
+    "<num_scan_inputs = 1, body = b (bool e) => (bool o) { o = Not (e) }> (x) }",
+    "SequenceMap": "(seq(bool) x) => (seq(bool) y) { y = SequenceMap "
+    "<body = b (bool e) => (bool o) { o = Not (e) }> (x) }",
     "Constant": "() => (float y) { y = Constant <value = float {1}> () }",
 }
 
@@ -159,8 +161,8 @@ def rows(key: tuple[str, str]) -> str:
     return text
 
 
-def is_function(schema: Any) -> bool:
-    return bool(schema.has_function or schema.has_context_dependent_function)
+def is_function(schema: OpSchema) -> bool:
+    return any(getattr(schema, name) for name in ("has_function", "has_context_dependent_function"))
 
 
 VERSIONS = known_versions()

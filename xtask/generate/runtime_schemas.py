@@ -1,10 +1,8 @@
 """The operators that onnxruntime has beside the standard's, as far as onnxdsl knows them."""
 
-from typing import Any
-
 from onnx import AttributeProto
 from onnx.defs import OpSchema
-from onnxruntime.capi._pybind_state import get_all_operator_schema
+from onnxruntime.capi._pybind_state import get_all_operator_schema, schemadef
 
 MICROSOFT = "com.microsoft"
 KNOWN = {
@@ -23,20 +21,20 @@ KNOWN = {
 }
 
 
-def parameter(formal: Any) -> OpSchema.FormalParameter:
+def parameter(formal: schemadef.OpSchema.FormalParameter) -> OpSchema.FormalParameter:
     option = getattr(OpSchema.FormalParameterOption, formal.option.name)
     return OpSchema.FormalParameter(
         formal.name, formal.typeStr, param_option=option, is_homogeneous=formal.isHomogeneous
     )
 
 
-def attribute(spec: Any) -> OpSchema.Attribute:
+def attribute(spec: schemadef.OpSchema.Attribute) -> OpSchema.Attribute:
     if spec._default_value:
         return OpSchema.Attribute(spec.name, AttributeProto.FromString(spec._default_value))
     return OpSchema.Attribute(spec.name, getattr(OpSchema.AttrType, spec.type.name), required=spec.required)
 
 
-def in_onnx_terms(schema: Any) -> OpSchema:
+def in_onnx_terms(schema: schemadef.OpSchema) -> OpSchema:
     return OpSchema(
         schema.name,
         schema.domain,
