@@ -19,7 +19,7 @@ from judge_node_cases import judge, read
 from node_cases import known_failures, table
 
 # For each opset, how many cases must convert. A refusal is no fault, but more of them would be.
-LEAST_CONVERTED = {7: 0, 9: 0, 11: 0, 13: 1829, 18: 1967, 23: 2139}
+LEAST_CONVERTED = {7: 844, 9: 1099, 11: 1657, 13: 1829, 18: 1967, 23: 2139}
 
 
 def complaint(model: onnx.ModelProto) -> str | None:

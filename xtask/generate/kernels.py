@@ -11,7 +11,7 @@ from typing import Any
 
 import onnx
 import onnx.parser
-import onnxruntime as ort
+import onnxruntime as ort  # type: ignore[import-untyped]
 from onnx import TensorProto, helper
 from onnx.defs import OpSchema
 from schemas import RUNTIME_HEADER, TYPE_CODES, constraints, known_versions, member_name, variant

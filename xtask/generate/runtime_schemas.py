@@ -2,7 +2,7 @@
 
 from onnx import AttributeProto
 from onnx.defs import OpSchema
-from onnxruntime.capi._pybind_state import get_all_operator_schema, schemadef
+from onnxruntime.capi._pybind_state import get_all_operator_schema, schemadef  # type: ignore[import-untyped]
 
 MICROSOFT = "com.microsoft"
 KNOWN = {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import onnx
-import onnxruntime
+import onnxruntime  # type: ignore[import-untyped]
 from onnx.defs import OpSchema
 from runtime_schemas import MICROSOFT, runtime_schemas
 
