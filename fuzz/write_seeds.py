@@ -66,7 +66,8 @@ def arrays() -> Iterator[bytes]:
 
 def texts(cases: Path) -> Iterator[bytes]:
     yield from (onnx.printer.to_text(onnx.load_from_string(model)).encode() for model in models(cases))
-    yield from (path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("tests/golden/*.onnxtxt")))
+    for folder in ("golden", "odd_files"):
+        yield from (path.read_bytes() for path in sorted(Path(__file__).parents[1].glob(f"tests/{folder}/*.onnxtxt")))
     sparse = b'["sparse_values": "int8[1] {7}", "sparse_indices": "int64[1] {3}"]'
     yield b'g () => () <int8[4] w = %s> { = F <s = "\\u{1b}\\x{ff}", t = int8[4] = %s> () }' % (sparse, sparse)
 

@@ -155,6 +155,15 @@ fn a_script_can_call_each() {
 }
 
 #[test]
+fn each_that_runs_is_translated_to_rust() {
+    for_each_case(|case| {
+        // A script must know the result type of an operator that has no shape rule.
+        assert_eq!(case.model.to_rust().is_ok(), !case.has("not run"));
+        Ok(())
+    });
+}
+
+#[test]
 fn a_translation_has_no_stale_sizes_and_no_placeholders() -> Result<()> {
     let translated =
         |text: &str| -> Result<_> { Ok(text.parse::<Model>()?.to_rust()?.source().to_owned()) };

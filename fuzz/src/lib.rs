@@ -11,8 +11,8 @@ const TRIP_LIMIT: u64 = 100;
 /// Checks, optimises, converts and runs it. Each may refuse, but none may panic, and a rewrite of a
 /// model that runs must still be well formed.
 pub fn exercise(model: &Model) {
-    let is_valid = |problems: Vec<check::Problem>| problems.iter().all(|it| !it.is_error());
-    let was_sound = is_valid(check::check_fully(model)) & runs(model);
+    // A mistake at one of onnxruntime's own operators is only a warning, until it is replaced.
+    let was_sound = check::check_fully(model).is_empty() & runs(model);
 
     let mut rewritten = Vec::new();
     let mut smaller = model.clone();
@@ -23,7 +23,8 @@ pub fn exercise(model: &Model) {
     }
     for model in rewritten {
         let problems = check::check(&model);
-        assert!(!was_sound || is_valid(problems.clone()), "a rewrite broke it: {problems:?}");
+        let is_valid = problems.iter().all(|problem| !problem.is_error());
+        assert!(!was_sound || is_valid, "a rewrite broke it: {problems:?}");
         runs(&model);
     }
 }

@@ -3,7 +3,7 @@
 use onnxdsl_core::convert::{Belief, Survey, proven_part};
 use onnxdsl_core::graph::{BlockId, Builder, Label, NodeId, Place, ROOT, ValueId, Weight};
 use onnxdsl_core::graph::{WorkGraph, WorkModel};
-use onnxdsl_core::ir::{AttributeValue, CheckName, Opsets};
+use onnxdsl_core::ir::{AttributeValue, CheckName};
 use onnxdsl_core::{Array, Op, Type, ensure, error};
 use smol_str::{ToSmolStr, format_smolstr};
 
@@ -37,7 +37,7 @@ pub(crate) fn embed(model: &WorkModel, arguments: &[Handle]) -> Result<Vec<Handl
         let declared = output.info.ty.without_sizes();
         proven.unify(&declared).unwrap_or_else(|_| proven.clone())
     });
-    with(|trace| trace.adopt(&graph, &model.rest.opsets, arguments, types.collect()))
+    with(|trace| trace.adopt(&graph, arguments, types.collect()))
 }
 
 /// onnxruntime needs the declared ranks of a body's inputs, but a declared size may be stale.
@@ -72,7 +72,6 @@ impl Trace {
     fn adopt(
         &mut self,
         graph: &WorkGraph,
-        opsets: &Opsets,
         arguments: &[Handle],
         types: Vec<Type>,
     ) -> Result<Vec<Handle>> {
@@ -81,7 +80,7 @@ impl Trace {
         let prefix = format_smolstr!("{}{}/", self.call_path(), graph[ROOT].name);
         let label = Label { node: prefix, values: None, origin: current_line() };
         let (copy, depth) = (self.graph.copy_in(graph), self.scopes.len() - 1);
-        Adoption { trace: self, opsets, label }.block(copy, depth)?;
+        Adoption { trace: self, label }.block(copy, depth)?;
         let end = Place::end_of(self.scope().block);
         let results = self.graph.dissolve(copy, &arguments, end)?.into_iter().zip(types);
         Ok(results.map(|(result, ty)| self.handle(result, ty.into())).collect())
@@ -91,7 +90,6 @@ impl Trace {
 /// Makes a copy of another model look as if it had been traced here.
 struct Adoption<'a> {
     trace: &'a mut Trace,
-    opsets: &'a Opsets,
     label: Label,
 }
 
@@ -124,10 +122,8 @@ impl Adoption<'_> {
             self.trace.graph.erase(node);
             return Ok(());
         }
-        let version = self
-            .opsets
-            .get(&head.domain)
-            .ok_or_else(|| error!("the model does not import `{}`", head.domain))?;
+        let version =
+            head.opset.ok_or_else(|| error!("the model does not import `{}`", head.domain))?;
         match head.op {
             Some(op) => imports.require_operator(op, version)?,
             None if head.domain.is_empty() => {}

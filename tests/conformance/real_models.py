@@ -47,10 +47,12 @@ def variants(source: Sample) -> Iterator[Sample]:
         return onnx.load(source.path())
 
     def fuse(out: Path) -> None:
-        onnx.save(optimizer.optimize_model(load(), "bert", num_heads=12, hidden_size=384, opt_level=0).model, out)
+        optimizer.optimize_model(load(), "bert", num_heads=12, hidden_size=384, opt_level=0).save_model_to_file(str(out))
 
     def to_four_bits(out: Path) -> None:
-        tool = MatMulNBitsQuantizer(load(), block_size=32, op_types_to_quantize=("MatMul", "Gather"))
+        # The tool relabels a model as opset 21 without converting it.
+        newer = onnx.version_converter.convert_version(load(), 21)
+        tool = MatMulNBitsQuantizer(newer, block_size=32, op_types_to_quantize=("MatMul", "Gather"))
         tool.process()
         onnx.save(tool.model.model, out)
 

@@ -11,7 +11,7 @@ pub struct Head {
     pub domain: Name,
     pub op_type: Name,
     pub overload: Name,
-    /// The version of its domain in which it is written. `None` if that is not imported.
+    /// The version of its domain in which it is written, if that is known.
     pub opset: Option<i64>,
     /// A graph among them is only a [`Nested`].
     pub attributes: Attributes,
@@ -63,12 +63,15 @@ impl Head {
             Attribute { name: name.clone(), value, notes: notes.clone() }
         };
         let attributes = Attributes(node.attributes.iter().map(emptied).collect());
+        let op = Op::find(&node.domain, &node.op_type);
+        // onnxruntime takes the newest version of another domain that is not imported.
+        let implied = || Some(op.filter(|op| !op.domain().is_empty())?.newest().since);
         Self {
-            op: Op::find(&node.domain, &node.op_type),
+            op,
             domain: node.domain.clone(),
             op_type: node.op_type.clone(),
             overload: node.overload.clone(),
-            opset,
+            opset: opset.or_else(implied),
             attributes,
             name: node.name.clone(),
             notes: node.notes.clone(),

@@ -173,8 +173,7 @@ impl Translator<'_> {
         let node = &self.graph[id];
         let (domain, name) = (&node.domain, &node.op_type);
         ensure!(!domain.is_empty() && domain != "ai.onnx", "the standard has no operator `{name}`");
-        let version =
-            self.opsets.get(domain).ok_or_else(|| error!("the model imports no `{domain}`"))?;
+        let version = node.opset.ok_or_else(|| error!("the model imports no `{domain}`"))?;
         let mut operator =
             call("op::Custom::new", [quoted(domain), literals::integer(version), quoted(name)]);
         for attribute in node.attributes.iter() {

@@ -42,7 +42,7 @@ pub fn script(original: &ir::Model) -> Result<(String, NamedArrays)> {
     let mistakes = graph.infer_or_fail()?;
 
     let graph = &*graph;
-    let mut translator = Translator::new(graph, &mistakes, &model.rest.opsets);
+    let mut translator = Translator::new(graph, &mistakes);
     let inputs = translator.parameters(ROOT);
     let mut results = Vec::new();
     let mut body = translator.block(|this| {

@@ -10,7 +10,7 @@ use super::{names, syntax};
 use crate::file::safetensors;
 use crate::graph::{BlockId, Mistake, NodeId, ValueId, WorkGraph, WorkNode};
 use crate::infer::Fact;
-use crate::ir::{Attribute, AttributeValue, Operation, Opsets};
+use crate::ir::{Attribute, AttributeValue, Operation};
 use crate::{Array, Context, DataType, Name, Op, Result, bail, ensure};
 
 pub(super) struct Translator<'m> {
@@ -21,7 +21,6 @@ pub(super) struct Translator<'m> {
     /// What the stored weights are called in their file, and the variables that hold them.
     pub(super) weights: FxHashMap<Name, (Id, Array)>,
     pub(super) weight_names: names::Pool,
-    pub(super) opsets: &'m Opsets,
     /// The blocks that are being written, outermost first.
     pub(super) blocks: Vec<Vec<Statement>>,
     /// What stands for each value of the graph.
@@ -86,11 +85,11 @@ fn is_default(op: Op, attribute: &Attribute) -> bool {
 }
 
 impl<'m> Translator<'m> {
-    pub(super) fn new(graph: &'m WorkGraph, mistakes: &[Mistake], opsets: &'m Opsets) -> Self {
+    pub(super) fn new(graph: &'m WorkGraph, mistakes: &[Mistake]) -> Self {
         let broken = mistakes.iter().filter(|it| it.is_broken).map(|it| it.node).collect();
         let (values, weights, blocks, ids) = Default::default();
         let weight_names = names::Pool::without([safetensors::METADATA]);
-        Self { graph, broken, values, weights, weight_names, opsets, blocks, ids }
+        Self { graph, broken, values, weights, weight_names, blocks, ids }
     }
 
     pub(super) fn variable_for(&mut self, value: ValueId, maker: Option<Op>) -> Id {
