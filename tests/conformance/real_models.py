@@ -47,7 +47,8 @@ def variants(source: Sample) -> Iterator[Sample]:
         return onnx.load(source.path())
 
     def fuse(out: Path) -> None:
-        optimizer.optimize_model(load(), "bert", num_heads=12, hidden_size=384, opt_level=0).save_model_to_file(str(out))
+        fused = optimizer.optimize_model(load(), "bert", num_heads=12, hidden_size=384, opt_level=0)
+        fused.save_model_to_file(str(out))
 
     def to_four_bits(out: Path) -> None:
         # The tool relabels a model as opset 21 without converting it.
