@@ -209,12 +209,14 @@ impl Custom {
         Ok(outputs.into_iter().map(Handle::Data).collect())
     }
 
+    /// What does not run eagerly does not run in an export either.
     fn to_kernel(&self) -> Option<CustomKernel> {
-        Some(CustomKernel {
-            domain: self.domain.clone(),
-            op_type: self.name.clone(),
-            run: self.kernel.clone()?,
-        })
+        let (domain, op_type) = (self.domain.clone(), self.name.clone());
+        if let Some(run) = self.kernel.clone() {
+            return Some(CustomKernel { domain, op_type, run });
+        }
+        let would_run = Op::find(&domain, &op_type).is_some() && !self.is_built_in;
+        would_run.then(|| CustomKernel::refusal(domain, op_type))
     }
 }
 

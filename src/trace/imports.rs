@@ -51,13 +51,15 @@ impl Imports {
         self.require(op.domain(), first..=last)
     }
 
+    /// The first kernel of an operator counts, but any takes the place of a refusal.
     pub(crate) fn add_kernel(&mut self, kernel: &CustomKernel) {
-        if self
-            .kernels
-            .iter()
-            .all(|known| (&known.domain, &known.op_type) != (&kernel.domain, &kernel.op_type))
-        {
-            self.kernels.push(kernel.clone());
+        let is_namesake = |known: &&mut CustomKernel| {
+            (&known.domain, &known.op_type) == (&kernel.domain, &kernel.op_type)
+        };
+        match self.kernels.iter_mut().find(is_namesake) {
+            Some(known) if known.is_refusal() => *known = kernel.clone(),
+            Some(_) => {}
+            None => self.kernels.push(kernel.clone()),
         }
     }
 

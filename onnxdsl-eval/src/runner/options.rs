@@ -1,10 +1,10 @@
 //! What a caller can set for a plan and for one run.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use onnxdsl_core::ir::{Attributes, Node};
-use onnxdsl_core::{Name, Result, Value};
+use onnxdsl_core::{Name, Result, Value, bail};
 
 /// Sees a node, and the name and value of one of its outputs.
 pub type Observer<'a> = &'a mut dyn FnMut(&Node, &str, &Value);
@@ -33,6 +33,20 @@ pub struct CustomKernel {
     pub domain: Name,
     pub op_type: Name,
     pub run: Arc<CustomRun>,
+}
+
+static REFUSAL: LazyLock<Arc<CustomRun>> =
+    LazyLock::new(|| Arc::new(|_, _| bail!("it cannot run here without a `kernel`")));
+
+impl CustomKernel {
+    /// Keeps an operator from running, even if the evaluator knows one of that name.
+    pub fn refusal(domain: Name, op_type: Name) -> Self {
+        Self { domain, op_type, run: REFUSAL.clone() }
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        Arc::ptr_eq(&self.run, &REFUSAL)
+    }
 }
 
 impl fmt::Debug for CustomKernel {

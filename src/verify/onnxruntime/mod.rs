@@ -70,7 +70,9 @@ fn run(model: &Model, inputs: &[(Name, Value)]) -> Result<Vec<Value>, Failure> {
     }
     let session = Session::new(model.ir()).map_err(|failure| match failure {
         // It knows some operators outside the standard, but not the user's own.
-        Failure::Failed(error) if !model.kernels().is_empty() => Failure::Unsupported(error),
+        Failure::Failed(error) if model.kernels().iter().any(|it| !it.is_refusal()) => {
+            Failure::Unsupported(error)
+        }
         failure => failure,
     });
     session?.run(inputs)

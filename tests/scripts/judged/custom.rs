@@ -41,10 +41,24 @@ fn an_operator_with_no_kernel_is_exported_but_not_run() {
     let (operator, x) = (bare.float("alpha", 0.0), tensor![3.0_f32]);
     assert_reported(onnxdsl::attempt(|| apply(&x, &operator)).unwrap_err(), "without a `kernel`");
     let model = apply::export(&operator).build().unwrap();
-    let unknown: Model = model.to_string().replace("QuickGelu", "SlowGelu").parse().unwrap();
-    assert_mentions(unknown.run::<Tensor<f32>>(&x).unwrap_err(), &["SlowGelu"]);
+    assert_mentions(model.run::<Tensor<f32>>(&x).unwrap_err(), &["QuickGelu"]);
     leave_for_judge(&model, &x, &tensor![1.5_f32]);
     assert_eq!(model.with_kernel(&quick_gelu()).run::<Tensor<f32>>(&x).unwrap(), tensor![1.5]);
+}
+
+#[test]
+fn an_operator_with_no_kernel_runs_from_a_file_or_beside_one_that_has_a_kernel() {
+    #[script]
+    fn twice(#[shape(n)] x: &Tensor<f32>, first: &op::Custom) -> Tensor<f32> {
+        let y: Tensor<f32> = first.call(x);
+        quick_gelu().call(&y)
+    }
+    let bare = op::Custom::new("com.microsoft", 1, "QuickGelu").shapes(|inputs, _| inputs.to_vec());
+    let (operator, x) = (bare.float("alpha", 0.0), tensor![3.0_f32]);
+    let file: Model = apply::export(&operator).build().unwrap().to_string().parse().unwrap();
+    assert_eq!(file.run::<Tensor<f32>>(&x).unwrap(), tensor![1.5]);
+    let mixed = twice::export(&operator).build().unwrap();
+    assert_eq!(mixed.run::<Tensor<f32>>(&x).unwrap(), tensor![0.75]);
 }
 
 #[test]
