@@ -50,7 +50,8 @@ impl Model {
     }
 
     /// What the conversion or optimisation that made this model had to drop because it no longer
-    /// held, such as training information, and the nodes that onnxruntime will not load. A model that was loaded or exported has none.
+    /// held, such as training information, and the nodes that onnxruntime will not load.
+    /// A model that was loaded or exported has none.
     ///
     /// ```no_run
     /// let model = onnxdsl::Model::load("model.onnx")?.to_opset(21)?;

@@ -10,7 +10,6 @@ use super::pass::convert_file_graph;
 use super::{Goal, Survey};
 use crate::graph::{Call, NodeId, ROOT, WorkGraph};
 use crate::ir::{Function, Graph};
-use crate::schema::MICROSOFT_DOMAIN;
 use crate::{Context, Name, Result, bail};
 
 /// The converted functions. `graph` has been surveyed, and its calls get their new names.
@@ -32,10 +31,7 @@ pub(super) fn convert_all(
     }
     let converted = |(function, bodies): (&Function, Vec<(Name, Graph)>)| {
         let mut signature = Function { body: Graph::default(), ..function.clone() };
-        signature.opsets.set("", goal.opset);
-        if goal.is_standard {
-            signature.opsets.remove(MICROSOFT_DOMAIN);
-        }
+        goal.update_imports(&mut signature.opsets);
         bodies
             .into_iter()
             .map(move |(name, body)| Function { body: Graph { name, ..body }, ..signature.clone() })

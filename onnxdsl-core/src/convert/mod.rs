@@ -54,6 +54,14 @@ impl Goal {
     pub fn at(opset: i64) -> Self {
         Self { opset, is_standard: false }
     }
+
+    /// Makes the imports of a model or a function those of its converted nodes.
+    fn update_imports(self, opsets: &mut Opsets) {
+        opsets.set("", self.opset);
+        if self.is_standard {
+            opsets.remove(MICROSOFT_DOMAIN);
+        }
+    }
 }
 
 /// Rewrites `model` to mean the same at opset `target`, and gives it the lowest IR version that
@@ -81,10 +89,7 @@ pub fn convert(model: &mut Model, goal: Goal, evaluate: Option<Evaluate>) -> Res
     let mut warnings = Vec::from_iter(declarations::update(graph, before, source, goal.opset));
     warnings.extend(missing_kernels(graph));
     rest.functions = functions::convert_all(graph, goal, &mut survey)?;
-    rest.opsets.set("", goal.opset);
-    if goal.is_standard {
-        rest.opsets.remove(MICROSOFT_DOMAIN);
-    }
+    goal.update_imports(&mut rest.opsets);
     *model = finished(work)?;
     let has_changed = source != Some(goal.opset) || goal.is_standard;
     warnings.extend(has_changed.then(|| proto::drop_stale_notes(model)).into_iter().flatten());

@@ -73,14 +73,9 @@ impl Opsets {
     }
 
     pub fn set(&mut self, domain: &str, version: i64) {
-        let mut is_listed = false;
-        self.0.retain_mut(|entry| {
-            entry.0 != domain || {
-                entry.1 = version;
-                !std::mem::replace(&mut is_listed, true)
-            }
-        });
-        self.0.extend((!is_listed).then(|| (domain.into(), version)));
+        let first = self.0.iter().position(|(name, _)| name == domain).unwrap_or(self.0.len());
+        self.remove(domain);
+        self.0.insert(first, (domain.into(), version));
     }
 
     pub fn remove(&mut self, domain: &str) {

@@ -30,10 +30,7 @@ pub(super) fn attention(builder: &mut Builder<'_>, node: &Original<'_>) -> Resul
     let turned = if turns_keys_once { k.clone() } else { turned(builder, &k)? };
 
     let products = scaled_products(builder, node.optional_float("scale"), &q, &turned)?;
-    let capped = match node.float("softcap")? {
-        cap if cap > 0.0 => emit!(builder, Mul(Tanh(Div(products, cap)), cap))?,
-        _ => products.clone(),
-    };
+    let capped = soft_capped(builder, node, &products)?;
     let mask = Mask::of(builder, node, &products)?;
     let biased = mask.added_to(builder, &capped)?;
     let mut weights = match node.optional_dtype("softmax_precision")? {
@@ -57,8 +54,7 @@ pub(super) fn attention(builder: &mut Builder<'_>, node: &Original<'_>) -> Resul
         y = mask.without_empty_rows(builder, y)?;
     }
     if is_packed {
-        y = emit!(builder, Transpose(y, perm = vec![0, 2, 1, 3]))?;
-        y = regroup(builder, &y, 2, &[-1])?;
+        y = side_by_side(builder, &y)?;
     }
     Ok(vec![y, k, v, [products, capped, biased, weights][stage].clone()])
 }
@@ -96,6 +92,23 @@ fn modified(
 
 pub(crate) fn turned(builder: &mut Builder<'_>, keys: &Operand) -> Result<Operand> {
     emit!(builder, Transpose(keys, perm = vec![0, 1, 3, 2]))
+}
+
+/// From the axes batch, head, position and feature to batch, position and feature.
+pub(crate) fn side_by_side(builder: &mut Builder<'_>, heads: &Operand) -> Result<Operand> {
+    let by_position = emit!(builder, Transpose(heads, perm = vec![0, 2, 1, 3]))?;
+    regroup(builder, &by_position, 2, &[-1])
+}
+
+pub(crate) fn soft_capped(
+    builder: &mut Builder<'_>,
+    node: &Original<'_>,
+    scores: &Operand,
+) -> Result<Operand> {
+    match node.optional_float("softcap") {
+        Some(cap) if cap > 0.0 => emit!(builder, Mul(Tanh(Div(scores, cap)), cap)),
+        _ => Ok(scores.clone()),
+    }
 }
 
 /// The scaled products of queries and turned keys.

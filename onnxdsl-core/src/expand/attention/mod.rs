@@ -5,7 +5,7 @@ mod layers;
 mod linear;
 mod mask;
 
-pub(super) use dot_product::{product_by_head, scaled_products, turned};
+pub(super) use dot_product::{product_by_head, scaled_products, side_by_side, soft_capped, turned};
 pub(crate) use mask::{key_count, padded_mask};
 
 use super::Expansion;

@@ -1,7 +1,7 @@
 //! Attention with masks of integers, and the rotary embedding that goes with it.
 
 use super::grouped_attention::grouped;
-use crate::expand::attention::{product_by_head, scaled_products, turned};
+use crate::expand::attention::{product_by_head, scaled_products, side_by_side, turned};
 use crate::expand::precision::rounded_once;
 use crate::expand::sizes::{positions, regroup, scalar_size};
 use crate::expand::{Expansion, Original};
@@ -38,8 +38,7 @@ pub(super) fn scores(
 /// The weighted values, with the heads side by side again.
 pub(super) fn mixed(builder: &mut Builder<'_>, weights: &Operand, v: &Operand) -> Result<Operand> {
     let y = product_by_head(builder, weights, v)?;
-    let y = emit!(builder, Transpose(y, perm = vec![0, 2, 1, 3]))?;
-    regroup(builder, &y, 2, &[-1])
+    side_by_side(builder, &y)
 }
 
 /// Puts the past keys or values before the new ones.
@@ -204,9 +203,5 @@ fn rotary(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<Vec<Operand>
             rotary_embedding_dim = rotated
         )
     )?;
-    if !is_packed {
-        return Ok(vec![y]);
-    }
-    let y = emit!(builder, Transpose(y, perm = vec![0, 2, 1, 3]))?;
-    Ok(vec![regroup(builder, &y, 2, &[-1])?])
+    Ok(vec![if is_packed { side_by_side(builder, &y)? } else { y }])
 }

@@ -3,6 +3,7 @@
 use super::attention::{by_head, mixed, rotated_count, scores};
 use crate::DataType::I64;
 use crate::expand::Original;
+use crate::expand::attention::soft_capped;
 use crate::expand::sizes::{positions, scalar_size};
 use crate::graph::{Builder, Operand};
 use crate::{Array, Result, emit};
@@ -29,10 +30,8 @@ pub(super) fn grouped(builder: &mut Builder<'_>, node: &Original<'_>) -> Result<
     let k = layout.cached(builder, node.optional_input(3), &k)?;
     let v = layout.cached(builder, node.optional_input(4), &v)?;
 
-    let mut scores = scores(builder, node, &q, &k)?;
-    if let Some(cap) = node.optional_float("softcap").filter(|&cap| cap > 0.0) {
-        scores = emit!(builder, Mul(Tanh(Div(scores, cap)), cap))?;
-    }
+    let products = scores(builder, node, &q, &k)?;
+    let mut scores = soft_capped(builder, node, &products)?;
     if let Some(bias) = node.optional_input(10) {
         let pads = emit!(
             builder,

@@ -1,7 +1,9 @@
 //! Attention, and the layers that go with it or stand in for it.
 
 use super::arithmetic::same_shape;
-use super::expected::{expect_broadcast, expect_rank, expect_shape, positive, share};
+use super::expected::{
+    expect_broadcast, expect_rank, expect_shape, expect_together, positive, share,
+};
 use super::normalization::precision;
 use crate::infer::{Rule, Site};
 use crate::{Dim, Op, Result, Shape, Type, bail, ensure};
@@ -113,8 +115,7 @@ fn check_attention_options(site: &Site<'_>) -> Result<bool> {
     for name in ["left_window_size", "right_window_size"] {
         ensure!(site.int(name)? >= -1, "attribute `{name}` must be a size, or -1 for no limit");
     }
-    let [past_key, past_value, lengths] = [4, 5, 6].map(|at| site.optional_input(at).is_some());
-    ensure!(past_key == past_value, "`past_key` and `past_value` must be given together");
+    let (past_key, lengths) = (expect_together(site, [4, 5])?, site.optional_input(6).is_some());
     ensure!(!(past_key && lengths), "`nonpad_kv_seqlen` cannot be given with `past_key`");
     Ok(past_key)
 }

@@ -8,6 +8,14 @@ pub(super) fn name(site: &Site<'_>, position: usize) -> &'static str {
     site.op.newest().input(position).map_or("", |parameter| parameter.name)
 }
 
+/// Whether two inputs are given, of which neither may be without the other.
+pub(super) fn expect_together(site: &Site<'_>, positions: [usize; 2]) -> Result<bool> {
+    let [has_first, has_second] = positions.map(|at| site.optional_input(at).is_some());
+    let [first, second] = positions.map(|at| name(site, at));
+    ensure!(has_first == has_second, "`{first}` and `{second}` must be given together");
+    Ok(has_first)
+}
+
 /// The sizes of an input that must have the shape `expected`, as far as either knows them.
 pub(super) fn expect_shape<const N: usize>(
     site: &Site<'_>,

@@ -3,7 +3,7 @@
 use super::{ANY, expect_count, refuse_attributes, refuse_inputs};
 use crate::infer::rules::arithmetic::same_shape;
 use crate::infer::rules::expected::{
-    expect_broadcast, expect_rank, expect_shape, name, positive, share,
+    expect_broadcast, expect_rank, expect_shape, expect_together, name, positive, share,
 };
 use crate::infer::{Rule, Site};
 use crate::{Dim, Op, Result, Shape, bail, ensure};
@@ -78,7 +78,7 @@ fn multi_head(site: &mut Site<'_>) -> Result<()> {
         is_given(1) && is_given(2),
         "`key` and `value` packed into one input are not supported"
     );
-    ensure!(is_given(6) == is_given(7), "`past_key` and `past_value` must be given together");
+    let has_past = expect_together(site, [6, 7])?;
     let count = positive(site, "num_heads")?;
     let (heads, [batch, length, width]) = (Dim::Fixed(count), expect_rank(site, 0)?);
     let key_size = share(&width, count, "heads")?;
@@ -99,7 +99,7 @@ fn multi_head(site: &mut Site<'_>) -> Result<()> {
     expect_shape(site, 3, [&(&width * 2 + &value_width)])?;
     let [.., past, _] = expect_shape(site, 6, [&batch, &heads, ANY, &key_size])?;
     expect_shape(site, 7, [&batch, &heads, &past, &value_size])?;
-    let total = if is_given(6) { past + keys } else { keys };
+    let total = if has_past { past + keys } else { keys };
     check_masks(site, [4, 5], [&batch, &heads, &length, &total])?;
     site.set_shape(0, [batch.clone(), length.clone(), value_width]);
     site.set_shape(1, [&batch, &heads, &total, &key_size].map(Dim::clone));
@@ -122,13 +122,8 @@ fn grouped(site: &mut Site<'_>) -> Result<()> {
     refuse_inputs(site, &[12, 13, 16])?;
     ensure!(site.output_count < 4, "output `output_qk` is not supported");
     let is_given = |position| site.optional_input(position).is_some();
-    for [a, b] in [[1, 2], [3, 4], [14, 15]] {
-        ensure!(
-            is_given(a) == is_given(b),
-            "`{}` and `{}` must be given together",
-            name(site, a),
-            name(site, b)
-        );
+    for pair in [[1, 2], [3, 4], [14, 15]] {
+        expect_together(site, pair)?;
     }
     let (heads, shared) = (positive(site, "num_heads")?, positive(site, "kv_num_heads")?);
     ensure!(

@@ -1,16 +1,15 @@
 //! The experimental operators of old files.
 
-use super::ANY;
+use super::{ANY, like_standard};
 use crate::infer::rules::arithmetic::same_shape;
 use crate::infer::rules::expected::{expect_rank, expect_shape};
-use crate::infer::{Rule, Site, infer};
-use crate::ir::{Attributes, Operation};
+use crate::infer::{Rule, Site};
 use crate::{Dim, Op, Result, bail, ensure};
 
 pub(crate) const RULES: &[(Op, Rule)] = &[
     (Op::Affine, same_shape),
     (Op::Crop, crop),
-    (Op::DynamicSlice, dynamic_slice),
+    (Op::DynamicSlice, |site| like_standard(site, Op::Slice)),
     (Op::ImageScaler, image_scaler),
     (Op::ParametricSoftplus, scaled_function),
     (Op::Scale, same_shape),
@@ -49,11 +48,5 @@ fn crop(site: &mut Site<'_>) -> Result<()> {
     };
     let [height, width] = sizes;
     site.set_shape(0, [batch, channels, height, width]);
-    Ok(())
-}
-
-fn dynamic_slice(site: &mut Site<'_>) -> Result<()> {
-    let slice = Operation { op: Op::Slice, attributes: &Attributes::NONE, output_count: 1 };
-    site.outputs = infer(slice, site.inputs)?;
     Ok(())
 }

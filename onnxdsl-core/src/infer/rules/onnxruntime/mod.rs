@@ -25,6 +25,12 @@ fn shape_from(site: &Site<'_>, op: Op, shapes: &[Option<&Shape>]) -> Result<Shap
     Ok(infer(operation, &Vec::from_iter(facts.iter().map(Option::as_ref)))?[0].shape().clone())
 }
 
+/// For an operator that the standard has under another name or in another domain.
+fn like_standard(site: &mut Site<'_>, op: Op) -> Result<()> {
+    site.outputs = infer(Operation { op, ..site.operation }, site.inputs)?;
+    Ok(())
+}
+
 fn given_shape<'a>(site: &Site<'a>, position: usize) -> Option<&'a Shape> {
     site.optional_input(position).map(Fact::shape)
 }

@@ -1,7 +1,7 @@
 //! Layer normalisation, joined with what comes before it in a transformer.
 
 use super::ANY;
-use crate::infer::rules::expected::{expect_broadcast, expect_rank, expect_shape};
+use crate::infer::rules::expected::{expect_broadcast, expect_rank, expect_shape, expect_together};
 use crate::infer::rules::layout::with_size;
 use crate::infer::rules::normalization::layer;
 use crate::infer::{Rule, Site};
@@ -30,11 +30,7 @@ fn skip(site: &mut Site<'_>) -> Result<()> {
 }
 
 fn embed(site: &mut Site<'_>) -> Result<()> {
-    let has_segments = [1, 4].map(|position| site.optional_input(position).is_some());
-    ensure!(
-        has_segments[0] == has_segments[1],
-        "`segment_ids` and `segment_embedding` must be given together"
-    );
+    expect_together(site, [1, 4])?;
     let [batch, length] = expect_rank(site, 0)?;
     let [_, width] = expect_rank(site, 2)?;
     for (ids, table, vector) in [(1, 3, 5), (7, 4, 6)] {

@@ -1,12 +1,13 @@
 //! Operators on 8-bit numbers with a scale and a zero point.
 
-use super::{given_shape, shape_from};
+use super::{given_shape, like_standard, shape_from};
 use crate::infer::rules::arithmetic::same_shape;
-use crate::infer::rules::expected::{expect_rank, expect_scalars, expect_shape, name, positive};
+use crate::infer::rules::expected::{
+    expect_rank, expect_scalars, expect_shape, expect_together, name, positive,
+};
 use crate::infer::rules::matmul::product_shape;
 use crate::infer::rules::softmax::along_axis;
-use crate::infer::{Rule, Site, Sweep, infer};
-use crate::ir::Operation;
+use crate::infer::{Rule, Site, Sweep};
 use crate::{DataType, Dim, Op, Result, Shape, ensure};
 
 pub(crate) const RULES: &[(Op, Rule)] = &[
@@ -25,11 +26,6 @@ pub(crate) const RULES: &[(Op, Rule)] = &[
     (Op::MsQLinearSoftmax, |site| unary(site).and_then(|()| along_axis(site))),
     (Op::MsQuantizeLinear, |site| like_standard(site, Op::QuantizeLinear)),
 ];
-
-fn like_standard(site: &mut Site<'_>, op: Op) -> Result<()> {
-    site.outputs = infer(Operation { op, ..site.operation }, site.inputs)?;
-    Ok(())
-}
 
 fn unary(site: &mut Site<'_>) -> Result<()> {
     expect_scalars(site, &[1, 2, 3, 4])?;
@@ -92,12 +88,8 @@ fn gemm(site: &mut Site<'_>) -> Result<()> {
     expect_scalars(site, &[1, 2, 7, 8])?;
     let shape = shape_from(site, Op::Gemm, &[0, 3, 6].map(|position| given_shape(site, position)))?;
     expect_by_column(site, &[4, 5], &shape.dim(1))?;
-    let is_quantized = [7, 8].map(|position| site.optional_input(position).is_some());
-    ensure!(
-        is_quantized[0] == is_quantized[1],
-        "`y_scale` and `y_zero_point` must be given together"
-    );
-    if let Some(dtype) = if is_quantized[0] { site.input(8).dtype() } else { Some(DataType::F32) } {
+    let is_quantized = expect_together(site, [7, 8])?;
+    if let Some(dtype) = if is_quantized { site.input(8).dtype() } else { Some(DataType::F32) } {
         site.set_tensor(0, dtype, shape);
     }
     Ok(())
