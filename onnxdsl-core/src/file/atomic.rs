@@ -12,6 +12,8 @@ use crate::{Context, Result, ensure};
 /// Waiting for the disk takes longer than making a smaller file again.
 const SYNC_FROM_BYTES: u64 = 16 << 20;
 
+const PIECE_BYTES: usize = 8 << 20;
+
 /// Lets `write` fill a new file beside `path`, then renames that to `path`.
 ///
 /// Whether `write` fails or the process dies, `path` holds its old content or all of the new. It
@@ -62,7 +64,7 @@ impl Draft {
         if let Some(old) = old {
             draft.file.set_permissions(old.permissions())?;
         }
-        let mut out = BufWriter::new(&draft.file);
+        let mut out = BufWriter::new(InPieces(&draft.file));
         write(&mut out)?;
         out.flush()?;
         drop(out);
@@ -102,6 +104,19 @@ impl Draft {
         fs::rename(&self.path, target)?;
         unfinished.retain(|path| *path != self.path && companion.is_none_or(|it| *path != it.path));
         Ok(())
+    }
+}
+
+/// Keeps each write short, since a file cannot be removed while one is under way.
+struct InPieces<'a>(&'a File);
+
+impl Write for InPieces<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(&bytes[..bytes.len().min(PIECE_BYTES)])
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }
 
