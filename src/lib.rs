@@ -27,6 +27,7 @@ extern crate self as onnxdsl;
 #[doc(hidden)]
 #[path = "private/mod.rs"]
 pub mod __private;
+pub mod edit;
 mod index;
 mod model;
 pub mod nn;
@@ -45,8 +46,8 @@ pub use onnxdsl_core::{DataType, Element, Error, Result};
 pub use self::__private::macros::{Values, ix, script, shape};
 pub use self::index::{Index, IntoIndex, StridedSlice};
 pub use self::model::{
-    Function, Graph, LoadOptions, Model, Node, Outputs, RunOptions, RustScript, SaveOptions,
-    Summary, ValueInfo, WeightInfo, Weights, abandon_saves,
+    CompareOptions, ComparedValue, Comparison, Function, Graph, LoadOptions, Model, Node, Outputs,
+    RunOptions, RustScript, SaveOptions, Summary, ValueInfo, WeightInfo, Weights, abandon_saves,
 };
 pub use self::tensor::{Layout, Tensor, TensorProto};
 pub use self::trace::{Export, GraphBuilder, attempt, eagerly};

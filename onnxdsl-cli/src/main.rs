@@ -1,17 +1,21 @@
 //! The `onnxdsl` command.
 
 mod check;
+mod compare;
 mod convert;
 mod diff;
 mod draw;
+mod edit;
 #[cfg(unix)]
 mod interrupt;
 mod optimize;
+mod rewrite;
 mod run;
 mod show;
 mod terminal;
 mod test;
 mod to_rust;
+mod weights;
 
 use std::fmt::Display;
 use std::process::ExitCode;
@@ -29,6 +33,10 @@ enum Command {
     Test(test::Test),
     Convert(convert::Convert),
     Optimize(optimize::Optimize),
+    Edit(edit::Edit),
+    Weights(weights::WeightsCommand),
+    Rewrite(rewrite::Rewrite),
+    Compare(compare::Compare),
     Run(run::Run),
     Draw(draw::Draw),
     ToRust(to_rust::ToRust),
@@ -50,6 +58,10 @@ fn main() -> ExitCode {
         Command::Test(test) => return exit_status(test.execute()),
         Command::Convert(convert) => convert.execute(),
         Command::Optimize(optimize) => optimize.execute(),
+        Command::Edit(edit) => edit.execute(),
+        Command::Weights(weights) => weights.execute(),
+        Command::Rewrite(rewrite) => rewrite.execute(),
+        Command::Compare(compare) => return exit_status(compare.execute()),
         Command::Run(run) => run.execute(),
         Command::Draw(draw) => draw.execute(),
         Command::ToRust(to_rust) => to_rust.execute(),
@@ -68,7 +80,8 @@ fn exit_status(outcome: onnxdsl::Result<Verdict>) -> ExitCode {
         Ok(Verdict::Passed) => ExitCode::SUCCESS,
         Ok(Verdict::Failed) => ExitCode::FAILURE,
         Err(error) => {
-            terminal::print_error(&error);
+            // A line of this program would mean nothing to its user.
+            terminal::print_error(&Error::new(error.message()));
             ExitCode::from(2)
         }
     }

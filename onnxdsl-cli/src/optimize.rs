@@ -12,6 +12,9 @@ use crate::{terminal, within};
 pub(crate) struct Optimize {
     /// The .onnx or .onnxtxt file
     model: PathBuf,
+    /// Also fuse nodes into the standard operators that the opset has, which changes the rounding
+    #[arg(long)]
+    fuse: bool,
     /// The file to write, which may be the model's own
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
@@ -43,8 +46,7 @@ impl Optimize {
     /// Gives the models before and after.
     fn rewrite(&self) -> Result<[Model; 2]> {
         let model = Model::load(&self.model)?;
-        let smaller = model
-            .optimize()
+        let smaller = if self.fuse { model.fuse() } else { model.optimize() }
             .map_err(within(format!("cannot optimise `{}`", self.model.display())))?;
         smaller.save(&self.out)?;
         Ok([model, smaller])

@@ -60,7 +60,8 @@ impl Run {
 
     /// The named inputs, and then from the folder the required ones that they lack.
     fn read_inputs<'a>(&self, graph: Graph<'a>) -> Result<Vec<(&'a str, Value)>> {
-        let named = self.named.iter().map(|argument| read_named(argument, graph));
+        let declared: Vec<_> = graph.all_inputs().collect();
+        let named = self.named.iter().map(|argument| read_named(argument, &declared));
         let mut inputs: Vec<_> = named.collect::<Result<_>>()?;
         let Some(folder) = &self.inputs else { return Ok(inputs) };
         for (position, input) in graph.inputs().enumerate() {
@@ -85,14 +86,17 @@ fn parse_bytes(text: &str) -> Result<usize, &'static str> {
     count.checked_mul(unit).ok_or("it is too large")
 }
 
-fn read_named<'a>(argument: &str, graph: Graph<'a>) -> Result<(&'a str, Value)> {
+pub(crate) fn read_named<'a>(
+    argument: &str,
+    declared: &[ValueInfo<'a>],
+) -> Result<(&'a str, Value)> {
     // A name may itself hold a `=`, and so may a path.
     for (at, _) in argument.match_indices('=') {
-        if let Some(input) = graph.all_inputs().find(|input| input.name() == &argument[..at]) {
+        if let Some(&input) = declared.iter().find(|input| input.name() == &argument[..at]) {
             return read(input, Path::new(&argument[at + 1..]));
         }
     }
-    let names: Vec<_> = graph.all_inputs().map(ValueInfo::name).collect();
+    let names: Vec<_> = declared.iter().map(|input| input.name()).collect();
     Err(Error::new(format!(
         "expected NAME=FILE, found `{argument}`; the model's inputs are {names:?}"
     )))

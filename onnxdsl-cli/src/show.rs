@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use indicatif::{HumanBytes, HumanCount};
 use onnxdsl::{Graph, Model, Result, Summary, ValueInfo, WeightInfo};
 use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use crate::terminal::{self, Escaped, HEADING, paint};
 
@@ -19,6 +20,9 @@ pub(crate) struct Show {
     /// Leave out the graph and the source lines of its nodes
     #[arg(long)]
     brief: bool,
+    /// Print only this value's inferred type, and the nodes that make and read it
+    #[arg(long, value_name = "NAME", conflicts_with = "brief")]
+    value: Option<String>,
     /// Print one JSON object, which lists every weight
     #[arg(long)]
     json: bool,
@@ -64,10 +68,36 @@ fn as_object<S: Serializer>(pairs: &[(String, impl Serialize)], to: S) -> Result
 
 impl Show {
     pub(crate) fn execute(self) -> Result<()> {
+        if let Some(name) = &self.value {
+            return self.show_value(name);
+        }
         let description = terminal::working("reading", || {
             Model::load(&self.model).map(|model| Description::of(&model, self.brief))
         })?;
         if self.json { terminal::print_json(description) } else { terminal::print(description) }
+    }
+
+    fn show_value(&self, name: &str) -> Result<()> {
+        let model = terminal::working("reading", || Model::load(&self.model))?;
+        let value = model.value(name)?;
+        let (ty, producer) = (value.type_name(), value.producer().map(|node| node.to_string()));
+        let readers: Vec<_> = value.readers().map(|node| node.to_string()).collect();
+        if self.json {
+            return terminal::print_json(
+                json!({"name": name, "type": ty, "producer": producer, "readers": readers}),
+            );
+        }
+        terminal::print(fmt::from_fn(|f| {
+            writeln!(f, "{}: {}", Escaped(name), Escaped(&ty))?;
+            for (heading, nodes) in [("made by", producer.as_slice()), ("read by", &readers)] {
+                nodes.first().map_or(Ok(()), |_| writeln!(f, "{}", paint(HEADING, heading)))?;
+                nodes
+                    .iter()
+                    .flat_map(|node| node.lines())
+                    .try_for_each(|line| writeln!(f, "  {}", Escaped(line)))?;
+            }
+            Ok(())
+        }))
     }
 }
 

@@ -67,7 +67,7 @@ impl Test {
     }
 }
 
-fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
+pub(crate) fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|number| *number >= 0.0).ok_or("expected a number of 0 or more")
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 /// Each module with the items that the crate's root re-exports from it. It uses only those before.
-const LAYERS: [&str; 19] = [
+const LAYERS: [&str; 22] = [
     "element DataType Element",
     "types Dim Dims Shape Type",
     "array Array",
@@ -22,6 +22,9 @@ const LAYERS: [&str; 19] = [
     "compare",
     "golden",
     "check",
+    "edit",
+    "rewrite",
+    "fuse",
     "draw",
     "to_rust",
 ];

@@ -49,8 +49,8 @@ impl Model {
         })
     }
 
-    /// What the conversion or optimisation that made this model had to drop because it no longer
-    /// held, such as training information, and the nodes that onnxruntime will not load.
+    /// What you should know about the conversion, optimisation or edit that made this model: what
+    /// it had to drop or to guess, and the nodes that onnxruntime will not load.
     /// A model that was loaded or exported has none.
     ///
     /// ```no_run

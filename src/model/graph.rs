@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use onnxdsl_core::ir;
+use onnxdsl_core::{ir, text};
 
+use crate::op::Attributes;
 use crate::{DataType, Shape};
 
 /// A graph of a [`Model`](crate::Model).
@@ -86,6 +87,23 @@ impl<'a> Node<'a> {
         self.0.outputs.iter().map(|name| name.as_str())
     }
 
+    /// The attributes that it sets. One that it leaves to its default is not among them.
+    ///
+    /// ```
+    /// let model: onnxdsl::Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     leaky (float[n] x) => (float[n] y) { y = LeakyRelu <alpha = 0.5> (x) }
+    /// "#
+    /// .parse()?;
+    /// let attributes = model.graph().nodes().next().expect("there is one").attributes();
+    /// assert!(attributes.names().eq(["alpha"]));
+    /// assert_eq!(attributes.float("alpha"), Some(0.5));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    pub fn attributes(self) -> Attributes<'a> {
+        Attributes(&self.0.attributes)
+    }
+
     /// The `file:line` of the script that made it. A file has this only if it was exported with
     /// [`source_locations`](crate::Export::source_locations).
     pub fn source_location(self) -> Option<String> {
@@ -125,6 +143,13 @@ impl fmt::Debug for Graph<'_> {
         let (inputs, outputs): (Vec<_>, Vec<_>) =
             (self.inputs().collect(), self.outputs().collect());
         write!(f, "{:?} {inputs:?} => {outputs:?}, {} nodes", self.name(), self.nodes().len())
+    }
+}
+
+/// The node in ONNX's textual syntax, with a digest in place of each large tensor.
+impl fmt::Display for Node<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&text::print_node(self.0))
     }
 }
 

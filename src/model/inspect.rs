@@ -39,8 +39,7 @@ impl Model {
     /// The main graph, the bodies of functions, and every graph inside them.
     pub(super) fn all_graphs(&self) -> Vec<&ir::Graph> {
         let mut graphs = Vec::new();
-        let bodies = self.ir().functions.iter().map(|function| &function.body);
-        for root in [&self.ir().graph].into_iter().chain(bodies) {
+        for root in self.ir().roots() {
             root.walk(&mut |graph| graphs.push(graph));
         }
         graphs

@@ -61,6 +61,6 @@ impl Model {
             Some((_, old)) => *old = value.into(),
             None => ir.notes.metadata.push((key.into(), value.into())),
         }
-        Self::from_ir(ir)
+        Self::with_kernels(ir, self.kernels().to_vec())
     }
 }

@@ -1,6 +1,7 @@
 //! A finished model: loading, saving and running it.
 
 mod call;
+mod compare;
 mod convert;
 mod draw;
 mod function;
@@ -22,10 +23,12 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
+use onnxdsl_core::edit::ValueIndex;
 use onnxdsl_core::graph::WorkModel;
 use onnxdsl_core::{Context, Name, Value as Data, ensure, error, ir, proto, text};
 use onnxdsl_eval::{CustomKernel, Plan};
 
+pub use self::compare::{CompareOptions, ComparedValue, Comparison};
 pub use self::function::Function;
 pub use self::graph::{Graph, Node, ValueInfo};
 pub use self::load::LoadOptions;
@@ -54,6 +57,8 @@ struct Prepared {
     warnings: Vec<String>,
     /// Made by the first call in an export.
     normalized: OnceLock<Result<WorkModel>>,
+    /// Made when the first value is looked up.
+    values: OnceLock<Result<ValueIndex>>,
     /// Made by the first run.
     plan: OnceLock<Result<Plan>>,
     /// Made by the first run in onnxruntime.
@@ -71,7 +76,7 @@ impl Model {
     }
 
     /// A model that `rewrite` makes of this one. That gives the warnings.
-    fn rewritten(
+    pub(crate) fn rewritten(
         &self,
         rewrite: impl FnOnce(&mut ir::Model) -> Result<Vec<String>>,
     ) -> Result<Self> {
@@ -80,12 +85,17 @@ impl Model {
         Ok(Self::with_warnings(ir, self.kernels().to_vec(), warnings))
     }
 
-    fn with_warnings(ir: ir::Model, kernels: Vec<CustomKernel>, warnings: Vec<String>) -> Self {
+    pub(crate) fn with_warnings(
+        ir: ir::Model,
+        kernels: Vec<CustomKernel>,
+        warnings: Vec<String>,
+    ) -> Self {
         Self(Arc::new(Prepared {
             ir,
             kernels,
             warnings,
             normalized: OnceLock::new(),
+            values: OnceLock::new(),
             plan: OnceLock::new(),
             #[cfg(feature = "ort")]
             session: OnceLock::new(),
@@ -172,13 +182,8 @@ impl Model {
         inputs: &[(&str, &dyn Values)],
         options: &RunOptions<'_>,
     ) -> Result<Outputs> {
-        let mut named = Vec::new();
-        for (name, values) in inputs {
-            let leaves = Flattened::of(values)?.leaves.into_iter();
-            named.extend(leaves.map(|(path, handle)| (format!("{name}{path}").into(), handle)));
-        }
         let names = self.ir().graph.outputs.iter().map(|output| output.name.clone());
-        Ok(Outputs(names.zip(self.run_data(into_data(named)?, options)?).collect()))
+        Ok(Outputs(names.zip(self.run_data(named_data(inputs)?, options)?).collect()))
     }
 
     pub(crate) fn run_by_position(&self, inputs: Vec<Handle>) -> Result<Vec<Handle>> {
@@ -201,10 +206,27 @@ impl Model {
     }
 
     fn run_data(&self, inputs: Vec<(Name, Data)>, options: &RunOptions<'_>) -> Result<Vec<Handle>> {
-        let plan = self.0.plan.get_or_init(|| Plan::with_kernels(self.ir(), self.kernels()));
-        let outputs = options.run(plan.as_ref().map_err(Clone::clone)?, inputs)?;
-        Ok(outputs.into_iter().map(Handle::Data).collect())
+        Ok(options.run(self.plan()?, inputs)?.into_iter().map(Handle::Data).collect())
     }
+
+    fn plan(&self) -> Result<&Plan> {
+        let plan = self.0.plan.get_or_init(|| Plan::with_kernels(self.ir(), self.kernels()));
+        plan.as_ref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn value_index(&self) -> Result<&ValueIndex> {
+        let index = self.0.values.get_or_init(|| ValueIndex::of(self.ir(), onnxdsl_eval::execute));
+        index.as_ref().map_err(Clone::clone)
+    }
+}
+
+fn named_data(inputs: &[(&str, &dyn Values)]) -> Result<Vec<(Name, Data)>> {
+    let mut named = Vec::new();
+    for (name, values) in inputs {
+        let leaves = Flattened::of(values)?.leaves.into_iter();
+        named.extend(leaves.map(|(path, handle)| (format!("{name}{path}").into(), handle)));
+    }
+    into_data(named)
 }
 
 fn into_data(inputs: impl IntoIterator<Item = (Name, Handle)>) -> Result<Vec<(Name, Data)>> {

@@ -48,9 +48,16 @@ pub struct Custom {
     is_built_in: bool,
 }
 
-/// The attributes of one use of a [`Custom`] operator.
+/// The attributes of a [`Node`](crate::Node), or of one use of a [`Custom`] operator.
 #[derive(Clone, Copy, Debug)]
-pub struct Attributes<'a>(&'a ir::Attributes);
+pub struct Attributes<'a>(pub(crate) &'a ir::Attributes);
+
+impl<'a> Attributes<'a> {
+    /// The names of those that are set. [`Node::attributes`](crate::Node::attributes) has an example.
+    pub fn names(self) -> impl ExactSizeIterator<Item = &'a str> {
+        self.0.iter().map(|attribute| attribute.name.as_str())
+    }
+}
 
 macro_rules! attribute_kinds {
     ($($name:ident: $kind:ty, $variant:ident($value:ident) => $read:expr;)*) => {

@@ -158,6 +158,11 @@ impl<'a> Export<'a> {
         self.trace(None).map_err(|error| error.at(origin))
     }
 
+    /// Like [`build`](Self::build), for an export that the library has made, whose line is of no use.
+    pub(crate) fn build_unplaced(self) -> Result<Model> {
+        self.trace(None)
+    }
+
     /// Also gives the model as it was before its conversion to the chosen opset.
     pub(crate) fn build_with_unconverted(self) -> Result<(Model, ir::Model)> {
         let (origin, mut unconverted) = (self.origin, ir::Model::default());
@@ -214,8 +219,7 @@ impl<'a> Export<'a> {
 }
 
 fn store_source_locations(model: &mut ir::Model) {
-    let bodies = model.functions.iter_mut().map(|function| &mut function.body);
-    for root in bodies.chain([&mut model.graph]) {
+    for root in model.roots_mut() {
         root.walk_mut(&mut |graph| {
             graph.nodes.iter_mut().for_each(ir::Node::store_source_location)
         });
@@ -252,6 +256,11 @@ impl GraphBuilder {
         at_caller(|| {
             V::assemble(&mut NewInputs { builder: self, path: vec![name.into()], shape, length })
         })
+    }
+
+    pub(crate) fn add_input(&mut self, name: &str, ty: Type) -> Result<Handle> {
+        self.interface.inputs.push(self.unused(name)?);
+        super::input(ty.into())
     }
 
     /// Adds an output for each tensor in `values`. Parts are named `name_0`, ...
@@ -306,10 +315,9 @@ struct NewInputs<'a> {
 
 impl Source for NewInputs<'_> {
     fn next(&mut self, expected: Type) -> Result<Handle> {
-        let name = self.builder.unused(&self.path.join("_"))?;
+        let name = self.path.join("_");
         ensure!(expected != Type::Unknown, "input `{name}` needs a type, which a `Value` lacks");
-        self.builder.interface.inputs.push(name);
-        super::input(expected.map_shapes(&mut |_| self.shape.0.clone()).into())
+        self.builder.add_input(&name, expected.map_shapes(&mut |_| self.shape.0.clone()))
     }
 
     fn has_more(&mut self, taken: usize) -> Result<bool> {

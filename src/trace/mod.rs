@@ -31,7 +31,7 @@ use onnxdsl_core::graph::{BlockId, Builder, ConstantPool, Folder, Head, Label, P
 use onnxdsl_core::graph::{ValueId, WorkGraph};
 use onnxdsl_core::infer::Fact;
 use onnxdsl_core::ir::Attributes;
-use onnxdsl_core::{Array, Name, Op, Scoped, Value, attributes, bail, error};
+use onnxdsl_core::{Array, Name, Op, Scoped, Type, Value, attributes, bail, error};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use smol_str::format_smolstr;
@@ -185,6 +185,15 @@ pub(crate) fn input(fact: Fact) -> Result<Handle> {
         let block = trace.scope().block;
         let value = trace.graph.add_parameter(block, fact.ty.clone());
         Ok(trace.handle(value, fact))
+    })
+}
+
+/// Gives a type to an input that had none.
+pub(crate) fn retyped_input(input: &Handle, ty: Type) -> Result<Handle> {
+    with(|trace| {
+        let value = trace.value_of(input)?;
+        (trace.graph[value].declared, trace.graph[value].fact) = (ty.clone(), ty.clone().into());
+        Ok(trace.handle(value, ty.into()))
     })
 }
 

@@ -83,6 +83,11 @@ impl Array {
         self.cast(DataType::F64)?.into_vec()
     }
 
+    /// The element of an array that holds one real number, whatever its rank.
+    pub fn only_number(&self) -> Option<f64> {
+        (self.len() == 1).then(|| self.to_f64s().ok()?.pop())?
+    }
+
     /// The elements of any integer type, in row-major order. A `u64` that is too large saturates.
     pub fn to_i64s(&self) -> Result<Vec<i64>> {
         ensure!(self.dtype.is_integer(), "expected integers, found {}", self.dtype);

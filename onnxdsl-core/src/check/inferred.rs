@@ -83,16 +83,11 @@ impl Walk<'_> {
             let is_inferred = graph[node].is_control() && mistakes.iter().all(|it| !it.is_broken);
             for (attribute, inner) in graph.subgraphs(node).filter(|_| is_inferred) {
                 self.report.enter_subgraph(&graph[inner].name);
-                self.block(inner, is_reachable && self.untaken_branch(node) != Some(attribute));
+                // Graphs that serve several ranks choose by an If, whose other branch need not fit.
+                self.block(inner, is_reachable && graph.untaken_branch(node) != Some(attribute));
                 self.report.leave();
             }
             self.report.leave();
         }
-    }
-
-    /// Graphs that serve several ranks choose by an If, whose other branch need not fit.
-    fn untaken_branch(&self, node: NodeId) -> Option<&'static str> {
-        let condition = self.graph[node].is(Op::If).then(|| self.graph.input_fact(node, 0))?;
-        Some(if condition.constant()?.item().ok()? { "else_branch" } else { "then_branch" })
     }
 }

@@ -5,6 +5,7 @@ mod lines;
 mod models;
 mod order;
 mod scale;
+mod seeded;
 #[cfg(test)]
 mod tests;
 mod tolerance;
@@ -12,5 +13,6 @@ mod values;
 
 pub use models::{Difference, compare_models};
 pub use scale::typical_magnitude;
+pub use seeded::Seeded;
 pub use tolerance::{Bound, Tolerance};
 pub use values::{Mismatch, compare_values, compare_within};

@@ -58,6 +58,9 @@ pub enum Bound {
         /// What the scale is at least, because terms of this size cancelled on the way.
         least_scale: f64,
     },
+    /// For floats that a few nodes computed in another way with the same kernels. An element is
+    /// judged against the scale of its tensor here too, but has far less room.
+    Rearranged,
 }
 
 impl Bound {
@@ -68,6 +71,11 @@ impl Bound {
     pub(super) fn for_type(self, dtype: DataType) -> (Tolerance, Option<f64>) {
         match self {
             Self::Elementwise(given) => (given.unwrap_or(Tolerance::for_type(dtype)), None),
+            Self::Rearranged => {
+                const STEPS: f64 = 5.0;
+                let Tolerance { rtol, atol } = Tolerance::for_type(dtype);
+                (Tolerance { rtol: rtol * STEPS, atol }, Self::rounds(dtype).then_some(0.0))
+            }
             Self::Rounding { precision, least_scale } => {
                 let coarser = Self::coarser(dtype, precision);
                 match Tolerance::across_kernels(dtype).and(Tolerance::across_kernels(coarser)) {

@@ -1,4 +1,4 @@
-//! Converts each function with the types that its callers give it.
+//! Rewrites each function with the types that its callers give it.
 //!
 //! One body usually serves all calls. Where they need different nodes, as for `uint8` and `float`,
 //! the model gets a copy of the function for each.
@@ -18,9 +18,43 @@ pub(super) fn convert_all(
     goal: Goal,
     survey: &mut Survey<'_>,
 ) -> Result<Vec<Function>> {
+    let mut convert =
+        |position, call: &Call, survey: &mut Survey<'_>| converted(position, call, goal, survey);
+    let mut functions = rewrite_functions(graph, survey, &mut convert)?;
+    functions.iter_mut().for_each(|function| goal.update_imports(&mut function.opsets));
+    Ok(functions)
+}
+
+/// Uses the call's sizes, constants and attributes only if nothing else will do.
+fn converted(
+    position: usize,
+    call: &Call,
+    goal: Goal,
+    survey: &mut Survey<'_>,
+) -> Result<WorkGraph> {
+    let convert = |survey: &mut Survey<'_>, mut body: WorkGraph| {
+        convert_file_graph(&mut body, goal, survey).map(|()| body)
+    };
+    survey.in_body(position, call.without_sizes(), convert).or_else(|_| {
+        survey.in_body(position, call.clone(), |survey, mut body| {
+            body.nodes_within(ROOT).into_iter().for_each(|it| call.bind(&mut body[it].attributes));
+            convert(survey, body)
+        })
+    })
+}
+
+/// Gives the new body that a call needs of the function at a position.
+type Rewriter<'r, 'a> = &'r mut dyn FnMut(usize, &Call, &mut Survey<'a>) -> Result<WorkGraph>;
+
+/// The functions with their new bodies. `graph` has been surveyed, and its calls get their new names.
+pub(crate) fn rewrite_functions<'a>(
+    graph: &mut WorkGraph,
+    survey: &mut Survey<'a>,
+    rewrite: Rewriter<'_, 'a>,
+) -> Result<Vec<Function>> {
     let all = survey.functions.all;
     let names = all.iter().map(|function| function.body.name.clone()).collect();
-    let mut variants = Variants { goal, bodies: vec![Vec::new(); all.len()], names };
+    let mut variants = Variants { rewrite, bodies: vec![Vec::new(); all.len()], names };
     for (node, name) in variants.of_calls(graph, survey)? {
         graph[node].op_type = name;
     }
@@ -29,18 +63,17 @@ pub(super) fn convert_all(
             variants.of_call(position, Call::default(), survey)?;
         }
     }
-    let converted = |(function, bodies): (&Function, Vec<(Name, Graph)>)| {
-        let mut signature = Function { body: Graph::default(), ..function.clone() };
-        goal.update_imports(&mut signature.opsets);
+    let rewritten = |(function, bodies): (&Function, Vec<(Name, Graph)>)| {
+        let signature = Function { body: Graph::default(), ..function.clone() };
         bodies
             .into_iter()
             .map(move |(name, body)| Function { body: Graph { name, ..body }, ..signature.clone() })
     };
-    Ok(all.iter().zip(variants.bodies).flat_map(converted).collect())
+    Ok(all.iter().zip(variants.bodies).flat_map(rewritten).collect())
 }
 
 /// Fails on what would send a survey round in circles or take it too long, or leave a call ambiguous.
-pub(super) fn check_definitions(survey: &Survey<'_>) -> Result<()> {
+pub(crate) fn check_definitions(survey: &Survey<'_>) -> Result<()> {
     if let Some(function) = survey.functions.repeated.first() {
         bail!("function `{}` is defined twice", function.body.name);
     }
@@ -54,19 +87,19 @@ pub(super) fn check_definitions(survey: &Survey<'_>) -> Result<()> {
         .try_for_each(|count| survey.nodes_left_after(count).map(drop))
 }
 
-struct Variants {
-    goal: Goal,
+struct Variants<'r, 'a> {
+    rewrite: Rewriter<'r, 'a>,
     /// The different bodies of each function, with their new names. The first keeps the old one.
     bodies: Vec<Vec<(Name, Graph)>>,
     names: FxHashSet<Name>,
 }
 
-impl Variants {
+impl<'a> Variants<'_, 'a> {
     /// The calls of a surveyed graph that need another name.
     fn of_calls(
         &mut self,
         graph: &WorkGraph,
-        survey: &mut Survey<'_>,
+        survey: &mut Survey<'a>,
     ) -> Result<Vec<(NodeId, Name)>> {
         let mut renamed = Vec::new();
         for node in graph.nodes_within(ROOT) {
@@ -79,7 +112,7 @@ impl Variants {
     }
 
     /// The name of the variant that serves a call.
-    fn of_call(&mut self, position: usize, call: Call, survey: &mut Survey<'_>) -> Result<Name> {
+    fn of_call(&mut self, position: usize, call: Call, survey: &mut Survey<'a>) -> Result<Name> {
         let stem = &survey.functions.all[position].body.name;
         let body = self.body(position, call, survey).context(|| format!("function `{stem}`"))?;
         let known = &mut self.bodies[position];
@@ -95,25 +128,13 @@ impl Variants {
         Ok(name)
     }
 
-    /// Uses the call's sizes, constants and attributes only if nothing else will do.
-    fn body(&mut self, position: usize, call: Call, survey: &mut Survey<'_>) -> Result<Graph> {
-        let goal = self.goal;
+    fn body(&mut self, position: usize, call: Call, survey: &mut Survey<'a>) -> Result<Graph> {
         let (renamed, mut before) =
             survey.in_body(position, call.clone(), |survey, mut body| {
                 survey.infer(&mut body)?;
                 Ok((self.of_calls(&body, survey)?, body))
             })?;
-        let convert = |survey: &mut Survey<'_>, mut body: WorkGraph| {
-            convert_file_graph(&mut body, goal, survey).map(|()| body)
-        };
-        let mut body = survey.in_body(position, call.without_sizes(), convert).or_else(|_| {
-            survey.in_body(position, call.clone(), |survey, mut body| {
-                body.nodes_within(ROOT)
-                    .into_iter()
-                    .for_each(|it| call.bind(&mut body[it].attributes));
-                convert(survey, body)
-            })
-        })?;
+        let mut body = (self.rewrite)(position, &call, survey)?;
         // A body that needs no change serves the calls that omit arguments too.
         if body.clone().export() == before.export() {
             body = survey.body(position)?;

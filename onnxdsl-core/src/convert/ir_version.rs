@@ -9,8 +9,7 @@ const OLDEST: i64 = 3;
 /// The lowest IR version that has the model's opsets, element types and features.
 pub fn lowest_ir_version(model: &Model) -> i64 {
     let mut lowest = OLDEST;
-    let bodies = model.functions.iter().map(|function| &function.body);
-    for root in bodies.chain([&model.graph]) {
+    for root in model.roots() {
         root.walk(&mut |graph| lowest = lowest.max(for_graph(graph)));
     }
     let opsets = model.opsets.0.iter().map(|(domain, opset)| for_opset(domain, *opset));

@@ -26,8 +26,12 @@ use std::mem::take;
 
 pub(crate) use declarations::drop_stale;
 pub use declarations::proven_part;
+pub(crate) use functions::{check_definitions, rewrite_functions};
 pub use ir_version::lowest_ir_version;
+pub(crate) use node::Target;
+pub(crate) use pass::convert_nodes;
 pub use survey::{Belief, Survey};
+pub(crate) use survey::{NewestForm, survey_with};
 pub use traced::{export_at, lower_traced};
 
 use crate::graph::{Evaluate, Folder, NodeId, ROOT, WorkGraph, WorkModel};
@@ -83,7 +87,7 @@ pub fn convert(model: &mut Model, goal: Goal, evaluate: Option<Evaluate>) -> Res
 
     let mut survey =
         Survey::new(Belief::Unknowable).folding(folder).through(&rest.functions, source);
-    functions::check_definitions(&survey)?;
+    check_definitions(&survey)?;
     let before = graph.mark();
     pass::convert_file_graph(graph, goal, &mut survey)?;
     let mut warnings = Vec::from_iter(declarations::update(graph, before, source, goal.opset));

@@ -10,10 +10,16 @@ use crate::{Op, Result, ensure, error, expand};
 
 /// Where the nodes that replace another must fit. A builder needs it in order to convert them.
 #[derive(Clone, Copy)]
-struct Target {
+pub(crate) struct Target {
     opset: i64,
     /// Whether onnxruntime must load them, because it loaded that node.
     needs_kernels: bool,
+}
+
+impl Target {
+    pub(crate) fn at(opset: i64) -> Self {
+        Self { opset, needs_kernels: false }
+    }
 }
 
 impl Conversion for Target {

@@ -2,7 +2,7 @@
 
 use super::node::{convert_node, is_there};
 use super::{Belief, Goal, Survey, check_source};
-use crate::graph::{BlockId, Head, Inputs, Maker, NodeId, ROOT, ValueId, WorkGraph};
+use crate::graph::{Head, Inputs, Maker, NodeId, ROOT, ValueId, WorkGraph};
 use crate::schema::NEWEST_OPSET;
 use crate::{Error, Result, error};
 
@@ -20,7 +20,7 @@ pub(super) fn convert_file_graph(
     }
     let (first_new, mut released) = (graph.mark(), Vec::new());
     survey.infer(graph)?;
-    if convert_block(graph, ROOT, goal, &mut released).is_some() {
+    if convert_each(graph, graph.node_list(ROOT), goal, &mut released).is_some() {
         survey.believing(Belief::Ranks, |survey| survey.infer(graph))?;
         released.extend(convert_graph(graph, goal)?);
     }
@@ -74,26 +74,36 @@ fn check_opsets(graph: &WorkGraph) -> Result<()> {
 
 /// Relies on the facts that the values have. Gives those that a node of their own block may have stopped reading.
 pub(super) fn convert_graph(graph: &mut WorkGraph, goal: Goal) -> Result<Vec<ValueId>> {
+    convert_nodes(graph, graph.node_list(ROOT), goal)
+}
+
+/// Like [`convert_graph`], for some nodes and their blocks.
+pub(crate) fn convert_nodes(
+    graph: &mut WorkGraph,
+    nodes: Vec<NodeId>,
+    goal: Goal,
+) -> Result<Vec<ValueId>> {
     let mut released = Vec::new();
-    match convert_block(graph, ROOT, goal, &mut released) {
+    match convert_each(graph, nodes, goal, &mut released) {
         Some((node, cause)) => Err(explain(cause, graph, node, goal)),
         None => Ok(released),
     }
 }
 
 /// Converts the nodes that it can, and gives the first that it cannot.
-fn convert_block(
+fn convert_each(
     graph: &mut WorkGraph,
-    block: BlockId,
+    nodes: Vec<NodeId>,
     goal: Goal,
     released: &mut Vec<ValueId>,
 ) -> Option<(NodeId, Error)> {
     let mut refused = None;
-    for node in graph.node_list(block) {
+    for node in nodes {
+        let block = graph[node].parent();
         let inner = graph
             .blocks_of(node)
             .into_iter()
-            .filter_map(|it| convert_block(graph, it, goal, released));
+            .filter_map(|it| convert_each(graph, graph.node_list(it), goal, released));
         // A step may copy the node's blocks, so it waits until they are done.
         if let Some(inner) = inner.reduce(|first, _| first) {
             refused.get_or_insert(inner);

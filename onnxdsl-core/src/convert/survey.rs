@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use super::node::{check_version, convert_node};
 use super::{Goal, ml, opsets_of, quirks, steps, tied_types};
 use crate::graph::{
-    Budget, Call, Folder, Maker, Mistake, NodeId, ROOT, Reading, ValueId, WorkGraph,
+    Budget, Call, Folder, Inputs, Maker, Mistake, NodeId, ROOT, Reading, Results, ValueId,
+    WorkGraph,
 };
 use crate::infer::{Fact, Facts, dispute};
 use crate::ir::{Function, FunctionIndex, MAX_CALL_DEPTH};
@@ -29,6 +30,9 @@ pub enum Belief {
     Unknowable,
     /// Also every other rank that inference does not find.
     Ranks,
+    /// Also the names of the inputs' sizes, and all sizes of what unknown operators give. This is
+    /// for declaring other values, not for rewriting.
+    Named,
     /// All, so that inference reports those that it contradicts.
     Declared,
     /// All, and no more is inferred than by ONNX's checker. That follows neither the elements of
@@ -39,7 +43,7 @@ pub enum Belief {
 pub struct Survey<'a> {
     belief: Belief,
     folder: Option<Folder>,
-    pub(super) functions: FunctionIndex<'a>,
+    pub(crate) functions: FunctionIndex<'a>,
     /// What a function has if it imports none.
     model_opset: Option<i64>,
     bodies: FxHashMap<usize, WorkGraph>,
@@ -49,6 +53,14 @@ pub struct Survey<'a> {
     nodes_left: usize,
     /// Inference goes on past errors, so a limit that is passed waits here.
     passed_limit: Option<Error>,
+}
+
+/// A graph of its own that does what a node does, in the form that rules read.
+pub(crate) struct NewestForm {
+    pub(crate) view: WorkGraph,
+    /// The view's copies of the node's inputs.
+    pub(crate) inputs: Inputs,
+    pub(crate) results: Results,
 }
 
 impl<'a> Survey<'a> {
@@ -74,7 +86,7 @@ impl<'a> Survey<'a> {
 
     /// Makes it follow the calls of these functions.
     #[must_use]
-    pub(super) fn through(self, functions: &'a [Function], model_opset: Option<i64>) -> Self {
+    pub(crate) fn through(self, functions: &'a [Function], model_opset: Option<i64>) -> Self {
         Self { functions: FunctionIndex::new(functions), model_opset, ..self }
     }
 
@@ -84,11 +96,17 @@ impl<'a> Survey<'a> {
 
     /// Works out the fact of every value anew.
     pub fn infer(&mut self, graph: &mut WorkGraph) -> Result<Vec<Mistake>> {
-        // The rule of a broken node does not reach its blocks.
-        graph.blocks_within(ROOT).into_iter().skip(1).for_each(|block| graph.assume(block, self));
-        let mistakes = graph.infer_as(ROOT, self);
-        tied_types::spread(graph);
-        self.passed_limit.clone().map_or(Ok(mistakes), Err)
+        let mistakes = survey_with(graph, self);
+        self.check_limits().map(|()| mistakes)
+    }
+
+    pub(crate) fn check_limits(&self) -> Result<()> {
+        self.passed_limit.clone().map_or(Ok(()), Err)
+    }
+
+    /// How many calls lie round the graph that it is reading.
+    pub(crate) fn depth(&self) -> usize {
+        self.depth
     }
 
     pub(super) fn believing<R>(&mut self, belief: Belief, work: impl FnOnce(&mut Self) -> R) -> R {
@@ -99,7 +117,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Lets `work` have a copy of a function's body, which this survey reads as `call` gets it.
-    pub(super) fn in_body<R>(
+    pub(crate) fn in_body<R>(
         &mut self,
         position: usize,
         call: Call,
@@ -117,7 +135,7 @@ impl<'a> Survey<'a> {
     }
 
     fn enter(&mut self, position: usize) -> Result<()> {
-        self.passed_limit.clone().map_or(Ok(()), Err)?;
+        self.check_limits()?;
         ensure!(self.depth < MAX_CALL_DEPTH, "calls nest more than {MAX_CALL_DEPTH} deep");
         let mut count = 1;
         self.functions.all[position].body.walk(&mut |graph| count += graph.nodes.len());
@@ -141,7 +159,7 @@ impl<'a> Survey<'a> {
     }
 
     /// The function that `node` calls, and what it gives to that.
-    pub(super) fn call_at(&self, graph: &WorkGraph, node: NodeId) -> Option<(usize, Call)> {
+    pub(crate) fn call_at(&self, graph: &WorkGraph, node: NodeId) -> Option<(usize, Call)> {
         let position = self.functions.position(graph[node].callee())?;
         let (function, unknown) = (&self.functions.all[position], Call::default());
         Some((position, self.call.as_ref().unwrap_or(&unknown).inner(graph, node, function)))
@@ -150,18 +168,12 @@ impl<'a> Survey<'a> {
     /// What holds of the results of a known operator that runs no subgraphs. They are constants if
     /// they can be computed within `budget`.
     pub fn results(&self, graph: &mut WorkGraph, node: NodeId, budget: Budget) -> Result<Facts> {
-        let (head, opset) = (&graph[node], graph[node].opset.unwrap_or_default());
-        check_version(head)?;
-        let is_old = |op| !steps::between(op, opset, NEWEST_OPSET).is_empty();
-        let is_bound = self.call.is_some() && head.attributes.has_references();
-        if !(head.op.is_some_and(is_old)
-            || is_bound
-            || quirks::are_in(graph, node)
-            || ml::is_first_encoder(head))
-        {
+        let opset = graph[node].opset.unwrap_or_default();
+        check_version(&graph[node])?;
+        if self.has_newest_form(graph, node) {
             return self.newest_results(graph, node, opset, budget);
         }
-        let (mut view, results) = self.newest_form(graph, node)?;
+        let NewestForm { mut view, results, .. } = self.newest_form(graph, node)?;
         for step in view.node_list(ROOT) {
             let facts = self.newest_results(&mut view, step, opset, budget)?;
             view.results_of(step)
@@ -172,10 +184,20 @@ impl<'a> Survey<'a> {
         Ok(results.into_iter().map(|result| view[result].fact.clone()).collect())
     }
 
-    /// A graph of its own that does what `node` does, in the form that rules read, and its results.
-    fn newest_form(&self, graph: &WorkGraph, node: NodeId) -> Result<(WorkGraph, Vec<ValueId>)> {
+    /// Whether rules can read the node as it is.
+    pub(crate) fn has_newest_form(&self, graph: &WorkGraph, node: NodeId) -> bool {
+        let (head, opset) = (&graph[node], graph[node].opset.unwrap_or_default());
+        let is_old = |op| !steps::between(op, opset, NEWEST_OPSET).is_empty();
+        let is_bound = self.call.is_some() && head.attributes.has_references();
+        !(head.op.is_some_and(is_old)
+            || is_bound
+            || quirks::are_in(graph, node)
+            || ml::is_first_encoder(head))
+    }
+
+    pub(crate) fn newest_form(&self, graph: &WorkGraph, node: NodeId) -> Result<NewestForm> {
         let (mut view, copy) = graph.isolate(node);
-        let results = view[copy].results().to_vec();
+        let (inputs, results) = (view[copy].inputs().into(), view.results_of(copy));
         results.iter().for_each(|&result| view[result].fact = Fact::default());
         self.call.iter().for_each(|call| call.bind(&mut view[copy].attributes));
         quirks::remove(&mut view, copy);
@@ -183,7 +205,7 @@ impl<'a> Survey<'a> {
             ml::upgrade_encoder(&mut view, copy)?;
         }
         convert_node(&mut view, copy, Goal::at(NEWEST_OPSET))?;
-        Ok((view, results))
+        Ok(NewestForm { view, inputs, results })
     }
 
     /// `opset` is the one in which the file has the node.
@@ -215,6 +237,15 @@ impl<'a> Survey<'a> {
     }
 }
 
+/// What [`Survey::infer`] does, for a reading that builds on a survey.
+pub(crate) fn survey_with(graph: &mut WorkGraph, reading: &mut dyn Reading) -> Vec<Mistake> {
+    // The rule of a broken node does not reach its blocks.
+    graph.blocks_within(ROOT).into_iter().skip(1).for_each(|block| graph.assume(block, reading));
+    let mistakes = graph.infer_as(ROOT, reading);
+    tied_types::spread(graph);
+    mistakes
+}
+
 impl Reading for Survey<'_> {
     fn believed(&mut self, graph: &WorkGraph, value: ValueId, declared: &Type) -> Fact {
         let is_unknown = |node: NodeId| {
@@ -229,9 +260,13 @@ impl Reading for Survey<'_> {
                 }
             }
             (_, Belief::Declared | Belief::Superficial) => declared.without_placeholders(),
+            (Maker::Parameter(ROOT), Belief::Named) => declared.without_placeholders(),
+            (Maker::Node(node, _), Belief::Named) if is_unknown(node) => {
+                declared.without_placeholders()
+            }
             // Nothing makes a runtime check that two sizes with one name are equal.
             (Maker::Parameter(ROOT), _) => declared.without_names(),
-            (_, Belief::Ranks) => declared.without_sizes(),
+            (_, Belief::Ranks | Belief::Named) => declared.without_sizes(),
             (Maker::Node(node, _), Belief::Unknowable) if is_unknown(node) => {
                 declared.without_sizes()
             }

@@ -1,7 +1,5 @@
 //! Adds nodes to a graph. Scripts, expansions, conversion steps and passes all write through this.
 
-use std::iter::successors;
-
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -61,6 +59,11 @@ pub type Operands = SmallVec<[Operand; 1]>;
 impl<'a> Builder<'a> {
     pub fn new(graph: &'a mut WorkGraph, place: Place) -> Self {
         let first = graph.mark();
+        Self::since(graph, place, first)
+    }
+
+    /// Takes the nodes that have been added at `place` since a [mark](WorkGraph::mark) for its own.
+    pub fn since(graph: &'a mut WorkGraph, place: Place, first: NodeId) -> Self {
         Self { graph, label: Label::default(), place, mode: Mode::Write, first }
     }
 
@@ -222,8 +225,16 @@ impl<'a> Builder<'a> {
         let wanted = self.graph.results_of(original);
         let is_spare = |&old: &ValueId| self.graph[old].is_omitted();
         ensure!(wanted.iter().skip(results.len()).all(is_spare), "it has too many outputs");
+        self.take_over(&wanted, results)?;
+        let last = self.own_nodes().next();
+        self.graph.erase(original);
+        Ok(last)
+    }
+
+    /// Like [`replace`](Self::replace), for any values. The nodes that made them stay, unused.
+    pub fn take_over(&mut self, wanted: &[ValueId], results: &[Operand]) -> Result<()> {
         let mut heirs = FxHashMap::default();
-        for (old, result) in wanted.into_iter().zip(results) {
+        for (&old, result) in wanted.iter().zip(results) {
             let is_free = |new: &ValueId| {
                 self.graph[*new].producer() >= Some(self.first) && !heirs.contains_key(new)
             };
@@ -236,15 +247,12 @@ impl<'a> Builder<'a> {
             }
         }
         heirs.into_iter().for_each(|(new, old)| self.graph.hand_over(old, new));
-        let last = self.own_nodes().next();
-        self.graph.erase(original);
-        Ok(last)
+        Ok(())
     }
 
     /// The nodes that have been added at its place since it was made, the last first.
     pub fn own_nodes(&self) -> impl Iterator<Item = NodeId> {
-        successors(self.graph.node_before(self.place), |&node| self.graph[node].previous)
-            .take_while(|&node| node >= self.first)
+        self.graph.nodes_before(self.place, self.first)
     }
 
     /// Erases its own nodes.

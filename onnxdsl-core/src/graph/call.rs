@@ -25,6 +25,10 @@ impl Call {
         Self { arguments, attributes: Some(attributes) }
     }
 
+    pub fn has_caller(&self) -> bool {
+        self.attributes.is_some()
+    }
+
     /// A call of which only the element types and ranks of the arguments are known.
     pub fn without_sizes(&self) -> Self {
         let general = |argument: &Option<Fact>| Some(argument.as_ref()?.ty.without_sizes().into());

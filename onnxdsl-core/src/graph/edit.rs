@@ -34,6 +34,11 @@ impl WorkGraph {
         NodeId::next_in(self)
     }
 
+    /// The nodes that have been added since a [`mark`](Self::mark) and are still there, oldest first.
+    pub fn nodes_since(&self, mark: NodeId) -> Vec<NodeId> {
+        (mark.0..self.mark().0).map(NodeId).filter(|&node| !self[node].is_erased()).collect()
+    }
+
     /// A value that nothing makes yet.
     pub fn new_value(&mut self, declared: Type) -> ValueId {
         self.push_value(WorkValue { fact: declared.clone().into(), declared, ..Default::default() })
@@ -112,6 +117,27 @@ impl WorkGraph {
                 self.erase_block(block);
             }
         }
+    }
+
+    /// Removes those of `values` that nothing uses, and then whatever only they needed.
+    pub fn release(&mut self, mut values: Vec<ValueId>) {
+        while let Some(value) = values.pop() {
+            let is_unused = |&value: &ValueId| self[value].uses.is_empty();
+            match self[value].maker {
+                Maker::Stored(_) if is_unused(&value) => _ = self.unstore(value),
+                Maker::Node(node, _) if self[node].results.iter().all(is_unused) => {
+                    values.extend(self.reads(node).into_iter().flatten());
+                    self.erase(node);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// `place` lies after all that the node reads, and before all that reads it.
+    pub fn move_node(&mut self, node: NodeId, place: Place) {
+        self.detach(node);
+        self.attach(node, place);
     }
 
     pub fn set_input(&mut self, node: NodeId, position: usize, value: ValueId) {

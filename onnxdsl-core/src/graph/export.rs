@@ -2,6 +2,8 @@
 
 use std::mem::take;
 
+use rustc_hash::FxHashSet;
+
 use super::{BlockId, Builder, NodeId, Place, ROOT, ValueId, Weight, WorkGraph};
 use crate::ir::{Graph, Initializer, Model, Node, SparseInitializer, ValueInfo};
 use crate::{Error, Name, Result};
@@ -127,6 +129,11 @@ impl WorkGraph {
     /// Leaves the `value_info` of `block` out of the file. Its values keep their declared types.
     pub fn drop_declarations(&mut self, block: BlockId) {
         self[block].declarations.clear();
+    }
+
+    /// Like [`drop_declarations`](Self::drop_declarations), for some of its values.
+    pub fn drop_declarations_of(&mut self, block: BlockId, values: &FxHashSet<ValueId>) {
+        self[block].declarations.retain(|(value, _)| value.is_none_or(|it| !values.contains(&it)));
     }
 
     /// Drops the file's declarations of names that their graph does not define.

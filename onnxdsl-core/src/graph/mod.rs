@@ -205,6 +205,10 @@ impl WorkNode {
         self.parent.expect("the node has been erased")
     }
 
+    pub fn is_erased(&self) -> bool {
+        self.parent.is_none()
+    }
+
     pub fn previous(&self) -> Option<NodeId> {
         self.previous
     }
@@ -281,6 +285,11 @@ impl Block {
 impl Output {
     pub fn new(value: ValueId, ty: Type) -> Self {
         Self { info: ValueInfo::new("", ty), value, use_slot: 0, is_as_read: false }
+    }
+
+    /// An output that has the name of its value, and needs no node of its own.
+    pub fn as_it_is(value: ValueId, info: ValueInfo) -> Self {
+        Self { info, value, use_slot: 0, is_as_read: true }
     }
 
     pub fn value(&self) -> ValueId {

@@ -6,8 +6,10 @@ use std::mem::take;
 
 use rustc_hash::FxHashMap;
 
-use super::{BlockId, Blocks, Head, NodeId, Output, Place, ROOT, ValueId, WorkGraph, WorkValue};
-use crate::{Result, ensure};
+use super::{BlockId, Blocks, Head, NodeId, Output, Place, ROOT, ValueId, Weight};
+use super::{WorkGraph, WorkValue};
+use crate::ir::Initializer;
+use crate::{Result, Type, ensure};
 
 impl WorkGraph {
     /// A copy of all of `source`, as a block that no node owns yet.
@@ -31,6 +33,26 @@ impl WorkGraph {
         (alone, copy)
     }
 
+    /// A graph that takes `inputs` through copies of `nodes`, which are in order, to `outputs`.
+    /// All else that the nodes read is a constant.
+    pub fn excerpt(&self, inputs: &[ValueId], nodes: &[NodeId], outputs: &[ValueId]) -> Self {
+        let mut part = Self::default();
+        let mut copier = Copier::new(self, &mut part);
+        let parameters = inputs.iter().map(|&input| copier.value(input)).collect();
+        copier.to.edit_parameters(ROOT, |none| *none = parameters);
+        nodes.iter().for_each(|&node| _ = copier.node(node, ROOT));
+        for &output in outputs {
+            let value = copier.value(output);
+            copier.to.add_output(ROOT, Output::new(value, Type::Unknown));
+        }
+        for value in part.captures(ROOT) {
+            if let Some(array) = part[value].fact.constant().cloned() {
+                part.store(ROOT, value, Weight::Dense(Initializer::new("", array)));
+            }
+        }
+        part
+    }
+
     /// Moves the nodes and constants of `block` to `place`, with `arguments` for its parameters,
     /// and gives its outputs. The block is left empty.
     ///
@@ -51,8 +73,7 @@ impl WorkGraph {
         self.values_of(block).into_iter().for_each(|value| self[value].loosen_name());
         self.stored(block).into_iter().for_each(|value| self.move_weight(value, place.block));
         while let Some(node) = self[block].first {
-            self.detach(node);
-            self.attach(node, place);
+            self.move_node(node, place);
         }
         let declarations = take(&mut self[block].declarations).into_iter();
         self[place.block].declarations.extend(declarations.filter(|(value, _)| value.is_some()));

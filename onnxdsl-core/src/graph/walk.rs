@@ -4,7 +4,7 @@ use std::iter::{repeat_n, successors};
 
 use rustc_hash::FxHashSet;
 
-use super::{BlockId, Blocks, Maker, NodeId, Results, Use, ValueId, WorkGraph};
+use super::{BlockId, Blocks, Maker, NodeId, Place, Results, Use, ValueId, WorkGraph};
 use crate::infer::Fact;
 use crate::ir::Operation;
 use crate::schema::MissingKernel;
@@ -32,6 +32,12 @@ impl WorkGraph {
 
     pub fn parameters_of(&self, block: BlockId) -> Vec<ValueId> {
         self[block].parameters.clone()
+    }
+
+    /// The nodes that have been added at `place` since a [mark](Self::mark), the last first.
+    pub fn nodes_before(&self, place: Place, mark: NodeId) -> impl Iterator<Item = NodeId> {
+        successors(self.node_before(place), |&node| self[node].previous)
+            .take_while(move |&node| node >= mark)
     }
 
     /// The node that follows `previous`, or else the first of `block`.
@@ -115,6 +121,23 @@ impl WorkGraph {
             }
             _ => None,
         })
+    }
+
+    /// The nodes that have `value` as an input, once for each time, in no particular order.
+    pub fn readers(&self, value: ValueId) -> impl Iterator<Item = NodeId> {
+        let reader = |site: &Use| if let Use::Input(node, _) = *site { Some(node) } else { None };
+        self[value].uses.iter().filter_map(reader)
+    }
+
+    /// Whether the id is one of this graph's, and not only of a copy that has grown since.
+    pub fn has(&self, value: ValueId) -> bool {
+        value < ValueId::next_in(self)
+    }
+
+    /// The branch that an If is known not to take.
+    pub fn untaken_branch(&self, node: NodeId) -> Option<&'static str> {
+        let condition = self[node].is(Op::If).then(|| self.input_fact(node, 0))?;
+        Some(if condition.constant()?.item().ok()? { "else_branch" } else { "then_branch" })
     }
 
     /// The node that has the only use of `value`.

@@ -81,6 +81,13 @@ impl WorkGraph {
         Some(weight)
     }
 
+    /// Gives other contents to a value that has a weight.
+    pub fn set_weight(&mut self, value: ValueId, array: Array) {
+        if let Some(stored) = &mut self[value].weight {
+            stored.0 = Weight::Dense(Initializer::new("", array));
+        }
+    }
+
     /// Moves a constant to the end of the weights of `block`, which encloses all its uses.
     pub fn move_weight(&mut self, value: ValueId, block: BlockId) {
         if let Some(weight) = self.unstore(value) {
@@ -127,7 +134,11 @@ impl ConstantPool {
     /// Takes in a dense constant of any block, or else gives its uses to its twin.
     pub fn adopt(&mut self, graph: &mut WorkGraph, value: ValueId) {
         let Some(array) = graph[value].stored_constant() else { return };
-        let shared = *self.0.entry(array.clone()).or_insert(value);
+        let twin = self.0.entry(array.clone()).or_insert(value);
+        if graph[*twin].weight.is_none() {
+            *twin = value;
+        }
+        let shared = *twin;
         if shared == value {
             graph.move_weight(value, ROOT);
         } else {

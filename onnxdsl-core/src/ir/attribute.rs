@@ -115,17 +115,27 @@ impl Attribute {
 
     /// Whether it only repeats what its absence means under `schema`.
     pub fn is_default_of(&self, schema: &Schema) -> bool {
-        use AttributeValue::{Float, Floats, Int, Ints, String, Strings};
-        schema.attribute(&self.name).is_some_and(|spec| match (&self.value, spec.absent) {
-            (Int(given), Absent::Int(default)) => *given == default,
-            (Float(given), Absent::Float(default)) => given.to_bits() == default.to_bits(),
-            (String(given), Absent::String(default)) => given == default.as_bytes(),
-            (Ints(given), Absent::Ints(default)) => given == default,
-            (Floats(given), Absent::Floats(default)) => given == default,
-            (Strings(given), Absent::Strings(default)) => {
-                given.iter().eq(default.iter().map(|text| text.as_bytes()))
+        let default = schema.attribute(&self.name).and_then(|spec| spec.absent.value());
+        match (&self.value, default) {
+            (AttributeValue::Float(given), Some(AttributeValue::Float(default))) => {
+                given.to_bits() == default.to_bits()
             }
-            _ => false,
+            (given, default) => Some(given) == default.as_ref(),
+        }
+    }
+}
+
+impl Absent {
+    /// The default, if there is one.
+    pub fn value(self) -> Option<AttributeValue> {
+        Some(match self {
+            Self::Required | Self::Unset => return None,
+            Self::Int(value) => value.into(),
+            Self::Float(value) => value.into(),
+            Self::String(text) => text.into(),
+            Self::Ints(values) => values.into(),
+            Self::Floats(values) => values.to_vec().into(),
+            Self::Strings(texts) => texts.into(),
         })
     }
 }
@@ -149,6 +159,15 @@ impl Attributes {
         match self.0.iter_mut().find(|attribute| attribute.name == name) {
             Some(attribute) => attribute.value = value,
             None => self.0.push(Attribute { name: name.into(), value, notes: Notes::default() }),
+        }
+    }
+
+    /// Adds those that are left out and that have a default under `schema`.
+    pub fn add_defaults(&mut self, schema: &Schema) {
+        for spec in schema.attributes {
+            if let Some(default) = spec.absent.value().filter(|_| self.get(spec.name).is_none()) {
+                self.set_value(spec.name, default);
+            }
         }
     }
 

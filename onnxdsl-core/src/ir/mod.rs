@@ -43,6 +43,15 @@ pub struct Model {
 }
 
 impl Model {
+    /// The main graph, then the body of each function.
+    pub fn roots(&self) -> impl Iterator<Item = &Graph> {
+        [&self.graph].into_iter().chain(self.functions.iter().map(|function| &function.body))
+    }
+
+    pub fn roots_mut(&mut self) -> impl Iterator<Item = &mut Graph> {
+        [&mut self.graph].into_iter().chain(self.functions.iter_mut().map(|it| &mut it.body))
+    }
+
     /// Whether it has one of the IR versions in which every initializer is an input too.
     pub fn lists_weights_as_inputs(&self) -> bool {
         (1..4).contains(&self.ir_version)

@@ -4,6 +4,7 @@
 #[allow(clippy::upper_case_acronyms, clippy::excessive_precision)]
 mod generated;
 mod kernels;
+mod kinds;
 mod signature;
 mod table;
 mod type_set;

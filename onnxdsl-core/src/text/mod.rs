@@ -24,17 +24,22 @@ pub use parse::{parse, parse_from};
 pub(crate) use tensor::{fits_in_summary, summary};
 pub use value::{write_inline, write_value};
 
-use crate::ir::Model;
+use crate::ir::{Model, Node};
 use printer::Printer;
 
 /// The whole model, with every element of every weight.
 pub fn print(model: &Model) -> String {
-    Printer::print(model, Detail::Full)
+    Printer::print(Detail::Full, |printer| printer.model(model))
 }
 
 /// The model as a golden file holds it: large weights as digests, and no producer version.
 pub fn print_golden(model: &Model) -> String {
-    Printer::print(model, Detail::Golden)
+    Printer::print(Detail::Golden, |printer| printer.model(model))
+}
+
+/// One node as a golden file holds it.
+pub fn print_node(node: &Node) -> String {
+    Printer::print(Detail::Golden, |printer| printer.node(node)).trim_end().into()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

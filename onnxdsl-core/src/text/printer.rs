@@ -24,13 +24,13 @@ pub(super) struct Printer {
 }
 
 impl Printer {
-    pub(super) fn print(model: &Model, detail: Detail) -> String {
+    pub(super) fn print(detail: Detail, write: impl FnOnce(&mut Self)) -> String {
         let mut printer = Self { out: Lines::default(), detail };
-        printer.model(model);
+        write(&mut printer);
         printer.out.finish()
     }
 
-    fn model(&mut self, model: &Model) {
+    pub(super) fn model(&mut self, model: &Model) {
         let version = if self.detail == Detail::Full { &*model.producer_version } else { "" };
         let metadata = model.notes.metadata.iter();
         let metadata = metadata.map(|(key, value)| format!("{}: {}", string(key), string(value)));
@@ -129,7 +129,7 @@ impl Printer {
         });
     }
 
-    fn node(&mut self, node: &Node) {
+    pub(super) fn node(&mut self, node: &Node) {
         if !node.name.is_empty() {
             write!(self.out, "[{}] ", name(&node.name));
         }

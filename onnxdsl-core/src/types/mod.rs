@@ -12,6 +12,9 @@ pub use shape::{Dims, Shape, SizeBindings, Sizes};
 
 use crate::{DataType, Name, Result, bail};
 
+/// The names that tools give to any size that they do not know.
+pub const PLACEHOLDERS: [&str; 6] = ["", "?", "None", "-1", "*", "unk"];
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Type {
     #[default]
@@ -78,9 +81,8 @@ impl Type {
         }
     }
 
-    /// This type without the names that tools give to any size that they do not know.
+    /// This type without [placeholders](PLACEHOLDERS).
     pub fn without_placeholders(&self) -> Self {
-        const PLACEHOLDERS: [&str; 6] = ["", "?", "None", "-1", "*", "unk"];
         let meant = |dim: &Dim| match dim.name() {
             Some(name) if PLACEHOLDERS.contains(&name.as_str()) => Dim::Unknown,
             _ => dim.clone(),

@@ -2,7 +2,6 @@
 
 #[cfg(feature = "npz")]
 mod npz;
-mod suggest;
 #[cfg(test)]
 mod tests;
 
@@ -14,10 +13,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use onnxdsl_core::file::{NamedArrays, safetensors};
-use onnxdsl_core::{Array, DataType, Name, ensure, error};
+use onnxdsl_core::{Array, DataType, Name, ensure, error, suggest};
 use smol_str::format_smolstr;
 
-use crate::{Element, LoadOptions, Result, Tensor};
+use crate::{Element, LoadOptions, Result, Tensor, Value};
 
 /// Tensors by name, usually mapped from safetensors files. Cheap to clone.
 ///
@@ -154,7 +153,37 @@ impl Weights {
     ///
     /// If the tensor is a value of a graph, which has no data.
     pub fn insert<T: Element>(&mut self, name: impl Display, tensor: &Tensor<T>) -> Result<()> {
-        let (name, array) = (self.full_name(&name), tensor.array()?.clone());
+        self.insert_value(name, &tensor.into())
+    }
+
+    /// Like [`get`](Self::get), for a tensor of any element type.
+    ///
+    /// ```
+    /// use onnxdsl::prelude::*;
+    ///
+    /// let (mut all, mut chosen) = (Weights::new(), Weights::new());
+    /// all.insert("steps", &tensor![7_u8])?;
+    /// chosen.insert_value("count", &all.get_value("steps")?)?;
+    /// assert_eq!(chosen.get::<u8>("count")?, tensor![7]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If there is none, with the nearest names.
+    #[track_caller]
+    pub fn get_value(&self, name: impl Display) -> Result<Value> {
+        self.checked(&name, self.dtype(&name).unwrap_or(DataType::F32), None).map(Value::of)
+    }
+
+    /// Like [`insert`](Self::insert), for a tensor of any element type.
+    /// [`get_value`](Self::get_value) has an example.
+    ///
+    /// # Errors
+    ///
+    /// If the value is no tensor with data.
+    pub fn insert_value(&mut self, name: impl Display, value: &Value) -> Result<()> {
+        let (name, array) = (self.full_name(&name), value.handle().data()?.as_tensor()?.clone());
         Arc::make_mut(&mut self.arrays).insert(name, array);
         Ok(())
     }
@@ -169,7 +198,7 @@ impl Weights {
         onwards.map_while(move |(name, array)| Some((name.strip_prefix(prefix)?, array)))
     }
 
-    fn to_arrays(&self) -> NamedArrays {
+    pub(crate) fn to_arrays(&self) -> NamedArrays {
         self.entries().map(|(name, array)| (name.into(), array.clone())).collect()
     }
 
@@ -190,7 +219,7 @@ impl Weights {
             None => write!(f, "weight `{name}`"),
         });
         let array = self.arrays.get(&name).ok_or_else(|| {
-            error!("there is no {weight}{}", suggest::hint(&name, self.arrays.keys()))
+            error!("there is no {weight}{}", suggest::hint("weights", &name, self.arrays.keys()))
         })?;
         ensure!(
             array.dtype() == dtype,

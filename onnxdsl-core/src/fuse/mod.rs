@@ -1,0 +1,105 @@
+//! Fuses groups of nodes into single standard operators.
+//!
+//! A fusion is a rule whose pattern is written in code, so that it takes every spelling of its sums
+//! and products. It reads the graph through a `Scene`, and is applied as a user's rule is: only if
+//! nothing else reads its inner values, and only if it gives the same results on seeded inputs.
+
+mod activation;
+mod affine;
+mod attention;
+mod convolution;
+mod gemm;
+mod normalization;
+mod rotary;
+mod scene;
+mod transposes;
+
+use crate::convert::Belief;
+use crate::edit::{Body, Edit, Effort, Run, Trials, Verdict};
+use crate::graph::{Builder, Evaluate, NodeId, Operand, ValueId};
+use crate::ir::Model;
+use crate::rewrite::settle;
+use crate::{Result, passes};
+use scene::Scene;
+
+/// Looks for its pattern from the result of one node upwards.
+type Finder = fn(&mut Scene<'_>, ValueId) -> Option<Fusion>;
+
+const FINDERS: &[Finder] = &[
+    // One per line.
+    activation::find,
+    normalization::find,
+    attention::find,
+    attention::find_packed_heads,
+    rotary::find,
+    gemm::find_product,
+    gemm::find_transposed_operand,
+    affine::find_after,
+    affine::find_before,
+    convolution::find_padding,
+];
+
+/// What is to take the place of a value.
+struct Fusion {
+    output: ValueId,
+    write: Box<dyn FnOnce(&mut Builder<'_>) -> Result<Operand>>,
+    /// Whether it relies on how its inputs were made, so that seeded ones cannot check it.
+    needs_real_inputs: bool,
+}
+
+impl Fusion {
+    fn new(
+        output: ValueId,
+        write: impl FnOnce(&mut Builder<'_>) -> Result<Operand> + 'static,
+    ) -> Self {
+        Self { output, write: Box::new(write), needs_real_inputs: false }
+    }
+}
+
+/// Optimises the model before and after. Gives the warnings. After a failure it is of no use.
+pub fn fuse(model: &mut Model, evaluate: Evaluate, run: Run<'_>) -> Result<Vec<String>> {
+    let mut warnings = passes::optimize(model, evaluate)?;
+    let mut edit = Edit::open(model, evaluate)?;
+    edit.for_each_body(Belief::Unknowable, &mut Trials::new(model, run), |body| {
+        let mut transposes = transposes::Canceller::default();
+        settle(body, |body, node| Ok(fuse_at(body, node)? || transposes.cancel_at(body, node)?))
+            .map(drop)
+    })?;
+    let edited = edit.finish()?;
+    *model = edited.model;
+    warnings.extend(edited.warnings);
+    warnings.extend(passes::optimize(model, evaluate)?);
+    Ok(warnings)
+}
+
+fn fuse_at(body: &mut Body<'_, '_>, node: NodeId) -> Result<bool> {
+    let graph = &*body.graph;
+    let is_float = |value: &ValueId| {
+        graph[*value].fact.dtype().is_some_and(|it| it.is_float() && it.bits() >= Some(16))
+    };
+    let Some(result) = graph[node].results().first().copied().filter(is_float) else {
+        return Ok(false);
+    };
+    for find in FINDERS {
+        let mut scene = Scene::new(body.graph, node, body.opset);
+        let Some(fusion) = find(&mut scene, result) else { continue };
+        let Some(part) = scene.into_part(fusion.output) else { continue };
+        let place =
+            body.graph.before(body.graph[fusion.output].producer().expect("it is in the part"));
+        // An opset may lack what the new nodes need.
+        let Ok(new) = body.draft(part, place, |builder| Ok(vec![(fusion.write)(builder)?])) else {
+            continue;
+        };
+        let graph = &*body.graph;
+        let is_loadable =
+            new.nodes(graph).into_iter().all(|it| graph.missing_kernel(it, body.opset).is_none());
+        if is_loadable
+            && (fusion.needs_real_inputs
+                || !matches!(body.try_out(&new, Effort::Quick), Verdict::Differs(_)))
+        {
+            return body.commit(new).map(|()| true);
+        }
+        body.withdraw(new);
+    }
+    Ok(false)
+}
