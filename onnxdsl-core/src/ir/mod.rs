@@ -33,6 +33,8 @@ pub const MAX_CALL_DEPTH: usize = 100;
 pub struct Model {
     pub ir_version: i64,
     pub opsets: Opsets,
+    /// Whether its file imports the main domain by leaving the name out. Some tools compare that too.
+    pub imports_without_name: bool,
     pub producer_name: String,
     pub producer_version: String,
     pub domain: String,

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use flate2::bufread::DeflateDecoder;
 use flate2::write::DeflateEncoder;
+use rawzip::path::{EntryPath, ZipFilePath};
 use rawzip::{
     CompressionMethod, ZipArchive, ZipArchiveWriter, ZipFileHeaderRecord, ZipSliceArchive,
 };
@@ -121,14 +122,18 @@ fn add(
 ) -> Result<()> {
     // The zip writer tidies paths, and a name must come back as it was given.
     let path = format!("{name}.npy");
-    let tidy = rawzip::path::ZipFilePath::from_str(&path);
-    ensure!(tidy.as_str() == path && !name.contains('\0'), "a zip archive cannot keep this name");
+    // It also cuts at a colon, as in `onnx::MatMul_7`, but takes ASCII as it is on request.
+    let is_verbatim = path.is_ascii() && !path.contains(":/");
+    let plain = if is_verbatim { path.replace(':', "_") } else { path.clone() };
+    let is_tidy = ZipFilePath::from_str(&plain).as_str() == plain;
+    ensure!(is_tidy && !name.contains('\0'), "a zip archive cannot keep this name");
+    let path = if is_verbatim { EntryPath::verbatim(path.into_bytes()) } else { path.into() };
     let method = match compression {
         Compression::Stored => CompressionMethod::STORE,
         Compression::Deflated => CompressionMethod::DEFLATE,
     };
     let (mut entry, checksum) =
-        archive.new_file(path.as_str()).compression_method(method).start().map_err(unwritable)?;
+        archive.new_file(path).compression_method(method).start().map_err(unwritable)?;
     let write_to = |out: &mut dyn Write| {
         let mut out = checksum.wrap(out);
         npy::write(array, &mut out)?;

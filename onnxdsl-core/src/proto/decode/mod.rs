@@ -41,7 +41,11 @@ pub fn decode_model_from(bytes: &[u8], origin: &dyn Origin) -> Result<Model> {
             DOMAIN => model.domain = field.text()?.into(),
             MODEL_VERSION => model.model_version = field.int()?,
             GRAPH => main_graph.add(field)?,
-            OPSET_IMPORT => model.opsets.0.push(source.keep(opset(field.bytes()?)?)?),
+            OPSET_IMPORT => {
+                let (import, has_name) = opset(field.bytes()?)?;
+                model.opsets.0.push(source.keep(import)?);
+                model.imports_without_name |= !has_name;
+            }
             FUNCTIONS => model.functions.push(source.keep(function(field.bytes()?, source)?)?),
             _ => note(&mut model.notes, field, DOC_STRING, METADATA_PROPS)?,
         }
@@ -92,17 +96,18 @@ pub(crate) fn domain(name: &str) -> Name {
     if name == "ai.onnx" { Name::default() } else { name.into() }
 }
 
-fn opset(bytes: &[u8]) -> Result<(Name, i64)> {
-    let (mut name, mut version) = Default::default();
+/// Also says whether it has the field for the domain's name.
+fn opset(bytes: &[u8]) -> Result<((Name, i64), bool)> {
+    let (mut name, mut version) = (None, 0);
     for_each_field(bytes, |field| {
         match field.number {
-            operator_set_id_proto::DOMAIN => name = domain(&field.text()?),
+            operator_set_id_proto::DOMAIN => name = Some(domain(&field.text()?)),
             operator_set_id_proto::VERSION => version = field.int()?,
             _ => {}
         }
         Ok(())
     })?;
-    Ok((name, version))
+    Ok(((name.clone().unwrap_or_default(), version), name.is_some()))
 }
 
 fn function(bytes: &[u8], source: &Source) -> Result<Function> {
@@ -116,7 +121,7 @@ fn function(bytes: &[u8], source: &Source) -> Result<Function> {
             OUTPUT => body.outputs.push(source.keep(ValueInfo::new(field.name()?, Type::Unknown))?),
             ATTRIBUTE => function.attribute_names.push(source.keep(field.name()?)?),
             NODE => body.nodes.push(source.keep(node(field.bytes()?, source, 0)?)?),
-            OPSET_IMPORT => function.opsets.0.push(source.keep(opset(field.bytes()?)?)?),
+            OPSET_IMPORT => function.opsets.0.push(source.keep(opset(field.bytes()?)?.0)?),
             DOMAIN => function.domain = domain(&field.text()?),
             ATTRIBUTE_PROTO => {
                 function.attribute_defaults.0.push(source.keep(attribute::attribute(

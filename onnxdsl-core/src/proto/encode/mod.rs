@@ -41,7 +41,7 @@ fn model_into(mut out: Encoded, model: &Model) -> Result<Encoded> {
     }
     out.text_unless_empty(DOC_STRING, &model.notes.doc);
     out.message(GRAPH, |out| graph(out, &model.graph, 0))?;
-    opsets(&mut out, OPSET_IMPORT, &model.opsets)?;
+    opsets(&mut out, OPSET_IMPORT, &model.opsets, model.imports_without_name)?;
     remaining_notes(&mut out, METADATA_PROPS, &model.notes)?;
     out.messages(FUNCTIONS, &model.functions, |out, item| {
         function(out, item).context(|| format!("function `{}`", item.body.name))
@@ -49,9 +49,11 @@ fn model_into(mut out: Encoded, model: &Model) -> Result<Encoded> {
     Ok(out)
 }
 
-fn opsets(out: &mut Encoded, number: u32, opsets: &Opsets) -> Result<()> {
+fn opsets(out: &mut Encoded, number: u32, opsets: &Opsets, skips_empty_name: bool) -> Result<()> {
     out.messages(number, &opsets.0, |out, (domain, version)| {
-        out.text(operator_set_id_proto::DOMAIN, domain);
+        if !(skips_empty_name && domain.is_empty()) {
+            out.text(operator_set_id_proto::DOMAIN, domain);
+        }
         out.int(operator_set_id_proto::VERSION, *version);
         Ok(())
     })
@@ -86,7 +88,7 @@ pub(super) fn function(out: &mut Encoded, function: &Function) -> Result<()> {
     function.attribute_names.iter().for_each(|name| out.text(ATTRIBUTE, name));
     out.messages(NODE, &body.nodes, |out, item| node(out, item, 0))?;
     out.text_unless_empty(DOC_STRING, &body.notes.doc);
-    opsets(out, OPSET_IMPORT, &function.opsets)?;
+    opsets(out, OPSET_IMPORT, &function.opsets, false)?;
     out.text(DOMAIN, &function.domain);
     out.messages(ATTRIBUTE_PROTO, &function.attribute_defaults, |out, item| {
         out.inline(|out| attribute(out, item, 0))
