@@ -24,6 +24,7 @@ from timing import best_seconds, duration
 ROOT = Path.cwd()
 EXAMPLES = ROOT / "target/release/examples"
 WEIGHTS = {"minilm": "sentence-transformers/all-MiniLM-L6-v2", "resnet18": "timm/resnet18.a1_in1k"}
+EDITS = "cut add-output rename input-type fix-size free-size weights replace-nodes rewrite".split()
 Arrays = dict[str, Any]
 
 
@@ -113,6 +114,14 @@ def models(folder: Path) -> None:
         report("The same on two threads", f"{duration(two)}; speed-up", one / two, 1.6, at_least=True)
 
 
+def edits(folder: Path) -> None:
+    """Each time has a load and a save in it."""
+    source = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    for edit in EDITS:
+        edited, copied = map(float, subprocess.check_output([EXAMPLES / "edit_times", edit, source, folder]).split())
+        compare(f"Edit MiniLM: {edit}", edited, "load and save", copied, 2)
+
+
 def loops(_: Path) -> None:
     few, many = ours("rows", 1000), ours("rows", 8000)
     compare("A loop that writes a row, per trip of 8,000", many / 8000, "of 1,000", few / 1000, 1.5)
@@ -148,10 +157,10 @@ def scaling(folder: Path) -> None:
 
 
 def main(names: list[str]) -> None:
-    groups: list[Callable[[Path], None]] = [eager, export, models, loops, builds, scaling]
+    groups: list[Callable[[Path], None]] = [eager, export, models, edits, loops, builds, scaling]
     if unknown := set(names) - {group.__name__ for group in groups}:
         sys.exit(f"there is no group {unknown.pop()}; choose from: {', '.join(g.__name__ for g in groups)}")
-    examples = [word for name in ("workloads", *WEIGHTS) for word in ("--example", name)]
+    examples = [word for name in ("workloads", "edit_times", *WEIGHTS) for word in ("--example", name)]
     subprocess.run(["cargo", "build", "-q", "--release", *examples], check=True)
     print("| Work | Measured | Result | Aim | |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:

@@ -27,6 +27,12 @@ COMMANDS = {
     "test .": 0,
     "convert model.onnx --opset 17 --out out.onnx": 0,
     "optimize model.onnx --out out.onnx": 0,
+    "optimize model.onnx --fuse --out out.onnx": 0,
+    "edit model.onnx --input _0 --input c --output _999 --rename _9=z --out out.onnx": 0,
+    "edit model.onnx --shape _0=n --out out.onnx": 0,
+    "weights model.onnx --out out.npz": 0,
+    "rewrite model.onnx --find sum.onnxtxt --replace difference.onnxtxt --out out.onnx": 0,
+    "compare model.onnx changed.onnx": 1,
     "diff model.onnx model.onnx": 0,
     "diff model.onnx changed.onnx": 1,
     "draw model.onnx --out out.svg": 0,
@@ -76,6 +82,9 @@ def write_case(program: Path, text: str, folder: Path) -> Path:
     data = folder / "test_data_set_0"
     data.mkdir(parents=True)
     (folder / "model.onnxtxt").write_text(text)
+    rule = '<ir_version: 10, opset_import: ["": 21]> g (float[] a, float[] b) => (float[] y)'
+    (folder / "sum.onnxtxt").write_text(f"{rule} {{ y = Add (a, b) }}")
+    (folder / "difference.onnxtxt").write_text(f"{rule} {{ n = Neg (b) y = Sub (a, n) }}")
     model = onnx.parser.parse_model(text)
     onnx.save(model, folder / "model.onnx")
     # A new node renumbers those after it, which is the most work for a diff.

@@ -2,9 +2,9 @@
 //!
 //! `tests/conformance/run_large_model.py` starts this and runs the result in onnxruntime.
 
-use std::alloc::{GlobalAlloc, Layout, System};
+mod heap;
+
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
 use onnxdsl_core::ir::{Attributes, Graph, Initializer, Model, Node, Opsets, ValueInfo};
@@ -14,29 +14,6 @@ use onnxdsl_core::{Array, DataType, Op, Result, Shape, Type, ensure, file};
 const SIDE: usize = 1 << 14;
 const TABLES: u32 = 3;
 const HEAP_LIMIT: usize = 256 << 20;
-
-static IN_USE: AtomicUsize = AtomicUsize::new(0);
-static PEAK: AtomicUsize = AtomicUsize::new(0);
-
-struct Counting;
-
-// SAFETY: every call is passed on to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        PEAK.fetch_max(IN_USE.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
-        // SAFETY: the caller keeps the same contract.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        IN_USE.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: the caller keeps the same contract.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 fn main() -> Result<()> {
     let Some(path) = std::env::args().skip(1).find(|word| !word.starts_with("--")) else {
@@ -52,10 +29,9 @@ fn main() -> Result<()> {
 }
 
 fn measure<T>(label: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let (before, start) = (IN_USE.load(Relaxed), Instant::now());
-    PEAK.store(before, Relaxed);
-    let outcome = work()?;
-    let heap = PEAK.load(Relaxed) - before;
+    let start = Instant::now();
+    let (outcome, heap) = heap::peak_of(work);
+    let outcome = outcome?;
     println!("{label}: {:.1?}, {} KiB of heap beyond the weights", start.elapsed(), heap >> 10);
     ensure!(heap < HEAP_LIMIT, "that is above the limit of {} MiB", HEAP_LIMIT >> 20);
     Ok(outcome)

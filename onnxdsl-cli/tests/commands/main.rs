@@ -4,6 +4,7 @@ mod check;
 mod convert;
 mod diff;
 mod draw;
+mod editing;
 mod functions;
 #[cfg(unix)]
 mod interrupt;

@@ -4,10 +4,11 @@ use smallvec::SmallVec;
 
 use crate::array::{resolve_axes, resolve_axis};
 use crate::convert::{Belief, NewestForm, Survey};
-use crate::graph::{NodeId, ROOT, ValueId, WorkGraph};
+use crate::expand::{AsTerm, Term};
+use crate::graph::{Builder, NodeId, Operand, ROOT, ValueId, WorkGraph};
 use crate::infer::{Fact, transpose_order};
 use crate::ir::{Attributes, Operation};
-use crate::{Array, Dims, Op, Shape};
+use crate::{Array, Dims, Op, Result, Shape};
 
 /// A node in the newest form of its operator.
 #[derive(Clone, Debug)]
@@ -93,6 +94,13 @@ impl Meaning {
 
     pub(crate) fn shape(&self, position: usize) -> &Shape {
         self.input(position).map_or(&Shape::UNKNOWN, |input| input.fact.shape())
+    }
+
+    /// Writes the node anew for another first input. Its other inputs are constants.
+    pub(crate) fn applied_to(&self, builder: &mut Builder<'_>, first: Operand) -> Result<Operand> {
+        let constant = |position| self.constant(position).as_term();
+        let inputs = [first.as_term()].into_iter().chain((1..self.inputs.len()).map(constant));
+        builder.build(Term::Call(self.op, inputs.collect(), self.attributes.clone()))
     }
 
     /// The attribute `axis`, counted from the first axis of the first input.

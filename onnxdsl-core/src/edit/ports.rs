@@ -26,7 +26,7 @@ impl Edit<'_> {
         ensure!(!is_taken || old == new, "there is a value named `{new}` already");
         if is_outside_functions {
             for value in namesakes(&self.graph, old) {
-                self.graph[value].set_hint(Some(new.into()));
+                self.graph[value].rename(new.into());
             }
         } else {
             let mut rename = |name: &mut Name| {

@@ -6,11 +6,11 @@
 use rustc_hash::FxHashSet;
 use smol_str::format_smolstr;
 
-use super::Body;
+use super::{Body, declarable_type};
 use crate::convert::{Goal, convert_nodes};
-use crate::graph::{Builder, Label, NodeId, Operand, Place, ROOT, Reading, Use, ValueId};
+use crate::graph::{BlockId, Builder, Label, NodeId, Operand, Place, ROOT, Reading, Use, ValueId};
 use crate::graph::{WorkGraph, WorkModel};
-use crate::{Error, Name, Result, Type, ensure, error};
+use crate::{Error, Name, Op, Result, Type, ensure, error};
 
 /// Nodes of one block, and the values of theirs that the rest of the graph is to get anew.
 #[derive(Clone, Debug, Default)]
@@ -99,7 +99,7 @@ impl Body<'_, '_> {
         let (prefix, mut stored) = (format_smolstr!("{}/", self.stem(&old)), Vec::new());
         let new = self.draft(old, place, |builder| {
             let graph = &mut *builder.graph;
-            let copy = graph.copy_in(&source.graph);
+            let (first, copy) = (graph.mark(), graph.copy_in(&source.graph));
             graph.prefix_names(copy, &prefix);
             graph.drop_declarations(copy);
             graph.values_of(copy).into_iter().for_each(|it| graph[it].declared = Type::Unknown);
@@ -108,7 +108,14 @@ impl Body<'_, '_> {
                 forget_size_names(graph, block);
             }
             let results = graph.dissolve(copy, arguments, place)?;
-            Ok(results.into_iter().map(|result| graph.operand(result)).collect())
+            // An Identity only gave an output a node of its own.
+            let original = |result: ValueId| {
+                let copy = graph[result]
+                    .producer()
+                    .filter(|&it| it >= first && graph[it].is(Op::Identity));
+                copy.and_then(|copy| graph[copy].input(0)).unwrap_or(result)
+            };
+            Ok(results.into_iter().map(|result| graph.operand(original(result))).collect())
         })?;
         stored.retain(|value| !new.results.contains(value));
         stored.into_iter().for_each(|value| self.constants.adopt(self.graph, value));
@@ -168,8 +175,7 @@ impl Body<'_, '_> {
         let (wanted, given) = (new.old.outputs.len(), new.results.len());
         ensure!(given == wanted, "the replacement gives {given} values, but {wanted} are needed");
         for (&old, &result) in new.old.outputs.iter().zip(&new.results) {
-            let [was, is] =
-                [old, result].map(|it| super::reading::declarable_type(&graph[it].fact.ty));
+            let [was, is] = [old, result].map(|it| declarable_type(&graph[it].fact.ty));
             let name = graph[old].name();
             ensure!(was.unify(&is).is_ok(), "`{name}` is {was}, but the replacement gives {is}");
         }
@@ -205,7 +211,7 @@ impl Body<'_, '_> {
 }
 
 /// The names of sizes are global to a model, so those of a part from elsewhere would clash.
-fn forget_size_names(graph: &mut WorkGraph, block: crate::graph::BlockId) {
+fn forget_size_names(graph: &mut WorkGraph, block: BlockId) {
     for value in graph.values_of(block) {
         graph[value].declared = graph[value].declared.without_names();
     }

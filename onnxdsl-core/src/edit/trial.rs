@@ -10,7 +10,7 @@ use crate::compare::{Bound, Seeded, compare_within};
 use crate::graph::{NodeId, ROOT, ValueId, WorkGraph, WorkModel, bytes};
 use crate::infer::Fact;
 use crate::ir::Model;
-use crate::{Array, DataType, Dim, Error, Name, Result, Shape, Type, Value, error};
+use crate::{Array, DataType, Dim, Error, Name, Op, Result, Shape, Type, Value, error};
 
 /// Runs a model on its inputs in order. Random operators give the same values in every run.
 pub type Run<'a> = &'a dyn Fn(WorkModel, Vec<Value>) -> Result<Vec<Value>>;
@@ -34,6 +34,10 @@ pub(crate) enum Effort {
 
 /// What the inputs and results of a quick trial may take together.
 const QUICK_BYTES: usize = 16 << 20;
+
+/// A part whose tensors of fixed size take less than this gets several rounds of inputs.
+const SMALL_BYTES: usize = 4 << 10;
+const SMALL_ROUNDS: usize = 8;
 
 /// Most layers of a model are alike, so each verdict is kept.
 pub(crate) struct Trials<'a> {
@@ -137,8 +141,10 @@ impl Sides {
 
     fn verdict(&self, run: &Runner<'_>, effort: Effort) -> Verdict {
         let mut verdict = Verdict::Untried(error!("there is nothing to run"));
-        for (seed, draw) in (0..).zip(self.draws()) {
-            match self.compare(run, &draw, seed) {
+        let rounds = if self.bytes() < SMALL_BYTES { SMALL_ROUNDS } else { 1 };
+        let draws = self.draws();
+        for (seed, draw) in (0..).zip(draws.iter().cycle().take(draws.len() * rounds)) {
+            match self.compare(run, draw, seed) {
                 Ok(Some(difference)) => return Verdict::Differs(difference),
                 Ok(None) if effort == Effort::Quick => return Verdict::Same,
                 Ok(None) => verdict = Verdict::Same,
@@ -199,8 +205,8 @@ impl Sides {
 
 type Runner<'a> = dyn Fn(&WorkGraph, &[Value]) -> Result<Vec<Value>> + 'a;
 
-fn is_bounding(op: crate::Op) -> bool {
-    use crate::Op::*;
+fn is_bounding(op: Op) -> bool {
+    use Op::*;
     matches!(op, Clip | Greater | GreaterOrEqual | Less | LessOrEqual | Max | Min)
 }
 

@@ -4,6 +4,7 @@ use super::Fusion;
 use super::convolution::has_padding;
 use super::gemm::take_product;
 use super::scene::Scene;
+use crate::array::resolve_axes;
 use crate::edit::Meaning;
 use crate::graph::{ALLOWED_GROWTH, Operand, ValueId, bytes};
 use crate::{Array, Op};
@@ -26,6 +27,11 @@ struct Layer<'g> {
 
 pub(super) fn find_after(scene: &mut Scene<'_>, output: ValueId) -> Option<Fusion> {
     let Affine { input, scale, shift } = take_affine(scene, output)?;
+    let (mut input, mut cuts) = (input, Vec::new());
+    while let Some(cut) = scene.maybe(|scene| take_cut(scene, input)) {
+        input = cut.value(0)?;
+        cuts.push(cut);
+    }
     let layer = take_layer(scene, input).filter(|layer| layer.bias.len() == scale.len())?;
     let bias = layer
         .bias
@@ -35,7 +41,22 @@ pub(super) fn find_after(scene: &mut Scene<'_>, output: ValueId) -> Option<Fusio
         .map(|((bias, scale), shift)| bias * scale + shift)
         .collect();
     let weights = layer.scaled_weights(scene, |at| scale[layer.channels_of(at).1], &scale)?;
-    layer.rebuilt(scene, output, layer.node.value(0)?, weights, bias)
+    let Fusion { write, .. } = layer.rebuilt(scene, output, layer.node.value(0)?, weights, bias)?;
+    Some(Fusion::new(output, move |builder| {
+        cuts.iter().rev().try_fold(write(builder)?, |result, cut| cut.applied_to(builder, result))
+    }))
+}
+
+/// A Slice or Squeeze that leaves the channels alone. TensorFlow's 1-D convolutions end in these.
+fn take_cut(scene: &mut Scene<'_>, value: ValueId) -> Option<Meaning> {
+    let node = scene.take(value, &[Op::Slice, Op::Squeeze])?;
+    let keeps_channels = match node.op {
+        Op::Slice => node.slices()?.iter().all(|it| it.axis != 1 || it.step == 1),
+        _ => resolve_axes(&node.ints(1)?, node.shape(0).rank()?).ok()?.iter().all(|&it| it > 1),
+    };
+    let is_constant = node.inputs.iter().skip(1).flatten().all(|it| it.fact.constant().is_some());
+    (keeps_channels && is_constant && node.shape(0).dim(1).is(&scene.shape(value).dim(1)))
+        .then_some(node)
 }
 
 /// A shift would also reach the padding, and a ConvTranspose spreads it unevenly.

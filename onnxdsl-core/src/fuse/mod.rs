@@ -10,17 +10,22 @@ mod attention;
 mod convolution;
 mod gemm;
 mod normalization;
+mod phases;
 mod rotary;
 mod scene;
 mod transposes;
 
+use std::mem::take;
+
 use crate::convert::Belief;
 use crate::edit::{Body, Edit, Effort, Run, Trials, Verdict};
-use crate::graph::{Builder, Evaluate, NodeId, Operand, ValueId};
+use crate::graph::{Builder, Evaluate, NodeId, Operand, ROOT, ValueId, WorkGraph, WorkModel};
 use crate::ir::Model;
 use crate::rewrite::settle;
 use crate::{Result, passes};
+use phases::leading_to_phases;
 use scene::Scene;
+use transposes::Canceller;
 
 /// Looks for its pattern from the result of one node upwards.
 type Finder = fn(&mut Scene<'_>, ValueId) -> Option<Fusion>;
@@ -59,17 +64,45 @@ impl Fusion {
 /// Optimises the model before and after. Gives the warnings. After a failure it is of no use.
 pub fn fuse(model: &mut Model, evaluate: Evaluate, run: Run<'_>) -> Result<Vec<String>> {
     let mut warnings = passes::optimize(model, evaluate)?;
-    let mut edit = Edit::open(model, evaluate)?;
+    let (mut edit, mut fragile_count) = (Edit::open(model, evaluate)?, 0);
     edit.for_each_body(Belief::Unknowable, &mut Trials::new(model, run), |body| {
-        let mut transposes = transposes::Canceller::default();
-        settle(body, |body, node| Ok(fuse_at(body, node)? || transposes.cancel_at(body, node)?))
-            .map(drop)
+        let (mut transposes, fragile) = (Canceller::default(), leading_to_phases(body.graph));
+        fragile_count += fragile.len();
+        let step = |body: &mut Body<'_, '_>, node| {
+            Ok(!fragile.contains(&node) && fuse_at(body, node)?
+                || transposes.cancel_at(body, node)?)
+        };
+        settle(body, step).map(drop)
     })?;
+    warnings.extend((fragile_count > 0).then(|| {
+        format!("{fragile_count} nodes were not fused, since they lead to the sine of a running sum, which would magnify a change in their rounding")
+    }));
     let edited = edit.finish()?;
     *model = edited.model;
     warnings.extend(edited.warnings);
     warnings.extend(passes::optimize(model, evaluate)?);
+    let mut work = WorkModel::import(take(model))?;
+    sink_weights(&mut work.graph);
+    *model = work.export();
     Ok(warnings)
+}
+
+/// Moves each weight to the innermost graph that holds all its uses. onnxruntime prepares only
+/// those of a node's own graph.
+fn sink_weights(graph: &mut WorkGraph) {
+    for weight in graph.stored(ROOT).into_iter().filter(|_| !graph.is_flat()).collect::<Vec<_>>() {
+        let mut blocks = graph[weight].uses().iter().map(|&site| graph.block_at(site));
+        let Some(first) = blocks.next().filter(|_| graph[weight].stored_constant().is_some())
+        else {
+            continue;
+        };
+        let mut common: Vec<_> = graph.outwards(first).collect();
+        blocks
+            .for_each(|block| common.retain(|&outer| graph.outwards(block).any(|it| it == outer)));
+        if common[0] != ROOT && !graph.is_opaque(common[0]) {
+            graph.move_weight(weight, common[0]);
+        }
+    }
 }
 
 fn fuse_at(body: &mut Body<'_, '_>, node: NodeId) -> Result<bool> {

@@ -268,19 +268,32 @@ fn without_views(
     axes: &[usize],
 ) -> Option<ValueId> {
     let full = scene.shape(x).dims()?;
-    let is_lined_up = |shape: &Shape| {
-        let fits = |(axis, (own, size)): (usize, (&Dim, &Dim))| {
-            own.is(size) || axes.contains(&axis) && *own == Dim::Fixed(1)
-        };
-        shape.dims().is_some_and(|dims| {
-            dims.len() == full.len() && dims.iter().zip(full).enumerate().all(fits)
-        })
-    };
     // A reduction that keeps its axes is lined up, whatever is known of the sizes.
-    let mut is_trusted = scene.shape(value).rank() == Some(full.len());
+    (scene.shape(value).rank() == Some(full.len())).then_some(())?;
     while let Some(view) = scene.pass(value, VIEWS) {
-        is_trusted &= is_lined_up(scene.shape(value));
+        // JAX expands to the very sizes that it has reshaped to.
+        let inner = scene.graph[view.value(0)?].producer().map(|node| &scene.graph[node]);
+        if view.op == Op::Expand
+            && inner.is_some_and(|it| it.is(Op::Reshape) && it.input(1) == view.value(1))
+        {
+            value = view.value(0)?;
+            continue;
+        }
+        let own = scene.shape(value).dims().filter(|dims| dims.len() == full.len())?;
+        let is_expanded = view.op == Op::Expand;
+        let like = if is_expanded {
+            view.shape(0).dims().filter(|it| it.len() == full.len())?
+        } else {
+            full
+        };
+        let is_whole =
+            |axis: usize| own[axis] == Dim::Fixed(1) || is_expanded && own[axis].is(&full[axis]);
+        let unproven =
+            (0..full.len()).filter(|axis| !axes.contains(axis) && !own[*axis].is(&like[*axis]));
+        // A Reshape keeps the number of elements, which settles one size.
+        (axes.iter().copied().all(is_whole) && unproven.count() <= usize::from(!is_expanded))
+            .then_some(())?;
         value = view.value(0)?;
     }
-    is_trusted.then_some(value)
+    Some(value)
 }

@@ -27,6 +27,8 @@ pub(super) struct Follower<'s, 'a> {
     reading: Symbolic<'s, 'a>,
     /// The values that depend on an input whose shape changes.
     affected: FxHashSet<ValueId>,
+    /// The values that depend on the elements of an input or of a loop's state, not just on sizes.
+    data: FxHashSet<ValueId>,
     /// The first axis in each block that has each changing size.
     pub(super) sources: FxHashMap<(Size, BlockId), (ValueId, usize)>,
     /// What went into each size that a node has merged from several axes.
@@ -53,6 +55,8 @@ impl<'s, 'a> Follower<'s, 'a> {
         choices: &'s mut Choices,
     ) -> Result<Solution, (usize, Error)> {
         let affected = before.changes.iter().map(|change| change.input).collect();
+        let blocks = graph.blocks_within(ROOT).into_iter();
+        let data = blocks.flat_map(|block| graph.parameters_of(block)).collect();
         let (sources, merges, constants, mended, released, notes) = Default::default();
         let reading = Symbolic::new(survey);
         let mut follower = Self {
@@ -60,6 +64,7 @@ impl<'s, 'a> Follower<'s, 'a> {
             choices,
             reading,
             affected,
+            data,
             sources,
             merges,
             constants,
@@ -103,6 +108,10 @@ impl<'s, 'a> Follower<'s, 'a> {
         value.is_some_and(|value| self.affected.contains(&value))
     }
 
+    pub(super) fn depends_on_data(&self, value: ValueId) -> bool {
+        self.data.contains(&value)
+    }
+
     fn mend(&mut self, graph: &mut WorkGraph, node: NodeId) -> Result<()> {
         let Some(meaning) = Meaning::of(graph, node) else { return Ok(()) };
         match meaning.op {
@@ -113,6 +122,13 @@ impl<'s, 'a> Follower<'s, 'a> {
             Op::Expand => self.follow_expand(graph, node)?,
             Op::Concat => self.stretch_parts(graph, node, &meaning)?,
             Op::GRU | Op::LSTM | Op::RNN => self.stretch_states(graph, node, &meaning)?,
+            Op::Gather
+            | Op::GatherElements
+            | Op::GatherND
+            | Op::ScatterElements
+            | Op::ScatterND => {
+                self.follow_indices(graph, node, &meaning)?;
+            }
             Op::MatMul => self.narrow_operands(graph, node, 2)?,
             Op::Gemm => self.narrow_bias(graph, node, &meaning)?,
             op if op.is_elementwise() => self.narrow_operands(graph, node, 0)?,
@@ -176,6 +192,9 @@ impl<'s, 'a> Follower<'s, 'a> {
     /// An output may be made from constants that held the old size, with nothing to contradict them.
     fn note_unmoved_outputs(&mut self, graph: &WorkGraph) {
         for output in self.before.graph[ROOT].output_values() {
+            if self.depends_on_data(output) && !self.is_affected(Some(output)) {
+                continue;
+            }
             let sizes = pair(self.before.graph[output].fact.shape(), graph[output].fact.shape());
             let Some(sizes) = sizes.filter(|sizes| !sizes.iter().any(Size::changes)) else {
                 continue;
@@ -195,7 +214,12 @@ impl Reading for Follower<'_, '_> {
     }
 
     fn conclude(&mut self, graph: &mut WorkGraph, node: NodeId) -> Option<Result<Facts>> {
-        let is_affected = graph.reads(node).into_iter().any(|value| self.is_affected(value));
+        let reads = graph.reads(node);
+        let is_affected = reads.iter().any(|&value| self.is_affected(value));
+        let measures = matches!(graph[node].op, Some(Op::Shape | Op::Size));
+        if !measures && reads.iter().flatten().any(|&value| self.depends_on_data(value)) {
+            self.data.extend(graph[node].results());
+        }
         if is_affected {
             let parameters =
                 graph[node].blocks().iter().flat_map(|&block| graph[block].parameters());

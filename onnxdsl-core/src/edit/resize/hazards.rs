@@ -16,32 +16,9 @@ impl Follower<'_, '_> {
         let Some(sizes) = self.input_sizes(graph, node, 0) else { return Ok(()) };
         let old_size = |axis: usize| sizes.get(axis).filter(|it| it.changes())?.old.fixed();
         let baked = |position| self.baked_entries(graph, node, position);
-        let has_fixed_indices = || !self.is_affected(meaning.value(1));
         match (meaning.op, meaning.axis().and_then(old_size)) {
-            (Op::Gather, Some(old)) if has_fixed_indices() => {
-                let reaches_end =
-                    meaning.ints(1).is_some_and(|indices| indices.contains(&(old - 1)));
-                ensure!(
-                    !reaches_end,
-                    "it takes the index {}, which was the last of its axis",
-                    old - 1
-                );
-            }
             (Op::TopK, Some(old)) => {
                 ensure!(baked(1) != [Some(old)], "its `k` is the old size {old}")
-            }
-            (Op::GatherElements | Op::ScatterElements, _) if has_fixed_indices() => {
-                let grows =
-                    (0..sizes.len()).any(|it| old_size(it).is_some() && Some(it) != meaning.axis());
-                ensure!(!grows, "its indices were made for the old size");
-            }
-            (Op::GatherND | Op::ScatterND, _) if has_fixed_indices() => {
-                let indexed =
-                    meaning.shape(1).dim(-1).fixed().map_or(sizes.len(), |count| count as usize);
-                ensure!(
-                    !sizes.iter().take(indexed).any(Size::changes),
-                    "its indices were made for the old size"
-                );
             }
             (Op::GRU | Op::LSTM | Op::RNN, _)
                 if old_size(usize::from(meaning.operation().flag("layout"))).is_some() =>

@@ -103,7 +103,7 @@ impl Follower<'_, '_> {
     }
 
     /// A list of one element.
-    fn entry(&self, builder: &mut Builder<'_>, entry: &Entry) -> Result<Operand> {
+    pub(super) fn entry(&self, builder: &mut Builder<'_>, entry: &Entry) -> Result<Operand> {
         let (sizes, times, over) = match entry {
             Entry::Number(number) => return builder.ints(&[*number]),
             Entry::Product(sizes, times, over) => (sizes, *times, *over),

@@ -7,6 +7,7 @@
 
 mod follower;
 mod hazards;
+mod indices;
 mod lists;
 mod regroup;
 mod search;
@@ -61,6 +62,9 @@ type Probe = fn(usize, i64) -> i64;
 
 /// A multiple keeps what was divisible, and distinct primes tell the freed sizes apart.
 fn larger(position: usize, old: i64) -> i64 {
+    // A size of 1 broadcasts against any, so its probe is one that few models have.
+    const RARE_PRIMES_FROM: usize = 8;
+    let position = if old > 1 { position } else { position + RARE_PRIMES_FROM };
     let is_prime = |&number: &i64| (2..number).all(|divisor| number % divisor != 0);
     old.max(1).saturating_mul((2..).filter(is_prime).nth(position).expect("primes never end"))
 }

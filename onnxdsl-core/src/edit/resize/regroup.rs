@@ -17,9 +17,9 @@ const WILDCARD: i64 = -1;
 /// A changing size within an axis or a tensor, with the products of the old sizes on its two sides.
 #[derive(Clone, Debug)]
 pub(super) struct Factor {
-    before: Dim,
-    size: Size,
-    after: Dim,
+    pub(super) before: Dim,
+    pub(super) size: Size,
+    pub(super) after: Dim,
 }
 
 /// The old sizes of a tensor.
@@ -125,11 +125,10 @@ impl Follower<'_, '_> {
             wildcard = None;
         }
         for axis in wrong {
+            let size = Size { old: result[axis].clone(), new: wanted[axis].clone() };
             let entry = match result[axis].fixed() {
                 Some(size) if held[axis].is_empty() => Entry::Number(size),
-                _ if may_copy && meaning.shape(0).dim(axis as i64) == wanted[axis] => {
-                    Entry::Number(0)
-                }
+                _ if may_copy && input.get(axis) == Some(&size) => Entry::Number(0),
                 _ if may_copy && wildcard.replace(axis).is_none() => Entry::Number(WILDCARD),
                 _ => self.scaled_entry(
                     &result[axis],
@@ -146,9 +145,9 @@ impl Follower<'_, '_> {
 
     /// Flatten needs no mending, but a Reshape may later undo it.
     pub(super) fn note_flattening(&mut self, graph: &WorkGraph, node: NodeId, meaning: &Meaning) {
-        let (Some(input), Some(split)) = (self.input_sizes(graph, node, 0), meaning.axis()) else {
-            return;
-        };
+        let Some(input) = self.input_sizes(graph, node, 0) else { return };
+        // The axis may also be the rank itself.
+        let split = meaning.axis().unwrap_or(input.len());
         for part in [&input[..split], &input[split..]] {
             let merged = [part.iter().map(|size| &size.old).product()];
             let factors = self.factors(part).into_iter().map(|(factor, _)| factor).collect();

@@ -107,7 +107,7 @@ impl Follower<'_, '_> {
             .try_for_each(|state| self.stretch(graph, node, state, batch_axis, &batch))
     }
 
-    fn stretch(
+    pub(super) fn stretch(
         &mut self,
         graph: &mut WorkGraph,
         node: NodeId,
@@ -164,9 +164,7 @@ impl Follower<'_, '_> {
         let Some(axis) = rank.checked_sub(from_end + 1) else { return Ok(Some(value)) };
         if shape.dim(axis as i64) == Dim::Fixed(1) {
             // An input that keeps its size is more likely forgotten than meant to be repeated.
-            return Ok(
-                Some(value).filter(|_| depth < MAX_DEPTH || !has_axis_of_an_input(graph, value))
-            );
+            return Ok(Some(value).filter(|_| depth < MAX_DEPTH || !self.depends_on_data(value)));
         }
         if let Some(array) = graph[value].fact.constant().filter(|_| self.is_baked(graph, value)) {
             let (slice, name) = (only_slice(array, axis), graph[value].name().clone());
@@ -223,20 +221,6 @@ impl Follower<'_, '_> {
 /// Whether `own` has stayed at the size that `other` has left.
 fn lags(own: &Size, other: &Size) -> bool {
     !own.changes() && other.changes() && own.old == other.old && own.old.fixed().is_some()
-}
-
-/// Whether the value is computed from an input by more than taking sizes.
-fn has_axis_of_an_input(graph: &WorkGraph, value: ValueId) -> bool {
-    let (mut pending, mut seen) = (vec![value], rustc_hash::FxHashSet::default());
-    while let Some(value) = pending.pop() {
-        match graph[value].producer() {
-            _ if !seen.insert(value) || graph[value].fact.constant().is_some() => {}
-            Some(node) if matches!(graph[node].op, Some(Op::Shape | Op::Size)) => {}
-            Some(node) => pending.extend(graph.reads(node).into_iter().flatten()),
-            None => return true,
-        }
-    }
-    false
 }
 
 /// The slice along `axis`, if all are equal.

@@ -39,6 +39,11 @@ impl WorkValue {
         self.name = name.unwrap_or_default();
     }
 
+    /// Gives it another name that counts for as much as its old one.
+    pub fn rename(&mut self, name: Name) {
+        self.name = name;
+    }
+
     /// Sets the hint, unless there is one.
     pub fn suggest(&mut self, name: &Name) {
         if self.naming == Naming::Unnamed {

@@ -1,0 +1,11 @@
+//! Edits, rules, fusions and comparisons. With the feature `ort`, onnxruntime runs each result too.
+
+mod comparing;
+mod cuts;
+mod fusions;
+mod interface;
+mod replacing;
+mod rules;
+mod sizes;
+mod support;
+mod weights;
