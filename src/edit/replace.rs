@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::fmt;
 
-use onnxdsl_core::edit::Replaced;
+use onnxdsl_core::edit::{Edit, Replaced};
 use onnxdsl_core::graph::WorkModel;
 use onnxdsl_core::infer::Fact;
 use onnxdsl_core::schema::NEWEST_OPSET;
@@ -12,8 +12,8 @@ use onnxdsl_eval::CustomKernel;
 
 use super::{at_callers_line, run_part};
 use crate::op::Attributes;
-use crate::trace::{Handle, OrRaise, at_caller};
-use crate::values::assemble;
+use crate::trace::{Handle, OrRaise, at_caller, retyped_input};
+use crate::values::{Source, assemble};
 use crate::{DataType, Export, FromValues, Model, Node, Result, Tensor, Values};
 
 /// A node that [`Model::replace_nodes`] offers for replacement.
@@ -64,7 +64,7 @@ impl Model {
         let kernels = RefCell::new(self.kernels().to_vec());
         let run = |part, inputs| run_part(part, inputs, &kernels.borrow());
         let mut trace = |replaced: &Replaced| traced(replaced, make, &mut kernels.borrow_mut());
-        let edit = onnxdsl_core::edit::Edit::open(self.ir(), onnxdsl_eval::execute)?;
+        let edit = Edit::open(self.ir(), onnxdsl_eval::execute)?;
         let edited = edit.replace_nodes(operator, &run, &mut trace)?;
         Ok(Self::of_edit(edited, kernels.into_inner()))
     }
@@ -155,10 +155,10 @@ impl<'a> OldNode<'a> {
 fn with_type<V: FromValues>(handle: Handle) -> Result<Handle> {
     struct Retyped(Option<Handle>);
 
-    impl crate::values::Source for Retyped {
+    impl Source for Retyped {
         fn next(&mut self, expected: Type) -> Result<Handle> {
             let handle = self.0.take().ok_or_else(|| error!("it is one value"))?;
-            Ok(self.0.insert(crate::trace::retyped_input(&handle, expected)?).clone())
+            Ok(self.0.insert(retyped_input(&handle, expected)?).clone())
         }
 
         fn has_more(&mut self, taken: usize) -> Result<bool> {

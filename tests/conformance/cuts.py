@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 from differential import session
+from judge_conversion import complaint
 
 
 def command(program: str, *arguments: object) -> str:
@@ -35,10 +36,10 @@ def probe(model: onnx.ModelProto, feeds: dict, names: list[str]) -> dict:
     return {name: a for name, a, b in zip(names, first, second) if are_equal(a, b)}
 
 
-def are_equal(a, b) -> bool:
+def are_equal(a, b, share: float = 0) -> bool:
+    """Floats may differ by `share` of the largest."""
     if isinstance(a, np.ndarray) and a.dtype.kind == "f":
-        # onnxruntime computes float16 as float, and rounds only where a value leaves the model.
-        room = 0.0 if a.dtype != np.float16 else 2e-2 * float(np.abs(b).max(initial=0))
+        room = share * float(np.abs(b[np.isfinite(b)]).max(initial=0))
         return a.shape == b.shape and np.allclose(a, b, rtol=0, atol=room, equal_nan=True)
     return np.array_equal(a, b)
 
@@ -46,15 +47,18 @@ def are_equal(a, b) -> bool:
 def written(program: str, source: Path, out: Path, *flags: str) -> onnx.ModelProto:
     """ONNX's checker wants a rank for each input and output, so the command must warn of a missing one."""
     if "unknown rank" not in command(program, "edit", source, *flags, "--out", out):
-        onnx.checker.check_model(out, full_check=True)
+        assert (why := complaint(out)) is None or complaint(source), why
     return onnx.load(out)
 
 
 def check_cut(program: str, source: Path, feeds: dict, name: str, middle, expected: list, out: Path) -> None:
+    # onnxruntime computes float16 as float, and rounds only where a value leaves the model, as it does at a cut.
+    is_half = any(weight.data_type == onnx.TensorProto.FLOAT16 for weight in onnx.load(source).graph.initializer)
+    share = 1e-2 if is_half else 0
     (found,) = run(written(program, source, out, f"--output={name}"), feeds)
-    assert are_equal(found, middle), f"the front half differs at {name}"
-    back = written(program, source, out, *(f"--input={it}" for it in [name, *feeds]))
-    is_half = any(tensor.data_type == onnx.TensorProto.FLOAT16 for tensor in back.graph.initializer)
-    for found, wanted in zip(run(back, feeds | {name: middle}), expected, strict=True):
-        narrowed = [it.astype(np.float16) for it in (found, wanted)] if is_half else (found, wanted)
-        assert are_equal(*narrowed), f"the back half differs from {name} on"
+    assert are_equal(found, middle, share), f"the front half differs at {name}"
+    # It cannot be fed a sequence of maps.
+    if isinstance(middle, np.ndarray):
+        back = written(program, source, out, *(f"--input={it}" for it in [name, *feeds]))
+        for found, wanted in zip(run(back, feeds | {name: middle}), expected, strict=True):
+            assert are_equal(found, wanted, share), f"the back half differs from {name} on"

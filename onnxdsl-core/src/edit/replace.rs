@@ -6,7 +6,7 @@ use super::lookup::all_operators;
 use super::reading::declarable_type;
 use super::{Body, Edit, Edited, Effort, Part, Run, Trials, Verdict};
 use crate::convert::Belief;
-use crate::graph::{Head, NodeId, WorkModel};
+use crate::graph::{Head, NodeId, ROOT, WorkModel};
 use crate::infer::Fact;
 use crate::ir::Node;
 use crate::{Op, Result, bail, suggest};
@@ -85,7 +85,7 @@ fn replace(
     let arguments: Vec<_> = graph[node].inputs().iter().copied().filter(Option::is_some).collect();
     let (mut old, place) = (Part::of_node(graph, node), graph.before(node));
     // Optional results that nothing reads need not be given.
-    let given = source.graph[crate::graph::ROOT].outputs().len();
+    let given = source.graph[ROOT].outputs().len();
     while old.outputs.len() > given
         && old.outputs.pop_if(|it| graph[*it].uses().is_empty()).is_some()
     {}

@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lookup::unknown_value;
 use super::reading::declarable_type;
@@ -45,7 +45,7 @@ impl ValueIndex {
     pub fn of(model: &Model, evaluate: Evaluate) -> Result<Self> {
         let mut index = Self { nodes: Vec::new(), values: FxHashMap::default() };
         let mut trials = Trials::new(model, &|_, _| Err(error!("nothing is run")));
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         Edit::open(model, evaluate)?.for_each_body(Belief::Named, &mut trials, |body| {
             match seen.insert(body.function.cloned()) {
                 true => index.add(body),

@@ -2,6 +2,7 @@
 
 use super::Fusion;
 use super::scene::{Line, Product, Scene};
+use super::transposes::inverse;
 use crate::graph::{Builder, Operand, ValueId};
 use crate::{Array, Dim, Dims, Op, Result, Shape, emit};
 
@@ -85,11 +86,7 @@ fn write(
         true => emit!(builder, LayerNormalization(x, scale, bias, axis = axis, epsilon = epsilon))?,
         false => emit!(builder, RMSNormalization(x, scale, axis = axis, epsilon = epsilon))?,
     };
-    if is_turned {
-        emit!(builder, Transpose(y, perm = super::transposes::inverse(&order)))
-    } else {
-        Ok(y)
-    }
+    if is_turned { emit!(builder, Transpose(y, perm = inverse(&order))) } else { Ok(y) }
 }
 
 /// A scale or bias with just the normalised axes. One that has no value yet is a new constant.

@@ -2,7 +2,7 @@
 
 use super::Fusion;
 use super::scene::{Scene, may_be_equal};
-use crate::edit::AxisSlice;
+use crate::edit::{AxisSlice, Meaning};
 use crate::expand::sizes::{Size, size_list};
 use crate::graph::{Builder, Operand, ValueId};
 use crate::{Dim, Op, Result, emit};
@@ -108,7 +108,7 @@ fn whole_of(scene: &mut Scene<'_>, first: ValueId, second: ValueId) -> Option<Va
     let x = a.value(0).filter(|&x| b.value(0) == Some(x))?;
     let half = scene.shape(x).dim(3).exact_div(&Dim::Fixed(2));
     [first, second].iter().all(|&it| scene.shape(it).dim(3).is(&half)).then_some(())?;
-    let starts_at = |node: &crate::edit::Meaning, starts: &[i64]| matches!(node.slices().as_deref(), Some([AxisSlice { axis: 3, start: Some(start), step: 1, .. }]) if starts.contains(start));
+    let starts_at = |node: &Meaning, starts: &[i64]| matches!(node.slices().as_deref(), Some([AxisSlice { axis: 3, start: Some(start), step: 1, .. }]) if starts.contains(start));
     let is_split = a.op == Op::Split
         && a.axis() == Some(3)
         && scene.graph[scene.graph[first].producer()?].results() == [first, second];
@@ -125,7 +125,7 @@ fn repeats(scene: &Scene<'_>, value: ValueId, depth: usize) -> Option<bool> {
         let half = |start| array.clone().sliced(last, start, size / 2, 1).ok();
         return Some(size == 1 || half(0)? == half(size / 2)?);
     }
-    let node = crate::edit::Meaning::of(graph, graph[value].producer()?).filter(|_| depth > 0)?;
+    let node = Meaning::of(graph, graph[value].producer()?).filter(|_| depth > 0)?;
     let last = node.shape(0).rank()?.checked_sub(1)?;
     let keeps_last_axis = match node.op {
         Op::Concat => {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::convert::{Belief, Survey};
 use crate::graph::{Evaluate, Folder, NodeId, ROOT, ValueId, WorkGraph, WorkModel};
 use crate::ir::Model;
-use crate::{Context, Name, Result, Type, bail, ensure, passes};
+use crate::{Context, Name, Op, Result, Type, bail, ensure, passes};
 
 /// The matcher recurses once for each node.
 const MAX_PATTERN_NODES: usize = 256;
@@ -35,7 +35,7 @@ impl Rule {
         let variables = pair_inputs(&mut pattern, &replacement.graph)?;
         let [wanted, given] = [&pattern, &replacement.graph].map(|it| it[ROOT].outputs().len());
         ensure!(wanted == given, "the pattern has {wanted} outputs, but the replacement {given}");
-        let is_lone_copy = matches!(nodes[..], [only] if pattern[only].is(crate::Op::Identity));
+        let is_lone_copy = matches!(nodes[..], [only] if pattern[only].is(Op::Identity));
         ensure!(
             !is_lone_copy,
             "the pattern computes nothing; `optimize` removes the Identity nodes that can go"

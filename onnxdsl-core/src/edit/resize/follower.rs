@@ -37,6 +37,10 @@ pub(super) struct Follower<'s, 'a> {
     pub(super) mended: Vec<NodeId>,
     pub(super) released: Vec<ValueId>,
     pub(super) notes: Vec<String>,
+    /// The sizes that were 1, and across which some node works.
+    pub(super) crossed: FxHashSet<Size>,
+    /// The constants that broadcast along a size that was 1, each with its reader.
+    pub(super) stretched: Vec<(Size, NodeId, ValueId)>,
 }
 
 impl Before<'_> {
@@ -57,7 +61,8 @@ impl<'s, 'a> Follower<'s, 'a> {
         let affected = before.changes.iter().map(|change| change.input).collect();
         let blocks = graph.blocks_within(ROOT).into_iter();
         let data = blocks.flat_map(|block| graph.parameters_of(block)).collect();
-        let (sources, merges, constants, mended, released, notes) = Default::default();
+        let (sources, merges, constants, mended, released, notes, crossed, stretched) =
+            Default::default();
         let reading = Symbolic::new(survey);
         let mut follower = Self {
             before,
@@ -71,11 +76,15 @@ impl<'s, 'a> Follower<'s, 'a> {
             mended,
             released,
             notes,
+            crossed,
+            stretched,
         };
         let mistakes = survey_with(&mut graph, &mut follower);
         let is_new = |node: NodeId| !before.broken.contains(&node) && can_run(&graph, node);
-        if let Some(mistake) = mistakes.into_iter().find(|it| it.is_broken && is_new(it.node)) {
-            let (node, cause) = (mistake.node, mistake.error);
+        let mistake = mistakes.into_iter().find(|it| it.is_broken && is_new(it.node));
+        if let Some((node, cause)) =
+            mistake.map(|it| (it.node, it.error)).or_else(|| follower.lost_table(&graph))
+        {
             let error = error!(
                 "{} cannot follow the new size: {}",
                 graph.outline(node).label(),
@@ -102,6 +111,11 @@ impl<'s, 'a> Follower<'s, 'a> {
             self.before.graph.input_fact(node, position).shape(),
             graph.input_fact(node, position).shape(),
         )
+    }
+
+    pub(super) fn old_result(&self, node: NodeId) -> &'s Shape {
+        let old = self.before.graph;
+        old[node].results().first().map_or(&Shape::UNKNOWN, |&result| old[result].fact.shape())
     }
 
     pub(super) fn is_affected(&self, value: Option<ValueId>) -> bool {

@@ -1,10 +1,11 @@
 //! Nodes that would run at a new size, but may no longer do what they did.
 
 use super::Size;
-use super::follower::Follower;
+use super::follower::{Follower, pair};
+use crate::array::resolve_axes;
 use crate::edit::Meaning;
-use crate::graph::{NodeId, WorkGraph};
-use crate::{Dim, Dims, Op, Result, bail, ensure};
+use crate::graph::{NodeId, ValueId, WorkGraph};
+use crate::{Dim, Dims, Error, Op, Result, bail, ensure, error};
 
 impl Follower<'_, '_> {
     pub(super) fn watch_hazards(
@@ -35,12 +36,27 @@ impl Follower<'_, '_> {
         if let Some(axis) =
             crossed_axes(meaning).into_iter().find(|&axis| old_size(axis) == Some(1))
         {
+            self.crossed.insert(sizes[axis].clone());
             self.notes.push(format!(
                 "{} works across axis {axis}, which had the size 1, so the results along that axis now depend on each other",
                 graph.outline(node).label()
             ));
         }
         Ok(())
+    }
+
+    /// An axis across which nodes work is no batch. A constant with one entry along it may then be
+    /// what is left of a table of positions.
+    pub(super) fn lost_table(&self, graph: &WorkGraph) -> Option<(NodeId, Error)> {
+        let &(_, node, value) =
+            self.stretched.iter().find(|(size, ..)| self.crossed.contains(size))?;
+        let name = graph[value].name();
+        Some((
+            node,
+            error!(
+                "`{name}` has one entry along an axis that is no batch, and may lack those of the other positions"
+            ),
+        ))
     }
 
     /// A mean may be spelled as a sum and a division by the old number of its terms.
@@ -80,7 +96,7 @@ impl Follower<'_, '_> {
     }
 
     /// Unlike [`is_affected`](Self::is_affected), this can look ahead of the inference.
-    fn depends_on_sizes(&self, value: crate::graph::ValueId) -> bool {
+    fn depends_on_sizes(&self, value: ValueId) -> bool {
         let old = self.before.graph;
         old[value].producer().is_some_and(|node| !old[node].is(Op::Constant))
     }
@@ -89,8 +105,8 @@ impl Follower<'_, '_> {
     pub(super) fn check_trip_count(&self, graph: &WorkGraph, node: NodeId) -> Result<()> {
         let old = self.before.graph;
         let [Some(trips)] = self.baked_entries(graph, node, 0)[..] else { return Ok(()) };
-        let has_axis = |value: crate::graph::ValueId| {
-            let sizes = super::follower::pair(old[value].fact.shape(), graph[value].fact.shape());
+        let has_axis = |value: ValueId| {
+            let sizes = pair(old[value].fact.shape(), graph[value].fact.shape());
             sizes.unwrap_or_default().iter().any(|size| size.changes() && size.old == trips.into())
         };
         let counts = || {
@@ -123,7 +139,7 @@ fn crossed_axes(meaning: &Meaning) -> Dims {
         GRU | LSTM | RNN => [usize::from(meaning.operation().flag("layout"))].into_iter().collect(),
         CumProd | CumSum => {
             let axes = meaning.ints(1).unwrap_or_default();
-            crate::array::resolve_axes(&axes, rank).unwrap_or_default()
+            resolve_axes(&axes, rank).unwrap_or_default()
         }
         AveragePool
         | Conv

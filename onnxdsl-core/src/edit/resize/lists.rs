@@ -8,7 +8,7 @@ use crate::edit::Meaning;
 use crate::graph::{Builder, Label, NodeId, Operand, ValueId, WorkGraph};
 use crate::infer::resized_axes;
 use crate::ir::AttributeValue;
-use crate::{Array, Dim, Op, Result, attributes, bail, emit, ensure, error};
+use crate::{Array, DataType, Dim, Op, Result, attributes, bail, emit, ensure, error};
 
 /// What takes the place of one entry.
 #[derive(Clone, Debug, PartialEq)]
@@ -183,7 +183,7 @@ impl Follower<'_, '_> {
             ));
         }
         if !scaled.is_empty() {
-            let old_result = self.before.graph[graph[node].results()[0]].fact.shape().clone();
+            let old_result = self.old_result(node).clone();
             let is_first =
                 self.choices.pick(node, Question { input, old_result, about: 0 }, 2) == 0;
             if is_first == scaled.iter().all(|(_, is_multiple, _)| *is_multiple) {
@@ -235,7 +235,7 @@ impl Follower<'_, '_> {
             self.mended.push(node);
             return Ok(());
         }
-        if meaning.input(ENDS).is_some_and(|ends| ends.fact.dtype() == Some(crate::DataType::I64)) {
+        if meaning.input(ENDS).is_some_and(|ends| ends.fact.dtype() == Some(DataType::I64)) {
             entries.iter_mut().for_each(|(_, end)| *end = Entry::Number(i64::MAX));
         }
         self.set_entries(graph, node, ENDS, &entries)

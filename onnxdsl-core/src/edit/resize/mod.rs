@@ -10,6 +10,7 @@ mod hazards;
 mod indices;
 mod lists;
 mod regroup;
+mod reshape;
 mod search;
 mod stretch;
 

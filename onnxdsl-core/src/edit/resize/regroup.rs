@@ -5,14 +5,11 @@
 
 use super::Size;
 use super::follower::Follower;
-use super::lists::Entry;
+use super::reshape::{Request, Spelling};
 use super::search::Question;
 use crate::edit::Meaning;
 use crate::graph::{NodeId, WorkGraph};
-use crate::{Dim, Result, bail, ensure};
-
-const SHAPE: usize = 1;
-const WILDCARD: i64 = -1;
+use crate::{Dim, Result, Shape, bail};
 
 /// A changing size within an axis or a tensor, with the products of the old sizes on its two sides.
 #[derive(Clone, Debug)]
@@ -51,98 +48,51 @@ impl Axes<'_> {
         starts_later == Dim::Unknown && ends_earlier == Dim::Unknown
     }
 
-    /// The axes of size 1 that have `before` elements before them.
-    fn singles_at(self, before: &Dim) -> Vec<usize> {
-        (0..self.0.len())
-            .filter(|&it| self.0[it] == Dim::Fixed(1) && self.before(it) == *before)
-            .collect()
+    /// Where both have equally many axes of size 1 at one place, these go together in order.
+    fn twin_in(self, other: Self, axis: usize) -> Option<usize> {
+        let singles = |axes: Self| {
+            let is_there =
+                |&it: &usize| axes.0[it] == Dim::Fixed(1) && axes.before(it) == self.before(axis);
+            Vec::from_iter((0..axes.0.len()).filter(is_there))
+        };
+        let (own, theirs) = (singles(self), singles(other));
+        own.iter()
+            .position(|&it| it == axis)
+            .filter(|_| own.len() == theirs.len())
+            .map(|at| theirs[at])
+    }
+
+    /// The axes from `first` on that a factor may go to, the likeliest first.
+    fn homes(
+        self,
+        first: usize,
+        factor: &Factor,
+        twin: Option<usize>,
+        requests: &[Request],
+        is_taken: impl Fn(usize) -> bool,
+    ) -> Vec<usize> {
+        let is_wildcard = |axis: usize| requests[axis].spelling == Spelling::Wildcard;
+        let is_exact = |axis: usize| self.0[axis] == factor.size.old && !is_taken(axis);
+        let mut axes: Vec<_> = (first..self.0.len()).filter(|&it| self.holds(it, factor)).collect();
+        if axes.is_empty() {
+            let is_open = |axis: usize| is_wildcard(axis) || requests[axis].adapts();
+            axes.extend(
+                (first..self.0.len()).filter(|&it| self.overlaps(it, factor) && is_open(it)),
+            );
+        }
+        prefer(&mut axes, |axis| requests[axis].adapts() && !is_taken(axis));
+        prefer(&mut axes, |axis| Some(axis) == twin);
+        prefer(&mut axes, is_exact);
+        if !axes.iter().any(|&axis| is_exact(axis)) {
+            prefer(&mut axes, is_wildcard);
+            // Tools merge a batch with the axes that follow it.
+            axes.reverse();
+        }
+        axes
     }
 }
 
 impl Follower<'_, '_> {
-    pub(super) fn follow_reshape(
-        &mut self,
-        graph: &mut WorkGraph,
-        node: NodeId,
-        meaning: &Meaning,
-    ) -> Result<()> {
-        let baked = self.baked_entries(graph, node, SHAPE);
-        let asked = graph.input_fact(node, SHAPE).sizes().unwrap_or_default();
-        let old_result = self.before.graph[graph[node].results()[0]].fact.shape().clone();
-        let (Some(input), Some(result)) = (self.input_sizes(graph, node, 0), old_result.dims())
-        else {
-            return self.refuse_if_baked(graph, node, &baked);
-        };
-        if !input.iter().any(Size::changes) || baked.len() != result.len() {
-            let is_vague = |size: &Size| size.new.fixed().is_none();
-            let is_opaque =
-                self.comes_from_unknown_operator(graph, node) && input.iter().any(is_vague);
-            return if is_opaque { self.refuse_if_baked(graph, node, &baked) } else { Ok(()) };
-        }
-        let copies = |axis: usize| baked[axis] == Some(0) && !meaning.operation().flag("allowzero");
-        let now = |axis: usize| {
-            if copies(axis) { meaning.shape(0).dim(axis as i64) } else { asked[axis].clone() }
-        };
-        let adapts = |axis: usize| {
-            baked[axis].is_none() && now(axis) != result[axis]
-                || copies(axis) && input.get(axis).is_some_and(Size::changes)
-        };
-        let is_computed = baked.contains(&None) && !baked.contains(&Some(WILDCARD));
-        let count: Dim = Vec::from_iter((0..result.len()).map(now)).iter().product();
-        let fits = is_computed
-            && (count == Dim::Unknown
-                && !baked.iter().flatten().any(|&it| self.before.replaces(&it.into()))
-                || count.is(&meaning.shape(0).element_count()));
-        let placed = self.place_factors(node, &input, result, &baked, &adapts);
-        let held = match placed {
-            Err(_) if fits => return Ok(()),
-            placed => placed?,
-        };
-        let wanted = self.note_merges(result, &held);
-        let is_wrong = |axis: &usize| {
-            let is_unknown = baked[*axis].is_none() && asked[*axis].fixed().is_none();
-            let is_idle = held[*axis].is_empty() && !adapts(*axis);
-            !(fits
-                || is_unknown
-                || is_idle
-                || baked[*axis] == Some(WILDCARD)
-                || now(*axis) == wanted[*axis])
-        };
-        let wrong: Vec<_> = (0..result.len()).filter(is_wrong).collect();
-        if wrong.is_empty() {
-            return Ok(());
-        }
-
-        let mut entries = Vec::new();
-        let may_copy = !meaning.operation().flag("allowzero")
-            || baked.iter().all(|it| it.is_some_and(|it| it != 0));
-        let mut wildcard = baked.iter().position(|&entry| entry == Some(WILDCARD));
-        // A wildcard that stands for a fixed size is free for another axis.
-        if let Some((axis, size)) = wildcard.and_then(|it| {
-            Some((it, result[it].fixed().filter(|&size| size > 0 && held[it].is_empty())?))
-        }) {
-            entries.push((axis, Entry::Number(size)));
-            wildcard = None;
-        }
-        for axis in wrong {
-            let size = Size { old: result[axis].clone(), new: wanted[axis].clone() };
-            let entry = match result[axis].fixed() {
-                Some(size) if held[axis].is_empty() => Entry::Number(size),
-                _ if may_copy && input.get(axis) == Some(&size) => Entry::Number(0),
-                _ if may_copy && wildcard.replace(axis).is_none() => Entry::Number(WILDCARD),
-                _ => self.scaled_entry(
-                    &result[axis],
-                    held[axis].iter().map(|it| it.size.clone()).collect(),
-                )?,
-            };
-            entries.push((axis, entry));
-        }
-        if may_copy {
-            graph[node].attributes.remove("allowzero");
-        }
-        self.set_entries(graph, node, SHAPE, &entries)
-    }
-
     /// Flatten needs no mending, but a Reshape may later undo it.
     pub(super) fn note_flattening(&mut self, graph: &WorkGraph, node: NodeId, meaning: &Meaning) {
         let Some(input) = self.input_sizes(graph, node, 0) else { return };
@@ -179,62 +129,38 @@ impl Follower<'_, '_> {
     }
 
     /// For each axis of the result, the factors that it holds.
-    fn place_factors(
+    pub(super) fn place_factors(
         &mut self,
         node: NodeId,
         input: &[Size],
-        result: &[Dim],
-        baked: &[Option<i64>],
-        adapts: &dyn Fn(usize) -> bool,
+        requests: &[Request],
     ) -> Result<Vec<Vec<Factor>>> {
         let old: Vec<_> = input.iter().map(|size| size.old.clone()).collect();
-        let (from, to) = (Axes(&old), Axes(result));
+        let result: Vec<_> = requests.iter().map(|request| request.size.old.clone()).collect();
+        let (from, to) = (Axes(&old), Axes(&result));
         let (mut held, mut first_open) = (vec![Vec::<Factor>::new(); result.len()], 0);
         for (about, (factor, whole_axis)) in self.factors(input).into_iter().enumerate() {
-            let is_wildcard = |axis: usize| baked[axis] == Some(WILDCARD);
-            let is_exact = |axis: usize| result[axis] == factor.size.old && held[axis].is_empty();
-            let mut axes: Vec<_> =
-                (first_open..result.len()).filter(|&it| to.holds(it, &factor)).collect();
-            if axes.is_empty() {
-                let is_open = |&axis: &usize| {
-                    to.overlaps(axis, &factor) && (is_wildcard(axis) || adapts(axis))
-                };
-                axes.extend((first_open..result.len()).filter(is_open));
-            }
-            let (singles_from, singles_to) =
-                (from.singles_at(&factor.before), to.singles_at(&factor.before));
-            let twin = singles_from
-                .iter()
-                .position(|&it| Some(it) == whole_axis)
-                .filter(|_| singles_from.len() == singles_to.len());
-            prefer(&mut axes, |axis| adapts(axis) && held[axis].is_empty());
-            prefer(&mut axes, |axis| twin.is_some_and(|twin| singles_to[twin] == axis));
-            prefer(&mut axes, is_exact);
-            if !axes.iter().any(|&axis| is_exact(axis)) {
-                prefer(&mut axes, is_wildcard);
-                // Tools merge a batch with the axes that follow it.
-                axes.reverse();
-            }
-            let question = Question { input: input.to_vec(), old_result: result.into(), about };
+            let twin = whole_axis.and_then(|axis| from.twin_in(to, axis));
+            let is_taken = |axis: usize| !held[axis].is_empty();
+            let axes = to.homes(first_open, &factor, twin, requests, is_taken);
+            let question = Question { input: input.to_vec(), old_result: result[..].into(), about };
             let Some(&axis) = axes.get(self.choices.pick(node, question, axes.len())) else {
-                bail!(
-                    "it is not clear which axis of {} is to grow with the size {}",
-                    crate::Shape::from(result),
-                    factor.size.old
-                );
+                let (shape, size) = (Shape::from(&result[..]), factor.size.old);
+                bail!("it is not clear which axis of {shape} is to grow with the size {size}");
             };
-            let (before, after) = (
-                factor.before.exact_div(&to.before(axis)),
-                factor.after.exact_div(&to.after(axis)),
-            );
-            held[axis].push(Factor { before, size: factor.size, after });
+            let before = factor.before.exact_div(&to.before(axis));
+            held[axis].push(Factor {
+                before,
+                after: factor.after.exact_div(&to.after(axis)),
+                ..factor
+            });
             first_open = axis;
         }
         Ok(held)
     }
 
     /// Gives the size of each axis in the probe.
-    fn note_merges(&mut self, result: &[Dim], held: &[Vec<Factor>]) -> Vec<Dim> {
+    pub(super) fn note_merges(&mut self, result: &[Dim], held: &[Vec<Factor>]) -> Vec<Dim> {
         let merged = |(old, factors): (&Dim, &Vec<Factor>)| {
             let sizes = || factors.iter().map(|factor| &factor.size);
             let (was, is): (Dim, Dim) =
@@ -249,30 +175,6 @@ impl Follower<'_, '_> {
             size.new
         };
         result.iter().zip(held).map(merged).collect()
-    }
-
-    fn comes_from_unknown_operator(&self, graph: &WorkGraph, node: NodeId) -> bool {
-        graph[node]
-            .input(0)
-            .and_then(|it| graph[it].producer())
-            .is_some_and(|it| graph[it].op.is_none())
-    }
-
-    /// For a Reshape of which it is not known what reaches it.
-    fn refuse_if_baked(
-        &self,
-        graph: &WorkGraph,
-        node: NodeId,
-        baked: &[Option<i64>],
-    ) -> Result<()> {
-        let is_rigid =
-            !baked.is_empty() && baked.iter().all(|entry| entry.is_some_and(|size| size > 0));
-        let has_old_size = baked.iter().flatten().any(|&size| self.before.replaces(&size.into()));
-        ensure!(
-            !self.is_affected(graph[node].input(0)) || !(is_rigid || has_old_size),
-            "its constant shape may hold the old size, but the shape of its input is not known"
-        );
-        Ok(())
     }
 }
 

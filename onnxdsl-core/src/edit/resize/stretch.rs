@@ -9,7 +9,7 @@ use crate::edit::Meaning;
 use crate::graph::{Head, NodeId, ValueId, WorkGraph};
 use crate::{Array, Dim, Op, Result, emit, error};
 
-/// How many elementwise nodes may lie between an operand and what repeated it.
+/// How many nodes may lie between an operand and what repeated it.
 const MAX_DEPTH: usize = 8;
 
 impl Follower<'_, '_> {
@@ -25,11 +25,14 @@ impl Follower<'_, '_> {
             (0..count).map(|at| self.input_sizes(graph, node, at).unwrap_or_default()).collect();
         for (position, sizes) in all.iter().enumerate() {
             for (from_end, size) in sizes.iter().rev().enumerate().skip(own_axes) {
-                let meets_change = |other: &Vec<Size>| {
-                    other.iter().rev().nth(from_end).is_some_and(|it| lags(size, it))
-                };
-                if size.old != Dim::Fixed(1) && all.iter().any(meets_change) {
+                let mut others = all.iter().filter_map(|other| other.iter().rev().nth(from_end));
+                let Some(other) = others.find(|other| lags(size, other)) else { continue };
+                let input = graph[node].input(position).expect("it has sizes");
+                if size.old != Dim::Fixed(1) {
                     self.narrow_input(graph, node, position, from_end)?;
+                } else if !self.depends_on_data(input) && sizes.iter().any(|it| it.old != size.old)
+                {
+                    self.stretched.push((other.clone(), node, input));
                 }
             }
         }
@@ -171,31 +174,19 @@ impl Follower<'_, '_> {
             return Ok(slice.map(|slice| self.constants.get(graph, &slice, Some(name))));
         }
         let Some(maker) = graph[value].producer().filter(|_| depth > 0) else { return Ok(None) };
+        let Some(roles) = roles(graph, maker, axis, from_end) else { return Ok(None) };
         let mut inputs = graph[maker].inputs().to_vec();
-        let list = match graph[maker].op {
-            Some(Op::ConstantOfShape) => Some(0),
-            Some(Op::Expand) => Some(1),
-            Some(Op::Tile)
-                if graph.input_fact(maker, 0).shape().dim(axis as i64) == Dim::Fixed(1) =>
-            {
-                Some(1)
-            }
-            Some(op) if op.is_elementwise() => None,
-            _ => return Ok(None),
-        };
-        for (position, input) in inputs.iter_mut().enumerate() {
+        for (input, role) in inputs.iter_mut().zip(roles) {
             let Some(old) = *input else { continue };
-            let length = graph[old].fact.shape().dim(0).fixed().unwrap_or_default() as usize;
-            *input = match (list == Some(position), length.checked_sub(from_end + 1)) {
-                (true, Some(at)) => {
+            let new = match role {
+                Role::Unchanged => Some(old),
+                Role::List(at) => {
                     Some(self.edited_list(graph, node, old, &[(at, Entry::Number(1))])?)
                 }
-                (true, None) => Some(old),
-                (false, _) => self.narrowed(graph, node, old, from_end, depth - 1)?,
+                Role::Operand(from_end) => self.narrowed(graph, node, old, from_end, depth - 1)?,
             };
-            if input.is_none() {
-                return Ok(None);
-            }
+            let Some(new) = new else { return Ok(None) };
+            *input = Some(new);
         }
         let mut dims = shape.dims().unwrap_or_default().to_vec();
         dims[axis] = Dim::Fixed(1);
@@ -216,6 +207,39 @@ impl Follower<'_, '_> {
         graph[value].stored_constant().is_some()
             || old.has(value) && old[value].fact == graph[value].fact
     }
+}
+
+/// What an input has to do with one axis of its node's result.
+#[derive(Clone, Copy)]
+enum Role {
+    Unchanged,
+    /// It lists the sizes, with that of the axis at this position.
+    List(usize),
+    /// It has the axis, this far from its last.
+    Operand(usize),
+}
+
+/// `None` if the node does more along the axis than to repeat or to keep it.
+fn roles(graph: &WorkGraph, node: NodeId, axis: usize, from_end: usize) -> Option<Vec<Role>> {
+    let meaning = Meaning::of(graph, node)?;
+    let list = |position| {
+        let length = usize::try_from(meaning.shape(position).dim(0).fixed()?).ok()?;
+        Some(length.checked_sub(from_end + 1).map_or(Role::Unchanged, Role::List))
+    };
+    Some(match meaning.op {
+        Op::ConstantOfShape => vec![list(0)?],
+        Op::Expand => vec![Role::Operand(from_end), list(1)?],
+        Op::Tile if meaning.shape(0).dim(axis as i64) == Dim::Fixed(1) => {
+            vec![Role::Unchanged, list(1)?]
+        }
+        Op::Gather => {
+            let (first, count) = (meaning.axis()?, meaning.shape(1).rank()?);
+            let from_last = (first + count).checked_sub(axis + 1).filter(|_| axis >= first)?;
+            vec![Role::Unchanged, Role::Operand(from_last)]
+        }
+        op if op.is_elementwise() => vec![Role::Operand(from_end); graph[node].inputs().len()],
+        _ => return None,
+    })
 }
 
 /// Whether `own` has stayed at the size that `other` has left.
