@@ -1,15 +1,16 @@
 //! What the targets do with a model once they have read it.
 
 use onnxdsl_core::convert::{Goal, convert};
+use onnxdsl_core::fuse::fuse;
 use onnxdsl_core::ir::Model;
-use onnxdsl_core::{Array, Name, Value, check, passes};
+use onnxdsl_core::{Array, Error, Name, Value, check, passes};
 use onnxdsl_eval::{Plan, RunOptions, execute};
 
 const MEMORY_LIMIT: usize = 1 << 20;
 const TRIP_LIMIT: u64 = 100;
 
-/// Checks, optimises, converts and runs it. Each may refuse, but none may panic, and a rewrite of a
-/// model that runs must still be well formed.
+/// Checks, optimises, fuses, converts and runs it. Each may refuse, but none may panic, and a rewrite
+/// of a model that runs must still be well formed.
 pub fn exercise(model: &Model) {
     // A mistake at one of onnxruntime's own operators is only a warning, until it is replaced.
     let was_sound = check::check_fully(model).is_empty() & runs(model);
@@ -17,6 +18,9 @@ pub fn exercise(model: &Model) {
     let mut rewritten = Vec::new();
     let mut smaller = model.clone();
     rewritten.extend(passes::optimize(&mut smaller, execute).map(|_| smaller));
+    let mut fused = model.clone();
+    let untried = |_, _| Err(Error::new("the runs below stand in for the trials"));
+    rewritten.extend(fuse(&mut fused, execute, &untried).map(|_| fused));
     for goal in [Goal::at(13), Goal { opset: 23, is_standard: true }] {
         let mut converted = model.clone();
         rewritten.extend(convert(&mut converted, goal, Some(execute)).map(|_| converted));

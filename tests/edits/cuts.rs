@@ -48,6 +48,16 @@ fn a_cut_keeps_just_what_it_needs() {
 }
 
 #[test]
+fn a_cut_without_nodes_keeps_an_import() {
+    let whole: Model = r#"<ir_version: 10, opset_import: ["ai.onnx.ml": 3]>
+        g (float[n,2] x) => (float[n,2] y) { y = ai.onnx.ml.Binarizer (x) }"#
+        .parse()
+        .unwrap();
+    let x = [tensor![[1.0_f32, -2.0]].into()];
+    assert_gives(&whole.extract(["x"], ["x"]).unwrap(), &x, &x);
+}
+
+#[test]
 fn what_a_cut_lacks_is_named() {
     assert_refused(branching().extract(["b"], ["y"]), &["`x` and `c`"]);
     assert_refused(branching().extract(["x"], ["p"]), &["subgraph", "`y`"]);

@@ -102,6 +102,9 @@ fn sides_that_are_no_rule_are_refused() {
         &format!("{two} {{ y = Neg (b) }}"),
         &["reads `b`"],
     );
+    let sized = "g (float[2] a, float[2] b) => (float[2] y)";
+    let by_size = format!("{sized} {{ s = Shape (b)  y = Expand (a, s) }}");
+    refused(&by_size, &by_size, &["reads `b`"]);
     refused(&negation, "g (int32[] x) => (int32[] y) { y = Neg (x) }", &["disagree", "`x`"]);
     refused(&unary("{ y = Identity (x) }"), &negation, &["computes nothing"]);
     let apart = "g (float[] a, float[] b) => (float[] y, float[] z) { y = Neg (a)  z = Neg (b) }";

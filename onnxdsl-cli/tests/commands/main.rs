@@ -8,6 +8,7 @@ mod editing;
 mod functions;
 #[cfg(unix)]
 mod interrupt;
+mod manual;
 mod optimize;
 mod other_files;
 mod released;

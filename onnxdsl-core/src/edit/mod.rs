@@ -139,6 +139,9 @@ fn update_imports(model: &mut Model, original: &Model, versions: &Opsets) {
         update(&mut function.opsets, &domains_in([&function.body]));
     }
     update(&mut model.opsets, &after);
+    if model.opsets.0.is_empty() {
+        model.opsets = original.opsets.clone();
+    }
 }
 
 /// Keeps the version unless the edit needs a later one.

@@ -9,7 +9,7 @@ use super::{Body, Substitution};
 use crate::compare::{Bound, Seeded, compare_within};
 use crate::graph::{NodeId, ROOT, ValueId, WorkGraph, WorkModel, bytes};
 use crate::infer::Fact;
-use crate::ir::Model;
+use crate::ir::{FunctionIndex, Model, Opsets};
 use crate::{Array, DataType, Dim, Error, Name, Op, Result, Shape, Type, Value, error};
 
 /// Runs a model on its inputs in order. Random operators give the same values in every run.
@@ -42,19 +42,28 @@ const SMALL_ROUNDS: usize = 8;
 /// Most layers of a model are alike, so each verdict is kept.
 pub(crate) struct Trials<'a> {
     run: Run<'a>,
-    /// All but the graph, for the functions that a part may call.
-    rest: Model,
+    opsets: &'a Opsets,
+    functions: FunctionIndex<'a>,
     verdicts: FxHashMap<(String, Vec<Array>), Verdict>,
 }
 
 impl<'a> Trials<'a> {
-    pub(crate) fn new(model: &Model, run: Run<'a>) -> Self {
-        let (opsets, functions) = (model.opsets.clone(), model.functions.clone());
-        Self {
-            run,
-            rest: Model { opsets, functions, ..Model::default() },
-            verdicts: Default::default(),
-        }
+    pub(crate) fn new(model: &'a Model, run: Run<'a>) -> Self {
+        let functions = FunctionIndex::new(&model.functions);
+        Self { run, opsets: &model.opsets, functions, verdicts: Default::default() }
+    }
+
+    /// Gives `side` just the functions that it needs, since a model may have thousands.
+    fn run(&self, side: &WorkGraph, inputs: &[Value]) -> Result<Vec<Value>> {
+        let (index, nodes) = (&self.functions, side.nodes_within(ROOT).into_iter());
+        let called = nodes.filter_map(|node| index.position(side[node].callee())).collect();
+        let functions = index.reached_from(called).into_iter().map(|it| index.all[it].clone());
+        let rest = Model {
+            opsets: self.opsets.clone(),
+            functions: functions.collect(),
+            ..Model::default()
+        };
+        (self.run)(WorkModel { graph: side.clone(), rest }, inputs.to_vec())
     }
 }
 
@@ -64,11 +73,11 @@ impl Body<'_, '_> {
         if effort == Effort::Quick && sides.bytes() > QUICK_BYTES {
             return Verdict::Untried(error!("its tensors are too large"));
         }
-        let Trials { run, rest, verdicts } = &mut *self.trials;
-        let run = |graph: &WorkGraph, inputs: &[Value]| {
-            run(WorkModel { graph: graph.clone(), rest: rest.clone() }, inputs.to_vec())
-        };
-        verdicts.entry(sides.key()).or_insert_with(|| sides.verdict(&run, effort)).clone()
+        let key = sides.key();
+        let known = self.trials.verdicts.get(&key).cloned();
+        let verdict = known.unwrap_or_else(|| sides.verdict(self.trials, effort));
+        self.trials.verdicts.insert(key, verdict.clone());
+        verdict
     }
 }
 
@@ -139,12 +148,12 @@ impl Sides {
         (text, arrays)
     }
 
-    fn verdict(&self, run: &Runner<'_>, effort: Effort) -> Verdict {
+    fn verdict(&self, trials: &Trials<'_>, effort: Effort) -> Verdict {
         let mut verdict = Verdict::Untried(error!("there is nothing to run"));
         let rounds = if self.bytes() < SMALL_BYTES { SMALL_ROUNDS } else { 1 };
         let draws = self.draws();
         for (seed, draw) in (0..).zip(draws.iter().cycle().take(draws.len() * rounds)) {
-            match self.compare(run, draw, seed) {
+            match self.compare(trials, draw, seed) {
                 Ok(Some(difference)) => return Verdict::Differs(difference),
                 Ok(None) if effort == Effort::Quick => return Verdict::Same,
                 Ok(None) => verdict = Verdict::Same,
@@ -174,7 +183,7 @@ impl Sides {
     }
 
     /// Describes how the sides differ. Fails if the old one does not run.
-    fn compare(&self, run: &Runner<'_>, draw: &Draw, seed: u64) -> Result<Option<String>> {
+    fn compare(&self, trials: &Trials<'_>, draw: &Draw, seed: u64) -> Result<Option<String>> {
         let attempt = |by_axis: &&'static [i64]| {
             let (mut sizes, mut seeded) =
                 (OpenSizes { by_axis, known: FxHashMap::default() }, Seeded::new(seed));
@@ -185,14 +194,14 @@ impl Sides {
                 None => seeded.value(ty, &draw.range),
             };
             let inputs = self.inputs.iter().zip(&types).map(input).collect::<Result<Vec<_>>>()?;
-            Ok((run(&self.old, &inputs)?, inputs))
+            Ok((trials.run(&self.old, &inputs)?, inputs))
         };
         let mut attempts = OPEN_SIZES.iter().map(attempt);
         let first = attempts.next().expect("there are sizes");
         let (expected, inputs): (Vec<Value>, Vec<Value>) =
             first.or_else(|cause: Error| attempts.find_map(Result::ok).ok_or(cause))?;
         let types: Vec<_> = inputs.iter().map(|input| input.ty().to_string()).collect();
-        let difference = match run(&self.new, &inputs) {
+        let difference = match trials.run(&self.new, &inputs) {
             Err(cause) => Some(format!("the replacement fails: {}", cause.message())),
             Ok(found) => found.iter().zip(&expected).find_map(|(found, expected)| {
                 compare_within(found, expected, Bound::Rearranged).map(|it| it.to_string())
@@ -202,8 +211,6 @@ impl Sides {
         Ok(difference.map(|it| format!("for ({}) from {low} to {high}, {it}", types.join(", "))))
     }
 }
-
-type Runner<'a> = dyn Fn(&WorkGraph, &[Value]) -> Result<Vec<Value>> + 'a;
 
 fn is_bounding(op: Op) -> bool {
     use Op::*;

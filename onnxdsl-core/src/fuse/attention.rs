@@ -46,6 +46,7 @@ pub(super) fn find(scene: &mut Scene<'_>, output: ValueId) -> Option<Fusion> {
         may_be_equal(&k[axis], &v[axis]) && (may_be_equal(&q[axis], &k[axis]) || shares_heads(axis))
     };
     (0..rank - 2).all(agree).then_some(())?;
+    (rank == 4 || is_packable(scene, values)).then_some(())?;
     let scores = [&q[..rank - 1], &k[rank - 1..]].concat();
     masks.iter().all(|mask| mask.fits(&scores)).then_some(())?;
 
@@ -77,6 +78,11 @@ pub(super) fn find(scene: &mut Scene<'_>, output: ValueId) -> Option<Fusion> {
             _ => emit!(builder, Attention(queries, keys, values, mask, scale = scale)),
         }
     }))
+}
+
+/// ONNX infers a size of 0 for the result of an Attention on three axes if the last is not fixed.
+fn is_packable(scene: &Scene<'_>, value: ValueId) -> bool {
+    scene.shape(value).dim(-1).fixed().is_some()
 }
 
 /// PyTorch clears the rows that see no key, as Attention does.
@@ -216,6 +222,7 @@ pub(super) fn find_packed_heads(scene: &mut Scene<'_>, output: ValueId) -> Optio
     let packed_input = |scene: &mut Scene<'_>, position: usize| {
         let apart = take_swap(scene, node.value(position)?)?;
         let packed = scene.pass(apart, &[Op::Reshape])?.value(0)?;
+        is_packable(scene, packed).then_some(())?;
         Some((scene.operand(packed), head_count(scene, apart, packed)?))
     };
     let [(q, query_heads), (k, key_heads), (v, _)] =

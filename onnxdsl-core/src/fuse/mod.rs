@@ -68,9 +68,9 @@ pub fn fuse(model: &mut Model, evaluate: Evaluate, run: Run<'_>) -> Result<Vec<S
     edit.for_each_body(Belief::Unknowable, &mut Trials::new(model, run), |body| {
         let (mut transposes, fragile) = (Canceller::default(), leading_to_phases(body.graph));
         fragile_count += fragile.len();
-        let step = |body: &mut Body<'_, '_>, node| {
+        let step = |body: &mut Body<'_, '_>, node, round| {
             Ok(!fragile.contains(&node) && fuse_at(body, node)?
-                || transposes.cancel_at(body, node)?)
+                || transposes.cancel_at(body, node, round)?)
         };
         settle(body, step).map(drop)
     })?;

@@ -10,9 +10,13 @@ use crate::edit::{Body, Meaning};
 use crate::graph::{Builder, Head, Label, NodeId, Operand, Place, Use, ValueId, WorkGraph};
 use crate::{Dims, Op, Result, Type, attributes, emit};
 
+/// A region grows as its Transposes go. So that it is not walked again at each step, one that has
+/// been weighed or turned waits for the next round.
 #[derive(Default)]
 pub(super) struct Canceller {
-    /// The nodes of the regions that have been weighed in an order, so that none is walked twice.
+    /// The first node that this round has made.
+    round: Option<NodeId>,
+    /// The nodes that this round has met, each with the order that was tried.
     weighed: FxHashSet<(NodeId, Dims)>,
 }
 
@@ -23,19 +27,23 @@ struct Region {
 }
 
 impl Canceller {
-    pub(super) fn cancel_at(&mut self, body: &mut Body<'_, '_>, node: NodeId) -> Result<bool> {
+    pub(super) fn cancel_at(
+        &mut self,
+        body: &mut Body<'_, '_>,
+        node: NodeId,
+        round: NodeId,
+    ) -> Result<bool> {
         let graph = &*body.graph;
         let start = graph[node].input(0).and_then(|it| graph.producer_in(graph[node].parent(), it));
         let (Some(order), Some(start)) = (order_of(graph, node), start) else { return Ok(false) };
-        if !belongs(graph, start, order.len()) || self.weighed.contains(&(start, order.clone())) {
-            return Ok(false);
+        if self.round.replace(round) != Some(round) {
+            self.weighed.clear();
         }
-        let region = Region::round(graph, start, order);
-        self.weighed.extend(region.nodes.iter().map(|&node| (node, region.order.clone())));
-        if region.saving(graph) <= 0 {
-            return Ok(false);
+        let is_due = |node: NodeId| node < round && self.weighed.insert((node, order.clone()));
+        match Region::around(graph, start, &order, is_due).filter(|it| it.saving(graph) > 0) {
+            Some(region) => region.turn(body.graph, body.opset).map(|()| true),
+            None => Ok(false),
         }
-        region.turn(body.graph, body.opset).map(|()| true)
     }
 }
 
@@ -57,7 +65,13 @@ fn belongs(graph: &WorkGraph, node: NodeId, rank: usize) -> bool {
 }
 
 impl Region {
-    fn round(graph: &WorkGraph, start: NodeId, order: Dims) -> Self {
+    /// Gives up at the first node that is not due.
+    fn around(
+        graph: &WorkGraph,
+        start: NodeId,
+        order: &Dims,
+        mut is_due: impl FnMut(NodeId) -> bool,
+    ) -> Option<Self> {
         let block = graph[start].parent();
         let makers = |node: NodeId| {
             graph[node]
@@ -73,7 +87,7 @@ impl Region {
                 && belongs(graph, node, order.len())
                 && members.insert(node)
             {
-                found.push(node);
+                found.push(is_due(node).then_some(node)?);
                 pending.extend(makers(node).chain(graph.readers(graph[node].results()[0])));
             }
         }
@@ -87,7 +101,7 @@ impl Region {
                 pending.extend(makers(node).map(|maker| (maker, false)));
             }
         }
-        Self { nodes, order }
+        Some(Self { nodes, order: order.clone() })
     }
 
     fn is_exit(&self, graph: &WorkGraph, node: NodeId) -> bool {

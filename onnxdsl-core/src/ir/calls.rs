@@ -1,5 +1,7 @@
 //! Which function a node calls.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use super::{DepthFirst, Function, Graph, Model, Node};
@@ -39,6 +41,17 @@ impl<'a> FunctionIndex<'a> {
             callees.extend(graph.nodes.iter().filter_map(|node| self.position(node.callee())));
         });
         callees
+    }
+
+    /// The functions at these positions, and all that they come to call.
+    pub fn reached_from(&self, mut pending: Vec<usize>) -> BTreeSet<usize> {
+        let mut reached = BTreeSet::new();
+        while let Some(position) = pending.pop() {
+            if reached.insert(position) {
+                pending.extend(self.callees(&self.all[position].body));
+            }
+        }
+        reached
     }
 
     /// A function that calls itself, directly or not.
@@ -83,14 +96,7 @@ impl Model {
     /// Drops the functions that the main graph never comes to call.
     pub fn remove_uncalled_functions(&mut self) {
         let index = FunctionIndex::new(&self.functions);
-        let (mut is_called, mut pending) =
-            (vec![false; index.all.len()], index.callees(&self.graph));
-        while let Some(position) = pending.pop() {
-            if !std::mem::replace(&mut is_called[position], true) {
-                pending.extend(index.callees(&index.all[position].body));
-            }
-        }
-        let mut is_called = is_called.into_iter();
-        self.functions.retain(|_| is_called.next() == Some(true));
+        let (called, mut positions) = (index.reached_from(index.callees(&self.graph)), 0..);
+        self.functions.retain(|_| positions.next().is_some_and(|it| called.contains(&it)));
     }
 }

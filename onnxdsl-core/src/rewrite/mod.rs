@@ -27,7 +27,7 @@ pub fn rewrite<'a>(mut edit: Edit<'a>, rules: &[&Rule], run: Run<'a>) -> Result<
     let mut report = Report::of(rules);
     edit.for_each_body(Belief::Unknowable, &mut Trials::new(edit.original(), run), |body| {
         let (mut misses, mut latest) = (BTreeMap::new(), 0);
-        let has_settled = settle(body, |body, node| {
+        let has_settled = settle(body, |body, node, _| {
             for (position, rule) in rules.iter().enumerate() {
                 misses.remove(&(position, node));
                 let label = |body: &Body<'_, '_>| {
@@ -63,17 +63,18 @@ pub fn rewrite<'a>(mut edit: Edit<'a>, rules: &[&Rule], run: Run<'a>) -> Result<
 
 /// Offers each node to `step`, which says whether it has changed the graph, until it changes nothing.
 /// New nodes come next, so a change travels down a graph in one round. Says whether it got there.
+/// `step` also gets the graph's mark at the start of the round.
 pub(crate) fn settle(
     body: &mut Body<'_, '_>,
-    mut step: impl FnMut(&mut Body<'_, '_>, NodeId) -> Result<bool>,
+    mut step: impl FnMut(&mut Body<'_, '_>, NodeId, NodeId) -> Result<bool>,
 ) -> Result<bool> {
     let (limit, mut count) = (body.nodes().len() * REPLACEMENTS_PER_NODE + SPARE_REPLACEMENTS, 0);
     loop {
-        let (mut pending, before) = (body.nodes(), count);
+        let (mut pending, before, round) = (body.nodes(), count, body.graph.mark());
         pending.reverse();
         while let Some(node) = pending.pop() {
             let mark = body.graph.mark();
-            if !body.graph[node].is_erased() && step(body, node)? {
+            if !body.graph[node].is_erased() && step(body, node, round)? {
                 pending.extend(body.graph.nodes_since(mark).into_iter().rev());
                 count += 1;
             }

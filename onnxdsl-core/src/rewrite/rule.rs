@@ -32,7 +32,7 @@ impl Rule {
         replacement.graph.freeze_defaults(|_| true);
         replacement.graph.infer_or_fail().context(|| "the replacement")?;
         let nodes = matching_order(&pattern).context(|| "the pattern")?;
-        let variables = pair_inputs(&mut pattern, &replacement.graph)?;
+        let variables = pair_inputs(&mut pattern, &nodes, &replacement.graph)?;
         let [wanted, given] = [&pattern, &replacement.graph].map(|it| it[ROOT].outputs().len());
         ensure!(wanted == given, "the pattern has {wanted} outputs, but the replacement {given}");
         let is_lone_copy = matches!(nodes[..], [only] if pattern[only].is(Op::Identity));
@@ -107,7 +107,11 @@ fn matching_order(pattern: &WorkGraph) -> Result<Vec<NodeId>> {
 }
 
 /// The pattern's inputs also get what the replacement declares of its own.
-fn pair_inputs(pattern: &mut WorkGraph, replacement: &WorkGraph) -> Result<Vec<ValueId>> {
+fn pair_inputs(
+    pattern: &mut WorkGraph,
+    nodes: &[NodeId],
+    replacement: &WorkGraph,
+) -> Result<Vec<ValueId>> {
     let (own, theirs) = (pattern.parameters_of(ROOT), replacement[ROOT].parameters());
     let namesake = |&input: &ValueId| {
         own.iter().copied().find(|&it| pattern[it].name() == replacement[input].name())
@@ -121,10 +125,10 @@ fn pair_inputs(pattern: &mut WorkGraph, replacement: &WorkGraph) -> Result<Vec<V
     let variables = by_name.unwrap_or(own);
     for (&variable, &input) in variables.iter().zip(theirs) {
         let (name, ty) = (pattern[variable].name(), &replacement[input].declared);
-        let is_idle = pattern[variable].uses().is_empty();
+        let is_idle = !nodes.iter().any(|&node| pattern[node].inputs().contains(&Some(variable)));
         ensure!(
             !is_idle || replacement[input].uses().is_empty(),
-            "the replacement reads `{name}`, but the pattern does not, so nothing says what it is"
+            "the replacement reads `{name}`, but the pattern does not need it, so nothing says what it is"
         );
         let both: Result<Type> = pattern[variable].declared.unify(ty);
         pattern[variable].declared =

@@ -22,7 +22,7 @@ use super::{Edit, Edited};
 use crate::convert::Belief;
 use crate::graph::{NodeId, ROOT, ValueId, WorkGraph};
 use crate::types::PLACEHOLDERS;
-use crate::{Dim, Name, Result, Shape, Type, bail, ensure, passes, suggest};
+use crate::{Context, Dim, Name, Result, Shape, Type, bail, ensure, passes, suggest};
 use search::{Solution, search};
 
 /// One axis of a value, before the change and in the probe.
@@ -184,7 +184,14 @@ impl Edit<'_> {
             let mistakes = Symbolic::new(&mut self.survey(Belief::Named)).infer(&mut old)?;
             let broken = mistakes.iter().filter(|it| it.is_broken).map(|it| it.node).collect();
             let before = follower::Before { graph: &old, broken, changes, opset: self.opset() };
-            search(&before, &new, || self.survey(Belief::Named))
+            search(&before, &new, || self.survey(Belief::Named)).context(|| {
+                let tried =
+                    |it: &ValueId| format!("`{}` as {}", new[*it].name(), new[*it].declared);
+                format!(
+                    "with {}",
+                    Vec::from_iter(types.iter().map(|it| tried(&it.0))).join(" and ")
+                )
+            })
         };
         attempt(larger).or_else(|refusal| {
             match changes.iter().any(|it| it.frees() && it.old.is_at_least(2)) {
