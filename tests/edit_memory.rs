@@ -38,7 +38,8 @@ fn edit_three_gibibytes() {
             .parse::<Model>()
     };
     let rule = Rule::new(side("Relu (x)").unwrap(), side("Max (x, zero)").unwrap()).unwrap();
-    let edits: [&dyn Fn(&Model) -> Result<Model>; 10] = [
+    type Edit<'a> = &'a dyn Fn(&Model) -> Result<Model>;
+    let edits: [Edit<'_>; 10] = [
         &|model| model.extract(["b"], ["y"]),
         &|model| model.with_outputs(["c"]),
         &|model| model.renamed("w1", "second"),

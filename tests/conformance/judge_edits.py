@@ -18,6 +18,7 @@ import numpy as np
 import onnx
 from cuts import are_equal, check_cut, command, probe, run, values_of
 from judge_conversion import complaint
+from judge_node_cases import RANDOM_OPS
 from node_cases import known_failures
 from programs import program
 from random_graphs import random_model
@@ -27,7 +28,11 @@ def fused_case(case: Path, folder: Path) -> bool:
     copy = shutil.copytree(case, folder / case.name)
     command(program("onnxdsl"), "optimize", "--fuse", case / "model.onnx", "--out", copy / "model.onnx")
     assert complaint(copy / "model.onnx") in (None, complaint(case / "model.onnx")), complaint(copy / "model.onnx")
-    command(program("onnxdsl"), "test", copy)
+    # Where the expected outputs are NumPy's random numbers, only a run is asked for.
+    if any(node.op_type in RANDOM_OPS for node in onnx.load(case / "model.onnx").graph.node):
+        command(program("onnxdsl"), "run", copy / "model.onnx", "--inputs", copy / "test_data_set_0")
+    else:
+        command(program("onnxdsl"), "test", copy)
     return True
 
 
@@ -63,7 +68,8 @@ def score(label: str, job: Callable, items: Iterable) -> bool:
 
 
 def main(cases: str, count: str = "300") -> int:
-    folders = (model.parent for model in sorted(Path(cases).glob("*/model.onnx")) if len(onnx.load(model).graph.node) > 1)
+    models = sorted(Path(cases).glob("*/model.onnx"))
+    folders = (model.parent for model in models if len(onnx.load(model).graph.node) > 1)
     skipped = known_failures()
     fusions = score("fused node tests", fused_case, [case for case in folders if case.name not in skipped])
     return 0 if score("cut and fused random graphs", random_graph, range(int(count))) and fusions else 1

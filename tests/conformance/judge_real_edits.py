@@ -58,7 +58,8 @@ def judge(sample: Sample, folder: Path) -> str:
     is_random = any(node.op_type.startswith("Random") for node in model.graph.node)
     opset, recent = LAST_WITH_RANDOM if is_random else RECENT_OPSET, folder / "recent.onnx"
     command(onnxdsl, "convert", sample.path(), "--opset", opset, "--out", recent)
-    return " | ".join([str(len(model.graph.node)), *(fused(sample, it, expected, out) for it in (sample.path(), recent))])
+    cells = [fused(sample, source, expected, out) for source in (sample.path(), recent)]
+    return " | ".join([str(len(model.graph.node)), *cells])
 
 
 def main(names: list[str]) -> int:

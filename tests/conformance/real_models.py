@@ -49,7 +49,8 @@ def packaged(requirement: str, ending: str) -> Callable[[Path], object]:
 
     def write(out: Path) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            subprocess.check_call([sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", folder, requirement])
+            pip = [sys.executable, "-m", "pip"]
+            subprocess.check_call([*pip, "download", "-q", "--no-deps", "-d", folder, requirement])
             (wheel,) = Path(folder).iterdir()
             with zipfile.ZipFile(wheel) as package:
                 (member,) = (name for name in package.namelist() if name.endswith(ending))

@@ -44,10 +44,13 @@ const FINDERS: &[Finder] = &[
     convolution::find_padding,
 ];
 
+/// Adds the new nodes, and gives their result.
+type Writer = Box<dyn FnOnce(&mut Builder<'_>) -> Result<Operand>>;
+
 /// What is to take the place of a value.
 struct Fusion {
     output: ValueId,
-    write: Box<dyn FnOnce(&mut Builder<'_>) -> Result<Operand>>,
+    write: Writer,
     /// Whether it relies on how its inputs were made, so that seeded ones cannot check it.
     needs_real_inputs: bool,
 }

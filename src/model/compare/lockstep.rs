@@ -18,13 +18,18 @@ use crate::{Model, Result};
 /// As much as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
-/// The distances in the order of the first run, and the outputs of both.
+pub(super) struct Outcome {
+    /// In the order of the first run.
+    pub(super) distances: Vec<(Name, Distance)>,
+    pub(super) outputs: [Vec<Data>; 2],
+}
+
 pub(super) fn run(
     models: [&Model; 2],
     [first, second]: [Named; 2],
     shared: &FxHashSet<Name>,
     seed: u64,
-) -> Result<(Vec<(Name, Distance)>, [Vec<Data>; 2])> {
+) -> Result<Outcome> {
     let meeting = Meeting::default();
     let run = |side: usize, inputs: Named| {
         let _leaving = Leaving(&meeting, side);
@@ -49,7 +54,7 @@ pub(super) fn run(
     })?;
     let State { order, mut distances, .. } = std::mem::take(&mut *meeting.lock());
     let measured = order.into_iter().filter_map(|name| distances.remove_entry(&name));
-    Ok((measured.collect(), outputs))
+    Ok(Outcome { distances: measured.collect(), outputs })
 }
 
 #[derive(Default)]

@@ -142,7 +142,7 @@ impl Model {
             other.kernels().to_vec(),
         );
         let outcome = lockstep::run([self, &second], inputs, &shared, options.seed);
-        let (mut distances, results) = match seeded_inputs.is_empty() {
+        let lockstep::Outcome { mut distances, outputs: results } = match seeded_inputs.is_empty() {
             true => outcome?,
             false => outcome.context(|| format!("with inputs made up for {seeded_inputs:?}"))?,
         };

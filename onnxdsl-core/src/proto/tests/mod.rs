@@ -113,6 +113,7 @@ fn full_model() -> Model {
     Model {
         ir_version: 10,
         opsets: Opsets(vec![("".into(), 21), ("local".into(), 1)]),
+        imports_without_name: false,
         producer_name: "producer".into(),
         producer_version: "1.2".into(),
         domain: "org.example".into(),
