@@ -90,11 +90,12 @@ impl Show {
         terminal::print(fmt::from_fn(|f| {
             writeln!(f, "{}: {}", Escaped(name), Escaped(&ty))?;
             for (heading, nodes) in [("made by", producer.as_slice()), ("read by", &readers)] {
-                nodes.first().map_or(Ok(()), |_| writeln!(f, "{}", paint(HEADING, heading)))?;
-                nodes
-                    .iter()
-                    .flat_map(|node| node.lines())
-                    .try_for_each(|line| writeln!(f, "  {}", Escaped(line)))?;
+                if !nodes.is_empty() {
+                    writeln!(f, "{}", paint(HEADING, heading))?;
+                }
+                for line in nodes.iter().flat_map(|node| node.lines()) {
+                    writeln!(f, "  {}", Escaped(line))?;
+                }
             }
             Ok(())
         }))

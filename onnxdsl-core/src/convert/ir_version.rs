@@ -18,7 +18,7 @@ pub fn lowest_ir_version(model: &Model) -> i64 {
 
 /// For the types that values are known to have, whether or not the file will declare them.
 pub(super) fn for_values(graph: &WorkGraph) -> i64 {
-    let values = graph.blocks_within(ROOT).into_iter().flat_map(|block| graph.values_of(block));
+    let values = graph.values_within(ROOT).into_iter();
     values.map(|value| for_type(&graph[value].declared)).fold(OLDEST, i64::max)
 }
 

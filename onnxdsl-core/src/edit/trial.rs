@@ -74,8 +74,10 @@ impl Body<'_, '_> {
             return Verdict::Untried(error!("its tensors are too large"));
         }
         let key = sides.key();
-        let known = self.trials.verdicts.get(&key).cloned();
-        let verdict = known.unwrap_or_else(|| sides.verdict(self.trials, effort));
+        if let Some(known) = self.trials.verdicts.get(&key) {
+            return known.clone();
+        }
+        let verdict = sides.verdict(self.trials, effort);
         self.trials.verdicts.insert(key, verdict.clone());
         verdict
     }
@@ -218,7 +220,7 @@ fn is_bounding(op: Op) -> bool {
 }
 
 fn constants(side: &WorkGraph) -> impl Iterator<Item = &Array> {
-    let values = side.blocks_within(ROOT).into_iter().flat_map(|block| side.values_of(block));
+    let values = side.values_within(ROOT).into_iter();
     values.filter_map(|value| side[value].fact.constant())
 }
 

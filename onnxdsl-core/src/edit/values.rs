@@ -69,8 +69,7 @@ impl ValueIndex {
         let (graph, nodes) = (&*body.graph, body.graph.nodes_within(ROOT));
         let positions: FxHashMap<_, _> = nodes.iter().copied().zip(self.nodes.len()..).collect();
         self.nodes.extend(nodes.into_iter().map(|node| graph.write_node(node)));
-        for value in graph.blocks_within(ROOT).into_iter().flat_map(|block| graph.values_of(block))
-        {
+        for value in graph.values_within(ROOT) {
             let mut readers: Vec<_> = graph.readers(value).map(|node| positions[&node]).collect();
             let value = &graph[value];
             let Entry::Vacant(entry) = self.values.entry(value.name().clone()) else { continue };
@@ -89,8 +88,7 @@ impl ValueIndex {
     /// A function's value has only the type that holds in every call.
     fn widen(&mut self, body: &Body<'_, '_>) {
         let graph = &*body.graph;
-        for value in graph.blocks_within(ROOT).into_iter().flat_map(|block| graph.values_of(block))
-        {
+        for value in graph.values_within(ROOT) {
             let record = self.values.get_mut(graph[value].name());
             if let Some(record) =
                 record.filter(|it| it.function.as_ref() == body.function && it.ty != Type::Unknown)

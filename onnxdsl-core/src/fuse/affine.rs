@@ -23,6 +23,8 @@ struct Layer<'g> {
     /// One for each channel of the result.
     bias: Vec<f64>,
     groups: usize,
+    /// Whether the first axis of the weights has the channels of the result.
+    has_results_first: bool,
 }
 
 pub(super) fn find_after(scene: &mut Scene<'_>, output: ValueId) -> Option<Fusion> {
@@ -132,7 +134,8 @@ fn take_layer<'g>(scene: &mut Scene<'g>, value: ValueId) -> Option<Layer<'g>> {
     let weights = scene.constant(node.value(1)?).filter(|it| it.rank() >= 2 && !it.is_empty())?;
     let groups = usize::try_from(node.operation().optional_int("group").unwrap_or(1)).ok()?;
     (groups > 0 && weights.dims()[0] % groups == 0).then_some(())?;
-    let mut layer = Layer { node, weights, bias: Vec::new(), groups };
+    let has_results_first = node.op == Op::Conv || node.operation().flag("transB");
+    let mut layer = Layer { node, weights, bias: Vec::new(), groups, has_results_first };
     let count = layer.channels_of(weights.len() - 1).1 + 1;
     let beta = f64::from(layer.node.operation().optional_float("beta").unwrap_or(1.0));
     layer.bias = match layer.node.input(2) {
@@ -158,15 +161,7 @@ impl Layer<'_> {
         let pair = at / self.weights.dims()[2..].iter().product::<usize>();
         let (row, column) = (pair / columns, pair % columns);
         let column = row / (rows / self.groups) * columns + column;
-        match self.node.op {
-            Op::Conv => (column, row),
-            Op::Gemm
-                if self.node.attributes.get("transB").is_some_and(|it| *it != false.into()) =>
-            {
-                (column, row)
-            }
-            _ => (row, column),
-        }
+        if self.has_results_first { (column, row) } else { (row, column) }
     }
 
     /// `Some(None)` if they stay as they are. Weights that other nodes share are not copied.

@@ -232,13 +232,8 @@ pub(super) fn find_packed_heads(scene: &mut Scene<'_>, output: ValueId) -> Optio
         (node.value(3).map(|it| scene.operand(it)), node.attributes.clone());
     attributes.set("q_num_heads", query_heads);
     attributes.set("kv_num_heads", key_heads);
-    Some(Fusion::new(output, move |builder| {
-        builder.apply_with(
-            Op::Attention,
-            &Vec::from_iter([&q, &k, &v].into_iter().chain(&mask)),
-            &attributes,
-        )
-    }))
+    let inputs = [q, k, v].into_iter().chain(mask).collect();
+    Some(Fusion::of_one_node(output, Op::Attention, inputs, attributes))
 }
 
 fn take_swap(scene: &mut Scene<'_>, value: ValueId) -> Option<ValueId> {

@@ -41,9 +41,7 @@ pub(super) fn find_padding(scene: &mut Scene<'_>, output: ValueId) -> Option<Fus
     attributes.set("pads", pads);
     inputs[0] = pad.value(0)?;
     let inputs: Vec<_> = inputs.into_iter().map(|it| scene.operand(it)).collect();
-    Some(Fusion::new(output, move |builder| {
-        builder.apply_with(op, &Vec::from_iter(&inputs), &attributes)
-    }))
+    Some(Fusion::of_one_node(output, op, inputs, attributes))
 }
 
 /// How many zeros a Pad puts before and after each axis.

@@ -3,8 +3,7 @@
 use super::Fusion;
 use super::scene::Scene;
 use crate::edit::Meaning;
-use crate::graph::{Operand, ValueId};
-use crate::ir::Attributes;
+use crate::graph::ValueId;
 use crate::{Dim, Op};
 
 /// A Gemm, or a MatMul of two matrices.
@@ -32,7 +31,7 @@ pub(super) fn find_product(scene: &mut Scene<'_>, output: ValueId) -> Option<Fus
             );
         }
         let inputs = [node.value(0)?, node.value(1)?, bias].map(|it| scene.operand(it));
-        Some(gemm(output, inputs.into(), attributes))
+        Some(Fusion::of_one_node(output, Op::Gemm, inputs.into(), attributes))
     })
 }
 
@@ -51,12 +50,12 @@ pub(super) fn find_transposed_operand(scene: &mut Scene<'_>, output: ValueId) ->
             attributes.set(flag, !node.operation().flag(flag));
         }
     }
-    (attributes != node.attributes)
-        .then(|| gemm(output, inputs.into_iter().map(|it| scene.operand(it)).collect(), attributes))
-}
-
-fn gemm(output: ValueId, inputs: Vec<Operand>, attributes: Attributes) -> Fusion {
-    Fusion::new(output, move |builder| {
-        builder.apply_with(Op::Gemm, &Vec::from_iter(&inputs), &attributes)
+    (attributes != node.attributes).then(|| {
+        Fusion::of_one_node(
+            output,
+            Op::Gemm,
+            inputs.into_iter().map(|it| scene.operand(it)).collect(),
+            attributes,
+        )
     })
 }

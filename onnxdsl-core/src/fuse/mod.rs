@@ -20,9 +20,9 @@ use std::mem::take;
 use crate::convert::Belief;
 use crate::edit::{Body, Edit, Effort, Run, Trials, Verdict};
 use crate::graph::{Builder, Evaluate, NodeId, Operand, ROOT, ValueId, WorkGraph, WorkModel};
-use crate::ir::Model;
+use crate::ir::{Attributes, Model};
 use crate::rewrite::settle;
-use crate::{Result, passes};
+use crate::{Op, Result, passes};
 use phases::leading_to_phases;
 use scene::Scene;
 use transposes::Canceller;
@@ -61,6 +61,12 @@ impl Fusion {
         write: impl FnOnce(&mut Builder<'_>) -> Result<Operand> + 'static,
     ) -> Self {
         Self { output, write: Box::new(write), needs_real_inputs: false }
+    }
+
+    fn of_one_node(output: ValueId, op: Op, inputs: Vec<Operand>, attributes: Attributes) -> Self {
+        Self::new(output, move |builder| {
+            builder.apply_with(op, &Vec::from_iter(&inputs), &attributes)
+        })
     }
 }
 

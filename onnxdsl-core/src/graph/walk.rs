@@ -167,6 +167,11 @@ impl WorkGraph {
         all.filter(|&value| !self[value].is_omitted()).collect()
     }
 
+    /// The values of [`blocks_within`](Self::blocks_within), block by block.
+    pub fn values_within(&self, block: BlockId) -> Vec<ValueId> {
+        self.blocks_within(block).into_iter().flat_map(|block| self.values_of(block)).collect()
+    }
+
     /// The values from outside that `block` uses, each once, in the order of their first use.
     pub fn captures(&self, block: BlockId) -> Vec<ValueId> {
         let mut used = Vec::new();

@@ -52,20 +52,20 @@ impl Distance {
                 .sliced(0, start, CHUNK.min(array.len() - start), 1)
                 .and_then(|it| it.to_f64s())
         };
-        let (count, is_equal) = (a.len(), a == b);
+        let count = a.len();
         let [Ok(a), Ok(b)] = [a, b].map(|array| array.to_dense().reshaped(&[count])) else {
             return;
         };
         for start in (0..count).step_by(CHUNK) {
             let (Ok(a), Ok(b)) = (widened(&a, start), widened(&b, start)) else {
                 // Strings and complex numbers are either equal or not.
-                self.largest_error = if is_equal { self.largest_error } else { f64::INFINITY };
+                self.largest_error = if a == b { self.largest_error } else { f64::INFINITY };
                 return;
             };
             a.into_iter().zip(b).for_each(|(a, b)| self.add_numbers(a, b));
         }
         // Integers beyond 2^53 may differ by less than a float shows.
-        if !is_equal && a.dtype().is_integer() && a.dtype() == b.dtype() {
+        if a.dtype().is_integer() && a.dtype() == b.dtype() && a != b {
             self.largest_error = self.largest_error.max(1.0);
         }
     }

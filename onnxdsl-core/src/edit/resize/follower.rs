@@ -113,6 +113,12 @@ impl<'s, 'a> Follower<'s, 'a> {
         )
     }
 
+    /// An input for which [`input_sizes`](Self::input_sizes) has none gets no axes.
+    pub(super) fn all_input_sizes(&self, graph: &WorkGraph, node: NodeId) -> Vec<Vec<Size>> {
+        let positions = 0..graph[node].inputs().len();
+        positions.map(|at| self.input_sizes(graph, node, at).unwrap_or_default()).collect()
+    }
+
     pub(super) fn old_result(&self, node: NodeId) -> &'s Shape {
         let old = self.before.graph;
         old[node].results().first().map_or(&Shape::UNKNOWN, |&result| old[result].fact.shape())
@@ -166,9 +172,8 @@ impl<'s, 'a> Follower<'s, 'a> {
     /// Only the old sizes of an unknown operator's results are declared. One is taken to follow an
     /// input that had it on the same axis, or else is not known.
     fn guess_results(&self, graph: &mut WorkGraph, node: NodeId) {
-        let inputs =
-            (0..graph[node].inputs().len()).filter_map(|at| self.input_sizes(graph, node, at));
-        let inputs: Vec<_> = inputs.filter(|sizes| sizes.iter().any(Size::changes)).collect();
+        let mut inputs = self.all_input_sizes(graph, node);
+        inputs.retain(|sizes| sizes.iter().any(Size::changes));
         for result in graph.results_of(node) {
             let Type::Tensor(dtype, old) = &self.before.graph[result].fact.ty else { continue };
             let is_kept =
@@ -188,7 +193,7 @@ impl<'s, 'a> Follower<'s, 'a> {
 
     fn moved_axes(&self, graph: &WorkGraph) -> FxHashSet<(ValueId, i64)> {
         let (old, mut moved) = (self.before.graph, FxHashSet::default());
-        for value in old.blocks_within(ROOT).into_iter().flat_map(|block| old.values_of(block)) {
+        for value in old.values_within(ROOT) {
             let (was, is) = (old[value].fact.shape(), graph[value].fact.shape());
             let declared = old.output_type(value).unwrap_or(&old[value].declared).shape();
             for axis in 0..declared.rank().max(was.rank()).unwrap_or_default() as i64 {

@@ -134,8 +134,7 @@ impl Follower<'_, '_> {
 
     /// The entry for a size that was `old`, and that grows in step with each of `sizes`.
     pub(super) fn scaled_entry(&self, old: &Dim, sizes: Vec<Size>) -> Result<Entry> {
-        let (was, is): (Dim, Dim) =
-            (sizes.iter().map(|it| &it.old).product(), sizes.iter().map(|it| &it.new).product());
+        let Size { old: was, new: is } = Size::product(sizes.iter());
         let Some((times, over)) = old.fixed().zip(was.fixed().filter(|&was| was > 0)) else {
             bail!("a size of its result depends on sizes that are not known");
         };

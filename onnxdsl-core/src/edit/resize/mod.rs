@@ -36,6 +36,13 @@ impl Size {
     fn changes(&self) -> bool {
         self.old != self.new
     }
+
+    fn product<'a>(sizes: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        Self {
+            old: sizes.clone().map(|it| &it.old).product(),
+            new: sizes.map(|it| &it.new).product(),
+        }
+    }
 }
 
 /// An axis of an input that is to get another size.

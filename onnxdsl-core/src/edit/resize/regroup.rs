@@ -162,9 +162,7 @@ impl Follower<'_, '_> {
     /// Gives the size of each axis in the probe.
     pub(super) fn note_merges(&mut self, result: &[Dim], held: &[Vec<Factor>]) -> Vec<Dim> {
         let merged = |(old, factors): (&Dim, &Vec<Factor>)| {
-            let sizes = || factors.iter().map(|factor| &factor.size);
-            let (was, is): (Dim, Dim) =
-                (sizes().map(|it| &it.old).product(), sizes().map(|it| &it.new).product());
+            let Size { old: was, new: is } = Size::product(factors.iter().map(|it| &it.size));
             let size = Size { old: old.clone(), new: (is * old).exact_div(&was) };
             let is_placed = |it: &Factor| {
                 it.before != Dim::Unknown && it.after != Dim::Unknown && it.size != size

@@ -20,9 +20,7 @@ impl Follower<'_, '_> {
         node: NodeId,
         own_axes: usize,
     ) -> Result<()> {
-        let count = graph[node].inputs().len();
-        let all: Vec<_> =
-            (0..count).map(|at| self.input_sizes(graph, node, at).unwrap_or_default()).collect();
+        let all = self.all_input_sizes(graph, node);
         for (position, sizes) in all.iter().enumerate() {
             for (from_end, size) in sizes.iter().rev().enumerate().skip(own_axes) {
                 let mut others = all.iter().filter_map(|other| other.iter().rev().nth(from_end));
@@ -75,15 +73,13 @@ impl Follower<'_, '_> {
         node: NodeId,
         concat: &Meaning,
     ) -> Result<()> {
-        let count = graph[node].inputs().len();
-        let all: Vec<_> =
-            (0..count).map(|at| self.input_sizes(graph, node, at).unwrap_or_default()).collect();
+        let all = self.all_input_sizes(graph, node);
         let rank = concat.shape(0).rank().unwrap_or_default();
         for axis in (0..rank).filter(|&axis| Some(axis) != concat.axis()) {
             if let Some(size) =
                 all.iter().filter_map(|sizes| sizes.get(axis)).find(|it| it.changes())
             {
-                (0..count)
+                (0..all.len())
                     .try_for_each(|position| self.stretch(graph, node, position, axis, size))?;
             }
         }
