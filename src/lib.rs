@@ -49,12 +49,12 @@ pub use self::model::{
     CompareOptions, ComparedValue, Comparison, Function, Graph, LoadOptions, Model, Node, Outputs,
     RunOptions, RustScript, SaveOptions, Summary, ValueInfo, WeightInfo, Weights, abandon_saves,
 };
-pub use self::tensor::{Layout, Tensor, TensorProto};
+pub use self::tensor::{Layout, MelFilters, MelScale, Padding, Tensor, TensorProto};
 pub use self::trace::{Export, GraphBuilder, attempt, eagerly};
 pub use self::values::element::{Bits, Float, Integer, Number, Signed};
 pub use self::values::{
     Attr, Axes, FromValues, IntoSizes, KeepDims, Operand, Optional, OptionalItem, Sequence, Shape,
-    Value, Values, element,
+    Value, Values, Widths, element,
 };
 pub use self::verify::testing;
 

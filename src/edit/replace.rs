@@ -12,7 +12,7 @@ use onnxdsl_eval::CustomKernel;
 
 use super::{at_callers_line, run_part};
 use crate::op::Attributes;
-use crate::trace::{Handle, OrRaise, at_caller, retyped_input};
+use crate::trace::{Handle, OrRaise, at_caller, retyped};
 use crate::values::{Source, assemble};
 use crate::{DataType, Export, FromValues, Model, Node, Result, Tensor, Values};
 
@@ -158,7 +158,7 @@ fn with_type<V: FromValues>(handle: Handle) -> Result<Handle> {
     impl Source for Retyped {
         fn next(&mut self, expected: Type) -> Result<Handle> {
             let handle = self.0.take().ok_or_else(|| error!("it is one value"))?;
-            Ok(self.0.insert(retyped_input(&handle, expected)?).clone())
+            Ok(self.0.insert(retyped(&handle, expected)?).clone())
         }
 
         fn has_more(&mut self, taken: usize) -> Result<bool> {

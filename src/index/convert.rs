@@ -70,6 +70,12 @@ impl<B: Bound> Bound for &B {
     }
 }
 
+impl Bound for Scalar {
+    fn to_scalar(&self) -> Scalar {
+        self.clone()
+    }
+}
+
 impl<T: Integer> Bound for Tensor<T> {
     fn to_scalar(&self) -> Scalar {
         Scalar::of(self.handle())
@@ -158,7 +164,7 @@ fn after(last: Scalar) -> Result<Option<Scalar>> {
 }
 
 /// Positions of any integer type as `i64`. One that is too large stays out of range.
-pub(super) fn to_i64(mut positions: Handle) -> Result<Handle> {
+pub(crate) fn to_i64(mut positions: Handle) -> Result<Handle> {
     if positions.dtype()? == DataType::U64 {
         positions = apply!(Min(positions, Array::scalar(i64::MAX as u64)))?;
     }

@@ -13,7 +13,7 @@ use onnxdsl_core::{DataType, ensure};
 use smallvec::SmallVec;
 
 pub use self::convert::IntoIndex;
-pub(crate) use self::convert::{Bound, HostInteger, IntoItem, Span};
+pub(crate) use self::convert::{Bound, HostInteger, IntoItem, Span, to_i64};
 pub use self::strided::StridedSlice;
 pub(crate) use self::write::write;
 use crate::Result;

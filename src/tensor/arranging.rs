@@ -1,7 +1,7 @@
 //! Moving axes, and cutting and joining tensors.
 
 use onnxdsl_core::array::resolve_axis;
-use onnxdsl_core::{Op, attributes, ensure, error};
+use onnxdsl_core::{Context, Op, attributes, ensure, error};
 
 use crate::tensor::lower::{self, sizes};
 use crate::trace::{Handle, apply, at_caller};
@@ -22,8 +22,19 @@ impl<T: Element> Tensor<T> {
     pub fn transpose(&self, order: impl Axes) -> Self {
         self.arranged(|value| {
             let Some(order) = order.listed() else { return apply!(Transpose(value)) };
+            if let Some(rank) = value.rank() {
+                ensure!(
+                    order.len() == rank,
+                    "`transpose` takes the new order of all {rank} axes, but {order:?} names {}; \
+                     `swap_axes` exchanges two of them",
+                    order.len()
+                );
+            }
             let resolved = order.iter().map(|&axis| Ok(resolve_axis(axis, order.len())? as i64));
-            apply!(Transpose(value), perm = resolved.collect::<Result<Vec<i64>>>()?)
+            let resolved = resolved.collect::<Result<Vec<i64>>>().context(
+                || "`transpose` takes the new order of all axes, where `swap_axes` exchanges two",
+            );
+            apply!(Transpose(value), perm = resolved?)
         })
     }
 

@@ -2,10 +2,10 @@
 
 use onnxdsl_core::Array;
 
-use crate::tensor::lower::range::range;
+use crate::tensor::lower::range::{linspace, range};
 use crate::tensor::lower::{diagonal, generate, sizes};
 use crate::trace::{Handle, at_caller};
-use crate::{Element, IntoSizes, Number, Operand, Tensor};
+use crate::{Element, Float, IntoSizes, Number, Operand, Tensor};
 
 impl<T: Element> Tensor<T> {
     /// Zeros, `false` or empty strings.
@@ -43,6 +43,30 @@ impl<T: Element> Tensor<T> {
         Self::made(at_caller(|| generate::zeros(T::TYPE, sizes::shape(self.handle())?)))
     }
 
+    /// Ones of this tensor's type and shape.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(tensor![5, 6].ones_like(), tensor![1, 1]);
+    /// ```
+    #[must_use]
+    #[track_caller]
+    pub fn ones_like(&self) -> Self {
+        Self::ones(self.shape())
+    }
+
+    /// `value` in every position of this tensor's shape.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(tensor![5, 6].full_like(-1), tensor![-1, -1]);
+    /// ```
+    #[must_use]
+    #[track_caller]
+    pub fn full_like(&self, value: T) -> Self {
+        Self::full(self.shape(), value)
+    }
+
     /// The identity matrix with `size` rows.
     #[track_caller]
     pub fn eye(size: impl Operand<i64>) -> Self {
@@ -72,5 +96,25 @@ impl<T: Number> Tensor<T> {
         Self::wrap(at_caller(|| {
             range(start.into_handle()?, end.into_handle()?, step.into_handle()?)
         }))
+    }
+}
+
+impl<T: Float> Tensor<T> {
+    /// `count` evenly spaced numbers from `start` up to and including `end`.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(Tensor::<f32>::linspace(1, 2, 5), tensor![1.0, 1.25, 1.5, 1.75, 2.0]);
+    /// ```
+    #[track_caller]
+    pub fn linspace(
+        start: impl Operand<T>,
+        end: impl Operand<T>,
+        count: impl Operand<i64>,
+    ) -> Self {
+        at_caller(|| {
+            let [start, end] = [start.into_handle(), end.into_handle()].map(Into::into);
+            Self::of_term(linspace(start, end, count.into_handle().into())?)
+        })
     }
 }

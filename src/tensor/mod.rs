@@ -2,21 +2,31 @@
 
 mod arranging;
 mod comparison;
+mod conversions;
 mod data;
 mod diagonals;
 pub(crate) mod display;
+mod elementary;
+mod fourier;
 mod indexing;
 mod layout;
 mod literal;
 pub(crate) mod lower;
 mod making;
 mod math;
+mod mel;
 mod named;
 mod npy;
 mod operators;
+mod padding;
+mod picking;
+mod products;
 mod proto;
 mod reductions;
+mod repeating;
 mod shaping;
+mod sorting;
+mod statistics;
 
 use std::marker::PhantomData;
 
@@ -24,8 +34,11 @@ use onnxdsl_core::{Array, Value, ensure, error};
 
 pub use self::layout::Layout;
 pub use self::literal::{Nested, Row, from_nested};
+use self::lower::Term;
+pub use self::mel::{MelFilters, MelScale};
+pub use self::padding::Padding;
 pub use self::proto::TensorProto;
-use crate::trace::{Handle, OrRaise, Tracked};
+use crate::trace::{Handle, OrRaise, Tracked, at_caller};
 use crate::{Element, Result};
 
 /// An n-dimensional array: data when a script runs eagerly, a value of the graph while it is
@@ -63,6 +76,16 @@ impl<T> Tensor<T> {
         self.handle().data()?.as_tensor()
     }
 
+    pub(crate) fn term(&self) -> Term {
+        self.handle().into()
+    }
+
+    /// Applies a formula on behalf of the caller's line.
+    #[track_caller]
+    fn lowered<U: Element, R: Into<Term>>(&self, formula: impl FnOnce(Term) -> R) -> Tensor<U> {
+        at_caller(|| Tensor::of_term(formula(self.term()).into()))
+    }
+
     fn array_mut(&mut self) -> Result<&mut Array> {
         self.array()?;
         match self.handle_mut() {
@@ -85,6 +108,11 @@ impl<T: Element> Tensor<T> {
             handle.ty()
         );
         Ok(Self::wrap(handle))
+    }
+
+    /// A formula may give its result in the wider type that it computed in.
+    fn of_term(term: Term) -> Result<Self> {
+        term.cast(T::TYPE).finish().map(Self::wrap)
     }
 
     /// A tensor of rank 0.

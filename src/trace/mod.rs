@@ -188,10 +188,10 @@ pub(crate) fn input(fact: Fact) -> Result<Handle> {
     })
 }
 
-/// Gives a type to an input that had none.
-pub(crate) fn retyped_input(input: &Handle, ty: Type) -> Result<Handle> {
+/// Gives a graph value a more precise type than was inferred for it.
+pub(crate) fn retyped(handle: &Handle, ty: Type) -> Result<Handle> {
     with(|trace| {
-        let value = trace.value_of(input)?;
+        let value = trace.value_of(handle)?;
         (trace.graph[value].declared, trace.graph[value].fact) = (ty.clone(), ty.clone().into());
         Ok(trace.handle(value, ty.into()))
     })

@@ -10,6 +10,7 @@ mod sequence;
 mod shape;
 mod sizes;
 mod structures;
+mod widths;
 
 pub use self::attr::Attr;
 pub(crate) use self::attr::{AttrType, Setting};
@@ -23,3 +24,4 @@ pub use self::shape::Shape;
 pub use self::sizes::IntoSizes;
 pub use self::structures::{Carried, Flattened, FromValues, Source, Values};
 pub(crate) use self::structures::{assemble, replace_handles, serials};
+pub use self::widths::Widths;

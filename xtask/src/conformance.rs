@@ -19,6 +19,7 @@ const CHECKS: &[(&str, &[&str])] = &[
     ("models", &["judge_models.py .", "judge_examples.py"]),
     ("indexing", &["judge_indexing.py ."]),
     ("scripts", &["judge_scripts.py"]),
+    ("methods", &["judge_methods.py"]),
     ("node-cases", &["check_node_cases.py target/node-cases"]),
     ("optimize", &["judge_optimizer.py target/node-cases"]),
     ("conversion", &["judge_conversion.py target/node-cases"]),

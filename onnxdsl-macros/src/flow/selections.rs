@@ -20,7 +20,8 @@ const LENDING: &str = "as_mut_slice";
 /// Whether a tensor's method of this name takes `&mut self`.
 pub(super) fn changes_tensor(method: &Ident) -> bool {
     let name = method.to_string();
-    ["clone_from", "fill", "set", "set_at", "set_flat", LENDING].contains(&name.as_str())
+    ["clone_from", "fill", "put_along_axis", "set", "set_at", "set_flat", LENDING]
+        .contains(&name.as_str())
         || name.ends_with("_assign")
 }
 

@@ -5,20 +5,32 @@
 
 pub(crate) mod arithmetic;
 pub(crate) mod diagonal;
+pub(crate) mod elementary;
 pub(crate) mod equality;
+pub(crate) mod fourier;
 pub(crate) mod generate;
+pub(crate) mod order;
+pub(crate) mod padding;
+pub(crate) mod picking;
 pub(crate) mod power;
+pub(crate) mod products;
 pub(crate) mod range;
 pub(crate) mod rank;
 pub(crate) mod reduce;
+pub(crate) mod repeating;
 pub(crate) mod resize;
+pub(crate) mod sets;
 pub(crate) mod sizes;
 pub(crate) mod stacking;
+pub(crate) mod statistics;
+mod term;
+pub(crate) mod trigonometry;
 
 use onnxdsl_core::array::{distinct_axes, resolve_axes};
 use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::{Array, DataType, Op, attributes};
 
+pub(crate) use self::term::{Term, require, require_at_least, require_same_size, term};
 use crate::Result;
 use crate::trace::{Handle, apply, apply_one};
 

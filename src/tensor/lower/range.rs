@@ -7,8 +7,8 @@ use onnxdsl_core::DataType::{F16, F32, F64, I16, I32, I64, U64};
 use onnxdsl_core::graph::Budget;
 use onnxdsl_core::{Array, DataType, ensure};
 
-use super::cast;
 use super::rank::{Rank, may_be_single};
+use super::{Term, cast, require_at_least};
 use crate::trace::{Handle, apply};
 use crate::{Result, f16, trace};
 
@@ -39,6 +39,16 @@ pub(crate) fn range(start: Handle, end: Handle, step: Handle) -> Result<Handle> 
         range.multiplied_out()
     };
     cast(values?, dtype)
+}
+
+/// Computed in `f64`. The last one is `end` exactly.
+pub(crate) fn linspace(start: Term, end: Term, count: Term) -> Result<Term> {
+    require_at_least("the count of a `linspace` cannot be negative", &count, 0)?;
+    let is_scalar = |end: &Term| end.known_shape().rank().is_none_or(|rank| rank == 0);
+    ensure!(is_scalar(&start) && is_scalar(&end), "the ends of a `linspace` are scalars");
+    let [start, end, steps, last] =
+        [start, end, count.count_up(), (count - 1).max(1)].map(|it| it.cast(F64));
+    Ok(steps.equal(&last).select(&end, &steps * ((&end - &start) / &last) + &start))
 }
 
 struct Range {

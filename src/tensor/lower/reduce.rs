@@ -38,11 +38,7 @@ pub(crate) fn accumulate(op: Op, value: Handle, axes: &dyn Axes) -> Result<Handl
 
 pub(crate) fn extreme(op: Op, value: Handle, axes: &dyn Axes) -> Result<Handle> {
     let dtype = value.dtype()?;
-    let reduced = reduce(op, ordered(value)?, axes)?;
-    match dtype {
-        DataType::U64 => cast(apply!(Add(reduced, i64::MIN))?, dtype),
-        _ => cast(reduced, dtype),
-    }
+    unordered(reduce(op, ordered(value)?, axes)?, dtype)
 }
 
 pub(crate) fn position_of_extreme(op: Op, value: Handle, axes: &dyn Axes) -> Result<Handle> {
@@ -59,12 +55,20 @@ pub(crate) fn position_of_extreme(op: Op, value: Handle, axes: &dyn Axes) -> Res
 }
 
 /// The same order, in a type that can be reduced.
-fn ordered(value: Handle) -> Result<Handle> {
+pub(super) fn ordered(value: Handle) -> Result<Handle> {
     match value.dtype()? {
         DataType::I16 | DataType::U16 => cast(value, DataType::I32),
         DataType::U32 => cast(value, DataType::I64),
         DataType::U64 => apply!(Add(cast(value, DataType::I64)?, i64::MIN)),
         _ => Ok(value),
+    }
+}
+
+/// Undoes [`ordered`].
+pub(super) fn unordered(value: Handle, dtype: DataType) -> Result<Handle> {
+    match dtype {
+        DataType::U64 => cast(apply!(Add(value, i64::MIN))?, dtype),
+        _ => cast(value, dtype),
     }
 }
 

@@ -1,0 +1,108 @@
+//! Tensors from Rust's own lists and iterators.
+
+use std::iter::{Product, Sum};
+
+use onnxdsl_core::Array;
+
+use crate::tensor::lower;
+use crate::trace::at_caller;
+use crate::{Element, Number, Operand, Tensor};
+
+/// A vector that takes over the memory.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(Tensor::from(vec![1, 2]), tensor![1, 2]);
+/// assert_eq!((1..3).collect::<Tensor<i32>>(), Tensor::from(&[1, 2][..]));
+/// ```
+impl<T: Element> From<Vec<T>> for Tensor<T> {
+    fn from(elements: Vec<T>) -> Self {
+        Self::wrap(Array::vector(elements))
+    }
+}
+
+macro_rules! vectors {
+    ($([$($generics:tt)*] $ty:ty: |$list:ident| $elements:expr;)*) => {$(
+        /// A vector.
+        impl<T: Element, $($generics)*> From<$ty> for Tensor<T> {
+            fn from($list: $ty) -> Self {
+                Self::from($elements)
+            }
+        }
+    )*};
+}
+
+vectors! {
+    [] &[T]: |list| list.to_vec();
+    [] &Vec<T>: |list| list.clone();
+    [const N: usize] [T; N]: |list| Vec::from(list);
+    [const N: usize] &[T; N]: |list| list.to_vec();
+}
+
+/// A scalar.
+impl<T: Element> From<T> for Tensor<T> {
+    fn from(element: T) -> Self {
+        Self::scalar(element)
+    }
+}
+
+/// A vector.
+impl<T: Element> FromIterator<T> for Tensor<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(elements: I) -> Self {
+        Self::from(Vec::from_iter(elements))
+    }
+}
+
+/// The tensors, stacked along a new first axis. None at all give an empty vector.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let powers: Tensor<i32> = (1..3).map(|power| tensor![2, 3].pow(power)).collect();
+/// assert_eq!(powers, tensor![[2, 3], [4, 9]]);
+/// ```
+impl<T: Element> FromIterator<Self> for Tensor<T> {
+    #[track_caller]
+    fn from_iter<I: IntoIterator<Item = Self>>(rows: I) -> Self {
+        let rows = rows.into_iter().map(Into::into).collect();
+        Self::wrap(at_caller(|| lower::list(rows, T::TYPE)))
+    }
+}
+
+macro_rules! folds {
+    ($($(#[$doc:meta])* $Trait:ident::$method:ident = $operator:tt, $neutral:literal;)*) => {$(
+        $(#[$doc])*
+        impl<T: Number> $Trait for Tensor<T> {
+            #[track_caller]
+            fn $method<I: Iterator<Item = Self>>(mut terms: I) -> Self {
+                let neutral = || Self::wrap(at_caller(|| Operand::<T>::to_handle(&$neutral)));
+                let mut result = terms.next().unwrap_or_else(neutral);
+                for term in terms {
+                    result = result $operator term;
+                }
+                result
+            }
+        }
+
+        impl<'a, T: Number> $Trait<&'a Self> for Tensor<T> {
+            #[track_caller]
+            fn $method<I: Iterator<Item = &'a Self>>(terms: I) -> Self {
+                <Self as $Trait>::$method(terms.cloned())
+            }
+        }
+    )*};
+}
+
+folds! {
+    /// The tensors broadcast. The sum of none is a scalar zero.
+    ///
+    /// ```
+    /// use onnxdsl::prelude::*;
+    ///
+    /// assert_eq!([tensor![1, 2], tensor![10]].iter().sum::<Tensor<i32>>(), tensor![11, 12]);
+    /// ```
+    Sum::sum = +, 0;
+    /// The tensors broadcast. The product of none is a scalar one.
+    Product::product = *, 1;
+}
