@@ -54,7 +54,7 @@ pub use self::trace::{Export, GraphBuilder, attempt, eagerly};
 pub use self::values::element::{Bits, Float, Integer, Number, Signed};
 pub use self::values::{
     Attr, Axes, FromValues, IntoSizes, KeepDims, Operand, Optional, OptionalItem, Sequence, Shape,
-    Value, Values, Widths, element,
+    Trips, Value, Values, Widths, element,
 };
 pub use self::verify::testing;
 

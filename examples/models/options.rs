@@ -30,7 +30,11 @@ pub struct Options {
 
 /// Runs an example, and reports its error.
 pub fn run(example: fn(&Options) -> Outcome) -> ExitCode {
-    let outcome = example(&Options::parse()).inspect_err(|error| eprintln!("error: {error}"));
+    report(example(&Options::parse()))
+}
+
+pub fn report(outcome: Outcome) -> ExitCode {
+    let outcome = outcome.inspect_err(|error| eprintln!("error: {error}"));
     if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
@@ -41,5 +45,10 @@ impl Options {
             Some(path) => Ok(path.clone()),
             None => Hub::new(|name| env::var(name).ok()).fetch(repository, file),
         }
+    }
+
+    /// The same for a file that lies beside the weights.
+    pub fn beside_weights_or_download(&self, repository: &str, file: &str) -> Outcome<PathBuf> {
+        Ok(self.weights_or_download(repository, file)?.with_file_name(file))
     }
 }

@@ -10,6 +10,8 @@ macro_rules! bail {
 mod derive;
 mod flow;
 mod index;
+mod lists;
+mod literal;
 mod rewrite;
 mod script;
 mod shape;
@@ -37,6 +39,12 @@ pub fn ix(items: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn shape(sizes: TokenStream) -> TokenStream {
     parse_macro_input!(sizes as shape::Shape).into_token_stream().into()
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn row(elements: TokenStream) -> TokenStream {
+    literal::row(elements.into()).into()
 }
 
 /// The one module that expansions reach into.

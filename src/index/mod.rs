@@ -4,6 +4,7 @@ mod advanced;
 mod basic;
 mod convert;
 mod slice;
+mod splice;
 mod strided;
 mod write;
 
@@ -14,6 +15,7 @@ use smallvec::SmallVec;
 
 pub use self::convert::IntoIndex;
 pub(crate) use self::convert::{Bound, HostInteger, IntoItem, Span, to_i64};
+pub(crate) use self::slice::Extent;
 pub use self::strided::StridedSlice;
 pub(crate) use self::write::write;
 use crate::Result;
@@ -21,14 +23,14 @@ use crate::trace::{Handle, apply};
 
 /// An index expression as a value. [`ix!`](crate::ix) makes one and [`Tensor::at`](crate::Tensor::at)
 /// applies it. It prints in NumPy's syntax.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Index {
     pub(crate) items: SmallVec<[IndexItem; 2]>,
 }
 
 /// What stands between two commas of an index.
 #[doc(hidden)]
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum IndexItem {
     Integer(i64),
     Slice(Slice),
@@ -38,7 +40,7 @@ pub enum IndexItem {
     Tensor(Box<Handle>),
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Slice {
     pub(crate) start: Option<Scalar>,
     pub(crate) stop: Option<Scalar>,
@@ -46,7 +48,7 @@ pub struct Slice {
 }
 
 /// A slice's bound or step.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Scalar {
     Known(i64),
     Tensor(Box<Handle>),

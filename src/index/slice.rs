@@ -31,6 +31,33 @@ pub(super) struct Cuts {
     main: SmallVec<[Cut; 2]>,
 }
 
+/// How much a slice with constant bounds and a step of 1 takes of an axis of any size `n`:
+/// `n - trimmed`, but at least 0 and no more than `most`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Extent {
+    pub(super) trimmed: i64,
+    pub(super) most: i64,
+}
+
+impl Extent {
+    pub(super) const ALL: Self = Self { trimmed: 0, most: i64::MAX };
+    pub(super) const ONE: Self = Self { trimmed: 0, most: 1 };
+
+    /// `None` from a negative start to a positive stop, where a longer axis can give less.
+    pub(crate) fn of(start: i64, stop: i64) -> Option<Self> {
+        let between = stop.saturating_sub(start).max(0);
+        let (trimmed, most) = match (start, stop) {
+            (0.., i64::MAX) => (start, i64::MAX),
+            (0.., 0..) => (start, between),
+            (0.., _) => (start.saturating_sub(stop), i64::MAX),
+            (_, i64::MAX) => (0, start.saturating_neg()),
+            (_, 0..) => return None,
+            _ => (stop.saturating_neg(), between),
+        };
+        Some(Self { trimmed, most })
+    }
+}
+
 impl Slice {
     pub(super) fn keeps_everything(&self) -> bool {
         matches!(

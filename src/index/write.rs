@@ -5,10 +5,11 @@ use onnxdsl_core::{DataType, Dim, Op, Shape, error};
 use super::advanced::check_mask;
 use super::basic::check_position;
 use super::convert::to_i64;
-use super::{IndexItem, first_axes, read};
+use super::splice::spliced;
+use super::{IndexItem, Scalar, first_axes, read};
 use crate::Result;
 use crate::tensor::lower::{concat, sizes, squeeze, unsqueeze};
-use crate::trace::{Handle, apply, apply_in_place, check_same_size, unless_first_trip};
+use crate::trace::{self, Handle, apply, apply_in_place, check_same_size, unless_first_trip};
 
 /// Sets `target[items] = value`. After a mistake, `target` is as it was.
 pub(crate) fn write(target: &mut Handle, items: &[IndexItem], value: Handle) -> Result<()> {
@@ -32,6 +33,9 @@ pub(crate) fn write(target: &mut Handle, items: &[IndexItem], value: Handle) -> 
         return fill_masked(target, last_axis, mask, value);
     }
     target.known_rank("the tensor that is written to")?;
+    if is_spliced(target, items, &value) {
+        return write_spliced(target, items, value);
+    }
     write_rows(target, items, last_axis as usize + last.axis_count()?, value)
 }
 
@@ -58,6 +62,27 @@ fn write_block(target: &mut Handle, items: &[IndexItem], value: Handle) -> Resul
     let coordinates = concat(items.iter().enumerate().map(coordinate).collect::<Result<_>>()?, 0)?;
     let block = fit(value, &sizes::sizes(target, items.len()..usize::MAX)?)?;
     apply_in_place(target, Op::ScatterND, [coordinates, block])
+}
+
+fn is_spliced(target: &Handle, items: &[IndexItem], value: &Handle) -> bool {
+    // A scatter of whole rows suits a step, and on data it needs no copy.
+    let scatters_rows = matches!(items, [IndexItem::Slice(slice)]
+        if !trace::is_active() || !matches!(slice.step, None | Some(Scalar::Known(1))));
+    items.iter().all(|item| item.is_scalar() || !matches!(item, IndexItem::Tensor(_)))
+        && !scatters_rows
+        && value.rank().is_some()
+        && target.shape().element_count() != Dim::Fixed(0)
+}
+
+/// Leading scalars name the one block that has to be cut and joined.
+fn write_spliced(target: &mut Handle, items: &[IndexItem], value: Handle) -> Result<()> {
+    let (leading, rest) = items.split_at(items.iter().take_while(|it| it.is_scalar()).count());
+    if leading.is_empty() {
+        *target = spliced(target, items, value)?;
+        return Ok(());
+    }
+    let block = spliced(&read(target, leading)?, rest, value)?;
+    write_block(target, leading, block)
 }
 
 /// Whether onnxruntime has Where for this type.
@@ -132,20 +157,21 @@ fn write_rows(
 fn fit(mut value: Handle, selection: &Handle) -> Result<Handle> {
     let shape = value.shape();
     if let (Some(dims), Some(wanted)) = (shape.dims(), selection.fact().sizes()) {
-        let extra = dims.len().saturating_sub(wanted.len());
-        let padded = wanted.iter().rev().chain(std::iter::repeat(&Dim::Fixed(1)));
-        let fits = dims
-            .iter()
-            .rev()
-            .zip(padded)
-            .all(|(dim, wanted)| *dim == Dim::Fixed(1) || dim.unify(wanted).is_ok());
-        if !fits {
-            unless_first_trip(error!(
-                "a value of the shape {shape} cannot be written to a selection of the shape {}",
-                Shape::from(wanted)
-            ))?;
-        }
-        value = squeeze(value, (0..extra as i64).collect())?;
+        check_fit(&shape, &wanted)?;
+        value = squeeze(value, (0..dims.len().saturating_sub(wanted.len()) as i64).collect())?;
     }
     sizes::expand(value, selection)
+}
+
+/// Fails if a value of this shape is known not to broadcast to the `wanted` sizes.
+pub(super) fn check_fit(shape: &Shape, wanted: &[Dim]) -> Result<()> {
+    let padded = wanted.iter().rev().chain(std::iter::repeat(&Dim::Fixed(1)));
+    let mut pairs = shape.dims().unwrap_or_default().iter().rev().zip(padded);
+    match pairs.all(|(dim, wanted)| *dim == Dim::Fixed(1) || dim.unify(wanted).is_ok()) {
+        true => Ok(()),
+        false => unless_first_trip(error!(
+            "a value of the shape {shape} cannot be written to a selection of the shape {}",
+            Shape::from_iter(wanted.iter().cloned())
+        )),
+    }
 }

@@ -14,7 +14,7 @@ use crate::{Model, Result};
 /// let model = Model::load_with("model.onnx", LoadOptions::new().copy_weights(true))?;
 /// # Ok::<(), onnxdsl::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct LoadOptions {
     pub(crate) access: Access,

@@ -267,7 +267,7 @@ impl fmt::Debug for Model {
 }
 
 /// The results of [`Model::run_named`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Outputs(Vec<(Name, Handle)>);
 
 impl Outputs {

@@ -14,10 +14,11 @@ use crate::{Model, Result};
 /// Model::load("in.onnx")?.save_with("out.onnx", SaveOptions::new().external_data(true))?;
 /// # Ok::<(), onnxdsl::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct SaveOptions {
     external_data: ExternalData,
+    data_file: Option<String>,
 }
 
 impl SaveOptions {
@@ -29,6 +30,22 @@ impl SaveOptions {
     /// Whether tensors of 1 KiB or more go to a data file even if the model would fit in one file.
     pub fn external_data(mut self, always: bool) -> Self {
         self.external_data = if always { ExternalData::Always } else { ExternalData::IfNeeded };
+        self
+    }
+
+    /// Puts the tensors of 1 KiB or more into a data file with this name, beside the model.
+    ///
+    /// A file of that name is replaced, unless another model in the folder reads it. Whenever the save
+    /// ends, the model on the disk reads its own weights.
+    ///
+    /// ```no_run
+    /// use onnxdsl::{Model, SaveOptions};
+    ///
+    /// Model::load("in.onnx")?.save_with("model.onnx", SaveOptions::new().data_file("model.onnx_data"))?;
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    pub fn data_file(mut self, name: impl Into<String>) -> Self {
+        self.data_file = Some(name.into());
         self
     }
 }
@@ -46,7 +63,10 @@ impl Model {
 
     /// Like [`save`](Self::save), with options.
     pub fn save_with(&self, path: impl AsRef<Path>, options: SaveOptions) -> Result<()> {
-        file::save_model_with(self.ir(), path.as_ref(), options.external_data)
+        match &options.data_file {
+            Some(name) => file::save_model_with_data_file(self.ir(), path.as_ref(), name),
+            None => file::save_model_with(self.ir(), path.as_ref(), options.external_data),
+        }
     }
 }
 

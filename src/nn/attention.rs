@@ -6,7 +6,7 @@ use super::Linear;
 use crate::{DataType, Float, Integer, Operand, Result, Tensor, Values, bf16, f16, ix, op, script};
 
 /// Multi-head self-attention with its two projections.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct SelfAttention<T: Float = f32> {
     input: Linear<T>,
     output: Linear<T>,
@@ -14,8 +14,8 @@ pub struct SelfAttention<T: Float = f32> {
     head_size: usize,
 }
 
-/// The keys and values of the positions that a [`SelfAttention`] has seen.
-#[derive(Clone, Debug, Values)]
+/// The keys and values of the positions that an attention layer has seen.
+#[derive(Clone, Debug, PartialEq, Values)]
 pub struct KeyValueCache<T: Float = f32> {
     /// `[batch, heads, positions, head size]`.
     #[shape(_, _, _, _)]
@@ -44,9 +44,27 @@ impl<T: Float> SelfAttention<T> {
     /// A cache that has seen no position.
     #[track_caller]
     pub fn empty_cache(&self, batch: impl Operand<i64>) -> KeyValueCache<T> {
-        let batch = Tensor::scalar(0_i64) + batch;
-        let empty = Tensor::zeros((batch, self.heads, 0, self.head_size));
-        KeyValueCache { keys: empty.clone(), values: empty }
+        KeyValueCache::empty(batch, self.heads, self.head_size)
+    }
+
+    accessors! {
+        /// The layer that gives the queries, keys and values.
+        input: Linear<T>;
+        /// The layer that joins the heads.
+        output: Linear<T>;
+    }
+
+    /// The number of heads.
+    pub fn heads(&self) -> usize {
+        self.heads
+    }
+}
+
+impl<T: Float> KeyValueCache<T> {
+    #[track_caller]
+    pub(super) fn empty(batch: impl Operand<i64>, heads: usize, head_size: usize) -> Self {
+        let empty = Tensor::zeros((Tensor::scalar(0_i64) + batch, heads, 0, head_size));
+        Self { keys: empty.clone(), values: empty }
     }
 }
 
@@ -90,17 +108,27 @@ impl<T: Float> SelfAttention<T> {
         values: &Tensor<T>,
         mask: Option<&Tensor<T>>,
     ) -> Tensor<T> {
-        let scores = queries.matmul(keys.swap_axes(2, 3)) / (self.head_size as f64).sqrt();
-        let weights = match mask {
-            // In `f16` a hidden score can overflow, and runtimes differ in how they round it.
-            Some(mask) if T::TYPE == DataType::F16 => {
-                (scores.cast::<f32>() + mask.cast::<f32>()).softmax(-1).cast()
-            }
-            Some(mask) => (scores + mask).softmax(-1),
-            None => scores.softmax(-1),
-        };
+        let weights = attention_weights(queries.matmul(keys.swap_axes(2, 3)), self.head_size, mask);
         let mixed = weights.matmul(values).swap_axes(1, 2);
         self.output.forward(op::reshape(mixed, [0, 0, self.heads * self.head_size]))
+    }
+}
+
+/// How much each query takes of each value, from the products of queries and keys.
+#[track_caller]
+pub(super) fn attention_weights<T: Float>(
+    products: Tensor<T>,
+    head_size: usize,
+    mask: Option<&Tensor<T>>,
+) -> Tensor<T> {
+    let scores = products / (head_size as f64).sqrt();
+    match mask {
+        // In `f16` a hidden score can overflow, and runtimes differ in how they round it.
+        Some(mask) if T::TYPE == DataType::F16 => {
+            (scores.cast::<f32>() + mask.cast::<f32>()).softmax(-1).cast()
+        }
+        Some(mask) => (scores + mask).softmax(-1),
+        None => scores.softmax(-1),
     }
 }
 

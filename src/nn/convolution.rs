@@ -1,10 +1,20 @@
 //! Convolution.
 
-use super::{bias, weight};
+use super::{bias, check_vector, dims_of, weight};
 use crate::{Float, Result, Tensor, Weights, op, script};
 
 /// A convolution over one, two or three axes. Each setting holds for all of them.
-#[derive(Clone, Debug)]
+///
+/// ```
+/// use onnxdsl::nn::Conv;
+/// use onnxdsl::prelude::*;
+///
+/// let pairs = Conv::new(tensor![[[1.0_f32, 1.0]]], None)?.stride(2);
+/// assert_eq!(pairs.forward(tensor![[[1.0, 2.0, 3.0, 4.0]]]), tensor![[[3.0, 7.0]]]);
+/// assert_eq!((pairs.weight().len(), pairs.bias()), (2, None));
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
 pub struct Conv<T: Float = f32> {
     weight: Tensor<T>,
     bias: Option<Tensor<T>>,
@@ -25,18 +35,32 @@ macro_rules! settings {
 }
 
 impl<T: Float> Conv<T> {
-    /// Reads `weight`, of the shape `[outputs, inputs / groups, kernel..]`, and `bias` if there is one.
+    /// From a weight of the shape `[outputs, inputs / groups, kernel..]`.
+    ///
+    /// # Errors
+    ///
+    /// If it has another rank, or the bias does not have an element for each output.
+    pub fn new(weight: Tensor<T>, bias: Option<Tensor<T>>) -> Result<Self> {
+        check_vector("bias", bias.as_ref(), dims_of(&weight, 3..=5)?[0])?;
+        Ok(Self { weight, bias, stride: 1, padding: 0, dilation: 1, groups: 1 })
+    }
+
+    /// Reads `weight`, and `bias` if there is one.
     #[track_caller]
     pub fn load(weights: &Weights) -> Result<Self> {
         let weight = weight::<T>(weights, 3..=5)?;
-        Ok(Self {
-            bias: bias(weights, weight.dims()[0])?,
-            weight,
-            stride: 1,
-            padding: 0,
-            dilation: 1,
-            groups: 1,
-        })
+        let bias = bias(weights, weight.dims()[0])?;
+        Self::new(weight, bias)
+    }
+
+    accessors! {
+        /// The kernels.
+        weight: Tensor<T>;
+    }
+
+    /// The bias, if there is one.
+    pub fn bias(&self) -> Option<&Tensor<T>> {
+        self.bias.as_ref()
     }
 
     settings! {

@@ -2,11 +2,22 @@
 
 use onnxdsl_core::ensure;
 
-use super::{bias, name_of, weight};
+use super::{bias, check_vector, dims_of, name_of, weight};
 use crate::{Float, Integer, Result, Tensor, Weights, attempt, script};
 
 /// A matrix product on the last axis, and a bias.
-#[derive(Clone, Debug)]
+///
+/// ```
+/// use onnxdsl::nn::Linear;
+/// use onnxdsl::prelude::*;
+///
+/// let sum = Linear::new(tensor![[1.0_f32, 1.0]], Some(tensor![0.5]))?;
+/// let doubled = Linear::new(sum.weight() * 2, sum.bias().cloned())?;
+/// assert_eq!((doubled.inputs(), doubled.outputs()), (2, 1));
+/// assert_eq!(doubled.forward(tensor![3.0, 4.0]), tensor![14.5]);
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
 pub struct Linear<T: Float = f32> {
     /// `[inputs, outputs]`, as MatMul takes it.
     weight: Tensor<T>,
@@ -14,12 +25,27 @@ pub struct Linear<T: Float = f32> {
 }
 
 impl<T: Float> Linear<T> {
+    /// From a weight of the shape `[outputs, inputs]`.
+    ///
+    /// # Errors
+    ///
+    /// If it is no matrix, or the bias does not have an element for each output.
+    #[track_caller]
+    pub fn new(weight: Tensor<T>, bias: Option<Tensor<T>>) -> Result<Self> {
+        check_vector("bias", bias.as_ref(), dims_of(&weight, 2..=2)?[0])?;
+        let weight = match name_of(&weight) {
+            "" => weight.transpose(..),
+            name => weight.transpose(..).named(format_args!("{name}.T")),
+        };
+        Ok(Self { weight, bias })
+    }
+
     /// Reads `weight`, of the shape `[outputs, inputs]`, and `bias` if there is one.
     #[track_caller]
     pub fn load(weights: &Weights) -> Result<Self> {
-        let stored = weight::<T>(weights, 2..=2)?;
-        let weight = stored.transpose(..).named(format_args!("{}.T", name_of(&stored)));
-        Ok(Self { bias: bias(weights, weight.dims()[1])?, weight })
+        let weight = weight::<T>(weights, 2..=2)?;
+        let bias = bias(weights, weight.dims()[0])?;
+        Self::new(weight, bias)
     }
 
     /// Like [`load`](Self::load), for a `weight` of the shape `[inputs, outputs]`, as GPT-2 has.
@@ -50,7 +76,24 @@ impl<T: Float> Linear<T> {
         })
     }
 
-    pub(super) fn outputs(&self) -> usize {
+    /// The weight, of the shape `[outputs, inputs]`. It is not copied.
+    #[track_caller]
+    pub fn weight(&self) -> Tensor<T> {
+        self.weight.transpose(..)
+    }
+
+    /// The bias, if there is one.
+    pub fn bias(&self) -> Option<&Tensor<T>> {
+        self.bias.as_ref()
+    }
+
+    /// The size of the last axis that it takes.
+    pub fn inputs(&self) -> usize {
+        self.weight.dims()[0]
+    }
+
+    /// The size of the last axis that it gives.
+    pub fn outputs(&self) -> usize {
         self.weight.dims()[1]
     }
 }
@@ -69,21 +112,44 @@ impl<T: Float> Linear<T> {
 }
 
 /// A table with a vector for each index.
-#[derive(Clone, Debug)]
+///
+/// ```
+/// use onnxdsl::nn::Embedding;
+/// use onnxdsl::prelude::*;
+///
+/// let table = Embedding::new(tensor![[1.0_f32, 2.0], [3.0, 4.0]])?;
+/// assert_eq!(table.forward(tensor![1]), table.weight().at(1..));
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
 pub struct Embedding<T: Float = f32> {
-    table: Tensor<T>,
+    weight: Tensor<T>,
 }
 
 impl<T: Float> Embedding<T> {
+    /// From a weight of the shape `[entries, width]`.
+    ///
+    /// # Errors
+    ///
+    /// If it is no matrix.
+    pub fn new(weight: Tensor<T>) -> Result<Self> {
+        dims_of(&weight, 2..=2).map(|_| Self { weight })
+    }
+
+    accessors! {
+        /// The table.
+        weight: Tensor<T>;
+    }
+
     /// Reads `weight`, of the shape `[entries, width]`.
     #[track_caller]
     pub fn load(weights: &Weights) -> Result<Self> {
-        Ok(Self { table: weight(weights, 2..=2)? })
+        Self::new(weights.get("weight")?)
     }
 
     /// The layer that scores a vector against each entry. An export stores the table once.
     pub fn tied_linear(&self) -> Linear<T> {
-        Linear { weight: self.table.transpose(..), bias: None }
+        Linear { weight: self.weight.transpose(..), bias: None }
     }
 }
 
@@ -92,6 +158,6 @@ impl<T: Float> Embedding<T> {
     /// From indices of any shape to their vectors, on a new last axis.
     #[track_caller]
     pub fn forward<I: Integer>(&self, indices: impl AsRef<Tensor<I>>) -> Tensor<T> {
-        self.table[indices.as_ref()]
+        self.weight[indices.as_ref()]
     }
 }

@@ -1,5 +1,8 @@
 //! Layers for inference, loaded from [`Weights`] under PyTorch's names.
 //!
+//! Each layer also has `new`, which takes tensors in PyTorch's layout, and methods that give them
+//! back. A checkpoint of another float type needs [`Weights::cast`] first.
+//!
 //! ```
 //! use onnxdsl::nn::Linear;
 //! use onnxdsl::prelude::*;
@@ -17,17 +20,35 @@
 //! # Ok::<(), onnxdsl::Error>(())
 //! ```
 
+/// Methods that borrow a layer's parts.
+macro_rules! accessors {
+    ($($(#[$doc:meta])* $name:ident: $ty:ty;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(&self) -> &$ty {
+            &self.$name
+        }
+    )*};
+}
+
 mod attention;
 mod convolution;
+mod grouped_attention;
 mod linear;
+mod mlp;
 mod normalization;
+mod rotary;
 
-use onnxdsl_core::ensure;
+use std::ops::RangeInclusive;
+
+use onnxdsl_core::{Dims, Shape, ensure, error};
 
 pub use self::attention::{KeyValueCache, SelfAttention, causal_mask, padding_mask};
 pub use self::convolution::Conv;
+pub use self::grouped_attention::Attention;
 pub use self::linear::{Embedding, Linear};
-pub use self::normalization::{BatchNorm, LayerNorm};
+pub use self::mlp::{Activation, GatedMlp};
+pub use self::normalization::{BatchNorm, LayerNorm, RmsNorm};
+pub use self::rotary::{Rotary, Rotation};
 use crate::{Element, Result, Tensor, Weights};
 
 /// The `bias` of a layer with this many outputs, if it has one.
@@ -41,17 +62,28 @@ fn bias<T: Element>(weights: &Weights, outputs: usize) -> Result<Option<Tensor<T
 }
 
 #[track_caller]
-fn weight<T: Element>(
-    weights: &Weights,
-    ranks: std::ops::RangeInclusive<usize>,
-) -> Result<Tensor<T>> {
+fn weight<T: Element>(weights: &Weights, ranks: RangeInclusive<usize>) -> Result<Tensor<T>> {
     let weight = weights.get::<T>("weight")?;
-    let (name, dims) = (name_of(&weight), weight.dims());
-    ensure!(
-        ranks.contains(&dims.len()),
-        "the weight `{name}` has the shape {dims:?}, which does not suit this layer"
-    );
+    dims_of(&weight, ranks)?;
     Ok(weight)
+}
+
+/// The sizes of a layer's weight, which must be fixed.
+fn dims_of<T: Element>(weight: &Tensor<T>, ranks: RangeInclusive<usize>) -> Result<Dims> {
+    let shape = weight.handle().shape();
+    shape.to_fixed().filter(|dims| ranks.contains(&dims.len())).ok_or_else(|| {
+        let name = Some(name_of(weight)).filter(|name| !name.is_empty());
+        let name = name.map(|name| format!(" `{name}`")).unwrap_or_default();
+        error!("the weight{name} has the shape {shape}, which does not suit this layer")
+    })
+}
+
+/// Checks a bias or the like, which has an element for each output.
+fn check_vector<T: Element>(what: &str, vector: Option<&Tensor<T>>, outputs: usize) -> Result<()> {
+    let (Some(vector), wanted) = (vector, Shape::fixed(&[outputs])) else { return Ok(()) };
+    let shape = vector.handle().shape();
+    ensure!(shape == wanted, "the {what} has the shape {shape}, but the weight needs {wanted}");
+    Ok(())
 }
 
 fn name_of<T>(weight: &Tensor<T>) -> &str {

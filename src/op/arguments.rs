@@ -36,6 +36,8 @@ macro_rules! inputs {
 inputs! {
     [T: Element] Tensor<T> => T,
     [] bool => bool,
+    [] str => String,
+    [] String => String,
     [] i32 => i64,
     [] i64 => i64,
     [] usize => i64,
@@ -131,6 +133,27 @@ impl<K, A: Attribute<K> + ?Sized> Attribute<K> for &A {
     }
 }
 
+/// A script makes a tuple of each array that goes by position.
+macro_rules! attribute_tuples {
+    ($kind:ty:) => {};
+    ($kind:ty: $first:ident $($rest:ident)*) => {
+        #[doc(hidden)]
+        #[diagnostic::do_not_recommend]
+        impl<$first: Attribute<$kind>, $($rest: Attribute<$kind>),*> Attribute<Vec<$kind>>
+            for ($first, $($rest,)*)
+        {
+            #[allow(non_snake_case)]
+            fn to_attribute(&self) -> Result<AttributeValue> {
+                let ($first, $($rest,)*) = self;
+                let items: &[&dyn Attribute<$kind>] = &[$first, $($rest),*];
+                Attribute::<Vec<$kind>>::to_attribute(items)
+            }
+        }
+
+        attribute_tuples!($kind: $($rest)*);
+    };
+}
+
 macro_rules! attribute_lists {
     ($($kind:ty: $item:ident => $list:ident, or one $($single:ty),+;)*) => {$(
         #[diagnostic::do_not_recommend]
@@ -164,6 +187,8 @@ macro_rules! attribute_lists {
                 Attribute::<Vec<$kind>>::to_attribute(&[self])
             }
         })+
+
+        attribute_tuples!($kind: A B C D E F G H I J K L);
     )*};
 }
 

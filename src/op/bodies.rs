@@ -2,6 +2,7 @@
 //!
 //! A closure is traced even in an eager call, which then runs the node that an export would hold.
 
+use std::fmt;
 use std::marker::PhantomData;
 
 use onnxdsl_core::array::resolve_axis;
@@ -117,6 +118,7 @@ pub fn scan<S: State, X: State, Y: FromValues>(
 
 /// The attributes of [`scan`].
 #[must_use = "nothing happens until `call`"]
+#[derive(Clone)]
 pub struct Scan<S, X, Y, F> {
     state: S,
     inputs: X,
@@ -337,4 +339,13 @@ fn with_axis(row: &Type, axis: i64, size: Dim) -> Result<Type> {
     let Some(mut sizes) = shape.dims().map(<[Dim]>::to_vec) else { return Ok(row.clone()) };
     sizes.insert(resolve_axis(axis, sizes.len() + 1)?, size);
     Ok(Type::Tensor(*dtype, sizes.into_iter().collect()))
+}
+
+impl<S: fmt::Debug, X: fmt::Debug, Y, F> fmt::Debug for Scan<S, X, Y, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scan")
+            .field("state", &self.state)
+            .field("inputs", &self.inputs)
+            .finish_non_exhaustive()
+    }
 }

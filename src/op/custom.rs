@@ -6,7 +6,7 @@ use std::sync::Arc;
 use onnxdsl_core::graph::Head;
 use onnxdsl_core::infer::infer;
 use onnxdsl_core::ir::{self, AttributeValue};
-use onnxdsl_core::{Context, Name, Op, Type, Value as Data, ensure, error};
+use onnxdsl_core::{Context, Name, Op, Type, Value as Data, bail, ensure, error};
 use onnxdsl_eval::{CustomKernel, CustomRun};
 
 use super::Attribute;
@@ -49,7 +49,7 @@ pub struct Custom {
 }
 
 /// The attributes of a [`Node`](crate::Node), or of one use of a [`Custom`] operator.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Attributes<'a>(pub(crate) &'a ir::Attributes);
 
 impl<'a> Attributes<'a> {
@@ -150,14 +150,25 @@ impl Custom {
     /// [`Optional::none`](crate::Optional::none) stands for an omitted input.
     #[track_caller]
     pub fn call<O: FromValues>(&self, inputs: impl Values) -> O {
-        at_caller(|| self.apply(&inputs).context(|| format!("{}.{}", self.domain, self.name)))
+        at_caller(|| {
+            self.check_domain()?;
+            self.apply(&inputs).context(|| format!("{}.{}", self.domain, self.name))
+        })
+    }
+
+    fn check_domain(&self) -> Result<()> {
+        let Self { domain, name, .. } = self;
+        match Op::find_standard("", name) {
+            _ if !domain.is_empty() && domain != "ai.onnx" => Ok(()),
+            Some(_) => bail!("`{name}` is one of the standard's operators; call it through `op::`"),
+            None => bail!(
+                "the domain {domain:?} is the standard's, which has no operator `{name}`; give \
+                 `op::Custom::new` the operator's own domain, such as \"com.microsoft\""
+            ),
+        }
     }
 
     fn apply<O: FromValues>(&self, inputs: &dyn Values) -> Result<O> {
-        ensure!(
-            !self.domain.is_empty() && self.domain != "ai.onnx",
-            "this domain is the standard's; use `op::`"
-        );
         let given =
             |input: Handle| (input.is_empty_sequence() || !input.holds_nothing()).then_some(input);
         let inputs: Vec<_> = Flattened::of(inputs)?.into_handles().map(given).collect();

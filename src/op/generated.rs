@@ -34,6 +34,8 @@ pub fn affine_grid<T1: types::AffineGridT1>(theta: impl Operand<T1>, size: impl 
 #[must_use = "nothing happens until `call`"]
 pub struct AffineGrid<T1>(Invocation, PhantomData<(T1,)>);
 
+builder_traits!(AffineGrid<T1>);
+
 impl<T1: types::AffineGridT1> AffineGrid<T1> {
     /// Takes the required inputs.
     #[track_caller]
@@ -57,6 +59,8 @@ pub fn arg_max(data: impl Input<Element: types::ArgMaxT>) -> Tensor<i64> { ArgMa
 /// The attributes, optional inputs and optional outputs of [`arg_max`](fn@arg_max).
 #[must_use = "nothing happens until `call`"]
 pub struct ArgMax(Invocation, PhantomData<()>);
+
+builder_traits!(ArgMax);
 
 impl ArgMax {
     /// Takes the required inputs.
@@ -83,6 +87,8 @@ pub fn arg_min(data: impl Input<Element: types::ArgMinT>) -> Tensor<i64> { ArgMi
 /// The attributes, optional inputs and optional outputs of [`arg_min`](fn@arg_min).
 #[must_use = "nothing happens until `call`"]
 pub struct ArgMin(Invocation, PhantomData<()>);
+
+builder_traits!(ArgMin);
 
 impl ArgMin {
     /// Takes the required inputs.
@@ -129,6 +135,8 @@ pub fn attention<T1: types::AttentionT1, T2: types::AttentionT2>(q: impl Operand
 /// The attributes, optional inputs and optional outputs of [`attention`](fn@attention).
 #[must_use = "nothing happens until `call`"]
 pub struct Attention<T1, T2>(Invocation, PhantomData<(T1,T2,)>);
+
+builder_traits!(Attention<T1, T2>);
 
 impl<T1: types::AttentionT1, T2: types::AttentionT2> Attention<T1, T2> {
     /// Takes the required inputs.
@@ -195,6 +203,8 @@ pub fn average_pool<T: types::AveragePoolT>(x: impl Operand<T>, kernel_shape: im
 #[must_use = "nothing happens until `call`"]
 pub struct AveragePool<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(AveragePool<T>);
+
 impl<T: types::AveragePoolT> AveragePool<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -233,6 +243,8 @@ pub fn batch_normalization<T: types::BatchNormalizationT, T1: types::BatchNormal
 #[must_use = "nothing happens until `call`"]
 pub struct BatchNormalization<T, T1, T2>(Invocation, PhantomData<(T,T1,T2,)>);
 
+builder_traits!(BatchNormalization<T, T1, T2>);
+
 impl<T: types::BatchNormalizationT, T1: types::BatchNormalizationT1, T2: types::BatchNormalizationT2> BatchNormalization<T, T1, T2> {
     /// Takes the required inputs.
     #[track_caller]
@@ -265,6 +277,8 @@ pub fn bernoulli<T2: types::BernoulliT2>(input: impl Input<Element: types::Berno
 #[must_use = "nothing happens until `call`"]
 pub struct Bernoulli<T2>(Invocation, PhantomData<(T2,)>);
 
+builder_traits!(Bernoulli<T2>);
+
 impl<T2: types::BernoulliT2> Bernoulli<T2> {
     /// Takes the required inputs.
     #[track_caller]
@@ -284,6 +298,8 @@ pub fn binarizer<T: types::BinarizerT>(x: impl Operand<T>) -> Tensor<T> { Binari
 /// The attributes, optional inputs and optional outputs of [`binarizer`](fn@binarizer).
 #[must_use = "nothing happens until `call`"]
 pub struct Binarizer<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Binarizer<T>);
 
 impl<T: types::BinarizerT> Binarizer<T> {
     /// Takes the required inputs.
@@ -305,6 +321,8 @@ pub fn bit_cast<T2: types::BitCastT2>(input: impl Input<Element: types::BitCastT
 #[must_use = "nothing happens until `call`"]
 pub struct BitCast<T2>(Invocation, PhantomData<(T2,)>);
 
+builder_traits!(BitCast<T2>);
+
 impl<T2: types::BitCastT2> BitCast<T2> {
     /// Takes the required inputs.
     #[track_caller]
@@ -321,6 +339,8 @@ pub fn bit_shift<T: types::BitShiftT>(x: impl Operand<T>, y: impl Operand<T>, di
 /// The attributes, optional inputs and optional outputs of [`bit_shift`](fn@bit_shift).
 #[must_use = "nothing happens until `call`"]
 pub struct BitShift<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(BitShift<T>);
 
 impl<T: types::BitShiftT> BitShift<T> {
     /// Takes the required inputs.
@@ -358,6 +378,8 @@ pub fn blackman_window<T2: types::BlackmanWindowT2>(size: impl Input<Element: ty
 #[must_use = "nothing happens until `call`"]
 pub struct BlackmanWindow<T2>(Invocation, PhantomData<(T2,)>);
 
+builder_traits!(BlackmanWindow<T2>);
+
 impl<T2: types::BlackmanWindowT2> BlackmanWindow<T2> {
     /// Takes the required inputs.
     #[track_caller]
@@ -377,6 +399,8 @@ pub fn cast<T2: types::CastT2>(input: impl Input<Element: types::CastT1>) -> Ten
 /// The attributes, optional inputs and optional outputs of [`cast`](fn@cast).
 #[must_use = "nothing happens until `call`"]
 pub struct Cast<T2>(Invocation, PhantomData<(T2,)>);
+
+builder_traits!(Cast<T2>);
 
 impl<T2: types::CastT2> Cast<T2> {
     /// Takes the required inputs.
@@ -401,6 +425,8 @@ pub fn cast_like<T2: types::CastLikeT2>(input: impl Input<Element: types::CastLi
 #[must_use = "nothing happens until `call`"]
 pub struct CastLike<T2>(Invocation, PhantomData<(T2,)>);
 
+builder_traits!(CastLike<T2>);
+
 impl<T2: types::CastLikeT2> CastLike<T2> {
     /// Takes the required inputs.
     #[track_caller]
@@ -423,6 +449,8 @@ pub fn cast_map<T2: types::CastMapT2>(x: &Value) -> Tensor<T2> { CastMap::<T2>::
 /// The attributes, optional inputs and optional outputs of [`cast_map`](fn@cast_map).
 #[must_use = "nothing happens until `call`"]
 pub struct CastMap<T2>(Invocation, PhantomData<(T2,)>);
+
+builder_traits!(CastMap<T2>);
 
 impl<T2: types::CastMapT2> CastMap<T2> {
     /// Takes the required inputs.
@@ -449,6 +477,8 @@ pub fn category_mapper<T2: types::CategoryMapperT2>(x: impl Input<Element: types
 /// The attributes, optional inputs and optional outputs of [`category_mapper`](fn@category_mapper).
 #[must_use = "nothing happens until `call`"]
 pub struct CategoryMapper<T2>(Invocation, PhantomData<(T2,)>);
+
+builder_traits!(CategoryMapper<T2>);
 
 impl<T2: types::CategoryMapperT2> CategoryMapper<T2> {
     /// Takes the required inputs.
@@ -478,6 +508,8 @@ pub fn causal_conv_with_state<T: types::CausalConvWithStateT>(input: impl Operan
 /// The attributes, optional inputs and optional outputs of [`causal_conv_with_state`](fn@causal_conv_with_state).
 #[must_use = "nothing happens until `call`"]
 pub struct CausalConvWithState<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(CausalConvWithState<T>);
 
 impl<T: types::CausalConvWithStateT> CausalConvWithState<T> {
     /// Takes the required inputs.
@@ -512,6 +544,8 @@ pub fn celu<T: types::CeluT>(x: impl Operand<T>) -> Tensor<T> { Celu::<T>::new(x
 #[must_use = "nothing happens until `call`"]
 pub struct Celu<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(Celu<T>);
+
 impl<T: types::CeluT> Celu<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -532,6 +566,8 @@ pub fn center_crop_pad<T: types::CenterCropPadT>(input_data: impl Operand<T>, sh
 #[must_use = "nothing happens until `call`"]
 pub struct CenterCropPad<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(CenterCropPad<T>);
+
 impl<T: types::CenterCropPadT> CenterCropPad<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -551,6 +587,8 @@ pub fn clip<T: types::ClipT>(input: impl Operand<T>) -> Tensor<T> { Clip::<T>::n
 /// The attributes, optional inputs and optional outputs of [`clip`](fn@clip).
 #[must_use = "nothing happens until `call`"]
 pub struct Clip<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Clip<T>);
 
 impl<T: types::ClipT> Clip<T> {
     /// Takes the required inputs.
@@ -574,6 +612,8 @@ pub fn col2im<T: types::Col2imT>(input: impl Operand<T>, image_shape: impl Opera
 /// The attributes, optional inputs and optional outputs of [`col2im`](fn@col2im).
 #[must_use = "nothing happens until `call`"]
 pub struct Col2im<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Col2im<T>);
 
 impl<T: types::Col2imT> Col2im<T> {
     /// Takes the required inputs.
@@ -601,6 +641,8 @@ pub fn compress<T: types::CompressT>(input: impl Operand<T>, condition: impl Ope
 #[must_use = "nothing happens until `call`"]
 pub struct Compress<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(Compress<T>);
+
 impl<T: types::CompressT> Compress<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -621,6 +663,8 @@ pub fn concat<T: types::ConcatT>(inputs: impl Operands<T>, axis: impl Attribute<
 #[must_use = "nothing happens until `call`"]
 pub struct Concat<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(Concat<T>);
+
 impl<T: types::ConcatT> Concat<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -640,6 +684,8 @@ pub fn concat_from_sequence<T: types::ConcatFromSequenceT>(input_sequence: impl 
 /// The attributes, optional inputs and optional outputs of [`concat_from_sequence`](fn@concat_from_sequence).
 #[must_use = "nothing happens until `call`"]
 pub struct ConcatFromSequence<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(ConcatFromSequence<T>);
 
 impl<T: types::ConcatFromSequenceT> ConcatFromSequence<T> {
     /// Takes the required inputs.
@@ -663,6 +709,8 @@ pub fn constant<T: types::ConstantT>() -> Tensor<T> { Constant::<T>::new().call(
 /// The attributes, optional inputs and optional outputs of [`constant`](fn@constant).
 #[must_use = "nothing happens until `call`"]
 pub struct Constant<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Constant<T>);
 
 impl<T: types::ConstantT> Constant<T> {
     /// Takes the required inputs.
@@ -702,6 +750,8 @@ pub fn constant_of_shape<T2: types::ConstantOfShapeT2>(input: impl Operand<i64>)
 #[must_use = "nothing happens until `call`"]
 pub struct ConstantOfShape<T2>(Invocation, PhantomData<(T2,)>);
 
+builder_traits!(ConstantOfShape<T2>);
+
 impl<T2: types::ConstantOfShapeT2> ConstantOfShape<T2> {
     /// Takes the required inputs.
     #[track_caller]
@@ -721,6 +771,8 @@ pub fn conv<T: types::ConvT>(x: impl Operand<T>, w: impl Operand<T>) -> Tensor<T
 /// The attributes, optional inputs and optional outputs of [`conv`](fn@conv).
 #[must_use = "nothing happens until `call`"]
 pub struct Conv<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Conv<T>);
 
 impl<T: types::ConvT> Conv<T> {
     /// Takes the required inputs.
@@ -759,6 +811,8 @@ pub fn conv_integer<T1: types::ConvIntegerT1, T2: types::ConvIntegerT2>(x: impl 
 /// The attributes, optional inputs and optional outputs of [`conv_integer`](fn@conv_integer).
 #[must_use = "nothing happens until `call`"]
 pub struct ConvInteger<T1, T2>(Invocation, PhantomData<(T1,T2,)>);
+
+builder_traits!(ConvInteger<T1, T2>);
 
 impl<T1: types::ConvIntegerT1, T2: types::ConvIntegerT2> ConvInteger<T1, T2> {
     /// Takes the required inputs.
@@ -800,6 +854,8 @@ pub fn conv_transpose<T: types::ConvTransposeT>(x: impl Operand<T>, w: impl Oper
 /// The attributes, optional inputs and optional outputs of [`conv_transpose`](fn@conv_transpose).
 #[must_use = "nothing happens until `call`"]
 pub struct ConvTranspose<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(ConvTranspose<T>);
 
 impl<T: types::ConvTransposeT> ConvTranspose<T> {
     /// Takes the required inputs.
@@ -853,6 +909,8 @@ pub fn cum_prod<T: types::CumProdT>(x: impl Operand<T>, axis: impl Input<Element
 #[must_use = "nothing happens until `call`"]
 pub struct CumProd<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(CumProd<T>);
+
 impl<T: types::CumProdT> CumProd<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -876,6 +934,8 @@ pub fn cum_sum<T: types::CumSumT>(x: impl Operand<T>, axis: impl Input<Element: 
 #[must_use = "nothing happens until `call`"]
 pub struct CumSum<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(CumSum<T>);
+
 impl<T: types::CumSumT> CumSum<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -898,6 +958,8 @@ pub fn dft<T1: types::DftT1>(input: impl Operand<T1>) -> Tensor<T1> { Dft::<T1>:
 /// The attributes, optional inputs and optional outputs of [`dft`](fn@dft).
 #[must_use = "nothing happens until `call`"]
 pub struct Dft<T1>(Invocation, PhantomData<(T1,)>);
+
+builder_traits!(Dft<T1>);
 
 impl<T1: types::DftT1> Dft<T1> {
     /// Takes the required inputs.
@@ -927,6 +989,8 @@ pub fn deform_conv<T: types::DeformConvT>(x: impl Operand<T>, w: impl Operand<T>
 /// The attributes, optional inputs and optional outputs of [`deform_conv`](fn@deform_conv).
 #[must_use = "nothing happens until `call`"]
 pub struct DeformConv<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(DeformConv<T>);
 
 impl<T: types::DeformConvT> DeformConv<T> {
     /// Takes the required inputs.
@@ -969,6 +1033,8 @@ pub fn depth_to_space<T: types::DepthToSpaceT>(input: impl Operand<T>, blocksize
 #[must_use = "nothing happens until `call`"]
 pub struct DepthToSpace<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(DepthToSpace<T>);
+
 impl<T: types::DepthToSpaceT> DepthToSpace<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -991,6 +1057,8 @@ pub fn dequantize_linear<T3: types::DequantizeLinearT3, T1: types::DequantizeLin
 /// The attributes, optional inputs and optional outputs of [`dequantize_linear`](fn@dequantize_linear).
 #[must_use = "nothing happens until `call`"]
 pub struct DequantizeLinear<T3, T1>(Invocation, PhantomData<(T3,T1,)>);
+
+builder_traits!(DequantizeLinear<T3, T1>);
 
 impl<T3: types::DequantizeLinearT3, T1: types::DequantizeLinearT1> DequantizeLinear<T3, T1> {
     /// Takes the required inputs.
@@ -1017,6 +1085,8 @@ pub fn dequantize_packed<T: types::DequantizePackedT>(x: impl Operand<u8>, forma
 /// The attributes, optional inputs and optional outputs of [`dequantize_packed`](fn@dequantize_packed).
 #[must_use = "nothing happens until `call`"]
 pub struct DequantizePacked<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(DequantizePacked<T>);
 
 impl<T: types::DequantizePackedT> DequantizePacked<T> {
     /// Takes the required inputs.
@@ -1045,6 +1115,8 @@ pub fn dict_vectorizer<T2: types::DictVectorizerT2>(x: &Value) -> Tensor<T2> { D
 #[must_use = "nothing happens until `call`"]
 pub struct DictVectorizer<T2>(Invocation, PhantomData<(T2,)>);
 
+builder_traits!(DictVectorizer<T2>);
+
 impl<T2: types::DictVectorizerT2> DictVectorizer<T2> {
     /// Takes the required inputs.
     #[track_caller]
@@ -1071,6 +1143,8 @@ pub fn dropout<T: types::DropoutT>(data: impl Operand<T>) -> Tensor<T> { Dropout
 /// The attributes, optional inputs and optional outputs of [`dropout`](fn@dropout).
 #[must_use = "nothing happens until `call`"]
 pub struct Dropout<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Dropout<T>);
 
 impl<T: types::DropoutT> Dropout<T> {
     /// Takes the required inputs.
@@ -1105,6 +1179,8 @@ pub fn einsum<T: types::EinsumT>(inputs: impl Operands<T>, equation: impl Attrib
 #[must_use = "nothing happens until `call`"]
 pub struct Einsum<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(Einsum<T>);
+
 impl<T: types::EinsumT> Einsum<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -1124,6 +1200,8 @@ pub fn elu<T: types::EluT>(x: impl Operand<T>) -> Tensor<T> { Elu::<T>::new(x).c
 /// The attributes, optional inputs and optional outputs of [`elu`](fn@elu).
 #[must_use = "nothing happens until `call`"]
 pub struct Elu<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Elu<T>);
 
 impl<T: types::EluT> Elu<T> {
     /// Takes the required inputs.
@@ -1165,6 +1243,8 @@ pub fn eye_like<T2: types::EyeLikeT2>(input: impl Input<Element: types::EyeLikeT
 #[must_use = "nothing happens until `call`"]
 pub struct EyeLike<T2>(Invocation, PhantomData<(T2,)>);
 
+builder_traits!(EyeLike<T2>);
+
 impl<T2: types::EyeLikeT2> EyeLike<T2> {
     /// Takes the required inputs.
     #[track_caller]
@@ -1185,6 +1265,8 @@ pub fn feature_vectorizer<T1: types::FeatureVectorizerT1>(x: impl Operands<T1>) 
 #[must_use = "nothing happens until `call`"]
 pub struct FeatureVectorizer<T1>(Invocation, PhantomData<(T1,)>);
 
+builder_traits!(FeatureVectorizer<T1>);
+
 impl<T1: types::FeatureVectorizerT1> FeatureVectorizer<T1> {
     /// Takes the required inputs.
     #[track_caller]
@@ -1204,6 +1286,8 @@ pub fn flatten<T: types::FlattenT>(input: impl Operand<T>) -> Tensor<T> { Flatte
 /// The attributes, optional inputs and optional outputs of [`flatten`](fn@flatten).
 #[must_use = "nothing happens until `call`"]
 pub struct Flatten<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Flatten<T>);
 
 impl<T: types::FlattenT> Flatten<T> {
     /// Takes the required inputs.
@@ -1228,6 +1312,8 @@ pub fn gru<T: types::GruT>(x: impl Operand<T>, w: impl Operand<T>, r: impl Opera
 /// The attributes, optional inputs and optional outputs of [`gru`](fn@gru).
 #[must_use = "nothing happens until `call`"]
 pub struct Gru<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Gru<T>);
 
 impl<T: types::GruT> Gru<T> {
     /// Takes the required inputs.
@@ -1282,6 +1368,8 @@ pub fn gather<T: types::GatherT>(data: impl Operand<T>, indices: impl Input<Elem
 #[must_use = "nothing happens until `call`"]
 pub struct Gather<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(Gather<T>);
+
 impl<T: types::GatherT> Gather<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -1301,6 +1389,8 @@ pub fn gather_elements<T: types::GatherElementsT>(data: impl Operand<T>, indices
 /// The attributes, optional inputs and optional outputs of [`gather_elements`](fn@gather_elements).
 #[must_use = "nothing happens until `call`"]
 pub struct GatherElements<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(GatherElements<T>);
 
 impl<T: types::GatherElementsT> GatherElements<T> {
     /// Takes the required inputs.
@@ -1322,6 +1412,8 @@ pub fn gather_nd<T: types::GatherNdT>(data: impl Operand<T>, indices: impl Input
 #[must_use = "nothing happens until `call`"]
 pub struct GatherNd<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(GatherNd<T>);
+
 impl<T: types::GatherNdT> GatherNd<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -1341,6 +1433,8 @@ pub fn geglu<T: types::GegluT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor
 /// The attributes, optional inputs and optional outputs of [`geglu`](fn@geglu).
 #[must_use = "nothing happens until `call`"]
 pub struct Geglu<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Geglu<T>);
 
 impl<T: types::GegluT> Geglu<T> {
     /// Takes the required inputs.
@@ -1362,6 +1456,8 @@ pub fn gelu<T: types::GeluT>(x: impl Operand<T>) -> Tensor<T> { Gelu::<T>::new(x
 #[must_use = "nothing happens until `call`"]
 pub struct Gelu<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(Gelu<T>);
+
 impl<T: types::GeluT> Gelu<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -1381,6 +1477,8 @@ pub fn gemm<T: types::GemmT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T
 /// The attributes, optional inputs and optional outputs of [`gemm`](fn@gemm).
 #[must_use = "nothing happens until `call`"]
 pub struct Gemm<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Gemm<T>);
 
 impl<T: types::GemmT> Gemm<T> {
     /// Takes the required inputs.
@@ -1418,6 +1516,8 @@ pub fn global_lp_pool<T: types::GlobalLpPoolT>(x: impl Operand<T>) -> Tensor<T> 
 #[must_use = "nothing happens until `call`"]
 pub struct GlobalLpPool<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(GlobalLpPool<T>);
+
 impl<T: types::GlobalLpPoolT> GlobalLpPool<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -1450,6 +1550,8 @@ pub fn grid_sample<T1: types::GridSampleT1>(x: impl Operand<T1>, grid: impl Inpu
 #[must_use = "nothing happens until `call`"]
 pub struct GridSample<T1>(Invocation, PhantomData<(T1,)>);
 
+builder_traits!(GridSample<T1>);
+
 impl<T1: types::GridSampleT1> GridSample<T1> {
     /// Takes the required inputs.
     #[track_caller]
@@ -1475,6 +1577,8 @@ pub fn group_normalization<T: types::GroupNormalizationT>(x: impl Operand<T>, sc
 /// The attributes, optional inputs and optional outputs of [`group_normalization`](fn@group_normalization).
 #[must_use = "nothing happens until `call`"]
 pub struct GroupNormalization<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(GroupNormalization<T>);
 
 impl<T: types::GroupNormalizationT> GroupNormalization<T> {
     /// Takes the required inputs.
@@ -1502,6 +1606,8 @@ pub fn grouped_matmul<T: types::GroupedMatmulT>(input: impl Operand<T>, weights:
 #[must_use = "nothing happens until `call`"]
 pub struct GroupedMatmul<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(GroupedMatmul<T>);
+
 impl<T: types::GroupedMatmulT> GroupedMatmul<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -1524,6 +1630,8 @@ pub fn hamming_window<T2: types::HammingWindowT2>(size: impl Input<Element: type
 /// The attributes, optional inputs and optional outputs of [`hamming_window`](fn@hamming_window).
 #[must_use = "nothing happens until `call`"]
 pub struct HammingWindow<T2>(Invocation, PhantomData<(T2,)>);
+
+builder_traits!(HammingWindow<T2>);
 
 impl<T2: types::HammingWindowT2> HammingWindow<T2> {
     /// Takes the required inputs.
@@ -1551,6 +1659,8 @@ pub fn hann_window<T2: types::HannWindowT2>(size: impl Input<Element: types::Han
 #[must_use = "nothing happens until `call`"]
 pub struct HannWindow<T2>(Invocation, PhantomData<(T2,)>);
 
+builder_traits!(HannWindow<T2>);
+
 impl<T2: types::HannWindowT2> HannWindow<T2> {
     /// Takes the required inputs.
     #[track_caller]
@@ -1570,6 +1680,8 @@ pub fn hard_sigmoid<T: types::HardSigmoidT>(x: impl Operand<T>) -> Tensor<T> { H
 /// The attributes, optional inputs and optional outputs of [`hard_sigmoid`](fn@hard_sigmoid).
 #[must_use = "nothing happens until `call`"]
 pub struct HardSigmoid<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(HardSigmoid<T>);
 
 impl<T: types::HardSigmoidT> HardSigmoid<T> {
     /// Takes the required inputs.
@@ -1598,6 +1710,8 @@ pub fn hardmax<T: types::HardmaxT>(input: impl Operand<T>) -> Tensor<T> { Hardma
 #[must_use = "nothing happens until `call`"]
 pub struct Hardmax<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(Hardmax<T>);
+
 impl<T: types::HardmaxT> Hardmax<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -1618,6 +1732,8 @@ pub fn image_decoder(encoded_stream: impl Operand<u8>) -> Tensor<u8> { ImageDeco
 #[must_use = "nothing happens until `call`"]
 pub struct ImageDecoder(Invocation, PhantomData<()>);
 
+builder_traits!(ImageDecoder);
+
 impl ImageDecoder {
     /// Takes the required inputs.
     #[track_caller]
@@ -1637,6 +1753,8 @@ pub fn imputer<T: types::ImputerT>(x: impl Operand<T>) -> Tensor<T> { Imputer::<
 /// The attributes, optional inputs and optional outputs of [`imputer`](fn@imputer).
 #[must_use = "nothing happens until `call`"]
 pub struct Imputer<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Imputer<T>);
 
 impl<T: types::ImputerT> Imputer<T> {
     /// Takes the required inputs.
@@ -1667,6 +1785,8 @@ pub fn instance_normalization<T: types::InstanceNormalizationT>(input: impl Oper
 #[must_use = "nothing happens until `call`"]
 pub struct InstanceNormalization<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(InstanceNormalization<T>);
+
 impl<T: types::InstanceNormalizationT> InstanceNormalization<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -1686,6 +1806,8 @@ pub fn is_inf(x: impl Input<Element: types::IsInfT1>) -> Tensor<bool> { IsInf::n
 /// The attributes, optional inputs and optional outputs of [`is_inf`](fn@is_inf).
 #[must_use = "nothing happens until `call`"]
 pub struct IsInf(Invocation, PhantomData<()>);
+
+builder_traits!(IsInf);
 
 impl IsInf {
     /// Takes the required inputs.
@@ -1713,6 +1835,8 @@ pub fn lrn<T: types::LrnT>(x: impl Operand<T>, size: impl Attribute<i64>) -> Ten
 /// The attributes, optional inputs and optional outputs of [`lrn`](fn@lrn).
 #[must_use = "nothing happens until `call`"]
 pub struct Lrn<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Lrn<T>);
 
 impl<T: types::LrnT> Lrn<T> {
     /// Takes the required inputs.
@@ -1742,6 +1866,8 @@ pub fn lstm<T: types::LstmT>(x: impl Operand<T>, w: impl Operand<T>, r: impl Ope
 /// The attributes, optional inputs and optional outputs of [`lstm`](fn@lstm).
 #[must_use = "nothing happens until `call`"]
 pub struct Lstm<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Lstm<T>);
 
 impl<T: types::LstmT> Lstm<T> {
     /// Takes the required inputs.
@@ -1805,6 +1931,8 @@ pub fn label_encoder<T2: types::LabelEncoderT2>(x: impl Input<Element: types::La
 #[must_use = "nothing happens until `call`"]
 pub struct LabelEncoder<T2>(Invocation, PhantomData<(T2,)>);
 
+builder_traits!(LabelEncoder<T2>);
+
 impl<T2: types::LabelEncoderT2> LabelEncoder<T2> {
     /// Takes the required inputs.
     #[track_caller]
@@ -1858,6 +1986,8 @@ pub fn layer_normalization<T: types::LayerNormalizationT>(x: impl Operand<T>, sc
 #[must_use = "nothing happens until `call`"]
 pub struct LayerNormalization<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(LayerNormalization<T>);
+
 impl<T: types::LayerNormalizationT> LayerNormalization<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -1893,6 +2023,8 @@ pub fn leaky_relu<T: types::LeakyReluT>(x: impl Operand<T>) -> Tensor<T> { Leaky
 #[must_use = "nothing happens until `call`"]
 pub struct LeakyRelu<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(LeakyRelu<T>);
+
 impl<T: types::LeakyReluT> LeakyRelu<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -1920,6 +2052,8 @@ pub fn linear_attention<S: types::LinearAttentionS, T: types::LinearAttentionT>(
 /// The attributes, optional inputs and optional outputs of [`linear_attention`](fn@linear_attention).
 #[must_use = "nothing happens until `call`"]
 pub struct LinearAttention<S, T>(Invocation, PhantomData<(S,T,)>);
+
+builder_traits!(LinearAttention<S, T>);
 
 impl<S: types::LinearAttentionS, T: types::LinearAttentionT> LinearAttention<S, T> {
     /// Takes the required inputs.
@@ -1968,6 +2102,8 @@ pub fn linear_classifier<T2: types::LinearClassifierT2>(x: impl Input<Element: t
 #[must_use = "nothing happens until `call`"]
 pub struct LinearClassifier<T2>(Invocation, PhantomData<(T2,)>);
 
+builder_traits!(LinearClassifier<T2>);
+
 impl<T2: types::LinearClassifierT2> LinearClassifier<T2> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2002,6 +2138,8 @@ pub fn linear_regressor(x: impl Input<Element: types::LinearRegressorT>) -> Tens
 /// The attributes, optional inputs and optional outputs of [`linear_regressor`](fn@linear_regressor).
 #[must_use = "nothing happens until `call`"]
 pub struct LinearRegressor(Invocation, PhantomData<()>);
+
+builder_traits!(LinearRegressor);
 
 impl LinearRegressor {
     /// Takes the required inputs.
@@ -2040,6 +2178,8 @@ pub fn log_cum_sum_exp<T: types::LogCumSumExpT>(x: impl Operand<T>) -> Tensor<T>
 #[must_use = "nothing happens until `call`"]
 pub struct LogCumSumExp<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(LogCumSumExp<T>);
+
 impl<T: types::LogCumSumExpT> LogCumSumExp<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2060,6 +2200,8 @@ pub fn log_softmax<T: types::LogSoftmaxT>(input: impl Operand<T>) -> Tensor<T> {
 #[must_use = "nothing happens until `call`"]
 pub struct LogSoftmax<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(LogSoftmax<T>);
+
 impl<T: types::LogSoftmaxT> LogSoftmax<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2079,6 +2221,8 @@ pub fn lp_normalization<T: types::LpNormalizationT>(input: impl Operand<T>) -> T
 /// The attributes, optional inputs and optional outputs of [`lp_normalization`](fn@lp_normalization).
 #[must_use = "nothing happens until `call`"]
 pub struct LpNormalization<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(LpNormalization<T>);
 
 impl<T: types::LpNormalizationT> LpNormalization<T> {
     /// Takes the required inputs.
@@ -2102,6 +2246,8 @@ pub fn lp_pool<T: types::LpPoolT>(x: impl Operand<T>, kernel_shape: impl Attribu
 /// The attributes, optional inputs and optional outputs of [`lp_pool`](fn@lp_pool).
 #[must_use = "nothing happens until `call`"]
 pub struct LpPool<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(LpPool<T>);
 
 impl<T: types::LpPoolT> LpPool<T> {
     /// Takes the required inputs.
@@ -2145,6 +2291,8 @@ pub fn matmul_integer<T1: types::MatmulIntegerT1, T2: types::MatmulIntegerT2>(a:
 #[must_use = "nothing happens until `call`"]
 pub struct MatmulInteger<T1, T2>(Invocation, PhantomData<(T1,T2,)>);
 
+builder_traits!(MatmulInteger<T1, T2>);
+
 impl<T1: types::MatmulIntegerT1, T2: types::MatmulIntegerT2> MatmulInteger<T1, T2> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2171,6 +2319,8 @@ pub fn max_pool<T: types::MaxPoolT>(x: impl Operand<T>, kernel_shape: impl Attri
 /// The attributes, optional inputs and optional outputs of [`max_pool`](fn@max_pool).
 #[must_use = "nothing happens until `call`"]
 pub struct MaxPool<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(MaxPool<T>);
 
 impl<T: types::MaxPoolT> MaxPool<T> {
     /// Takes the required inputs.
@@ -2213,6 +2363,8 @@ pub fn max_roi_pool<T: types::MaxRoiPoolT>(x: impl Operand<T>, rois: impl Operan
 #[must_use = "nothing happens until `call`"]
 pub struct MaxRoiPool<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(MaxRoiPool<T>);
+
 impl<T: types::MaxRoiPoolT> MaxRoiPool<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2235,6 +2387,8 @@ pub fn max_unpool<T1: types::MaxUnpoolT1>(x: impl Operand<T1>, i: impl Operand<i
 /// The attributes, optional inputs and optional outputs of [`max_unpool`](fn@max_unpool).
 #[must_use = "nothing happens until `call`"]
 pub struct MaxUnpool<T1>(Invocation, PhantomData<(T1,)>);
+
+builder_traits!(MaxUnpool<T1>);
 
 impl<T1: types::MaxUnpoolT1> MaxUnpool<T1> {
     /// Takes the required inputs.
@@ -2269,6 +2423,8 @@ pub fn mean_variance_normalization<T: types::MeanVarianceNormalizationT>(x: impl
 #[must_use = "nothing happens until `call`"]
 pub struct MeanVarianceNormalization<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(MeanVarianceNormalization<T>);
+
 impl<T: types::MeanVarianceNormalizationT> MeanVarianceNormalization<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2291,6 +2447,8 @@ pub fn mel_weight_matrix<T3: types::MelWeightMatrixT3, T2: types::MelWeightMatri
 /// The attributes, optional inputs and optional outputs of [`mel_weight_matrix`](fn@mel_weight_matrix).
 #[must_use = "nothing happens until `call`"]
 pub struct MelWeightMatrix<T3, T2>(Invocation, PhantomData<(T3,T2,)>);
+
+builder_traits!(MelWeightMatrix<T3, T2>);
 
 impl<T3: types::MelWeightMatrixT3, T2: types::MelWeightMatrixT2> MelWeightMatrix<T3, T2> {
     /// Takes the required inputs.
@@ -2317,6 +2475,8 @@ pub fn mod_<T: types::ModT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T>
 #[must_use = "nothing happens until `call`"]
 pub struct Mod<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(Mod<T>);
+
 impl<T: types::ModT> Mod<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2340,6 +2500,8 @@ pub fn multinomial<T2: types::MultinomialT2>(input: impl Input<Element: types::M
 /// The attributes, optional inputs and optional outputs of [`multinomial`](fn@multinomial).
 #[must_use = "nothing happens until `call`"]
 pub struct Multinomial<T2>(Invocation, PhantomData<(T2,)>);
+
+builder_traits!(Multinomial<T2>);
 
 impl<T2: types::MultinomialT2> Multinomial<T2> {
     /// Takes the required inputs.
@@ -2368,6 +2530,8 @@ pub fn negative_log_likelihood_loss<T: types::NegativeLogLikelihoodLossT>(input:
 #[must_use = "nothing happens until `call`"]
 pub struct NegativeLogLikelihoodLoss<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(NegativeLogLikelihoodLoss<T>);
+
 impl<T: types::NegativeLogLikelihoodLossT> NegativeLogLikelihoodLoss<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2393,6 +2557,8 @@ pub fn non_max_suppression(boxes: impl Operand<f32>, scores: impl Operand<f32>) 
 /// The attributes, optional inputs and optional outputs of [`non_max_suppression`](fn@non_max_suppression).
 #[must_use = "nothing happens until `call`"]
 pub struct NonMaxSuppression(Invocation, PhantomData<()>);
+
+builder_traits!(NonMaxSuppression);
 
 impl NonMaxSuppression {
     /// Takes the required inputs.
@@ -2427,6 +2593,8 @@ pub fn normalizer(x: impl Input<Element: types::NormalizerT>) -> Tensor<f32> { N
 #[must_use = "nothing happens until `call`"]
 pub struct Normalizer(Invocation, PhantomData<()>);
 
+builder_traits!(Normalizer);
+
 impl Normalizer {
     /// Takes the required inputs.
     #[track_caller]
@@ -2451,6 +2619,8 @@ pub fn one_hot<T3: types::OneHotT3>(indices: impl Input<Element: types::OneHotT1
 #[must_use = "nothing happens until `call`"]
 pub struct OneHot<T3>(Invocation, PhantomData<(T3,)>);
 
+builder_traits!(OneHot<T3>);
+
 impl<T3: types::OneHotT3> OneHot<T3> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2470,6 +2640,8 @@ pub fn one_hot_encoder(x: impl Input<Element: types::OneHotEncoderT>) -> Tensor<
 /// The attributes, optional inputs and optional outputs of [`one_hot_encoder`](fn@one_hot_encoder).
 #[must_use = "nothing happens until `call`"]
 pub struct OneHotEncoder(Invocation, PhantomData<()>);
+
+builder_traits!(OneHotEncoder);
 
 impl OneHotEncoder {
     /// Takes the required inputs.
@@ -2505,6 +2677,8 @@ pub fn pack<Tstorage: types::PackTstorage>(x: impl Operand<u8>) -> Tensor<Tstora
 #[must_use = "nothing happens until `call`"]
 pub struct Pack<Tstorage>(Invocation, PhantomData<(Tstorage,)>);
 
+builder_traits!(Pack<Tstorage>);
+
 impl<Tstorage: types::PackTstorage> Pack<Tstorage> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2533,6 +2707,8 @@ pub fn pad<T: types::PadT>(data: impl Operand<T>, pads: impl Operand<i64>) -> Te
 /// The attributes, optional inputs and optional outputs of [`pad`](fn@pad).
 #[must_use = "nothing happens until `call`"]
 pub struct Pad<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Pad<T>);
 
 impl<T: types::PadT> Pad<T> {
     /// Takes the required inputs.
@@ -2563,6 +2739,8 @@ pub fn qlinear_conv<T1: types::QlinearConvT1, T2: types::QlinearConvT2, T3: type
 /// The attributes, optional inputs and optional outputs of [`qlinear_conv`](fn@qlinear_conv).
 #[must_use = "nothing happens until `call`"]
 pub struct QlinearConv<T1, T2, T3>(Invocation, PhantomData<(T1,T2,T3,)>);
+
+builder_traits!(QlinearConv<T1, T2, T3>);
 
 impl<T1: types::QlinearConvT1, T2: types::QlinearConvT2, T3: types::QlinearConvT3> QlinearConv<T1, T2, T3> {
     /// Takes the required inputs.
@@ -2606,6 +2784,8 @@ pub fn quantize_linear<T3: types::QuantizeLinearT3>(x: impl Input<Element: types
 #[must_use = "nothing happens until `call`"]
 pub struct QuantizeLinear<T3>(Invocation, PhantomData<(T3,)>);
 
+builder_traits!(QuantizeLinear<T3>);
+
 impl<T3: types::QuantizeLinearT3> QuantizeLinear<T3> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2638,6 +2818,8 @@ pub fn rms_normalization<V: types::RmsNormalizationV>(x: impl Input<Element: typ
 #[must_use = "nothing happens until `call`"]
 pub struct RmsNormalization<V>(Invocation, PhantomData<(V,)>);
 
+builder_traits!(RmsNormalization<V>);
+
 impl<V: types::RmsNormalizationV> RmsNormalization<V> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2663,6 +2845,8 @@ pub fn rnn<T: types::RnnT>(x: impl Operand<T>, w: impl Operand<T>, r: impl Opera
 /// The attributes, optional inputs and optional outputs of [`rnn`](fn@rnn).
 #[must_use = "nothing happens until `call`"]
 pub struct Rnn<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Rnn<T>);
 
 impl<T: types::RnnT> Rnn<T> {
     /// Takes the required inputs.
@@ -2714,6 +2898,8 @@ pub fn random_normal<T: types::RandomNormalT>(shape: impl Attribute<Vec<i64>>) -
 #[must_use = "nothing happens until `call`"]
 pub struct RandomNormal<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(RandomNormal<T>);
+
 impl<T: types::RandomNormalT> RandomNormal<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2743,6 +2929,8 @@ pub fn random_normal_like<T2: types::RandomNormalLikeT2>(input: impl Input<Eleme
 #[must_use = "nothing happens until `call`"]
 pub struct RandomNormalLike<T2>(Invocation, PhantomData<(T2,)>);
 
+builder_traits!(RandomNormalLike<T2>);
+
 impl<T2: types::RandomNormalLikeT2> RandomNormalLike<T2> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2768,6 +2956,8 @@ pub fn random_uniform<T: types::RandomUniformT>(shape: impl Attribute<Vec<i64>>)
 /// The attributes, optional inputs and optional outputs of [`random_uniform`](fn@random_uniform).
 #[must_use = "nothing happens until `call`"]
 pub struct RandomUniform<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(RandomUniform<T>);
 
 impl<T: types::RandomUniformT> RandomUniform<T> {
     /// Takes the required inputs.
@@ -2798,6 +2988,8 @@ pub fn random_uniform_like<T2: types::RandomUniformLikeT2>(input: impl Input<Ele
 #[must_use = "nothing happens until `call`"]
 pub struct RandomUniformLike<T2>(Invocation, PhantomData<(T2,)>);
 
+builder_traits!(RandomUniformLike<T2>);
+
 impl<T2: types::RandomUniformLikeT2> RandomUniformLike<T2> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2824,6 +3016,8 @@ pub fn range<T: types::RangeT>(start: impl Operand<T>, limit: impl Operand<T>, d
 #[must_use = "nothing happens until `call`"]
 pub struct Range<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(Range<T>);
+
 impl<T: types::RangeT> Range<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2847,6 +3041,8 @@ pub fn reduce_l1<T: types::ReduceL1T>(data: impl Operand<T>) -> Tensor<T> { Redu
 /// The attributes, optional inputs and optional outputs of [`reduce_l1`](fn@reduce_l1).
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceL1<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(ReduceL1<T>);
 
 impl<T: types::ReduceL1T> ReduceL1<T> {
     /// Takes the required inputs.
@@ -2874,6 +3070,8 @@ pub fn reduce_l2<T: types::ReduceL2T>(data: impl Operand<T>) -> Tensor<T> { Redu
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceL2<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(ReduceL2<T>);
+
 impl<T: types::ReduceL2T> ReduceL2<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2899,6 +3097,8 @@ pub fn reduce_log_sum<T: types::ReduceLogSumT>(data: impl Operand<T>) -> Tensor<
 /// The attributes, optional inputs and optional outputs of [`reduce_log_sum`](fn@reduce_log_sum).
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceLogSum<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(ReduceLogSum<T>);
 
 impl<T: types::ReduceLogSumT> ReduceLogSum<T> {
     /// Takes the required inputs.
@@ -2926,6 +3126,8 @@ pub fn reduce_log_sum_exp<T: types::ReduceLogSumExpT>(data: impl Operand<T>) -> 
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceLogSumExp<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(ReduceLogSumExp<T>);
+
 impl<T: types::ReduceLogSumExpT> ReduceLogSumExp<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -2951,6 +3153,8 @@ pub fn reduce_max<T: types::ReduceMaxT>(data: impl Operand<T>) -> Tensor<T> { Re
 /// The attributes, optional inputs and optional outputs of [`reduce_max`](fn@reduce_max).
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceMax<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(ReduceMax<T>);
 
 impl<T: types::ReduceMaxT> ReduceMax<T> {
     /// Takes the required inputs.
@@ -2978,6 +3182,8 @@ pub fn reduce_mean<T: types::ReduceMeanT>(data: impl Operand<T>) -> Tensor<T> { 
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceMean<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(ReduceMean<T>);
+
 impl<T: types::ReduceMeanT> ReduceMean<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -3003,6 +3209,8 @@ pub fn reduce_min<T: types::ReduceMinT>(data: impl Operand<T>) -> Tensor<T> { Re
 /// The attributes, optional inputs and optional outputs of [`reduce_min`](fn@reduce_min).
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceMin<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(ReduceMin<T>);
 
 impl<T: types::ReduceMinT> ReduceMin<T> {
     /// Takes the required inputs.
@@ -3030,6 +3238,8 @@ pub fn reduce_prod<T: types::ReduceProdT>(data: impl Operand<T>) -> Tensor<T> { 
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceProd<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(ReduceProd<T>);
+
 impl<T: types::ReduceProdT> ReduceProd<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -3055,6 +3265,8 @@ pub fn reduce_sum<T: types::ReduceSumT>(data: impl Operand<T>) -> Tensor<T> { Re
 /// The attributes, optional inputs and optional outputs of [`reduce_sum`](fn@reduce_sum).
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceSum<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(ReduceSum<T>);
 
 impl<T: types::ReduceSumT> ReduceSum<T> {
     /// Takes the required inputs.
@@ -3082,6 +3294,8 @@ pub fn reduce_sum_square<T: types::ReduceSumSquareT>(data: impl Operand<T>) -> T
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceSumSquare<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(ReduceSumSquare<T>);
+
 impl<T: types::ReduceSumSquareT> ReduceSumSquare<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -3108,6 +3322,8 @@ pub fn regex_full_match(x: impl Operand<String>) -> Tensor<bool> { RegexFullMatc
 #[must_use = "nothing happens until `call`"]
 pub struct RegexFullMatch(Invocation, PhantomData<()>);
 
+builder_traits!(RegexFullMatch);
+
 impl RegexFullMatch {
     /// Takes the required inputs.
     #[track_caller]
@@ -3132,6 +3348,8 @@ pub fn reshape<T: types::ReshapeT>(data: impl Operand<T>, shape: impl Operand<i6
 #[must_use = "nothing happens until `call`"]
 pub struct Reshape<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(Reshape<T>);
+
 impl<T: types::ReshapeT> Reshape<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -3151,6 +3369,8 @@ pub fn resize<T1: types::ResizeT1>(x: impl Operand<T1>) -> Tensor<T1> { Resize::
 /// The attributes, optional inputs and optional outputs of [`resize`](fn@resize).
 #[must_use = "nothing happens until `call`"]
 pub struct Resize<T1>(Invocation, PhantomData<(T1,)>);
+
+builder_traits!(Resize<T1>);
 
 impl<T1: types::ResizeT1> Resize<T1> {
     /// Takes the required inputs.
@@ -3205,6 +3425,8 @@ pub fn reverse_sequence<T: types::ReverseSequenceT>(input: impl Operand<T>, sequ
 #[must_use = "nothing happens until `call`"]
 pub struct ReverseSequence<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(ReverseSequence<T>);
+
 impl<T: types::ReverseSequenceT> ReverseSequence<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -3227,6 +3449,8 @@ pub fn roi_align<T1: types::RoiAlignT1>(x: impl Operand<T1>, rois: impl Operand<
 /// The attributes, optional inputs and optional outputs of [`roi_align`](fn@roi_align).
 #[must_use = "nothing happens until `call`"]
 pub struct RoiAlign<T1>(Invocation, PhantomData<(T1,)>);
+
+builder_traits!(RoiAlign<T1>);
 
 impl<T1: types::RoiAlignT1> RoiAlign<T1> {
     /// Takes the required inputs.
@@ -3263,6 +3487,8 @@ pub fn rotary_embedding<T: types::RotaryEmbeddingT>(x: impl Operand<T>, cos_cach
 #[must_use = "nothing happens until `call`"]
 pub struct RotaryEmbedding<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(RotaryEmbedding<T>);
+
 impl<T: types::RotaryEmbeddingT> RotaryEmbedding<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -3296,6 +3522,8 @@ pub fn stft<T1: types::StftT1>(signal: impl Operand<T1>, frame_step: impl Input<
 #[must_use = "nothing happens until `call`"]
 pub struct Stft<T1>(Invocation, PhantomData<(T1,)>);
 
+builder_traits!(Stft<T1>);
+
 impl<T1: types::StftT1> Stft<T1> {
     /// Takes the required inputs.
     #[track_caller]
@@ -3321,6 +3549,8 @@ pub fn svm_classifier<T2: types::SvmClassifierT2>(x: impl Input<Element: types::
 /// The attributes, optional inputs and optional outputs of [`svm_classifier`](fn@svm_classifier).
 #[must_use = "nothing happens until `call`"]
 pub struct SvmClassifier<T2>(Invocation, PhantomData<(T2,)>);
+
+builder_traits!(SvmClassifier<T2>);
 
 impl<T2: types::SvmClassifierT2> SvmClassifier<T2> {
     /// Takes the required inputs.
@@ -3372,6 +3602,8 @@ pub fn svm_regressor(x: impl Input<Element: types::SvmRegressorT>) -> Tensor<f32
 #[must_use = "nothing happens until `call`"]
 pub struct SvmRegressor(Invocation, PhantomData<()>);
 
+builder_traits!(SvmRegressor);
+
 impl SvmRegressor {
     /// Takes the required inputs.
     #[track_caller]
@@ -3413,6 +3645,8 @@ pub fn scaler(x: impl Input<Element: types::ScalerT>) -> Tensor<f32> { Scaler::n
 #[must_use = "nothing happens until `call`"]
 pub struct Scaler(Invocation, PhantomData<()>);
 
+builder_traits!(Scaler);
+
 impl Scaler {
     /// Takes the required inputs.
     #[track_caller]
@@ -3435,6 +3669,8 @@ pub fn scatter_elements<T: types::ScatterElementsT>(data: impl Operand<T>, indic
 /// The attributes, optional inputs and optional outputs of [`scatter_elements`](fn@scatter_elements).
 #[must_use = "nothing happens until `call`"]
 pub struct ScatterElements<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(ScatterElements<T>);
 
 impl<T: types::ScatterElementsT> ScatterElements<T> {
     /// Takes the required inputs.
@@ -3459,6 +3695,8 @@ pub fn scatter_nd<T: types::ScatterNdT>(data: impl Operand<T>, indices: impl Inp
 #[must_use = "nothing happens until `call`"]
 pub struct ScatterNd<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(ScatterNd<T>);
+
 impl<T: types::ScatterNdT> ScatterNd<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -3478,6 +3716,8 @@ pub fn selu<T: types::SeluT>(x: impl Operand<T>) -> Tensor<T> { Selu::<T>::new(x
 /// The attributes, optional inputs and optional outputs of [`selu`](fn@selu).
 #[must_use = "nothing happens until `call`"]
 pub struct Selu<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Selu<T>);
 
 impl<T: types::SeluT> Selu<T> {
     /// Takes the required inputs.
@@ -3510,6 +3750,8 @@ pub fn sequence_empty<T: types::SequenceEmptyT>() -> Sequence<T> { SequenceEmpty
 #[must_use = "nothing happens until `call`"]
 pub struct SequenceEmpty<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(SequenceEmpty<T>);
+
 impl<T: types::SequenceEmptyT> SequenceEmpty<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -3526,6 +3768,8 @@ pub fn sequence_erase<T: types::SequenceEraseT>(input_sequence: impl AsRef<Seque
 /// The attributes, optional inputs and optional outputs of [`sequence_erase`](fn@sequence_erase).
 #[must_use = "nothing happens until `call`"]
 pub struct SequenceErase<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(SequenceErase<T>);
 
 impl<T: types::SequenceEraseT> SequenceErase<T> {
     /// Takes the required inputs.
@@ -3546,6 +3790,8 @@ pub fn sequence_insert<T: types::SequenceInsertT>(input_sequence: impl AsRef<Seq
 /// The attributes, optional inputs and optional outputs of [`sequence_insert`](fn@sequence_insert).
 #[must_use = "nothing happens until `call`"]
 pub struct SequenceInsert<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(SequenceInsert<T>);
 
 impl<T: types::SequenceInsertT> SequenceInsert<T> {
     /// Takes the required inputs.
@@ -3571,6 +3817,8 @@ pub fn shape(data: impl Input<Element: types::ShapeT>) -> Tensor<i64> { Shape::n
 #[must_use = "nothing happens until `call`"]
 pub struct Shape(Invocation, PhantomData<()>);
 
+builder_traits!(Shape);
+
 impl Shape {
     /// Takes the required inputs.
     #[track_caller]
@@ -3593,6 +3841,8 @@ pub fn shrink<T: types::ShrinkT>(input: impl Operand<T>) -> Tensor<T> { Shrink::
 /// The attributes, optional inputs and optional outputs of [`shrink`](fn@shrink).
 #[must_use = "nothing happens until `call`"]
 pub struct Shrink<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Shrink<T>);
 
 impl<T: types::ShrinkT> Shrink<T> {
     /// Takes the required inputs.
@@ -3637,6 +3887,8 @@ pub fn slice<T: types::SliceT>(data: impl Operand<T>, starts: impl Input<Element
 #[must_use = "nothing happens until `call`"]
 pub struct Slice<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(Slice<T>);
+
 impl<T: types::SliceT> Slice<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -3660,6 +3912,8 @@ pub fn softmax<T: types::SoftmaxT>(input: impl Operand<T>) -> Tensor<T> { Softma
 #[must_use = "nothing happens until `call`"]
 pub struct Softmax<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(Softmax<T>);
+
 impl<T: types::SoftmaxT> Softmax<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -3679,6 +3933,8 @@ pub fn softmax_cross_entropy_loss<T: types::SoftmaxCrossEntropyLossT>(scores: im
 /// The attributes, optional inputs and optional outputs of [`softmax_cross_entropy_loss`](fn@softmax_cross_entropy_loss).
 #[must_use = "nothing happens until `call`"]
 pub struct SoftmaxCrossEntropyLoss<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(SoftmaxCrossEntropyLoss<T>);
 
 impl<T: types::SoftmaxCrossEntropyLossT> SoftmaxCrossEntropyLoss<T> {
     /// Takes the required inputs.
@@ -3717,6 +3973,8 @@ pub fn space_to_depth<T: types::SpaceToDepthT>(input: impl Operand<T>, blocksize
 #[must_use = "nothing happens until `call`"]
 pub struct SpaceToDepth<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(SpaceToDepth<T>);
+
 impl<T: types::SpaceToDepthT> SpaceToDepth<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -3739,6 +3997,8 @@ pub fn split<T: types::SplitT>(input: impl Operand<T>) -> Vec<Tensor<T>> { Split
 /// The attributes, optional inputs and optional outputs of [`split`](fn@split).
 #[must_use = "nothing happens until `call`"]
 pub struct Split<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Split<T>);
 
 impl<T: types::SplitT> Split<T> {
     /// Takes the required inputs.
@@ -3765,6 +4025,8 @@ pub fn split_to_sequence<T: types::SplitToSequenceT>(input: impl Operand<T>) -> 
 /// The attributes, optional inputs and optional outputs of [`split_to_sequence`](fn@split_to_sequence).
 #[must_use = "nothing happens until `call`"]
 pub struct SplitToSequence<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(SplitToSequence<T>);
 
 impl<T: types::SplitToSequenceT> SplitToSequence<T> {
     /// Takes the required inputs.
@@ -3796,6 +4058,8 @@ pub fn squeeze<T: types::SqueezeT>(data: impl Operand<T>) -> Tensor<T> { Squeeze
 #[must_use = "nothing happens until `call`"]
 pub struct Squeeze<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(Squeeze<T>);
+
 impl<T: types::SqueezeT> Squeeze<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -3819,6 +4083,8 @@ pub fn string_normalizer(x: impl Operand<String>) -> Tensor<String> { StringNorm
 /// The attributes, optional inputs and optional outputs of [`string_normalizer`](fn@string_normalizer).
 #[must_use = "nothing happens until `call`"]
 pub struct StringNormalizer(Invocation, PhantomData<()>);
+
+builder_traits!(StringNormalizer);
 
 impl StringNormalizer {
     /// Takes the required inputs.
@@ -3848,6 +4114,8 @@ pub fn string_split(x: impl Operand<String>) -> (Tensor<String>, Tensor<i64>) { 
 /// The attributes, optional inputs and optional outputs of [`string_split`](fn@string_split).
 #[must_use = "nothing happens until `call`"]
 pub struct StringSplit(Invocation, PhantomData<()>);
+
+builder_traits!(StringSplit);
 
 impl StringSplit {
     /// Takes the required inputs.
@@ -3880,6 +4148,8 @@ pub fn swiglu<T: types::SwigluT>(a: impl Operand<T>, b: impl Operand<T>) -> Tens
 #[must_use = "nothing happens until `call`"]
 pub struct Swiglu<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(Swiglu<T>);
+
 impl<T: types::SwigluT> Swiglu<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -3899,6 +4169,8 @@ pub fn swish<T: types::SwishT>(x: impl Operand<T>) -> Tensor<T> { Swish::<T>::ne
 /// The attributes, optional inputs and optional outputs of [`swish`](fn@swish).
 #[must_use = "nothing happens until `call`"]
 pub struct Swish<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Swish<T>);
 
 impl<T: types::SwishT> Swish<T> {
     /// Takes the required inputs.
@@ -3928,6 +4200,8 @@ pub fn tensor_scatter<T: types::TensorScatterT>(past_cache: impl Operand<T>, upd
 #[must_use = "nothing happens until `call`"]
 pub struct TensorScatter<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(TensorScatter<T>);
+
 impl<T: types::TensorScatterT> TensorScatter<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -3953,6 +4227,8 @@ pub fn tfidf_vectorizer(x: impl Input<Element: types::TfidfVectorizerT>, max_gra
 /// The attributes, optional inputs and optional outputs of [`tfidf_vectorizer`](fn@tfidf_vectorizer).
 #[must_use = "nothing happens until `call`"]
 pub struct TfidfVectorizer(Invocation, PhantomData<()>);
+
+builder_traits!(TfidfVectorizer);
 
 impl TfidfVectorizer {
     /// Takes the required inputs.
@@ -3998,6 +4274,8 @@ pub fn thresholded_relu<T: types::ThresholdedReluT>(x: impl Operand<T>) -> Tenso
 #[must_use = "nothing happens until `call`"]
 pub struct ThresholdedRelu<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(ThresholdedRelu<T>);
+
 impl<T: types::ThresholdedReluT> ThresholdedRelu<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -4021,6 +4299,8 @@ pub fn top_k<T: types::TopKT>(x: impl Operand<T>, k: impl Operand<i64>) -> (Tens
 /// The attributes, optional inputs and optional outputs of [`top_k`](fn@top_k).
 #[must_use = "nothing happens until `call`"]
 pub struct TopK<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(TopK<T>);
 
 impl<T: types::TopKT> TopK<T> {
     /// Takes the required inputs.
@@ -4048,6 +4328,8 @@ pub fn transpose<T: types::TransposeT>(data: impl Operand<T>) -> Tensor<T> { Tra
 #[must_use = "nothing happens until `call`"]
 pub struct Transpose<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(Transpose<T>);
+
 impl<T: types::TransposeT> Transpose<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -4067,6 +4349,8 @@ pub fn tree_ensemble<T: types::TreeEnsembleT>(x: impl Operand<T>, leaf_targetids
 /// The attributes, optional inputs and optional outputs of [`tree_ensemble`](fn@tree_ensemble).
 #[must_use = "nothing happens until `call`"]
 pub struct TreeEnsemble<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(TreeEnsemble<T>);
 
 impl<T: types::TreeEnsembleT> TreeEnsemble<T> {
     /// Takes the required inputs.
@@ -4133,6 +4417,8 @@ pub fn trilu<T: types::TriluT>(input: impl Operand<T>) -> Tensor<T> { Trilu::<T>
 #[must_use = "nothing happens until `call`"]
 pub struct Trilu<T>(Invocation, PhantomData<(T,)>);
 
+builder_traits!(Trilu<T>);
+
 impl<T: types::TriluT> Trilu<T> {
     /// Takes the required inputs.
     #[track_caller]
@@ -4155,6 +4441,8 @@ pub fn unique<T: types::UniqueT>(x: impl Operand<T>) -> Tensor<T> { Unique::<T>:
 /// The attributes, optional inputs and optional outputs of [`unique`](fn@unique).
 #[must_use = "nothing happens until `call`"]
 pub struct Unique<T>(Invocation, PhantomData<(T,)>);
+
+builder_traits!(Unique<T>);
 
 impl<T: types::UniqueT> Unique<T> {
     /// Takes the required inputs.
@@ -4187,6 +4475,8 @@ pub fn unpack(x: impl Input<Element: types::UnpackTstorage>, count: impl Operand
 /// The attributes, optional inputs and optional outputs of [`unpack`](fn@unpack).
 #[must_use = "nothing happens until `call`"]
 pub struct Unpack(Invocation, PhantomData<()>);
+
+builder_traits!(Unpack);
 
 impl Unpack {
     /// Takes the required inputs.
@@ -4228,6 +4518,8 @@ pub fn zip_map(x: impl Operand<f32>) -> Value { ZipMap::new(x).call() }
 /// The attributes, optional inputs and optional outputs of [`zip_map`](fn@zip_map).
 #[must_use = "nothing happens until `call`"]
 pub struct ZipMap(Invocation, PhantomData<()>);
+
+builder_traits!(ZipMap);
 
 impl ZipMap {
     /// Takes the required inputs.

@@ -1,5 +1,7 @@
 //! One call of an operator, while its arguments are gathered.
 
+use std::fmt;
+
 use onnxdsl_core::infer::infer;
 use onnxdsl_core::ir::{AttributeValue, Attributes, Operation};
 use onnxdsl_core::{Array, Context, DataType, Op, Type, error};
@@ -11,10 +13,22 @@ use crate::trace::{Handle, Inputs, apply, at_caller};
 use crate::values::assemble;
 use crate::{Element, FromValues, Operand, Sequence, Tensor, Value};
 
+#[derive(Clone)]
 pub(super) struct Invocation {
     op: Op,
     inputs: Inputs,
     attributes: Attributes,
+}
+
+impl fmt::Debug for Invocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let inputs = Vec::from_iter(self.inputs.iter().map(|input| input.clone().map(Value::of)));
+        let attributes = super::Attributes(&self.attributes);
+        f.debug_struct(self.op.name())
+            .field("inputs", &inputs)
+            .field("attributes", &attributes)
+            .finish()
+    }
 }
 
 impl Invocation {

@@ -40,6 +40,23 @@ macro_rules! type_set {
     };
 }
 
+/// A derive would ask the same of the element types.
+macro_rules! builder_traits {
+    ($name:ident $(<$($T:ident),*>)?) => {
+        impl$(<$($T),*>)? Clone for $name$(<$($T),*>)? {
+            fn clone(&self) -> Self {
+                Self(self.0.clone(), PhantomData)
+            }
+        }
+
+        impl$(<$($T),*>)? std::fmt::Debug for $name$(<$($T),*>)? {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                std::fmt::Debug::fmt(&self.0, f)
+            }
+        }
+    };
+}
+
 mod arguments;
 mod bodies;
 mod containers;

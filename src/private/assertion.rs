@@ -106,7 +106,7 @@ impl<T: Element> Compared<T> for Tensor<T> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T, C: Compared<T>> Compared<T> for &C {
+impl<T, C: Compared<T> + ?Sized> Compared<T> for &C {
     fn whole(&self) -> Option<&Tensor<T>> {
         C::whole(self)
     }
@@ -120,7 +120,7 @@ macro_rules! numbers {
 }
 
 numbers!(bool, u8, u16, u32, u64, usize, i8, i16, i32, i64, i128, isize, f16, bf16, f32, f64);
-numbers!(Attr<f32>, Attr<i64>);
+numbers!(Attr<f32>, Attr<i64>, str, String);
 
 impl<A: AsTensor<Element: Element>> IsTensor<'_, A> {
     /// `wants_equal` is false for `assert_ne!`.

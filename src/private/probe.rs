@@ -7,11 +7,17 @@ use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::ops::{Range, RangeInclusive};
 
-use crate::index::{Bound, Span};
-use crate::trace::flow::{Countable, OverHost, OverTensor, Witness};
+use crate::index::{Bound, HostInteger, Span};
+use crate::trace::flow::{OverHost, OverTensor, Witness};
+use crate::values::Countable;
 use crate::{Element, Number, Operand, Tensor};
 
 /// A tensor, behind any number of references.
+#[diagnostic::on_unimplemented(
+    message = "this operand was taken for a tensor because its type was not inferred yet, but it is `{Self}`",
+    label = "the types of the operands must be known here",
+    note = "write the type where the variable is declared, as in `|n: usize|`, or wrap host code in `host!(..)`"
+)]
 pub trait AsTensor {
     type Element;
     fn as_tensor(&self) -> &Tensor<Self::Element>;
@@ -211,6 +217,54 @@ impl<A: Clone> Neither<'_, A, A> {
 
     pub fn inclusive_range(self) -> RangeInclusive<A> {
         self.0.clone()..=self.1.clone()
+    }
+}
+
+/// The ends of a range that an adapter such as `rev` is called on. One whose type is not inferred
+/// yet is taken for a host integer.
+pub trait HostEnds<'a, I> {
+    fn __ends(self) -> Neither<'a, I, I>;
+}
+
+impl<'a, I: HostInteger> HostEnds<'a, I> for Pair<'a, I, I> {
+    fn __ends(self) -> Neither<'a, I, I> {
+        Neither(self.0, self.1)
+    }
+}
+
+pub trait OtherEnds<'a, A, B> {
+    fn __ends(&self) -> Pair<'a, A, B>;
+}
+
+impl<'a, A, B> OtherEnds<'a, A, B> for Pair<'a, A, B> {
+    fn __ends(&self) -> Self {
+        Pair(self.0, self.1)
+    }
+}
+
+impl<A> Neither<'_, A, A> {
+    pub fn __operands(&self) -> Self {
+        Self(self.0, self.1)
+    }
+}
+
+pub trait HostCondition<'a> {
+    fn __condition(self) -> &'a bool;
+}
+
+impl<'a> HostCondition<'a> for Probe<'a, bool> {
+    fn __condition(self) -> &'a bool {
+        self.0
+    }
+}
+
+pub trait OtherCondition<'a, C: ?Sized> {
+    fn __condition(&self) -> &'a C;
+}
+
+impl<'a, C: ?Sized> OtherCondition<'a, C> for Probe<'a, C> {
+    fn __condition(&self) -> &'a C {
+        self.0
     }
 }
 

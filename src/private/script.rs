@@ -91,6 +91,15 @@ pub fn here<F>(function: F) -> F {
     function
 }
 
+/// Lets `<fn(&'a ()) -> Cow<str>>::Type` name the lifetime that `Cow<str>` leaves out.
+pub trait Returns {
+    type Type: ?Sized;
+}
+
+impl<A, R: ?Sized> Returns for fn(A) -> R {
+    type Type = R;
+}
+
 /// Runs a body whose every `return` must pass through a check.
 pub fn run<R>(body: impl FnOnce() -> R) -> R {
     body()
@@ -114,7 +123,7 @@ pub(super) fn doc_string(doc_comment: &[&str]) -> String {
 #[track_caller]
 pub fn declare_outputs(graph: &mut GraphBuilder, declared: &[(&str, Shape)], result: &dyn Values) {
     at_caller(|| {
-        let outputs = named_outputs(Flattened::of(result)?, declared)?;
+        let outputs = named_outputs(graph.flattened(result)?, declared)?;
         outputs
             .into_iter()
             .try_for_each(|(name, handle, shape)| graph.add_output(&name, handle, &shape.0))
@@ -129,21 +138,25 @@ pub(super) fn named_outputs(
     let (named, returned) = (declared.len(), result.leaves.len());
     let suffixed =
         |(name, shape): &(&str, Shape), suffix: &str| (format!("{name}{suffix}"), shape.clone());
+    // With a separator of the user's, a part's name does not depend on how many tensors it holds.
+    let (separator, keeps_paths) = (result.separator().to_owned(), result.separator.is_some());
     let mut outputs = Vec::new();
     for (position, (path, handle)) in result.leaves.into_iter().enumerate() {
         let part = result.parts.iter().position(|(_, leaves)| leaves.contains(&position));
+        let field = path.strip_prefix(&separator).filter(|it| !it.starts_with(char::is_numeric));
+        let is_whole = path.is_empty() || field.is_some() || result.is_list;
         let (name, shape) = match (declared, part) {
             ([], _) => {
-                let field = path.strip_prefix('_').filter(|it| !it.starts_with(char::is_numeric));
                 (field.map_or_else(|| format!("output{path}"), str::to_owned), unknown_rank())
             }
-            _ if named == returned => suffixed(&declared[position], ""),
+            ([only], _) if keeps_paths && is_whole => suffixed(only, &path),
+            _ if named == returned && !(keeps_paths && named == result.parts.len()) => {
+                suffixed(&declared[position], "")
+            }
             (_, Some(part)) if named == result.parts.len() => {
                 suffixed(&declared[part], &path[result.parts[part].0..])
             }
-            ([only], _) if !path.trim_start_matches('_').starts_with(char::is_numeric) => {
-                suffixed(only, &path)
-            }
+            ([only], _) if is_whole => suffixed(only, &path),
             _ => bail!("`outputs(..)` names {named} outputs, but the script returns {returned}"),
         };
         outputs.push((name, handle, shape));

@@ -3,18 +3,19 @@
 use crate::trace::at_caller;
 use crate::{Element, Tensor};
 
-/// A tensor from nested rows. Rows of unequal length do not compile.
+/// A tensor from nested rows. Rows of unequal length do not compile. A string literal is a `String`.
 ///
 /// ```
 /// use onnxdsl::prelude::*;
 ///
 /// let grid = tensor![[1.0_f32, 2.0, 3.0], [4.0, 5.0, 6.0]];
 /// assert_eq!(grid.dims(), [2, 3]);
+/// assert_eq!(tensor!["paris", "rome"].to_vec(), ["paris", "rome"]);
 /// ```
 #[macro_export]
 macro_rules! tensor {
     (@rows $([$($row:tt)*]),+ $(,)?) => { [$($crate::tensor!(@rows $($row)*)),+] };
-    (@rows $($element:expr),* $(,)?) => { $crate::__private::Row([$($element),*]) };
+    (@rows $($element:expr),* $(,)?) => { $crate::__private::Row($crate::__private::row![$($element),*]) };
     ($($rows:tt)*) => { $crate::__private::from_nested($crate::tensor!(@rows $($rows)*)) };
 }
 

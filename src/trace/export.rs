@@ -1,6 +1,6 @@
 //! Turning a script into a model.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::panic::Location;
 use std::path::Path;
 
@@ -21,6 +21,7 @@ pub struct Export<'a> {
     name: Name,
     doc: String,
     settings: Settings,
+    separator: Option<Name>,
     writes_source_locations: bool,
     denies_warnings: bool,
     origin: SourceLocation,
@@ -52,6 +53,7 @@ impl<'a> Export<'a> {
                 optimizes: true,
                 checks: true,
             },
+            separator: None,
             writes_source_locations: false,
             denies_warnings: false,
             origin: Location::caller(),
@@ -62,6 +64,26 @@ impl<'a> Export<'a> {
     /// Chooses the version of the standard's operators, from 13 to 29. The default is 21.
     pub fn opset(mut self, version: i64) -> Self {
         self.settings.opset = version;
+        self
+    }
+
+    /// Chooses what joins the parts of a structured input's or output's name. The default is `_`.
+    /// A script can also say so itself, with `#[script(separator = ".")]`.
+    ///
+    /// ```
+    /// use onnxdsl::prelude::*;
+    ///
+    /// #[script]
+    /// fn first(#[input] past: [Tensor<f32>; 2]) -> Tensor<f32> {
+    ///     past[0].clone()
+    /// }
+    ///
+    /// let model = first::export().separator(".").build()?;
+    /// assert!(model.graph().inputs().map(|input| input.name()).eq(["past.0", "past.1"]));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    pub fn separator(mut self, separator: &str) -> Self {
+        self.separator = Some(separator.into());
         self
     }
 
@@ -184,9 +206,11 @@ impl<'a> Export<'a> {
         let opset = self.settings.opset;
         convert::check_target(opset)?;
         ensure!(!self.name.is_empty(), "a model needs a name");
+        ensure!(self.separator.as_deref() != Some(""), "the separator cannot be empty");
         let ((mut graph, mut imports), warnings) = watch::over(|| {
             super::capture(self.settings, || {
-                let mut builder = GraphBuilder { interface: Interface::default() };
+                let mut builder =
+                    GraphBuilder { interface: Interface::default(), separator: self.separator };
                 (self.define)(&mut builder);
                 builder.interface
             })
@@ -218,6 +242,13 @@ impl<'a> Export<'a> {
     }
 }
 
+impl fmt::Debug for Export<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, opset) = (&self.name, &self.settings.opset);
+        f.debug_struct("Export").field("name", name).field("opset", opset).finish_non_exhaustive()
+    }
+}
+
 fn store_source_locations(model: &mut ir::Model) {
     for root in model.roots_mut() {
         root.walk_mut(&mut |graph| {
@@ -230,6 +261,15 @@ fn store_source_locations(model: &mut ir::Model) {
 /// Declares the inputs and outputs of an [`Export::new`].
 pub struct GraphBuilder {
     interface: Interface,
+    separator: Option<Name>,
+}
+
+impl fmt::Debug for GraphBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Interface { inputs, outputs } = &self.interface;
+        let outputs = Vec::from_iter(outputs.iter().map(|(name, ..)| name));
+        f.debug_struct("GraphBuilder").field("inputs", inputs).field("outputs", &outputs).finish()
+    }
 }
 
 impl GraphBuilder {
@@ -266,13 +306,33 @@ impl GraphBuilder {
     /// Adds an output for each tensor in `values`. Parts are named `name_0`, ...
     #[track_caller]
     pub fn output(&mut self, name: &str, values: impl Values) {
+        self.output_shaped(name, Shape(onnxdsl_core::Shape::UNKNOWN), values);
+    }
+
+    /// Like [`output`](Self::output), and declares the shape. That names the sizes which cannot be
+    /// inferred. It is a mistake if the shape is known to be another.
+    ///
+    /// ```
+    /// use onnxdsl::prelude::*;
+    ///
+    /// let export = Export::new("distinct", |graph| {
+    ///     let x = graph.input::<i64>("x", shape![n]);
+    ///     graph.output_shaped("y", shape![distinct], x.unique());
+    /// });
+    /// assert!(export.build()?.to_string().contains("int64[distinct] y"));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn output_shaped(&mut self, name: &str, shape: Shape, values: impl Values) {
         at_caller(|| {
-            let leaves = Flattened::of(&values)?.leaves;
-            let unknown = onnxdsl_core::Shape::UNKNOWN;
-            leaves.into_iter().try_for_each(|(path, handle)| {
-                self.add_output(&format!("{name}{path}"), handle, &unknown)
+            self.flattened(&values)?.leaves.into_iter().try_for_each(|(path, handle)| {
+                self.add_output(&format!("{name}{path}"), handle, &shape.0)
             })
         });
+    }
+
+    pub(crate) fn flattened(&self, values: &dyn Values) -> Result<Flattened> {
+        Flattened::joined_by(self.separator.clone(), values)
     }
 
     /// What is declared is written where nothing more is proven.
@@ -313,9 +373,15 @@ struct NewInputs<'a> {
     length: Option<usize>,
 }
 
+impl NewInputs<'_> {
+    fn name(&self) -> String {
+        self.path.join(self.builder.separator.as_deref().unwrap_or("_"))
+    }
+}
+
 impl Source for NewInputs<'_> {
     fn next(&mut self, expected: Type) -> Result<Handle> {
-        let name = self.path.join("_");
+        let name = self.name();
         ensure!(expected != Type::Unknown, "input `{name}` needs a type, which a `Value` lacks");
         self.builder.add_input(&name, expected.map_shapes(&mut |_| self.shape.0.clone()))
     }
@@ -324,7 +390,7 @@ impl Source for NewInputs<'_> {
         self.length.map(|length| taken < length).ok_or_else(|| {
             error!(
                 "input `{}` is a `Vec`; give its length with `#[input(len = ..)]`, or use an array",
-                self.path.join("_")
+                self.name()
             )
         })
     }

@@ -5,7 +5,7 @@ use onnxdsl_core::ir::MAX_GRAPH_DEPTH;
 use onnxdsl_core::{Name, Type, ensure, passes};
 
 use super::checks::{Owner, tie_checks};
-use super::{Handle, Imports, Trace, constant_work, scan_outputs, tied};
+use super::{Handle, Imports, Trace, constant_work, fits, scan_outputs, tied};
 use crate::Result;
 
 /// What the user calls the main graph's inputs, in order, and its outputs.
@@ -30,6 +30,7 @@ impl Trace {
             graph[input].set_hint(Some(name));
         }
         graph.erase_unowned_blocks();
+        fits::drop_needless(graph, &self.fits);
         tie_checks(graph, owner);
         passes::remove_dead_code(graph);
         constant_work::fold(graph, &self.constant_work);

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use onnxdsl_core::compare::{Tolerance, compare_values};
 use onnxdsl_core::graph::ValueId;
 use onnxdsl_core::infer::Fact;
 use onnxdsl_core::{Array, DataType, Dim, Dims, Shape, SourceLocation, Type, Value, error};
@@ -72,7 +73,13 @@ impl Handle {
     /// The rank, for an operation that cannot be exported without it.
     pub(crate) fn known_rank(&self, of: &str) -> Result<usize> {
         self.rank().ok_or_else(|| {
-            error!("this needs the rank of {of}, which is unknown; declare the script's inputs with `#[shape(..)]`")
+            let remedy = match super::custom_without_shapes(self) {
+                Some(name) => {
+                    format!("it comes from `{name}`, so give that `op::Custom` its `shapes`")
+                }
+                None => "declare the script's inputs with `#[shape(..)]`".into(),
+            };
+            error!("this needs the rank of {of}, which is unknown; {remedy}")
         })
     }
 
@@ -130,6 +137,18 @@ impl Handle {
         match self {
             Self::Data(value) => Ok(value),
             Self::Graph(value) => Err(value.has_no_data()),
+        }
+    }
+}
+
+/// Data is equal by its type and its elements, where NaN equals itself. A graph value equals only itself.
+impl PartialEq for Handle {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Data(a), Self::Data(b)) => {
+                compare_values(a, b, Some(Tolerance::EXACT)).is_none()
+            }
+            _ => self.is_same(other),
         }
     }
 }

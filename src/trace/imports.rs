@@ -51,6 +51,10 @@ impl Imports {
         self.require(op.domain(), first..=last)
     }
 
+    pub(super) fn has_function(&self, domain: &str, name: &str) -> bool {
+        self.functions.iter().any(|it| it.domain == domain && it.body.name == name)
+    }
+
     /// The first kernel of an operator counts, but any takes the place of a refusal.
     pub(crate) fn add_kernel(&mut self, kernel: &CustomKernel) {
         let is_namesake = |known: &&mut CustomKernel| {

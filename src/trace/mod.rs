@@ -10,12 +10,15 @@ mod failure;
 mod filling;
 mod finish;
 mod first_trip;
+mod fits;
 #[allow(missing_docs, reason = "only expansions reach it")]
 pub(crate) mod flow;
 mod functions;
 #[allow(missing_docs, reason = "only expansions reach it")]
 mod handle;
 mod imports;
+mod naming;
+mod pushes;
 mod record;
 mod scan_outputs;
 mod scopes;
@@ -28,7 +31,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use onnxdsl_core::graph::{BlockId, Builder, ConstantPool, Folder, Head, Label, Place, ROOT};
-use onnxdsl_core::graph::{ValueId, WorkGraph};
+use onnxdsl_core::graph::{NodeId, ValueId, WorkGraph};
 use onnxdsl_core::infer::Fact;
 use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::{Array, Name, Op, Scoped, Type, Value, attributes, bail, error};
@@ -46,12 +49,14 @@ pub(crate) use self::failure::{OrRaise, at_caller, current_line, raise, reach_ca
 pub(crate) use self::filling::{Filling, filling, note_choice, note_loop};
 pub(crate) use self::finish::Interface;
 pub(crate) use self::first_trip::unless_first_trip;
+pub(crate) use self::fits::note_fit;
 use self::flow::Region;
 pub(crate) use self::functions::{
     Definition, abandon_function, call_function, enter_function, function_depth, in_caller,
 };
 pub(crate) use self::handle::{GraphValue, Handle};
 pub(crate) use self::imports::Imports;
+pub(crate) use self::pushes::{Candidates, Pushes};
 use self::record::record;
 pub(crate) use self::scopes::{
     Depth, Reached, Scope, ScopeId, add_node, close_scope, empty_scope, open_body, open_region,
@@ -72,6 +77,9 @@ pub(crate) struct Trace {
     constants: ConstantPool,
     /// The values that depend on constants alone, but were too large to store.
     constant_work: FxHashSet<ValueId>,
+    fits: Vec<fits::Fit>,
+    /// For a sequence, the outputs of its loops that have its items.
+    led_out: FxHashMap<ValueId, Vec<Candidates<ValueId>>>,
     fillings: FxHashMap<ValueId, Filling>,
     /// For each script that is running, its name and the prefix of its nodes' names.
     calls: Vec<(&'static str, Name)>,
@@ -195,6 +203,27 @@ pub(crate) fn retyped(handle: &Handle, ty: Type) -> Result<Handle> {
         (trace.graph[value].declared, trace.graph[value].fact) = (ty.clone(), ty.clone().into());
         Ok(trace.handle(value, ty.into()))
     })
+}
+
+/// The operator outside the standard, if there is one, that leaves the rank of `value` unknown.
+fn custom_without_shapes(value: &Handle) -> Option<Name> {
+    if_active(|trace| {
+        trace.check_visible(value).ok()?;
+        let graph = &trace.graph;
+        let is_rankless = |&value: &ValueId| graph[value].fact.rank().is_none();
+        let earlier = |&node: &NodeId| {
+            graph[graph[node].inputs().iter().flatten().copied().find(is_rankless)?].producer()
+        };
+        let mut causes = std::iter::successors(graph[value.id()?].producer(), earlier);
+        let is_custom = |&node: &NodeId| {
+            let node = &graph[node];
+            !node.op.is_some_and(Op::is_standard)
+                && !trace.imports.has_function(&node.domain, &node.op_type)
+        };
+        causes
+            .find(is_custom)
+            .map(|node| format_smolstr!("{}.{}", graph[node].domain, graph[node].op_type))
+    })?
 }
 
 /// Groups the nodes that follow under the script's name, until [`leave_script`].

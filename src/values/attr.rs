@@ -24,10 +24,10 @@ use crate::{Float, Number, Operand, Result, trace};
 ///
 /// assert_eq!(scaled_elu::verify(&tensor![3.0], 2.0.into(), Attr::default()), tensor![6.0]);
 /// ```
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Attr<T>(pub(crate) Setting<T>);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Setting<T> {
     Omitted,
     Given(T),

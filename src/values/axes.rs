@@ -28,7 +28,7 @@ pub trait Axes {
 }
 
 /// [`Axes`] that a reduction leaves in place with size 1, as NumPy's `keepdims=True`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct KeepDims<A>(pub A);
 
 impl<A: Axes> Axes for KeepDims<A> {

@@ -7,7 +7,7 @@ use onnxdsl_core::{Array, Shape, Type, Value as Data, ensure, error};
 
 use super::{Carried, Flattened, Source, assemble};
 use crate::tensor::display;
-use crate::trace::{Handle, Tracked};
+use crate::trace::{Handle, OrRaise, Tracked};
 use crate::{DataType, Element, FromValues, Optional, Result, Sequence, Tensor, Values};
 
 /// A tensor of any element type, or a sequence, optional or map. Cheap to clone.
@@ -231,6 +231,15 @@ impl FromValues for Value {
 impl Carried for Value {
     fn visit(&mut self, visitor: &mut dyn FnMut(&mut Tracked)) {
         visitor(&mut self.0);
+    }
+}
+
+/// By type, shape and elements. Unlike in a [`Tensor`], NaN equals itself.
+impl PartialEq for Value {
+    #[track_caller]
+    fn eq(&self, other: &Self) -> bool {
+        self.handle().data().and(other.handle().data()).or_raise();
+        self.handle() == other.handle()
     }
 }
 

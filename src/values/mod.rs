@@ -10,6 +10,7 @@ mod sequence;
 mod shape;
 mod sizes;
 mod structures;
+mod trips;
 mod widths;
 
 pub use self::attr::Attr;
@@ -24,4 +25,6 @@ pub use self::shape::Shape;
 pub use self::sizes::IntoSizes;
 pub use self::structures::{Carried, Flattened, FromValues, Source, Values};
 pub(crate) use self::structures::{assemble, replace_handles, serials};
+pub(crate) use self::trips::Countable;
+pub use self::trips::Trips;
 pub use self::widths::Widths;

@@ -7,7 +7,8 @@ use crate::tensor::lower;
 use crate::trace::Handle;
 use crate::{Element, Float, Number, Result, Tensor, bf16, f16};
 
-/// Something that can stand for a `Tensor<T>`: a tensor, a reference to one, or a host number.
+/// Something that can stand for a `Tensor<T>`: a tensor, a reference to one, or a host number or
+/// string.
 ///
 /// A host number takes the type `T`. An integer that does not fit is an error, and a float with
 /// an integer tensor does not compile.
@@ -60,6 +61,19 @@ impl Operand<bool> for bool {
         Ok(Array::scalar(*self).into())
     }
 }
+
+macro_rules! host_strings {
+    ($($host:ty),+) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Operand<String> for $host {
+            fn to_handle(&self) -> Result<Handle> {
+                Ok(Array::scalar(self.to_string()).into())
+            }
+        }
+    )+};
+}
+
+host_strings!(str, String);
 
 macro_rules! host_numbers {
     ($bound:ident, |$value:ident, $dtype:ident| $convert:expr, $($host:ty),+) => {$(

@@ -96,6 +96,19 @@ impl<V> Clone for Optional<V> {
     }
 }
 
+impl<V: OptionalItem> Default for Optional<V> {
+    fn default() -> Self {
+        Self::none()
+    }
+}
+
+impl<V: OptionalItem + PartialEq> PartialEq for Optional<V> {
+    #[track_caller]
+    fn eq(&self, other: &Self) -> bool {
+        self.to_option() == other.to_option()
+    }
+}
+
 impl<V> AsRef<Self> for Optional<V> {
     fn as_ref(&self) -> &Self {
         self

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use onnxdsl_core::Op;
 
 use super::Operands;
-use crate::tensor::lower::stacking::{Join, join};
+use crate::tensor::lower::stacking::{Join, count, join};
 use crate::trace::{Handle, OrRaise, Tracked, apply, apply_in_place, at_caller};
 use crate::{Element, IntoSizes, Operand, OptionalItem, Tensor};
 
@@ -103,7 +103,7 @@ impl<T: Element> Sequence<T> {
     /// The number of items, as a scalar.
     #[track_caller]
     pub fn len(&self) -> Tensor<i64> {
-        Tensor::wrap(at_caller(|| apply!(SequenceLength(self.handle()))))
+        Tensor::wrap(at_caller(|| count(self.handle(), T::TYPE)))
     }
 
     /// Whether there are no items, as a scalar.
@@ -179,6 +179,22 @@ impl<T: Element> Sequence<T> {
 impl<T: Element> Default for Sequence<T> {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+impl<T: Element> FromIterator<Tensor<T>> for Sequence<T> {
+    #[track_caller]
+    fn from_iter<I: IntoIterator<Item = Tensor<T>>>(items: I) -> Self {
+        Self::of(Vec::from_iter(items))
+    }
+}
+
+impl<T: Element> Extend<Tensor<T>> for Sequence<T> {
+    #[track_caller]
+    fn extend<I: IntoIterator<Item = Tensor<T>>>(&mut self, items: I) {
+        for item in items {
+            self.push(item);
+        }
     }
 }
 

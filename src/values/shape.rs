@@ -8,7 +8,7 @@ use onnxdsl_core::{Dim, ensure, error};
 use crate::{Error, Result};
 
 /// A shape whose sizes may be named or unknown. [`shape!`](crate::shape) makes one.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Shape(pub(crate) onnxdsl_core::Shape);
 
 impl Shape {

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::Range;
 
-use onnxdsl_core::{Type, ensure, error};
+use onnxdsl_core::{Name, Type, ensure, error};
 
 use crate::trace::{Handle, Serial, Tracked};
 use crate::{Element, Optional, OptionalItem, Result, Sequence, Tensor};
@@ -47,6 +47,10 @@ pub trait FromValues: Carried + Sized {
 #[derive(Default)]
 pub struct Flattened {
     path: String,
+    /// What stands before each step of a path, if not `_`.
+    pub(crate) separator: Option<Name>,
+    /// Whether the outermost structure is a slice, array or `Vec`.
+    pub(crate) is_list: bool,
     pub(crate) leaves: Vec<(String, Handle)>,
     /// The outermost parts: the length of each one's own path, and its leaves.
     pub(crate) parts: Vec<(usize, Range<usize>)>,
@@ -62,9 +66,20 @@ pub struct Flattened {
 #[doc(hidden)]
 impl Flattened {
     pub(crate) fn of(values: &(impl Values + ?Sized)) -> Result<Self> {
-        let mut flattened = Self::default();
+        Self::joined_by(None, values)
+    }
+
+    pub(crate) fn joined_by(
+        separator: Option<Name>,
+        values: &(impl Values + ?Sized),
+    ) -> Result<Self> {
+        let mut flattened = Self { separator, ..Self::default() };
         values.__flatten(&mut flattened)?;
         Ok(flattened)
+    }
+
+    pub(crate) fn separator(&self) -> &str {
+        self.separator.as_deref().unwrap_or("_")
     }
 
     pub(crate) fn peek(values: &(impl Values + ?Sized)) -> Result<Self> {
@@ -91,7 +106,7 @@ impl Flattened {
 
     pub fn part(&mut self, name: impl Display, part: &(impl Values + ?Sized)) -> Result<()> {
         let (outer, first) = (self.path.len(), self.leaves.len());
-        self.path += &format!("_{name}");
+        self.path += &format!("{}{name}", self.separator());
         part.__flatten(self)?;
         if outer == 0 {
             self.parts.push((self.path.len(), first..self.leaves.len()));
@@ -273,6 +288,7 @@ impl<V: Carried, const N: usize> Carried for [V; N] {
 
 impl<V: Values> Values for [V] {
     fn __flatten(&self, into: &mut Flattened) -> Result<()> {
+        into.is_list |= into.path.is_empty();
         self.iter().enumerate().try_for_each(|(position, item)| into.part(position, item))
     }
 }

@@ -57,6 +57,15 @@ impl Kept {
         }
     }
 
+    /// Two steps of one line can read the same operand, but no fault changes an element type.
+    pub(super) fn may_have_elements_of(&self, value: &Value) -> bool {
+        match self {
+            Self::Whole(array) => Some(array.dtype()) == value.ty().dtype(),
+            Self::Sample(ty, _) => ty.dtype() == value.ty().dtype(),
+            Self::Nothing => true,
+        }
+    }
+
     /// How `value` differs from what was kept, as far as that shows.
     pub(super) fn difference(&self, value: &Value, bound: Bound) -> Option<String> {
         match self {

@@ -20,7 +20,7 @@ use crate::trace::context;
 /// let y = on_old_runtimes.run(|| activate::verify(&tensor![0.0, 20.0]));
 /// assert_eq!(y, tensor![0.0, 20.0]);
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[must_use = "options apply only within `run`"]
 pub struct Verify {
     pub(super) opset: Option<i64>,

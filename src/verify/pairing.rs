@@ -103,7 +103,8 @@ impl<'a> Pairing<'a> {
         let twin = *self.index.get(&(place, Clue::Any))?.get(run)?;
         let entry = &self.journal.entries[twin];
         let shares_operand = reading.operand.is_some_and(|it| entry.work.operands.contains(&it));
-        (shares_operand || entry.kept.has_type_of(value)).then_some(twin)
+        let is_alike = shares_operand && entry.kept.may_have_elements_of(value);
+        (is_alike || entry.kept.has_type_of(value)).then_some(twin)
     }
 
     /// The next run that did the same, or else the next that could have been meant to.
@@ -115,7 +116,8 @@ impl<'a> Pairing<'a> {
                 .or_else(|| next(Clue::NeededAndReads(operand)))
                 .or_else(|| next(Clue::Reads(operand)))
         });
-        by_operand.or_else(|| {
+        let may_be_it = |&twin: &usize| self.journal.entries[twin].kept.may_have_elements_of(value);
+        by_operand.filter(may_be_it).or_else(|| {
             let is_alike = |&twin: &usize| self.journal.entries[twin].kept.has_type_of(value);
             let is_missing = !self.is_known(result) && !self.journal.is_full();
             next(Clue::Needed).filter(is_alike).filter(|_| is_missing)

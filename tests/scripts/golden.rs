@@ -101,3 +101,41 @@ fn an_update_writes_and_rewrites_the_file_with_digests_for_weights() {
     assert!(written.contains("float[4096]") && written.len() < 1000, "{written}");
     assert_golden(&model(&weights), text);
 }
+
+/// A chain of products, each by a constant of its own.
+fn chain(factors: &[f32]) -> Model {
+    let export = Export::new("chain", |graph| {
+        let x = graph.input::<f32>("x", shape![n]);
+        graph.output("y", factors.iter().fold(x, |x, factor| (x * factor).tanh()));
+    });
+    export.build().unwrap()
+}
+
+#[test]
+fn a_diff_shows_what_changed_and_not_what_was_renumbered() {
+    without_updates("a", |stem| {
+        let old = Vec::from_iter((2..40_u8).map(f32::from));
+        let inserted = [&old[..3], &[0.5], &old[3..]].concat();
+        let (changed, removed) = ([&old[..9], &[0.5], &old[10..]].concat(), old[1..].to_vec());
+        // A binary file is shown with each constant in its node.
+        for (extension, step) in [("onnxtxt", 4), ("onnx", 3)] {
+            let path = stem.with_extension(extension);
+            chain(&old).save(&path).unwrap();
+            // A new step is a constant and two nodes, and the node after it reads another value.
+            for (new, marks) in [(&inserted, (1, step)), (&changed, (1, 1)), (&removed, (step, 1))]
+            {
+                let message = panic_of(|| assert_golden(&chain(new), &path)).message;
+                let count = |sign| message.lines().filter(|line| line.starts_with(sign)).count();
+                assert_eq!((count("- "), count("+ ")), marks, "{message}");
+            }
+        }
+    });
+}
+
+#[test]
+fn numbers_that_alone_differ_still_fail_and_are_shown() {
+    without_updates("a.onnxtxt", |path| {
+        fs::write(path, chain(&[2.0]).to_string().replace("const_0", "const_7")).unwrap();
+        assert_mentions(panic_of(|| assert_golden(&chain(&[2.0]), path)).message, &["const_7"]);
+    });
+}

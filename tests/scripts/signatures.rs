@@ -148,3 +148,45 @@ fn methods_are_rewritten() {
     }
     assert_eq!(gated::verify(&tensor![3, 1, 2], &Gate { least: Tensor::scalar(2) }), tensor![3, 2]);
 }
+
+#[test]
+fn lifetimes_may_be_left_out() {
+    use std::borrow::Cow;
+    use std::slice::Iter;
+
+    #[derive(Clone)]
+    struct Labels<'a>(&'a [&'a str]);
+
+    #[script]
+    fn sized(
+        x: &Tensor<i64>,
+        note: Cow<str>,
+        (labels, items): (Labels, Option<Iter<u8>>),
+        seen: &mut Vec<&str>,
+        behind: &Labels,
+    ) -> Tensor<i64> {
+        seen.push("sized");
+        x + note.len() + labels.0.len() + items.map_or(0, Iterator::count) + behind.0.len()
+    }
+    #[script]
+    #[allow(mismatched_lifetime_syntaxes)]
+    fn first_word(text: &str) -> Cow<str> {
+        text.split(' ').next().unwrap().into()
+    }
+    let (text, mut seen) = (String::from("ab c"), Vec::new());
+    let parts = (Labels(&["a"]), Some([1, 2, 3].iter()));
+    let total = sized::verify(&tensor![0], first_word(&text), parts, &mut seen, &Labels(&[]));
+    assert_eq!((total, seen[0]), (tensor![6], "sized"));
+}
+
+#[test]
+fn a_host_tensor_is_stored_and_is_no_input() {
+    #[script]
+    fn shift(#[shape(2)] x: &Tensor<f32>, #[host] bias: Tensor<f32>) -> Tensor<f32> {
+        x + bias
+    }
+    assert_eq!(shift::verify(&tensor![1.0, 2.0], tensor![3.0, 5.0]), tensor![4.0, 7.0]);
+    let model = shift::export(tensor![3.0, 5.0].named("bias")).build().unwrap();
+    assert_eq!(model.graph().inputs().count(), 1);
+    assert!(model.to_string().contains("Add (x, bias)"), "{model}");
+}

@@ -251,6 +251,8 @@ class Operator:
 #[must_use = "nothing happens until `call`"]
 pub struct {self.struct}{names}(Invocation, PhantomData<({"".join(f"{name}," for name in self.generics)})>);
 
+builder_traits!({self.struct}{names});
+
 impl{generics} {self.struct}{names} {{
     /// Takes the required inputs.
     #[track_caller]

@@ -25,6 +25,8 @@ pub(crate) fn test() -> Result {
         "--test",
         "edits",
         "--test",
+        "natural",
+        "--test",
         "scripts",
     ]);
     python::run(cargo.env("ORT_DYLIB_PATH", library))

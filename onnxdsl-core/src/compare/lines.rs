@@ -25,7 +25,7 @@ pub(super) fn unified_diff(old: &str, new: &str) -> String {
     text
 }
 
-fn edits(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
+pub(super) fn edits(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
     let rough = edits_between_anchors(old, new);
     let changes = rough.iter().filter(|edit| !matches!(edit, DiffOp::Equal { .. }));
     let marked: usize = changes.map(|edit| edit.old_range().len() + edit.new_range().len()).sum();

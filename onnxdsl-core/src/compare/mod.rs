@@ -4,6 +4,7 @@ mod canonical;
 mod lines;
 mod models;
 mod order;
+mod renumber;
 mod scale;
 mod seeded;
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::canonical::Canonical;
 use super::lines::unified_diff;
+use super::renumber::renumbered;
 use super::{Tolerance, compare_values};
 use crate::ir::Model;
 use crate::text::{self, Escaped};
@@ -51,7 +52,13 @@ fn changed_weights(old: &Canonical, new: &Canonical) -> Vec<String> {
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let diff = unified_diff(&self.old, &self.new);
+        let plain = unified_diff(&self.old, &self.new);
+        let aligned = unified_diff(&self.old, &renumbered(&self.old, &self.new));
+        let marked = |diff: &str| diff.lines().filter(|line| line.starts_with(['-', '+'])).count();
+        let diff = match (1..marked(&plain)).contains(&marked(&aligned)) {
+            true => aligned + "Values and nodes are numbered here as on the `-` side.",
+            false => plain,
+        };
         // One side may be a file as it was found.
         let lines = diff.lines().chain(self.weights.iter().map(String::as_str));
         lines.enumerate().try_for_each(|(position, line)| {

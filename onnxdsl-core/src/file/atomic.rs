@@ -71,6 +71,18 @@ impl Draft {
         Ok(draft)
     }
 
+    /// The same content under a second temporary name. It is a copy where there are no hard links.
+    pub(super) fn twin(&self) -> Result<Self> {
+        let (path, file) = create_unique(&self.path)?;
+        let mut twin = Self { path, file };
+        let _unfinished = unfinished();
+        fs::remove_file(&twin.path)?;
+        fs::hard_link(&self.path, &twin.path)
+            .or_else(|_| fs::copy(&self.path, &twin.path).map(drop))?;
+        twin.file = File::options().write(true).open(&twin.path)?;
+        Ok(twin)
+    }
+
     /// Renames, after waiting for the disk if a power cut could otherwise cost a large file.
     pub(super) fn replace(self, target: &Path) -> Result<()> {
         if fs::metadata(target).is_ok_and(|old| old.len() >= SYNC_FROM_BYTES) {

@@ -9,7 +9,7 @@ use std::path::Path;
 use super::contents::{Access, Contents};
 use super::{folder_of, model_reader};
 use crate::proto::{MAX_MESSAGE_BYTES, Origin, Place};
-use crate::{Array, DataType, Result, error};
+use crate::{Array, Context, DataType, Result, error};
 
 /// `model.onnx` has its weights in `model.onnx.<16 hexadecimal digits>.data`.
 pub(super) fn data_name(model: &Path, digest: u64) -> Result<String> {
@@ -48,6 +48,22 @@ pub(super) fn remove_unless_named(mut data: BTreeSet<String>, path: &Path) {
     for name in data {
         let _ = fs::remove_file(path.with_file_name(name));
     }
+}
+
+/// A model beside `path`, other than the one there, that reads the data file `data`.
+pub(super) fn other_reader(data: &str, path: &Path) -> Result<Option<String>> {
+    for name in names_beside(path)? {
+        let neighbour = path.with_file_name(&name);
+        let is_other = neighbour.file_name() != path.file_name() && name != data;
+        if is_other
+            && may_be_model(&name, path)
+            && neighbour.is_file()
+            && locations(&neighbour).context(|| format!("`{name}`"))?.contains(data)
+        {
+            return Ok(Some(name));
+        }
+    }
+    Ok(None)
 }
 
 fn may_be_model(name: &str, saved: &Path) -> bool {

@@ -7,6 +7,7 @@ mod data_names;
 mod implied;
 mod location;
 mod message;
+mod named_data;
 pub mod numpy;
 pub mod safetensors;
 mod save;
@@ -22,6 +23,7 @@ pub use contents::Access;
 pub use implied::{check_replaceable, check_value_replaceable, holds};
 use location::resolve_beside;
 use message::MessageFile;
+pub use named_data::save_model_with_data_file;
 pub use save::{ExternalData, save_model, save_model_with};
 
 use crate::ir::Model;

@@ -83,15 +83,24 @@ fn draft_data(model: &Model, path: &Path) -> Result<(proto::Encoded, Option<(Dra
     drop(message);
     let (draft, digest) = write_digested(&data, path)?;
     let name = data_name(path, digest)?;
-    // Another program may have changed a file of that name in place, for a copy of the model.
-    let data_path = path.with_file_name(&name);
-    check_replaceable(&data_path, "this model's data", || {
-        data_named_by(path).contains(&name) || holds(&data_path, |out| data.write_to(out))
-    })?;
+    check_digest_name(&name, path, &data)?;
     Ok((proto::lay_out_external(model, &name)?.0, Some((draft, name))))
 }
 
-fn commit_both(model: Draft, path: &Path, mut data: Draft, data_path: &Path) -> Result<()> {
+/// Another program may have changed a file of that name in place, for a copy of the model.
+pub(super) fn check_digest_name(name: &str, model: &Path, data: &DataFile) -> Result<()> {
+    let data_path = model.with_file_name(name);
+    check_replaceable(&data_path, "this model's data", || {
+        data_named_by(model).contains(name) || holds(&data_path, |out| data.write_to(out))
+    })
+}
+
+pub(super) fn commit_both(
+    model: Draft,
+    path: &Path,
+    mut data: Draft,
+    data_path: &Path,
+) -> Result<()> {
     data.sync()?;
     // A data file that was there before may belong to the old model, so it stays whatever happens.
     match fs::symlink_metadata(data_path) {
@@ -102,7 +111,7 @@ fn commit_both(model: Draft, path: &Path, mut data: Draft, data_path: &Path) -> 
     model.finish_with(path, Some(&data))
 }
 
-fn write_digested(data: &DataFile, model_path: &Path) -> Result<(Draft, u64)> {
+pub(super) fn write_digested(data: &DataFile, model_path: &Path) -> Result<(Draft, u64)> {
     let mut hasher = Xxh64::new(0);
     let draft = Draft::beside(model_path, |out| {
         data.write_to(&mut Digesting { out, hasher: &mut hasher })

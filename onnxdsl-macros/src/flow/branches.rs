@@ -21,6 +21,13 @@ pub(super) fn can_be_traced(branch: &ExprIf) -> bool {
         && !matches!(otherwise, Some(Expr::Block(otherwise)) if gives_reference(&otherwise.block))
 }
 
+/// Borrows a condition. One whose type is not inferred yet becomes a `bool`.
+pub(super) fn typed_condition(condition: Expr) -> TokenStream {
+    let span = condition.span();
+    let (private, condition) = (private(span), borrow(condition));
+    quote_spanned!(span=> #private::Probe(#condition).__condition())
+}
+
 impl Flow {
     pub(super) fn branch(&mut self, branch: ExprIf) -> Expr {
         let ExprIf { attrs, if_token, mut cond, mut then_branch, else_branch } = branch;
@@ -69,7 +76,7 @@ impl Flow {
             (construct.variables.slots(proof), construct.variables.holds(proof, condition.span()));
 
         // These calls report the line of the `if`.
-        let condition = borrow(condition);
+        let condition = typed_condition(condition);
         let new = quote_spanned!(span=> #private::Branch::#constructor(#condition));
         let moves = construct.variables.moved(proof).map(|views| quote!(#object.moves(#views);));
         let begin = quote_spanned!(span=> #object.begin(#slots); #moves);

@@ -16,8 +16,18 @@ use crate::rewrite::bare;
 impl Flow {
     /// Tells each sequence that `body` pushes the loop's item to. Its type decides if it is one.
     pub(super) fn announce_items(&self, id: u32, pattern: &Pat, body: &Block) -> TokenStream {
-        let Pat::Ident(PatIdent { ident: item, mutability: None, .. }) = pattern else {
-            return TokenStream::new();
+        self.announce_part(id, pattern, "", body)
+    }
+
+    /// `path` has a 0 or a 1 for each pair on the way to this part of the item.
+    fn announce_part(&self, id: u32, pattern: &Pat, path: &str, body: &Block) -> TokenStream {
+        let item = match pattern {
+            Pat::Ident(PatIdent { ident, mutability: None, .. }) => ident,
+            Pat::Tuple(pair) if pair.elems.len() == 2 => {
+                let side = |(at, part)| self.announce_part(id, part, &format!("{path}{at}"), body);
+                return pair.elems.iter().enumerate().map(side).collect();
+            }
+            _ => return TokenStream::new(),
         };
         let mut finder = Pushes { item, targets: Vec::new(), declared: Vec::new() };
         finder.visit_block(body);
@@ -34,7 +44,7 @@ impl Flow {
             Some(quote_spanned!(span=>
                 #[allow(unreachable_code)]
                 if let ::core::option::Option::Some(witness) = #object.probe(&#place).__sequence() {
-                    witness.get().collects(&#object, &mut #place);
+                    witness.get().collects(&#object, #path, &mut #place);
                 }
             ))
         };

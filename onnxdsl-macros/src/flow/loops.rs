@@ -6,9 +6,10 @@ use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprForLoop, ExprWhile, Ident, Label, Lifetime, parse_quote, parse_quote_spanned};
 
+use super::branches::typed_condition;
 use super::scopes::Lexical;
 use super::{Construct, Flow, Form, Names, label};
-use crate::rewrite::{borrow, into_bare, mixed_range};
+use crate::rewrite::{into_bare, mixed_range};
 use crate::{generated, private};
 
 /// The parts of a loop's expansion that `while` and `for` fill differently.
@@ -54,7 +55,8 @@ impl Flow {
         let construct =
             self.inside(id, Form::Loop(name.clone()), &code, |this| this.block(&mut body));
 
-        let (object, private, condition) = (Names::new(id).object, private(span), borrow(*cond));
+        let (object, private, condition) =
+            (Names::new(id).object, private(span), typed_condition(*cond));
         let test = quote_spanned!(span=> #object.test(#condition));
         let test = quote_spanned!(generated(span)=> if #test {} else { break #name; });
         let trips =

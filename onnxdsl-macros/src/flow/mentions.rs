@@ -1,12 +1,14 @@
 //! The outer variables that some code may change.
 
 use proc_macro2::{TokenStream, TokenTree};
+use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, ExprArray, ExprTuple, Ident, Member, UnOp};
+use syn::{Expr, ExprArray, ExprTuple, Ident, Member, Token, UnOp};
 
 use super::is_ok_call;
 use super::scopes::{Lexical, Scopes, lexical_visits};
 use super::selections::changes_tensor;
+use crate::lists::{function_takes_lists, takes_lists};
 use crate::rewrite::{bare, is_assigning, is_operator_call};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -120,6 +122,15 @@ impl Finder {
         self.place(expr, Vec::new(), None);
     }
 
+    fn pass_all(&mut self, arguments: &mut Punctuated<Expr, Token![,]>, may_lend_lists: bool) {
+        for argument in arguments {
+            match argument {
+                Expr::Tuple(_) | Expr::Array(_) if may_lend_lists => self.visit_expr_mut(argument),
+                _ => self.pass(argument),
+            }
+        }
+    }
+
     fn pass(&mut self, argument: &mut Expr) {
         match argument {
             Expr::Tuple(ExprTuple { elems, .. }) | Expr::Array(ExprArray { elems, .. }) => {
@@ -161,7 +172,7 @@ impl VisitMut for Finder {
                 let changes = changes_tensor(&call.method) || call.method == "push";
                 let usage = if changes { Usage::Borrowed } else { Usage::Unclear };
                 self.place(&mut call.receiver, Vec::new(), Some(usage));
-                call.args.iter_mut().for_each(|argument| self.pass(argument));
+                self.pass_all(&mut call.args, takes_lists(&call.method));
             }
             Expr::Cast(cast)
                 if !matches!(*cast.ty, syn::Type::Ptr(_) | syn::Type::Reference(_)) =>
@@ -190,7 +201,7 @@ impl VisitMut for Finder {
             // A traced construct clones what it puts in an `Ok`.
             Expr::Call(call) if !is_ok_call(call) => {
                 self.visit_expr_mut(&mut call.func);
-                call.args.iter_mut().for_each(|argument| self.pass(argument));
+                self.pass_all(&mut call.args, function_takes_lists(&call.func));
             }
             Expr::Closure(closure) => {
                 self.closure(closure, |this, closure| this.visit_expr_mut(&mut closure.body))

@@ -5,6 +5,7 @@ mod assertions;
 mod branches;
 mod cells;
 mod collecting;
+mod elements;
 mod jumps;
 mod loops;
 mod mentions;
@@ -25,6 +26,7 @@ use syn::{
 };
 
 use self::cells::watched_call;
+use self::elements::Context;
 use self::jumps::Function;
 use self::parameters::{ByValue, is_bound_by};
 use self::scopes::{
@@ -216,6 +218,13 @@ impl Flow {
         quote!(#code #hold)
     }
 
+    /// Visits an expression whose indices are not left to Rust.
+    fn visit_rewritten(&mut self, expr: &mut Expr) {
+        if !self.changing_call(expr) {
+            self.visit_as_written(expr);
+        }
+    }
+
     /// Visits an expression that is not taken for a change to a selection.
     fn visit_as_written(&mut self, expr: &mut Expr) {
         self.watch_cells(expr);
@@ -355,12 +364,18 @@ impl Lexical for Flow {
             let expr = ExprMacro { attrs: call.attrs.clone(), mac: call.mac.clone() };
             *statement = Stmt::Expr(expr.into(), call.semi_token);
         }
-        let is_done = match statement {
-            Stmt::Expr(expr, Some(_)) => self.changing_statement(expr),
-            _ => false,
-        };
-        if !is_done {
-            visit_mut::visit_stmt_mut(self, statement);
+        match statement {
+            Stmt::Expr(expr, Some(_)) => {
+                self.element_call(expr, Context::Statement, |this, expr| {
+                    if !this.changing_statement(expr) {
+                        this.visit_rewritten(expr);
+                    }
+                })
+            }
+            Stmt::Expr(tail, None) => {
+                self.element_call(tail, Context::Whole, Self::visit_rewritten)
+            }
+            _ => visit_mut::visit_stmt_mut(self, statement),
         }
     }
 }
@@ -369,9 +384,12 @@ impl VisitMut for Flow {
     lexical_visits!();
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        if !self.changing_call(expr) {
-            self.visit_as_written(expr);
-        }
+        self.element_call(expr, Context::Operand, Self::visit_rewritten);
+    }
+
+    fn visit_local_init_mut(&mut self, init: &mut syn::LocalInit) {
+        self.element_call(&mut init.expr, Context::Whole, Self::visit_rewritten);
+        init.diverge.iter_mut().for_each(|(_, otherwise)| self.visit_expr_mut(otherwise));
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {

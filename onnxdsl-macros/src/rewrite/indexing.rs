@@ -4,17 +4,33 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{
-    Expr, ExprAssign, ExprBinary, ExprIndex, ExprRange, Ident, RangeLimits, UnOp, parse_quote,
-    parse_quote_spanned,
+    Attribute, Expr, ExprAssign, ExprBinary, ExprIndex, ExprRange, Ident, RangeLimits, UnOp,
+    parse_quote, parse_quote_spanned,
 };
 
 use super::operators::{pair, widened_if_large};
 use super::order::{order_shows, update_in_order};
-use super::syntax::{anchored, as_call, bare, borrow, duplicate, into_bare, parenthesise};
+use super::syntax::{
+    anchored, as_call, bare, borrow, duplicate, into_bare, is_untyped_number, parenthesise,
+};
 use super::{place, rewritten};
 use crate::{generated, private};
 
-pub(super) fn read(index: ExprIndex) -> Expr {
+/// Marks an index that is left to Rust. The rewrite takes the mark off.
+pub(crate) fn native_mark() -> Attribute {
+    parse_quote!(#[native])
+}
+
+pub(super) fn is_native(index: &mut ExprIndex) -> bool {
+    index.attrs.pop_if(|mark| mark.path().is_ident("native")).is_some()
+}
+
+pub(super) fn read(mut index: ExprIndex) -> Expr {
+    if is_native(&mut index) {
+        let mut native = index.into();
+        place(&mut native);
+        return native;
+    }
     let span = index.bracket_token.span.join();
     let mut base = rewritten(*index.expr);
     parenthesise(&mut base);
@@ -108,13 +124,30 @@ pub(crate) fn mixed_range(expr: Expr) -> Expr {
     let Expr::Range(ExprRange { start: Some(start), limits, end: Some(end), .. }) = expr else {
         return expr;
     };
-    let span = limits.span();
-    let method = match limits {
-        RangeLimits::HalfOpen(_) => Ident::new("range", span),
-        RangeLimits::Closed(_) => Ident::new("inclusive_range", span),
-    };
+    let (span, method) = (limits.span(), range_method(&limits));
     let ends = pair(span, *start, *end);
     parse_quote_spanned!(span=> #ends.#method())
+}
+
+/// The same for a range that an iterator's adapter takes. Its ends have been rewritten.
+pub(super) fn adapted_range(expr: &mut Expr) {
+    let Expr::Range(ExprRange { start: Some(start), limits, end: Some(end), .. }) = bare(expr)
+    else {
+        return;
+    };
+    if !(is_untyped_number(start) && is_untyped_number(end)) {
+        let (span, method) = (limits.span(), range_method(limits));
+        let (private, start, end) = (private(span), borrow(*start.clone()), borrow(*end.clone()));
+        let ends = quote_spanned!(generated(span)=> &&#private::Pair(#start, #end).__ends());
+        *expr = parse_quote_spanned!(span=> (#ends).__operands().#method());
+    }
+}
+
+fn range_method(limits: &RangeLimits) -> Ident {
+    match limits {
+        RangeLimits::HalfOpen(_) => Ident::new("range", limits.span()),
+        RangeLimits::Closed(_) => Ident::new("inclusive_range", limits.span()),
+    }
 }
 
 /// The places that the left side of an assignment writes to.

@@ -12,17 +12,21 @@ mod order;
 mod syntax;
 
 use quote::quote;
+use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
-use syn::{BinOp, Block, Expr, parse_quote};
+use syn::{BinOp, Block, Expr, Pat, PatIdent, parse_quote};
 
 pub(crate) use self::calls::is_operator_call;
-pub(crate) use self::indexing::{mixed_range, places, subscript};
+pub(crate) use self::indexing::{mixed_range, native_mark, places, subscript};
 pub(crate) use self::macros::{
     as_written, for_macro_arguments, macro_name, panic_message, takes_expressions,
 };
 pub(crate) use self::operators::{is_assigning, widened_if_large};
-pub(crate) use self::syntax::{bare, borrow, into_bare, is_untyped_number};
+pub(crate) use self::syntax::{bare, borrow, duplicate, into_bare, is_untyped_number};
 use self::syntax::{enclose, parenthesise};
+
+/// The adapters that a range with a tensor at one end has.
+const ADAPTERS: &[&str] = &["enumerate", "rev", "skip", "step_by", "take", "zip"];
 
 /// Rewrites a function's body.
 pub(crate) fn body(block: &mut Block) {
@@ -59,10 +63,26 @@ fn descend(expr: &mut Expr) {
         Expr::Repeat(repeat) => rewrite(&mut repeat.expr),
         Expr::Reference(reference) if reference.mutability.is_some() => place(&mut reference.expr),
         Expr::RawAddr(address) => place(&mut address.expr),
+        // No tensor can be called, or taken apart by a pattern.
+        Expr::Call(call) => {
+            place(&mut call.func);
+            call.args.iter_mut().for_each(rewrite);
+        }
+        Expr::Let(condition) if borrows_a_part(&condition.pat) => place(&mut condition.expr),
+        Expr::Match(choice) if choice.arms.iter().any(|arm| borrows_a_part(&arm.pat)) => {
+            place(&mut choice.expr);
+            choice.arms.iter_mut().for_each(|arm| Rewriter.visit_arm_mut(arm));
+        }
         _ => visit_mut::visit_expr_mut(&mut Rewriter, expr),
     }
     match expr {
         Expr::MethodCall(call) => {
+            if ADAPTERS.iter().any(|name| call.method == name) {
+                indexing::adapted_range(&mut call.receiver);
+            }
+            if call.method == "zip" {
+                call.args.iter_mut().for_each(indexing::adapted_range);
+            }
             parenthesise(&mut call.receiver);
             call.args.iter_mut().for_each(locate_function);
         }
@@ -82,6 +102,7 @@ fn descend(expr: &mut Expr) {
 fn place(expr: &mut Expr) {
     match expr {
         Expr::Index(index) => {
+            indexing::is_native(index);
             place(&mut index.expr);
             rewrite(&mut index.index);
         }
@@ -91,6 +112,19 @@ fn place(expr: &mut Expr) {
         Expr::Unary(unary) if matches!(unary.op, syn::UnOp::Deref(_)) => place(&mut unary.expr),
         _ => rewrite(expr),
     }
+}
+
+/// Whether the pattern has a `ref mut` inside it.
+fn borrows_a_part(pattern: &Pat) -> bool {
+    struct Finder(bool);
+    impl Visit<'_> for Finder {
+        fn visit_pat_ident(&mut self, binding: &PatIdent) {
+            self.0 |= binding.by_ref.is_some() && binding.mutability.is_some();
+        }
+    }
+    let mut finder = Finder(false);
+    finder.visit_pat(pattern);
+    finder.0 && !matches!(pattern, Pat::Ident(_))
 }
 
 /// In `reduce(Add::add)`, no call is the user's. This gives the function the line that passes it.
@@ -138,7 +172,21 @@ impl VisitMut for Rewriter {
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        for_macro_arguments(call, &mut rewrite);
+        // No tensor can be written to.
+        let mut is_writer = macro_name(call).starts_with("write");
+        for_macro_arguments(call, &mut |argument| {
+            if std::mem::take(&mut is_writer) { place(argument) } else { rewrite(argument) }
+        });
+    }
+
+    fn visit_local_mut(&mut self, local: &mut syn::Local) {
+        match &mut local.init {
+            Some(init) if borrows_a_part(&local.pat) => {
+                place(&mut init.expr);
+                init.diverge.iter_mut().for_each(|(_, otherwise)| rewrite(otherwise));
+            }
+            _ => visit_mut::visit_local_mut(self, local),
+        }
     }
 
     skip_constants!();

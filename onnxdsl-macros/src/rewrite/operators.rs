@@ -149,7 +149,7 @@ fn comparison(method: Ident, left: Expr, right: Expr) -> Expr {
 
 /// Borrows two operands, as a type that says which of them, if either, is a tensor.
 pub(super) fn pair(span: Span, left: Expr, right: Expr) -> TokenStream {
-    let (private, left, right) = (private(span), borrow(left), borrow(right));
+    let (private, left, right) = (private(generated(span)), borrow(left), borrow(right));
     let pair = quote_spanned!(generated(span)=> &&#private::Pair(#left, #right));
     quote_spanned!(span=> (#pair).__operands())
 }

@@ -86,7 +86,7 @@ fn users_span(expr: &Expr) -> Span {
 }
 
 /// A copy of a place, so that an operator leaves the variable usable. Other values pass through.
-pub(super) fn duplicate(expr: Expr) -> Expr {
+pub(crate) fn duplicate(expr: Expr) -> Expr {
     if !is_place(&expr) {
         return expr;
     }

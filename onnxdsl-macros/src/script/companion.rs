@@ -3,12 +3,13 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::visit_mut::{self, VisitMut};
+use syn::visit_mut::VisitMut;
 use syn::{
     GenericParam, Generics, Ident, ItemFn, Lifetime, Meta, ReturnType, Type, TypeParamBound,
     parse_quote,
 };
 
+use super::lifetimes::{Borrowing, impl_traits};
 use super::options::Options;
 use super::parameters::{Parameter, Role};
 use crate::private;
@@ -30,7 +31,7 @@ pub(super) fn generate(
         #[allow(non_camel_case_types, dead_code)]
         #visibility enum #name {}
 
-        #[allow(dead_code, deprecated, clippy::all, clippy::pedantic)]
+        #[allow(dead_code, deprecated, mismatched_lifetime_syntaxes, clippy::all, clippy::pedantic)]
         impl #name {
             /// Prepares the script's export, with these host arguments.
             #[track_caller]
@@ -82,7 +83,7 @@ fn export(function: &ItemFn, parameters: &[Parameter], options: &Options) -> Tok
 
     let host = parameters.iter().filter(|parameter| !parameter.is_input()).map(|parameter| {
         let (name, mut ty) = (&parameter.name, parameter.ty.clone());
-        Borrowing(&lifetime).visit_type_mut(&mut ty);
+        Borrowing { lifetime: &lifetime, enters_references: false }.visit_type_mut(&mut ty);
         quote!(#name: #ty)
     });
     let inputs = parameters.iter().filter_map(|parameter| {
@@ -101,6 +102,7 @@ fn export(function: &ItemFn, parameters: &[Parameter], options: &Options) -> Tok
         }
     });
     let docs = doc_comment(function);
+    let separator = options.separator.as_ref().map(|text| quote!(.separator(#text)));
     let (text, declared, types) =
         (name.unraw().to_string(), declared_outputs(options), turbofish(function));
     let finish = quote_spanned!(span=> ::onnxdsl::__private::declare_outputs(#graph, #outputs, &#name #types(#(#arguments),*)));
@@ -111,6 +113,7 @@ fn export(function: &ItemFn, parameters: &[Parameter], options: &Options) -> Tok
                 let #outputs = &#declared;
                 #finish;
             })
+            #separator
         }
     }
 }
@@ -165,7 +168,7 @@ fn with_graph_result(function: &ItemFn) -> Generics {
 
 fn require(ty: &Type, bound: TokenStream, generics: &mut Generics) {
     let mut ty = ty.clone();
-    Borrowing(&parse_quote!('any)).visit_type_mut(&mut ty);
+    Borrowing { lifetime: &parse_quote!('any), enters_references: true }.visit_type_mut(&mut ty);
     generics.make_where_clause().predicates.push(parse_quote!(for<'any> #ty: #bound));
 }
 
@@ -196,18 +199,6 @@ fn mentions_impl_trait(ty: &Type) -> bool {
     !impl_traits(ty).is_empty()
 }
 
-fn impl_traits(ty: &Type) -> Vec<&syn::TypeImplTrait> {
-    struct Finder<'a>(Vec<&'a syn::TypeImplTrait>);
-    impl<'a> syn::visit::Visit<'a> for Finder<'a> {
-        fn visit_type_impl_trait(&mut self, found: &'a syn::TypeImplTrait) {
-            self.0.push(found);
-        }
-    }
-    let mut finder = Finder(Vec::new());
-    syn::visit::Visit::visit_type(&mut finder, ty);
-    finder.0
-}
-
 fn turbofish(function: &ItemFn) -> TokenStream {
     let arguments = function.sig.generics.params.iter().filter_map(|param| match param {
         GenericParam::Type(param) => Some(&param.ident),
@@ -215,37 +206,4 @@ fn turbofish(function: &ItemFn) -> TokenStream {
         GenericParam::Lifetime(_) => None,
     });
     quote!(::<#(#arguments),*>)
-}
-
-/// Names the elided lifetimes of a type.
-struct Borrowing<'a>(&'a Lifetime);
-
-impl VisitMut for Borrowing<'_> {
-    fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
-        reference.lifetime.get_or_insert_with(|| self.0.clone());
-        // `&impl A + 'a` would be ambiguous.
-        if let inner @ Type::ImplTrait(_) = &mut *reference.elem {
-            *inner = parse_quote!((#inner));
-        }
-        visit_mut::visit_type_reference_mut(self, reference);
-    }
-
-    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
-        if lifetime.ident == "_" {
-            *lifetime = self.0.clone();
-        }
-    }
-
-    fn visit_type_impl_trait_mut(&mut self, bounds: &mut syn::TypeImplTrait) {
-        visit_mut::visit_type_impl_trait_mut(self, bounds);
-        bounds.bounds.insert(0, TypeParamBound::Lifetime(self.0.clone()));
-    }
-
-    // Lifetimes that are elided in a function type belong to that type.
-    fn visit_parenthesized_generic_arguments_mut(
-        &mut self,
-        _: &mut syn::ParenthesizedGenericArguments,
-    ) {
-    }
-    fn visit_type_bare_fn_mut(&mut self, _: &mut syn::TypeBareFn) {}
 }

@@ -2,6 +2,7 @@
 
 mod companion;
 mod function;
+mod lifetimes;
 mod options;
 mod parameters;
 
@@ -12,7 +13,7 @@ use syn::{Block, Error, Ident, ImplItem, Item, ItemFn, ItemImpl, Result, Signatu
 
 use self::options::Options;
 use self::parameters::{Parameter, Role};
-use crate::{flow, private, rewrite};
+use crate::{flow, lists, private, rewrite};
 
 /// Emits the rewritten item even when it reports a mistake, so that its callers stay quiet.
 pub(crate) fn expand(options: TokenStream, mut item: Item) -> TokenStream {
@@ -43,7 +44,9 @@ fn expand_function(options: TokenStream, function: &mut ItemFn) -> Result<TokenS
 fn expand_impl(options: &TokenStream, block: &mut ItemImpl) -> TokenStream {
     let mut errors = Vec::new();
     let given = syn::parse2::<Options>(options.clone());
-    let given = given.ok().filter(|it| it.outputs.is_empty() && it.function_domain.is_none());
+    let given = given.ok().filter(|it| {
+        it.outputs.is_empty() && it.function_domain.is_none() && it.separator.is_none()
+    });
     if given.is_none() {
         errors.push(Error::new_spanned(
             options,
@@ -76,6 +79,7 @@ fn expand_impl(options: &TokenStream, block: &mut ItemImpl) -> TokenStream {
 
 fn prepare(signature: &mut Signature, body: &mut Block) -> Result<Vec<Parameter>> {
     flow::body(signature, body);
+    lists::body(body);
     rewrite::body(body);
     let parameters = parameters::take(signature)?;
     let qualifiers = [

@@ -12,6 +12,8 @@ pub(super) struct Options {
     /// Set if the script becomes a function of the model.
     pub(super) function_domain: Option<LitStr>,
     pub(super) allows_host_state: bool,
+    /// What joins the parts of the names of inputs and outputs.
+    pub(super) separator: Option<LitStr>,
 }
 
 pub(super) struct Output {
@@ -28,11 +30,15 @@ impl Parse for Options {
                 "outputs" if input.peek(token::Paren) => options.parse_outputs(input)?,
                 "outputs" => bail!(key, "write `outputs(name, other = [batch, 10])`"),
                 "allow" => options.allows_host_state = parse_allowance(input).map(|()| true)?,
+                "separator" => {
+                    input.parse::<Token![=]>()?;
+                    options.separator = Some(input.parse()?);
+                }
                 "function" => function = Some(key),
                 "domain" => options.function_domain = Some(parse_domain(input)?),
                 _ => bail!(
                     &key,
-                    "unknown option `{key}`; the options are `outputs(..)`, `function`, `domain = \"..\"` and `allow(host_state)`"
+                    "unknown option `{key}`; the options are `outputs(..)`, `separator = \"..\"`, `function`, `domain = \"..\"` and `allow(host_state)`"
                 ),
             }
             if !input.is_empty() {

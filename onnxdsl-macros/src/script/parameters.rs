@@ -70,7 +70,7 @@ pub(super) fn take(signature: &mut Signature) -> Result<Vec<Parameter>> {
 
 fn parameter(position: usize, typed: &mut PatType) -> Result<Parameter> {
     let is_ours = |attribute: &mut Attribute| {
-        ["shape", "input", "default"].iter().any(|name| attribute.path().is_ident(name))
+        ["shape", "input", "default", "host"].iter().any(|name| attribute.path().is_ident(name))
     };
     let attributes: Vec<_> = typed.attrs.extract_if(.., is_ours).collect();
     let find = |name: &str| attributes.iter().find(|attribute| attribute.path().is_ident(name));
@@ -92,6 +92,13 @@ fn parameter(position: usize, typed: &mut PatType) -> Result<Parameter> {
     let is_attribute = is_named(&parameter.ty, &["Attr"]);
     if let (Some(default), false) = (find("default"), is_attribute) {
         bail!(default, "only a parameter of the type `Attr<T>` has a default");
+    }
+    if let Some(host) = find("host") {
+        host.meta.require_path_only()?;
+        if shape.is_some() || is_attribute {
+            bail!(host, "a `#[host]` parameter is fixed at export, so it is no input or attribute");
+        }
+        return Ok(parameter);
     }
     // An alias hides its type from a macro, so a declared shape also marks an input.
     if shape.is_some() || is_named(parameter.owned_type(), &GRAPH_TYPES) {

@@ -22,7 +22,7 @@ use crate::{Model, Result, Values};
 /// let comparison = Model::load("a.onnx")?.compare_with(&Model::load("b.onnx")?, &[], &options)?;
 /// # Ok::<(), onnxdsl::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct CompareOptions {
     tolerance: Option<Tolerance>,

@@ -9,7 +9,7 @@ use onnxdsl_core::to_rust;
 use crate::{Model, Result, Weights};
 
 /// A model as Rust source and weights. [`Model::to_rust`] makes one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct RustScript {
     source: String,
     weights: Option<Weights>,

@@ -16,7 +16,8 @@ use onnxdsl_core::file::{NamedArrays, safetensors};
 use onnxdsl_core::{Array, DataType, Name, ensure, error, suggest};
 use smol_str::format_smolstr;
 
-use crate::{Element, LoadOptions, Result, Tensor, Value};
+use crate::trace::OrRaise;
+use crate::{Element, Float, LoadOptions, Result, Tensor, Value};
 
 /// Tensors by name, usually mapped from safetensors files. Cheap to clone.
 ///
@@ -106,6 +107,37 @@ impl Weights {
         let joined = self.full_name(&prefix);
         let prefix = if joined == self.prefix { joined } else { format_smolstr!("{joined}.") };
         Self { prefix, ..self.clone() }
+    }
+
+    /// These weights with every float tensor [cast](Tensor::cast) to `T`, under the same names.
+    ///
+    /// Each tensor of another float type is converted now, into memory of its own. Other tensors stay
+    /// as they are. A value that is too large for `T` becomes infinite.
+    ///
+    /// ```
+    /// use onnxdsl::prelude::*;
+    ///
+    /// let mut stored = Weights::new();
+    /// stored.insert("scale", &tensor![0.5_f32].cast::<bf16>())?;
+    /// stored.insert("steps", &tensor![7_i64])?;
+    /// let weights = stored.cast::<f32>();
+    /// assert_eq!((weights.get("scale")?, weights.get("steps")?), (tensor![0.5_f32], tensor![7_i64]));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If there is no memory for the result.
+    #[must_use]
+    #[track_caller]
+    pub fn cast<T: Float>(&self) -> Self {
+        let cast = |(name, array): (&str, &Array)| {
+            let is_other_float = array.dtype().is_float() && array.dtype() != T::TYPE;
+            let array = if is_other_float { array.cast(T::TYPE)? } else { array.clone() };
+            Ok((self.full_name(&name), array))
+        };
+        let arrays = self.entries().map(cast).collect::<Result<_>>().or_raise();
+        Self { arrays: Arc::new(arrays), ..self.clone() }
     }
 
     /// The tensor with this name. It shares the weights' memory until it is written to.
@@ -221,10 +253,12 @@ impl Weights {
         let array = self.arrays.get(&name).ok_or_else(|| {
             error!("there is no {weight}{}", suggest::hint("weights", &name, self.arrays.keys()))
         })?;
+        let are_floats = array.dtype().is_float() && dtype.is_float();
         ensure!(
             array.dtype() == dtype,
-            "the {weight} holds {}, not {dtype}; get it as it is, then `cast` it",
-            array.dtype()
+            "the {weight} holds {}, not {dtype}; get it as it is, then `cast` it{}",
+            array.dtype(),
+            if are_floats { ", or convert all floats with `Weights::cast`" } else { "" }
         );
         if let Some(dims) = dims {
             ensure!(
@@ -234,6 +268,13 @@ impl Weights {
             );
         }
         Ok(array.clone().named(name))
+    }
+}
+
+/// By the names, and by the bits of the tensors.
+impl PartialEq for Weights {
+    fn eq(&self, other: &Self) -> bool {
+        self.entries().eq(other.entries())
     }
 }
 

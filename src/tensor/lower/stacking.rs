@@ -3,11 +3,11 @@
 use onnxdsl_core::array::resolve_axis;
 use onnxdsl_core::graph::Head;
 use onnxdsl_core::ir::Attributes;
-use onnxdsl_core::{Context, DataType, Dim, Op, Type, ensure, error};
+use onnxdsl_core::{Array, Context, DataType, Dim, Op, Type, ensure, error};
 
-use super::{concat, generate};
+use super::{Term, concat, generate, require, term};
 use crate::Result;
-use crate::trace::{self, Filling, Handle, apply};
+use crate::trace::{self, Candidates, Filling, Handle, Pushes, apply};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Join {
@@ -24,6 +24,9 @@ pub(crate) fn join(
     how: Join,
     axis: i64,
 ) -> Result<Handle> {
+    if let Some(joined) = join_outputs(items, dtype, declared, how, axis)? {
+        return Ok(joined);
+    }
     if let Some(sizes) = declared {
         return with_spare_item(items, dtype, sizes.clone(), how, axis)
             .context(|| "a sequence made by `with_item_shape`");
@@ -42,6 +45,94 @@ pub(crate) fn join(
             None => plainly(items, how, axis),
         },
     }
+}
+
+/// The number of items.
+pub(crate) fn count(items: &Handle, dtype: DataType) -> Result<Handle> {
+    match pushed_rows(items, dtype, None)? {
+        Some(rows) => rows.size(0).finish(),
+        None => apply!(SequenceLength(items)),
+    }
+}
+
+/// Joins what loops [pushed under a condition](Pushes) without the sequence, if that can be done.
+fn join_outputs(
+    items: &Handle,
+    dtype: DataType,
+    declared: Option<&Handle>,
+    how: Join,
+    axis: i64,
+) -> Result<Option<Handle>> {
+    if let Join::Stack = how {
+        let rows = pushed_rows(items, dtype, declared)?;
+        return rows.map(|rows| rows.move_axis(0, axis)?.finish()).transpose();
+    }
+    // The size that is declared for the joined axis means nothing, so the items must show theirs.
+    let Some(shape) = Pushes::to(items).map(|pushes| pushes.item_shape) else { return Ok(None) };
+    let Some(dims) = shape.dims() else { return Ok(None) };
+    let joined = resolve_axis(axis, dims.len())?;
+    let agrees = |declared: &Handle| {
+        declared.fact().sizes().is_some_and(|sizes| {
+            let mut pairs = sizes.iter().zip(dims).enumerate();
+            sizes.len() == dims.len() && pairs.all(|(at, (a, b))| at == joined || a.is(b))
+        })
+    };
+    let rows = if declared.is_none_or(agrees) { pushed_rows(items, dtype, None)? } else { None };
+    let Some(rows) = rows else { return Ok(None) };
+    let is_joined = Array::vector(Vec::from_iter((0..dims.len()).map(|at| at == joined)));
+    let sizes = term!(Shape(&rows), start = 1_i64) * term!(Where(is_joined, rows.size(0), 1));
+    let result = rows.move_axis(0, joined as i64)?.reshape(sizes);
+    let mut dims = dims.to_vec();
+    dims[joined] = Dim::Unknown;
+    result.stated(&dims.into()).finish().map(Some)
+}
+
+/// The items along a first axis, if they are [`Pushes`] whose sizes are known or `declared`.
+fn pushed_rows(items: &Handle, dtype: DataType, declared: Option<&Handle>) -> Result<Option<Term>> {
+    let Some(pushes) = Pushes::to(items) else { return Ok(None) };
+    let shape = pushes.item_shape.clone();
+    let is_proven =
+        |declared: &&Handle| declared.fact().sizes().is_some_and(|it| shape.is(&it.into()));
+    let unproven = declared.filter(|declared| !is_proven(declared));
+    let may_hold = |declared: &Handle| {
+        let sizes = declared.fact().sizes().filter(|_| shape.rank().is_some());
+        sizes.is_some_and(|sizes| shape.unify(&sizes.into()).is_ok())
+    };
+    if !unproven.is_none_or(may_hold) {
+        return Ok(None);
+    }
+    let mut sizes = declared.cloned();
+    let stand_in = || {
+        if let (None, Some(dims)) = (&sizes, shape.dims()) {
+            sizes = known_sizes(dims)?;
+        }
+        sizes.clone().map(|sizes| generate::zeros(dtype, sizes)).transpose()
+    };
+    let (Some(all), Some(sizes)) = (pushes.lead_out(stand_in)?, sizes) else { return Ok(None) };
+    let (sizes, mut parts) = (Term::from(sizes), Vec::new());
+    for Candidates { items, flags, leading_axes } in all {
+        let items = Term::from(items);
+        let count = (0..leading_axes as i64).map(|axis| items.length(axis)).reduce(|a, b| a * b);
+        let count = count.unwrap_or(vec![1].into());
+        if unproven.is_some() {
+            let own = || term!(Shape(&items), start = leading_axes as i64);
+            let message = "an item of a sequence made by `with_item_shape` has another shape";
+            require(message, || own().equal(&sizes) | count.equal(0))?;
+        }
+        // After no trips, runtimes give 0 for each size that is not fixed.
+        let rows = match (leading_axes, shape.to_fixed()) {
+            (0, _) => items.unsqueeze([0]),
+            (1, Some(_)) => items,
+            // Straight from a Concat, onnxruntime makes a size -1, which no empty tensor can resolve.
+            _ => items.reshape(Term::concat([count, sizes.clone()], 0).max(0)),
+        };
+        parts.push(match flags {
+            Some(flags) => term!(Compress(rows, Term::from(flags).flat()), axis = 0_i64),
+            None => rows,
+        });
+    }
+    let dims = shape.dims().unwrap_or_default().iter().cloned();
+    Ok(Some(Term::concat(parts, 0).stated(&[Dim::Unknown].into_iter().chain(dims).collect())))
 }
 
 fn plainly(items: &Handle, how: Join, axis: i64) -> Result<Handle> {
@@ -85,8 +176,12 @@ fn inferred_sizes(items: &Handle, how: Join, axis: i64) -> Result<Option<Handle>
         let joined = resolve_axis(axis, dims.len())?;
         dims[joined] = Dim::Fixed(0);
     }
+    known_sizes(&dims)
+}
+
+fn known_sizes(dims: &[Dim]) -> Result<Option<Handle>> {
     let mut parts = Vec::new();
-    for dim in &dims {
+    for dim in dims {
         let size = dim.fixed().map(|size| Ok(Handle::list(&[size])));
         let Some(size) = size.or_else(|| named_size(dim).transpose()) else { return Ok(None) };
         parts.push(size?);

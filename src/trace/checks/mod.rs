@@ -1,10 +1,9 @@
 //! Checks: what fails in an eager call, as nodes that fail when the model runs.
 //!
 //! A check is recorded like any other node, and nothing reads it. When the trace is finished, the
-//! checks that [the shapes prove](proof) stay dead, and the others are [tied](tie) to an output.
+//! checks that [the shapes prove](super::naming) stay dead, and the others are [tied](tie) to an output.
 
 mod constant_branches;
-mod proof;
 mod tie;
 
 use std::fmt::Display;

@@ -11,8 +11,8 @@ use onnxdsl_core::{Array, DataType, Op, Shape, Type, attributes};
 use rustc_hash::FxHashSet;
 
 use super::constant_branches::keep_constant_branches;
-use super::proof::unproven_checks;
 use super::{has_checks, token_type};
+use crate::trace::naming::name_every_size;
 
 /// What a finished graph belongs to.
 #[derive(Clone, Copy)]
@@ -38,6 +38,15 @@ pub(in crate::trace) fn tie_checks(graph: &mut WorkGraph, owner: Owner) {
             graph.add_output(ROOT, Output::new(token, token_type()));
         }
     }
+}
+
+/// The checks that may fail.
+fn unproven_checks(graph: &mut WorkGraph) -> FxHashSet<NodeId> {
+    name_every_size(graph);
+    let may_fail = |&node: &NodeId| {
+        graph[node].as_check().is_some() && graph.input_fact(node, 1).ints() != Some(vec![0])
+    };
+    graph.nodes_within(ROOT).into_iter().filter(may_fail).collect()
 }
 
 struct Tie<'a> {

@@ -6,6 +6,7 @@
 use onnxdsl_core::{Dim, ensure};
 
 use super::body::Returned;
+use super::parts::Changeable;
 use super::probe::VariableProbe;
 use super::region::{self, end_with};
 use super::state::{FlowState, Jump, Role, Slot, Variable, View, truth};
@@ -145,12 +146,12 @@ impl Traced {
         kept.as_mut().map(|value| value as _)
     }
 
-    pub fn assigned<X: Carried>(self, variable: Variable, place: &mut X) -> Slot<'_> {
-        Some((variable, place))
+    pub fn assigned<X: Changeable + ?Sized>(self, variable: Variable, place: &mut X) -> Slot<'_> {
+        Some((variable, place.parts_mut()))
     }
 
-    pub fn view<X: Carried>(self, variable: Variable, place: &X) -> View<'_> {
-        Some((variable, place))
+    pub fn view<X: Changeable + ?Sized>(self, variable: Variable, place: &X) -> View<'_> {
+        Some((variable, place.parts()))
     }
 
     pub fn probe<X: ?Sized>(self, place: &X) -> VariableProbe<'_, Self, X> {
@@ -162,7 +163,7 @@ impl Traced {
     #[track_caller]
     pub fn guard(self, jumps: Jumps, around: &[View<'_>]) {
         at_caller(|| {
-            let mut skipped = FlowState::of_views(around.iter().copied())?;
+            let mut skipped = FlowState::of_views(around)?;
             skipped.0.extend(jumps.0.0);
             region::guard(skipped)
         });

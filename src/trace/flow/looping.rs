@@ -83,14 +83,20 @@ impl<K: ConditionKind, I> Looping<K, I> {
 }
 
 impl Traced {
-    /// For a sequence that the loop's own item is pushed to, perhaps on no trip.
-    pub fn collects<T>(self, looping: &Looping<Self, Counted<T>>, sequence: &mut Sequence<T>) {
-        if let Some(sizes) = looping.items.item_sizes() {
-            sequence.expected_sizes = Some(sizes);
+    /// For a sequence that the loop's own item is pushed to, perhaps on no trip. `path` leads to
+    /// the part of the item that is.
+    pub fn collects<I: 'static, T>(
+        self,
+        looping: &Looping<Self, Counted<I>>,
+        path: &str,
+        sequence: &mut Sequence<T>,
+    ) {
+        if let Some(sizes) = looping.items.0.item_sizes(path) {
+            sequence.expected_sizes = Some(sizes.clone());
         }
     }
 }
 
 impl Never {
-    pub fn collects<L, S: ?Sized>(self, _: &L, _: &mut S) {}
+    pub fn collects<L, S: ?Sized>(self, _: &L, _: &str, _: &mut S) {}
 }

@@ -13,13 +13,14 @@ mod kind;
 mod loop_node;
 mod looping;
 mod merge;
+mod parts;
 pub(crate) mod probe;
 mod region;
 mod state;
 
 pub use self::body::{FunctionBody, Parameter, Returned};
 pub use self::branch::Branch;
-pub(crate) use self::iteration::{Countable, OverHost, OverTensor};
+pub(crate) use self::iteration::{OverHost, OverTensor};
 pub use self::kind::Traced;
 pub(crate) use self::kind::{ConditionKind, Host, Never, Witness};
 pub use self::looping::Looping;

@@ -6,9 +6,11 @@ use std::rc::Rc;
 use std::sync::{Arc, Mutex, RwLock, atomic};
 
 use super::kind::{Never, Traced, Witness};
+use super::parts::Changeable;
+use super::state::serials_of;
 use crate::Sequence;
 use crate::trace::watch;
-use crate::values::{Carried, serials};
+use crate::values::Carried;
 
 /// A variable under a condition of the kind `K`. Under a host condition its type is not asked
 /// about, as it may not be inferred yet.
@@ -29,9 +31,9 @@ pub trait CarriedProbe: Sized {
     fn __hold(self);
 }
 
-impl<X: Carried> CarriedProbe for VariableProbe<'_, Traced, X> {
+impl<X: Changeable + ?Sized> CarriedProbe for VariableProbe<'_, Traced, X> {
     fn __hold(self) {
-        watch::claim(serials(self.0));
+        watch::claim(serials_of(&self.0.parts()));
     }
 }
 

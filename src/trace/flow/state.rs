@@ -5,6 +5,7 @@ use std::fmt;
 
 use onnxdsl_core::{Array, Dim, Shape, ensure};
 
+use super::parts::{Part, Parts, PartsMut, shared};
 use crate::Result;
 use crate::trace::{Handle, Serial, apply};
 use crate::values::{Carried, Flattened, replace_handles, serials};
@@ -23,9 +24,9 @@ pub enum Jump {
 }
 
 /// A variable that traced code may change. `None` stands for one that turned out to be host state.
-pub(super) type Slot<'a> = Option<(Variable, &'a mut dyn Carried)>;
+pub(super) type Slot<'a> = Option<(Variable, PartsMut<'a>)>;
 /// A variable that is only looked at.
-pub(super) type View<'a> = Option<(Variable, &'a dyn Carried)>;
+pub(super) type View<'a> = Option<(Variable, Parts<'a>)>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Role {
@@ -45,17 +46,17 @@ pub(super) type Leaves = Vec<(String, Handle)>;
 pub(super) struct FlowState(pub(super) BTreeMap<Role, Leaves>);
 
 impl FlowState {
-    pub(super) fn of_views<'a>(views: impl IntoIterator<Item = View<'a>>) -> Result<Self> {
-        let mut state = Self::default();
-        for (variable, value) in views.into_iter().flatten() {
-            state.read(Role::Variable(variable), value)?;
-        }
-        Ok(state)
+    pub(super) fn of_views(views: &[View<'_>]) -> Result<Self> {
+        let read = |(variable, parts): &(Variable, Parts<'_>)| {
+            Ok((Role::Variable(*variable), leaves_of_parts(parts, Flattened::of)?))
+        };
+        views.iter().flatten().map(read).collect::<Result<_>>().map(Self)
     }
 
     pub(super) fn of(slots: &[Slot<'_>]) -> Result<Self> {
-        let slots = slots.iter().flatten();
-        Self::of_views(slots.map(|(variable, value)| Some((*variable, &**value as &dyn Carried))))
+        let views =
+            slots.iter().flatten().map(|(variable, parts)| Some((*variable, shared(parts))));
+        Self::of_views(&Vec::from_iter(views))
     }
 
     pub(super) fn read(&mut self, role: Role, value: &dyn Carried) -> Result<()> {
@@ -73,10 +74,18 @@ impl FlowState {
 
     /// Gives each variable its handles from here.
     pub(super) fn restore(&self, slots: &mut [Slot<'_>]) -> Result<()> {
-        slots
-            .iter_mut()
-            .flatten()
-            .try_for_each(|(variable, value)| self.write(Role::Variable(*variable), *value))
+        for (variable, parts) in slots.iter_mut().flatten() {
+            let role = Role::Variable(*variable);
+            let Some(leaves) = self.0.get(&role) else { continue };
+            same_structure(role, leaves, &leaves_of_parts(&shared(parts), Flattened::peek)?)?;
+            let mut handles = leaves.iter().map(|(_, handle)| handle.clone());
+            for part in parts {
+                if let Part::Always(part) | Part::Optional(Some(part)) = part {
+                    replace_handles(*part, &mut handles);
+                }
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn write(&self, role: Role, value: &mut dyn Carried) -> Result<()> {
@@ -111,9 +120,31 @@ fn leaves_of(Flattened { mut leaves, item_sizes, .. }: Flattened) -> Leaves {
     leaves
 }
 
+/// The leaves of each part in turn. Then comes one for each `Some` that has none, so that it differs
+/// from a `None`.
+fn leaves_of_parts<'a>(
+    parts: &Parts<'a>,
+    flatten: fn(&(dyn Carried + 'a)) -> Result<Flattened>,
+) -> Result<Leaves> {
+    let (mut leaves, mut marks) = (Leaves::new(), Leaves::new());
+    for (position, part) in parts.iter().enumerate() {
+        let Some(value) = part.get() else { continue };
+        let own = leaves_of(flatten(value)?);
+        if own.is_empty() && matches!(part, Part::Optional(_)) {
+            marks.push((position.to_string(), truth(true)));
+        }
+        leaves.extend(own.into_iter().map(|(path, handle)| (format!("{position}{path}"), handle)));
+    }
+    Ok([leaves, marks].concat())
+}
+
+pub(super) fn serials_of(parts: &Parts<'_>) -> Vec<Serial> {
+    parts.iter().filter_map(|part| part.get()).flat_map(serials).collect()
+}
+
 /// The tensors in these variables, for the watch.
 pub(super) fn serials_in(views: &[View<'_>]) -> Vec<Serial> {
-    views.iter().flatten().flat_map(|(_, value)| serials(*value)).collect()
+    views.iter().flatten().flat_map(|(_, parts)| serials_of(parts)).collect()
 }
 
 pub(super) fn single(handle: Handle) -> Leaves {
@@ -132,14 +163,15 @@ pub(super) fn known_truth(handle: &Handle) -> Option<bool> {
 pub(super) fn same_structure(role: Role, a: &Leaves, b: &Leaves) -> Result<()> {
     ensure!(
         a.len() == b.len(),
-        "{role} holds {} tensors on one path and {} on another; a tensor condition cannot change a `Vec`'s length, so use a `Sequence`",
+        "{role} holds {} tensors on one path and {} on another; a tensor condition cannot change a `Vec`'s length, so use a `Sequence`, \
+         nor whether an `Option` is `Some`, so use an `Optional`",
         a.len(),
         b.len()
     );
     ensure!(
         a.iter().map(|(path, _)| path).eq(b.iter().map(|(path, _)| path)),
         "{role} is built differently on two paths; a tensor condition cannot change a `Vec`'s length, \
-         or what a `Sequence` was given in `with_item_shape`"
+         whether an `Option` is `Some`, or what a `Sequence` was given in `with_item_shape`"
     );
     Ok(())
 }

@@ -105,3 +105,18 @@ fn a_domain_has_one_version() {
     });
     assert_reported(export.build().unwrap_err(), "another operator needs version 1");
 }
+
+#[test]
+fn a_message_says_what_a_custom_operator_lacks() {
+    let failure = |operator: op::Custom| {
+        let export = Export::new("swapped", |graph| {
+            let y: Tensor<f32> = operator.call(graph.input::<f32>("x", shape![2, 3]));
+            graph.output("y", (y + 1).swap_axes(0, 1));
+        });
+        export.build().unwrap_err().message().to_owned()
+    };
+    let message = failure(op::Custom::new("com.example", 1, "Blur"));
+    assert!(message.ends_with("`com.example.Blur`, so give that `op::Custom` its `shapes`"));
+    assert!(failure(op::Custom::new("", 1, "Relu")).starts_with("`Relu` is one of the standard's"));
+    assert!(failure(op::Custom::new("", 1, "Blur")).contains("has no operator `Blur`; give"));
+}
