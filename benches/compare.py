@@ -9,10 +9,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import hand_made
 import numpy as np
 import onnx
 import onnxruntime as ort  # type: ignore[import-untyped]
@@ -81,10 +82,15 @@ def export(folder: Path) -> None:
     report("Export MiniLM", "nodes", len(onnx.load(path).graph.node), 200)
 
 
-def in_onnxruntime(model: Path, inputs: Arrays) -> float:
+def session_of(model: Path | bytes) -> Any:
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1
-    session = ort.InferenceSession(model, options)
+    options.log_severity_level = 3
+    return ort.InferenceSession(model, options)
+
+
+def in_onnxruntime(model: Path, inputs: Arrays) -> float:
+    session = session_of(model)
     return best_seconds(lambda: session.run(None, inputs))
 
 
@@ -127,6 +133,24 @@ def loops(_: Path) -> None:
     compare("A loop that writes a row, per trip of 8,000", many / 8000, "of 1,000", few / 1000, 1.5)
 
 
+def graphs(folder: Path) -> None:
+    """Exports beside hand-made graphs, in onnxruntime. The two take turns."""
+    subprocess.run([EXAMPLES / "lean_graphs", folder], check=True)
+
+    def time_of(case: hand_made.Case) -> float:
+        both = (folder / f"{case.script}.onnx", case.model())
+        runs = [partial(session_of(model).run, None, case.inputs) for model in both]
+        np.testing.assert_array_equal(*(run() for run in runs))
+        own, theirs = np.min([[best_seconds(run) for run in runs] for _ in range(3)], axis=0)
+        compare(case.work, own, "by hand", theirs, 1.2)
+        return float(own)
+
+    for case in hand_made.writes():
+        time_of(case)
+    few, many = (time_of(hand_made.push(trips)) / trips for trips in (1000, 16_000))
+    compare("The same, per trip of 16,000", many, "of 1,000", few, 1.5)
+
+
 def builds(folder: Path) -> None:
     crate = folder / "user"
     (crate / "src").mkdir(parents=True)
@@ -157,10 +181,10 @@ def scaling(folder: Path) -> None:
 
 
 def main(names: list[str]) -> None:
-    groups: list[Callable[[Path], None]] = [eager, export, models, edits, loops, builds, scaling]
+    groups: list[Callable[[Path], None]] = [eager, export, models, edits, loops, graphs, builds, scaling]
     if unknown := set(names) - {group.__name__ for group in groups}:
         sys.exit(f"there is no group {unknown.pop()}; choose from: {', '.join(g.__name__ for g in groups)}")
-    examples = [word for name in ("workloads", "edit_times", *WEIGHTS) for word in ("--example", name)]
+    examples = [word for name in ("workloads", "edit_times", "lean_graphs", *WEIGHTS) for word in ("--example", name)]
     subprocess.run(["cargo", "build", "-q", "--release", *examples], check=True)
     print("| Work | Measured | Result | Aim | |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:

@@ -35,6 +35,7 @@ struct Config {
     rms_norm_eps: f32,
     rope_theta: f64,
     tie_word_embeddings: bool,
+    rope_scaling: Option<serde::de::IgnoredAny>,
 }
 
 #[derive(Clone, Values)]
@@ -87,6 +88,9 @@ struct Llama<T: Float> {
 
 impl<T: Float> Llama<T> {
     fn load(weights: &Weights, config: &Config) -> Outcome<Self> {
+        if config.rope_scaling.is_some() {
+            return Err("`rope_scaling` is not supported".into());
+        }
         let tokens = Embedding::load(&weights.prefix("model.embed_tokens"))?;
         let block = |n| Block::load(&weights.prefix("model.layers").prefix(n), config);
         let blocks: Vec<_> = (0..config.num_hidden_layers).map(block).collect::<Result<_>>()?;

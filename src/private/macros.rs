@@ -21,11 +21,14 @@ pub use onnxdsl_macros::ix;
 ///
 /// A parameter that is a [`Tensor`](crate::Tensor) becomes an input of the graph, and
 /// `#[shape(..)]` declares its sizes as [`shape!`](crate::shape) does. Other parameters are host
-/// parameters: weights, sizes and settings that are fixed at export.
+/// parameters: weights, sizes and settings that are fixed at export. `#[host]` makes a tensor one
+/// of those.
 /// `#[input(name = "input.1")]` gives an input another name in the graph.
 /// `#[script(outputs(name, other = [batch, 10]))]` names the outputs and may declare their
-/// shapes. The doc comment becomes the model's doc string. `#[script(allow(host_state))]` silences
-/// the [warnings](crate::Export::deny_warnings) of an export about the script and what it calls.
+/// shapes. `#[script(separator = ".")]` chooses what [joins the parts](crate::Export::separator) of
+/// a structured value's names. The doc comment becomes the model's doc string.
+/// `#[script(allow(host_state))]` silences the [warnings](crate::Export::deny_warnings) of an export
+/// about the script and what it calls.
 ///
 /// Beside a function `f`, the macro defines:
 ///
@@ -62,17 +65,16 @@ pub use onnxdsl_macros::shape;
 
 /// Leaves an expression in a script exactly as Rust reads it.
 ///
-/// It is for the rare host code that the rewrite cannot carry, such as calling a `&mut` method
-/// on an element of a host container.
+/// It is for the rare host code that the rewrite cannot carry, such as an operator on a value that
+/// is not `Clone`, or whose type is only inferred later.
 ///
 /// ```
 /// use onnxdsl::prelude::*;
 ///
 /// #[script]
 /// fn shifted(x: &Tensor<i64>) -> Tensor<i64> {
-///     let mut groups = vec![Vec::new()];
-///     host!(groups[0].push(7));
-///     x + groups[0][0]
+///     let is_small = |n| host!(n < 5);
+///     x + if is_small(3) { 7 } else { 0 }
 /// }
 ///
 /// assert_eq!(shifted(&tensor![1]), tensor![8]);

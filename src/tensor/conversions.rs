@@ -79,7 +79,7 @@ macro_rules! folds {
                 let neutral = || Self::wrap(at_caller(|| Operand::<T>::to_handle(&$neutral)));
                 let mut result = terms.next().unwrap_or_else(neutral);
                 for term in terms {
-                    result = result $operator term;
+                    result $operator term;
                 }
                 result
             }
@@ -102,7 +102,7 @@ folds! {
     ///
     /// assert_eq!([tensor![1, 2], tensor![10]].iter().sum::<Tensor<i32>>(), tensor![11, 12]);
     /// ```
-    Sum::sum = +, 0;
+    Sum::sum = +=, 0;
     /// The tensors broadcast. The product of none is a scalar one.
-    Product::product = *, 1;
+    Product::product = *=, 1;
 }

@@ -1,9 +1,10 @@
-"""Judge what judge_models.py leaves out: the quickstart, the wrapped model, and eager calls.
+"""Judge what judge_models.py leaves out: the quickstart, the wrapped model, the decoder, and eager calls.
 
 Usage: judge_examples.py     (in the workspace's root)
 """
 
 import json
+import resource
 import subprocess
 import sys
 import tempfile
@@ -71,8 +72,39 @@ def resnet18(path: Path) -> None:
     np.testing.assert_allclose(eager, reference("resnet18")["logits"], rtol=0, atol=1e-3)
 
 
+def assert_decodes(path: Path, cache_type: type, tolerance: float) -> None:
+    """The prompt stands behind two tokens of padding, and later steps have only the cache."""
+    wanted, decoder = reference("smollm2"), session(path)
+    cache_names = [port.name for port in decoder.get_inputs()[3:]]
+    cache = [np.empty((1, 3, 0, 64), cache_type)] * len(cache_names)
+    tokens, seen = [7, 7, *wanted["input_ids"]], 0
+    for _ in wanted["greedy_ids"]:
+        positions = np.arange(len(tokens))[None] - 2
+        inputs = {"input_ids": np.array([tokens[seen:]]), "position_ids": positions[:, seen:].clip(0)}
+        inputs["attention_mask"] = (positions >= 0).astype(np.int64)
+        logits, *cache = decoder.run(None, inputs | dict(zip(cache_names, cache, strict=True)))
+        if seen == 0:
+            np.testing.assert_allclose(logits[0, -1, wanted["top5_ids"]], wanted["top5_logits"], 0, tolerance)
+        tokens, seen = [*tokens, logits[0, -1].argmax()], len(tokens)
+    assert tokens[2:] == wanted["input_ids"] + wanted["greedy_ids"]
+
+
+def smollm2(path: Path) -> None:
+    hf_hub_download(reference("smollm2")["source"]["model"], "config.json")
+    eager = eager_result("smollm2", checkpoint("smollm2"), path)
+    np.testing.assert_array_equal(eager, reference("smollm2")["top5_ids"])
+    assert_decodes(path, np.float32, 1e-3)
+
+    # This replaces the pair of files, with a heap of at most 1.5 times the new weights.
+    limit = path.with_suffix(".onnx_data").stat().st_size // 2 * 3 // 2
+    export = [program("smollm2", RELEASE), "--f16", "--weights", checkpoint("smollm2"), "--out", str(path)]
+    subprocess.check_call(export, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)))
+    assert sorted(file.name for file in path.parent.iterdir()) == ["model.onnx", "model.onnx_data"]
+    assert_decodes(path, np.float16, 3e-2)
+
+
 def main() -> int:
-    checks: list[Callable[[Path], None]] = [quickstart, sentence_embedding, minilm, distilgpt2, resnet18]
+    checks: list[Callable[[Path], None]] = [quickstart, sentence_embedding, minilm, distilgpt2, resnet18, smollm2]
     passed = 0
     for check in checks:
         with tempfile.TemporaryDirectory() as folder:

@@ -1,6 +1,9 @@
 //! Ordinary snippets of Rust, each unchanged inside a script. `tests/ui/needs_host.rs` has those that
 //! need `host!`, with the message that says so.
 
+// The snippets are written as people write them, and not as clippy would.
+#![allow(clippy::all)]
+
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::cmp::{Ordering, Reverse};

@@ -1,7 +1,8 @@
 //! What `judge_methods.py` leaves out: graph sizes, messages, `bf16`, and Rust's own traits.
 
 use onnxdsl::prelude::*;
-use onnxdsl::{MelFilters, Padding, Value, attempt};
+use onnxdsl::testing::assert_close;
+use onnxdsl::{MelFilters, MelScale, Padding, Value, attempt};
 
 use crate::support::{assert_mentions, assert_reported, operators};
 
@@ -60,12 +61,17 @@ fn bf16_is_computed_in_f32() {
     assert_eq!(x.median(..).cast::<f32>().item(), 3.0);
 }
 
-/// librosa's documentation prints these for `librosa.filters.mel(sr=22050, n_fft=2048)`.
+/// The values are those of `librosa.filters.mel(sr=8000, n_fft=16, n_mels=3)` in librosa 0.11.
 #[test]
-fn the_default_mel_filters_are_librosas() {
-    let filters = MelFilters::new(22_050, 2048, 128).to_tensor::<f32>();
-    assert_eq!(filters.dims(), [128, 1025]);
-    assert_eq!((filters.at(ix![0, :2]) * 1000).round(), tensor![0.0, 16.0]);
+fn mel_filters_are_librosas() {
+    let filters = MelFilters::new(8000, 16, 3);
+    let slaney = [0.0, 0.0, 8.510_093e-4, 8.647_141e-4, 2.341_108_6e-4, 0.0, 0.0, 0.0, 0.0];
+    assert_close(&(filters.to_tensor::<f32>().at(1) * 1000), &(Tensor::from(slaney) * 1000));
+
+    // With `htk=True, norm=None, fmin=300, fmax=3400`.
+    let filters = filters.scale(MelScale::Htk).normalized(false).frequencies(300, 3400);
+    let htk = [0.0, 0.0, 0.0, 0.204_511_93, 0.788_316_85, 0.738_489_45, 0.328_217_54, 0.0, 0.0];
+    assert_close(&filters.to_tensor::<f32>().at(2), &Tensor::from(htk));
 }
 
 #[test]
