@@ -7,7 +7,11 @@ use onnxdsl::prelude::*;
 type Floats = Tensor<f32>;
 
 #[script]
-fn row(#[shape(n, m)] mut x: Floats, #[shape()] i: &Tensor<i64>, #[shape(m)] new: &Floats) -> Floats {
+fn row(
+    #[shape(n, m)] mut x: Floats,
+    #[shape()] i: &Tensor<i64>,
+    #[shape(m)] new: &Floats,
+) -> Floats {
     x[i] = new;
     x
 }

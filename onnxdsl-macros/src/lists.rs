@@ -20,17 +20,28 @@ const TAKE_LISTS: &str = "atan2 bincount_weighted broadcast_to call clip concat 
     reshape roll run searchsorted searchsorted_right select set_at split_sizes stack take \
     take_along_axis tensordot tile vecdot with_item_shape zeros";
 
+/// Those of them whose first argument may be an array with items of several types.
+const TAKE_MIXED_ARRAYS: &str =
+    "broadcast_to concat expand full ones reshape split_sizes stack tile with_item_shape zeros";
+
+/// The longest tuple that serves as sizes.
+const MOST_MIXED_ITEMS: usize = 8;
+
 pub(crate) fn takes_lists(name: &Ident) -> bool {
     TAKE_LISTS.split(' ').any(|known| name == known)
 }
 
-/// For a path such as `Tensor::concat`.
-pub(crate) fn function_takes_lists(function: &Expr) -> bool {
-    let Expr::Path(function) = function else { return false };
+/// The name in a path such as `Tensor::concat`, if that function takes lists.
+pub(crate) fn list_function(function: &Expr) -> Option<&Ident> {
+    let Expr::Path(function) = function else { return None };
     let mut names = function.path.segments.iter().rev().map(|segment| &segment.ident);
-    let is_type = |owner: &Ident| owner.to_string().starts_with(char::is_uppercase);
-    names.next().is_some_and(takes_lists)
-        && (function.qself.is_some() || names.next().is_some_and(is_type))
+    let name = names.next().filter(|name| takes_lists(name))?;
+    (function.qself.is_some() || names.next().is_some_and(is_type)).then_some(name)
+}
+
+/// Or a variant.
+fn is_type(name: &Ident) -> bool {
+    name.to_string().starts_with(char::is_uppercase)
 }
 
 pub(crate) fn body(block: &mut Block) {
@@ -47,10 +58,15 @@ struct Lists {
 
 impl Lists {
     /// Has the lists among `arguments` ask a new `Lending`, if there are variables in them.
-    fn lend(&mut self, arguments: &mut Punctuated<Expr, Token![,]>) -> Option<Ident> {
+    fn lend(&mut self, name: &Ident, arguments: &mut Punctuated<Expr, Token![,]>) -> Option<Ident> {
         let lending = format_ident!("lending{}", self.count, span = Span::mixed_site());
         let mut lender = Lender { lending: &lending, is_asked: false, is_borrowed: false };
         arguments.iter_mut().for_each(|argument| lender.list(argument));
+        if let Some(first) = arguments.first_mut()
+            && TAKE_MIXED_ARRAYS.split(' ').any(|known| name == known)
+        {
+            lender.mix(first);
+        }
         lender.is_asked.then(|| {
             self.count += 1;
             self.undeclared.push(lending.clone());
@@ -90,11 +106,12 @@ impl VisitMut for Lists {
         }
         match expr {
             Expr::MethodCall(call) if takes_lists(&call.method) => {
-                let Some(lending) = self.lend(&mut call.args) else { return };
+                let Some(lending) = self.lend(&call.method, &mut call.args) else { return };
                 tell_receiver(&lending, call);
             }
-            Expr::Call(call) if function_takes_lists(&call.func) => {
-                let Some(lending) = self.lend(&mut call.args) else { return };
+            Expr::Call(call) => {
+                let Some(name) = list_function(&call.func) else { return };
+                let Some(lending) = self.lend(name, &mut call.args) else { return };
                 let (function, span) = (&call.func, call.func.span());
                 let private = private(span);
                 *call.func = parse_quote_spanned!(span=> #private::Callee::new(#function).__function(#lending));
@@ -194,6 +211,27 @@ impl Lender<'_> {
         }
     }
 
+    /// Lets the items of an array have several types; see `__private::Items`.
+    fn mix(&mut self, list: &mut Expr) {
+        match list {
+            Expr::Reference(reference) if reference.mutability.is_none() => {
+                self.mix(&mut reference.expr)
+            }
+            Expr::Array(ExprArray { elems, bracket_token, .. }) if may_be_mixed(elems) => {
+                let (lending, span) = (self.lending, generated(bracket_token.span.join()));
+                let name = |at| format_ident!("item{at}", span = span);
+                let names = Vec::from_iter((0..elems.len()).map(name));
+                *list = parse_quote_spanned! {span=>
+                    ::core::convert::identity(match #lending.items((#elems)).__form() {
+                        (form, (#(#names),*)) => form.list([#(#names),*]),
+                    })
+                };
+                self.is_asked = true;
+            }
+            _ => {}
+        }
+    }
+
     /// Something that can be named twice with no effect, and that is no variant such as `None`.
     fn is_variable(&self, expr: &Expr) -> bool {
         match bare(expr) {
@@ -217,4 +255,21 @@ fn is_element(expr: &Expr) -> bool {
         Expr::Field(field) => is_element(&field.base),
         other => matches!(other, Expr::Index(_)),
     }
+}
+
+/// An item that takes its type from the array, as a closure or `Some(&text)` may, has to stay in it.
+fn may_be_mixed(items: &Punctuated<Expr, Token![,]>) -> bool {
+    let stands_alone = |item: &Expr| match bare(item) {
+        Expr::Closure(_) | Expr::Tuple(_) | Expr::Array(_) | Expr::Struct(_) => false,
+        Expr::Call(call) => !matches!(&*call.func, Expr::Path(path)
+            if path.path.segments.last().is_some_and(|last| is_type(&last.ident))),
+        _ => true,
+    };
+    let is_number = |item: &Expr| match bare(item) {
+        Expr::Unary(negated) => matches!(*negated.expr, Expr::Lit(_)),
+        other => matches!(other, Expr::Lit(_)),
+    };
+    (2..=MOST_MIXED_ITEMS).contains(&items.len())
+        && items.iter().all(stands_alone)
+        && !items.iter().all(is_number)
 }

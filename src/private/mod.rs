@@ -10,6 +10,7 @@ mod gate;
 mod index;
 mod lists;
 pub(crate) mod macros;
+mod mixed;
 mod order;
 mod probe;
 mod script;
@@ -47,6 +48,7 @@ pub mod probes {
     pub use super::lists::{
         HostCallee as _, LentItem as _, LibraryFunction as _, LibraryReceiver as _, MovedItem as _,
     };
+    pub use super::mixed::{AlikeItems as _, CoercedItems as _, MixedItems as _};
     pub use super::order::{BuiltIn as _, Overloaded as _};
     pub use super::probe::{
         HostCondition as _, HostEnds as _, HostIteration as _, HostKind as _, HostOperands as _,

@@ -151,6 +151,10 @@ same_in_a_script! {
     a_receiver_is_moved { let (grid, a, b) = (Grid(Unique(0)), Unique(1), Unique(2)); grid.stack(&[a, b]) }
     an_item_is_coerced { let (mut v, text): (Vec<(&str, u8)>, _) = (Vec::new(), &String::from("a")); v.push((text, 1)); v.len() }
     an_item_is_reborrowed { let (mut n, mut v): (_, Vec<(&mut i32, u8)>) = (1, Vec::new()); let r = &mut n; v.push((r, 1)); *v[0].0 += 1; n }
+    an_array_is_coerced { let text = String::from("a"); Grid::<&str>::concat([&text, "b"], 0).0.len() }
+    an_array_of_trait_objects { Grid::<Box<dyn std::fmt::Debug>>::concat([Box::new(1), Box::new("a")], 0) }
+    an_array_of_functions { Grid::<fn(f64) -> f64>::concat([f64::sqrt, f64::abs], 0).0(4.0) + Grid::<fn(f64) -> f64>::concat([|x| x.abs(), f64::abs], 0).0(1.0) }
+    an_array_of_variants { let text = String::from("a"); Grid::<Option<&str>>::concat([Some(&text), None], 0).0.is_some() }
     a_variant_is_an_item { let (mut v, n) = (vec![(Some(1), 0)], 1); v.push((None, n)); v }
     slices_are_joined { let (a, b) = (vec![1], vec![2]); [a, b].concat().repeat(2) }
 

@@ -45,6 +45,34 @@ fn operands_and_values_are_borrowed() {
 }
 
 #[test]
+fn an_array_may_mix_tensors_references_and_numbers() {
+    #[script]
+    fn mixed(#[shape(n, 2)] x: &Tensor<i64>, columns: usize) -> Tensor<i64> {
+        let (n, y) = (x.dim(0), x * 10);
+        let both = Tensor::concat([y, x], 0).reshape([-1, n, columns]) + Tensor::stack([x, -y], 0);
+        both.reshape(&[n * 2, -1]) + Tensor::ones([1, x.dim(1)]) + y.sum(..) * n
+    }
+    assert_eq!(mixed::verify(&tensor![[1, 2]], 2), tensor![[42, 53], [22, 13]]);
+}
+
+#[test]
+fn an_array_still_coerces_and_infers_its_items() {
+    #[script]
+    fn joined(#[shape(1)] x: &Tensor<i64>, model: &Model) -> Tensor<i64> {
+        let (boxed, own, called) = (Box::new(x + 1), x + 2, model.call(x));
+        let pair = |a, b| Tensor::concat([a, b], 0);
+        let parts = [pair(x, &own), Tensor::concat([x, &boxed], 0)];
+        Tensor::concat([own, called, parts.iter().sum(), Tensor::zeros([1])], 0)
+    }
+    #[script]
+    fn negated(#[shape(1)] x: &Tensor<i64>) -> Tensor<i64> {
+        -x
+    }
+    let model = negated::export().build().unwrap();
+    assert_eq!(joined::verify(&tensor![1], &model), tensor![3, -1, 2, 5, 0]);
+}
+
+#[test]
 fn an_item_stays_usable_after_a_branch_or_a_loop_has_borrowed_it() {
     #[script]
     fn repeated(#[shape(n)] x: &Tensor<i64>) -> Tensor<i64> {

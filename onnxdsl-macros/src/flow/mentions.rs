@@ -8,7 +8,7 @@ use syn::{Expr, ExprArray, ExprTuple, Ident, Member, Token, UnOp};
 use super::is_ok_call;
 use super::scopes::{Lexical, Scopes, lexical_visits};
 use super::selections::changes_tensor;
-use crate::lists::{function_takes_lists, takes_lists};
+use crate::lists::{list_function, takes_lists};
 use crate::rewrite::{bare, is_assigning, is_operator_call};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -201,7 +201,7 @@ impl VisitMut for Finder {
             // A traced construct clones what it puts in an `Ok`.
             Expr::Call(call) if !is_ok_call(call) => {
                 self.visit_expr_mut(&mut call.func);
-                self.pass_all(&mut call.args, function_takes_lists(&call.func));
+                self.pass_all(&mut call.args, list_function(&call.func).is_some());
             }
             Expr::Closure(closure) => {
                 self.closure(closure, |this, closure| this.visit_expr_mut(&mut closure.body))
