@@ -82,7 +82,7 @@ def export(folder: Path) -> None:
     report("Export MiniLM", "nodes", len(onnx.load(path).graph.node), 200)
 
 
-def session_of(model: Path | bytes) -> Any:
+def session_of(model: Path | bytes) -> ort.InferenceSession:
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3

@@ -26,7 +26,7 @@ class Case:
         return onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> {graph}').SerializeToString()
 
 
-def noise(*shape: int) -> Any:
+def noise(*shape: int) -> np.ndarray:
     return np.random.default_rng(0).standard_normal(shape, np.float32)
 
 

@@ -12,11 +12,11 @@ use crate::tensor::lower::{concat, sizes, squeeze, unsqueeze};
 use crate::trace::{self, Handle, apply, apply_in_place, check_same_size, unless_first_trip};
 
 /// Sets `target[items] = value`. After a mistake, `target` is as it was.
-pub(crate) fn write(target: &mut Handle, items: &[IndexItem], value: Handle) -> Result<()> {
-    let axes = first_axes(target, items)?;
+pub(crate) fn write(target: &mut Handle, index: &[IndexItem], value: Handle) -> Result<()> {
+    let axes = first_axes(target, index)?;
     // The axes after the last item that selects are written whole.
-    let items = &items
-        [..items.iter().rposition(|item| !item.keeps_everything()).map_or(0, |last| last + 1)];
+    let items = &index
+        [..index.iter().rposition(|item| !item.keeps_everything()).map_or(0, |last| last + 1)];
     let Some((last, before)) = items.split_last() else {
         return overwrite(target, value);
     };
@@ -34,7 +34,8 @@ pub(crate) fn write(target: &mut Handle, items: &[IndexItem], value: Handle) -> 
     }
     target.known_rank("the tensor that is written to")?;
     if is_spliced(target, items, &value) {
-        return write_spliced(target, items, value);
+        // An ellipsis gets its width from the whole index.
+        return write_spliced(target, index, value);
     }
     write_rows(target, items, last_axis as usize + last.axis_count()?, value)
 }

@@ -5,7 +5,7 @@ use onnxdsl::{Index, StridedSlice};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::support::assert_mentions;
+use crate::support::{assert_mentions, in_each_runtime};
 
 const DIMS: [i64; 4] = [3, 4, 3, 5];
 
@@ -88,6 +88,33 @@ proptest! {
         let expected = by_loops(&masks);
         prop_assert_eq!(&onnxdsl::attempt(|| x.at(&index)).ok(), &expected);
         prop_assert_eq!(by_loops(&StridedSlice::try_from(&index).unwrap()), expected);
+    }
+
+    #[test]
+    fn masks_write_where_plain_loops_read(masks in masks(), whole in any::<u64>()) {
+        // Items that keep a whole axis are rare by chance, and a write treats them apart.
+        let whole = whole & ((1 << masks.begin.len()) - 1);
+        let (begin_mask, end_mask) = (masks.begin_mask | whole, masks.end_mask | whole);
+        let stride = |(k, &stride): (usize, &i64)| if whole >> k & 1 == 1 { 1 } else { stride };
+        let strides = masks.strides.iter().enumerate().map(stride).collect();
+        let masks = StridedSlice { begin_mask, end_mask, strides, ..masks };
+        let Some(positions) = by_loops(&masks) else { return Ok(()) };
+
+        let x = Tensor::<i64>::arange(0, DIMS.iter().product::<i64>(), 1).reshape(DIMS);
+        let cell = |&at: &i64| if positions.contains(&at) { -1 - at } else { at };
+        let expected = x.iter().map(cell).collect::<Tensor<i64>>().reshape(DIMS);
+        let written = |mut x: Tensor<i64>| {
+            x.set_at(Index::try_from(&masks).unwrap(), -1 - &positions);
+            x
+        };
+        prop_assert_eq!(&written(x.clone()), &expected);
+        let export = Export::new("write", |graph| {
+            let x = graph.input("x", shape![a, b, c, d]);
+            graph.output("y", written(x));
+        });
+        for outcome in in_each_runtime::<Tensor<i64>>(&export.build().unwrap(), &x) {
+            prop_assert_eq!(&outcome.unwrap(), &expected);
+        }
     }
 }
 

@@ -61,6 +61,18 @@ fn bf16_is_computed_in_f32() {
     assert_eq!(x.median(..).cast::<f32>().item(), 3.0);
 }
 
+#[test]
+fn a_running_product_takes_an_empty_batch() {
+    #[script]
+    fn products(#[shape(batch, n, m)] x: &Tensor<f32>) -> Tensor<f32> {
+        x.cumprod(1)
+    }
+    assert_eq!(products::verify(&tensor![[[2.0], [3.0]]]), tensor![[[2.0], [6.0]]]);
+    for sizes in [[0, 5, 2], [2, 5, 0], [2, 0, 3]] {
+        assert_eq!(products::verify(&Tensor::zeros(sizes)).dims(), sizes);
+    }
+}
+
 /// The values are those of `librosa.filters.mel(sr=8000, n_fft=16, n_mels=3)` in librosa 0.11.
 #[test]
 fn mel_filters_are_librosas() {

@@ -57,6 +57,25 @@ impl Builder<'_> {
         Ok((emit!(self, Where(is_empty, state, last))?, stacked))
     }
 
+    /// onnxruntime ends the process if its Scan has to transpose a tensor with no elements.
+    fn scan_transposed(
+        &mut self,
+        state: &Operand,
+        inputs: &[Operand],
+        axis: i64,
+        step: ScanStep<'_>,
+    ) -> Result<(Operand, Vec<Operand>)> {
+        let move_axis = |builder: &mut Self, x: &Operand, from: i64, to: i64| {
+            let mut order = Vec::from_iter((0..x.rank()? as i64).filter(|&other| other != from));
+            order.insert(to as usize, from);
+            emit!(builder, Transpose(x, perm = order))
+        };
+        let inputs =
+            inputs.iter().map(|x| move_axis(self, x, axis, 0)).collect::<Result<Vec<_>>>()?;
+        let (last, stacked) = self.scan_node(state, &inputs, 0, step)?;
+        Ok((last, stacked.iter().map(|x| move_axis(self, x, 0, axis)).collect::<Result<_>>()?))
+    }
+
     fn scan_node(
         &mut self,
         state: &Operand,
@@ -64,6 +83,12 @@ impl Builder<'_> {
         axis: i64,
         step: ScanStep<'_>,
     ) -> Result<(Operand, Vec<Operand>)> {
+        let has_elements = |x: &Operand| {
+            x.rank().is_ok_and(|rank| (0..rank as i64).all(|it| it == axis || is_filled(x, it)))
+        };
+        if axis != 0 && !inputs.iter().all(has_elements) {
+            return self.scan_transposed(state, inputs, axis, step);
+        }
         let slice_type = |input: &Operand| -> Result<Type> {
             let sizes = (0..input.rank()? as i64).filter(|&other| other != axis);
             Ok(Type::tensor(
