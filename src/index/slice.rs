@@ -59,11 +59,13 @@ impl Extent {
 }
 
 impl Slice {
+    pub(super) fn has_unit_step(&self) -> bool {
+        matches!(self.step, None | Some(Known(1)))
+    }
+
     pub(super) fn keeps_everything(&self) -> bool {
-        matches!(
-            self,
-            Self { start: None | Some(Known(0)), stop: None, step: None | Some(Known(1)) }
-        )
+        matches!(self, Self { start: None | Some(Known(0)), stop: None, .. })
+            && self.has_unit_step()
     }
 }
 

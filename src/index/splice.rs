@@ -13,9 +13,7 @@ use crate::trace::{self, Handle};
 /// What an index keeps of one axis.
 enum Cut {
     Position(Scalar),
-    /// A step of 1. `None` is the very start or end.
-    Run(Option<Scalar>, Option<Scalar>),
-    Strided(Slice),
+    Slice(Slice),
 }
 
 /// A cut that has been worked out for its tensor.
@@ -67,12 +65,7 @@ fn analysed(target: &Handle, items: &[IndexItem]) -> Result<(AxisCuts, Vec<Optio
             IndexItem::Tensor(index) => cuts.push((axis, Cut::Position(Scalar::of(index)))),
             IndexItem::Slice(slice) => {
                 selected.push(Some(axis));
-                let cut = match slice.step {
-                    None | Some(Scalar::Known(1)) => {
-                        Cut::Run(slice.start.clone(), slice.stop.clone())
-                    }
-                    _ => Cut::Strided(slice.clone()),
-                };
+                let cut = Cut::Slice(slice.clone());
                 cuts.extend((!slice.keeps_everything()).then_some((axis, cut)));
             }
             IndexItem::NewAxis => selected.push(None),
@@ -89,11 +82,7 @@ fn old_block(target: &Handle, cuts: &AxisCuts) -> Result<Handle> {
     for (axis, cut) in cuts {
         match cut {
             Cut::Position(_) => slices.add_position(*axis, 0),
-            Cut::Strided(slice) => slices.add_slice(target, *axis, slice)?,
-            Cut::Run(start, stop) => {
-                let slice = Slice { start: start.clone(), stop: stop.clone(), step: None };
-                slices.add_slice(target, *axis, &slice)?
-            }
+            Cut::Slice(slice) => slices.add_slice(target, *axis, slice)?,
         }
     }
     let positions = cuts.iter().filter(|(_, cut)| matches!(cut, Cut::Position(_)));
@@ -107,8 +96,10 @@ impl Band {
     fn of(target: &Term, axis: i64, cut: Cut) -> Result<Self> {
         let (place, count) = match cut {
             Cut::Position(index) => (round_position(target, axis, &index), Count::Of(Extent::ONE)),
-            Cut::Run(start, stop) => round_run(target, axis, start, stop),
-            Cut::Strided(slice) => {
+            Cut::Slice(slice) if slice.has_unit_step() => {
+                round_run(target, axis, slice.start, slice.stop)
+            }
+            Cut::Slice(slice) => {
                 let all = target.size(axis).count_up().finish()?;
                 let positions = Term::from(read(&all, &[IndexItem::Slice(slice)])?);
                 (Place::Positions(positions.clone()), Count::Computed(positions.shape()))

@@ -6,7 +6,7 @@ use super::advanced::check_mask;
 use super::basic::check_position;
 use super::convert::to_i64;
 use super::splice::spliced;
-use super::{IndexItem, Scalar, first_axes, read};
+use super::{IndexItem, first_axes, read};
 use crate::Result;
 use crate::tensor::lower::{concat, sizes, squeeze, unsqueeze};
 use crate::trace::{self, Handle, apply, apply_in_place, check_same_size, unless_first_trip};
@@ -68,7 +68,7 @@ fn write_block(target: &mut Handle, items: &[IndexItem], value: Handle) -> Resul
 fn is_spliced(target: &Handle, items: &[IndexItem], value: &Handle) -> bool {
     // A scatter of whole rows suits a step, and on data it needs no copy.
     let scatters_rows = matches!(items, [IndexItem::Slice(slice)]
-        if !trace::is_active() || !matches!(slice.step, None | Some(Scalar::Known(1))));
+        if !trace::is_active() || !slice.has_unit_step());
     items.iter().all(|item| item.is_scalar() || !matches!(item, IndexItem::Tensor(_)))
         && !scatters_rows
         && value.rank().is_some()

@@ -78,6 +78,7 @@ impl Pushes {
             if !move_before(graph, mark, self.start) {
                 return Ok(None);
             }
+            // A shape with an unknown size is not even proven to be itself.
             let is_shape_proven = self.item_shape.is(&self.item_shape);
             let lead_out = || Leader { graph, stand_in, is_shape_proven }.steps(&self.steps);
             let all = trace.led_out.entry(self.sequence).or_insert_with(lead_out).clone();
@@ -239,8 +240,8 @@ impl Leader<'_> {
         Candidates { mut items, flags, .. }: Candidates<ValueId>,
     ) -> Candidates<ValueId> {
         let mut arms = self.graph.blocks_of(branch);
-        let names = if is_then { "then_branch" } else { "else_branch" };
-        if self.graph.subgraph(branch, names) != Some(arms[0]) {
+        let name = if is_then { "then_branch" } else { "else_branch" };
+        if self.graph.subgraph(branch, name) != Some(arms[0]) {
             arms.reverse();
         }
         if !self.is_shape_proven || self.graph.block_of(items) == Some(arms[0]) {

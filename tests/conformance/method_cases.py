@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from draws import pick
 from numpy.lib.stride_tricks import sliding_window_view
 
 FLOATS = ["float16", "float32", "float64"]
@@ -40,7 +41,7 @@ class Draw:
         self.rng, self.dtype = rng, dtype
 
     def pick(self, *choices: Any) -> Any:
-        return choices[self.rng.integers(len(choices))]
+        return pick(self.rng, *choices)
 
     def chance(self, share: float) -> bool:
         return bool(self.rng.random() < share)

@@ -57,23 +57,13 @@ impl Builder<'_> {
         Ok((emit!(self, Where(is_empty, state, last))?, stacked))
     }
 
-    /// onnxruntime ends the process if its Scan has to transpose a tensor with no elements.
-    fn scan_transposed(
-        &mut self,
-        state: &Operand,
-        inputs: &[Operand],
-        axis: i64,
-        step: ScanStep<'_>,
-    ) -> Result<(Operand, Vec<Operand>)> {
-        let move_axis = |builder: &mut Self, x: &Operand, from: i64, to: i64| {
-            let mut order = Vec::from_iter((0..x.rank()? as i64).filter(|&other| other != from));
-            order.insert(to as usize, from);
-            emit!(builder, Transpose(x, perm = order))
-        };
-        let inputs =
-            inputs.iter().map(|x| move_axis(self, x, axis, 0)).collect::<Result<Vec<_>>>()?;
-        let (last, stacked) = self.scan_node(state, &inputs, 0, step)?;
-        Ok((last, stacked.iter().map(|x| move_axis(self, x, 0, axis)).collect::<Result<_>>()?))
+    fn move_axis(&mut self, x: &Operand, from: i64, to: i64) -> Result<Operand> {
+        if from == to {
+            return Ok(x.clone());
+        }
+        let mut order = Vec::from_iter((0..x.rank()? as i64).filter(|&other| other != from));
+        order.insert(to as usize, from);
+        emit!(self, Transpose(x, perm = order))
     }
 
     fn scan_node(
@@ -86,11 +76,12 @@ impl Builder<'_> {
         let has_elements = |x: &Operand| {
             x.rank().is_ok_and(|rank| (0..rank as i64).all(|it| it == axis || is_filled(x, it)))
         };
-        if axis != 0 && !inputs.iter().all(has_elements) {
-            return self.scan_transposed(state, inputs, axis, step);
-        }
+        // onnxruntime ends the process if its Scan has to transpose a tensor with no elements.
+        let scanned = if inputs.iter().all(has_elements) { axis } else { 0 };
+        let inputs = inputs.iter().map(|input| self.move_axis(input, axis, scanned));
+        let inputs = inputs.collect::<Result<Vec<_>>>()?;
         let slice_type = |input: &Operand| -> Result<Type> {
-            let sizes = (0..input.rank()? as i64).filter(|&other| other != axis);
+            let sizes = (0..input.rank()? as i64).filter(|&other| other != scanned);
             Ok(Type::tensor(
                 input.dtype()?,
                 Shape::from_iter(sizes.map(|it| input.fact.shape().dim(it))),
@@ -110,16 +101,18 @@ impl Builder<'_> {
         let attributes = &attributes!(
             body = Nested,
             num_scan_inputs = inputs.len() as i64,
-            scan_input_axes = vec![axis; inputs.len()],
-            scan_output_axes = vec![axis; output_count - 1],
+            scan_input_axes = vec![scanned; inputs.len()],
+            scan_output_axes = vec![scanned; output_count - 1],
         );
-        let inputs: Vec<_> = [state].into_iter().chain(inputs).map(Some).collect();
+        let inputs: Vec<_> = [state].into_iter().chain(&inputs).map(Some).collect();
         let mut outputs = self.emit_with(
             Operation { op: Op::Scan, attributes, output_count },
             &inputs,
             &[block],
         )?;
-        Ok((outputs.remove(0), outputs.into_vec()))
+        let last = outputs.remove(0);
+        let stacked = outputs.iter().map(|rows| self.move_axis(rows, scanned, axis));
+        Ok((last, stacked.collect::<Result<_>>()?))
     }
 
     fn unrolled(

@@ -21,12 +21,12 @@ pub(crate) fn native_mark() -> Attribute {
     parse_quote!(#[native])
 }
 
-pub(super) fn is_native(index: &mut ExprIndex) -> bool {
+pub(super) fn take_native_mark(index: &mut ExprIndex) -> bool {
     index.attrs.pop_if(|mark| mark.path().is_ident("native")).is_some()
 }
 
 pub(super) fn read(mut index: ExprIndex) -> Expr {
-    if is_native(&mut index) {
+    if take_native_mark(&mut index) {
         let mut native = index.into();
         place(&mut native);
         return native;

@@ -102,7 +102,7 @@ fn descend(expr: &mut Expr) {
 fn place(expr: &mut Expr) {
     match expr {
         Expr::Index(index) => {
-            indexing::is_native(index);
+            indexing::take_native_mark(index);
             place(&mut index.expr);
             rewrite(&mut index.index);
         }

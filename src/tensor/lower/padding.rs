@@ -4,7 +4,7 @@ use onnxdsl_core::DataType::{self, F64, I16, I32, U16};
 use onnxdsl_core::{Op, bail, ensure};
 
 use super::reduce::extreme;
-use super::statistics::median;
+use super::statistics::{median, nan_if_any};
 use super::{Term, require, require_at_least, term};
 use crate::index::Scalar;
 use crate::{IntoSizes, KeepDims, Padding, Result};
@@ -107,9 +107,8 @@ fn pad_computed(x: Term, axis: i64, pair: [Term; 2], how: Padding) -> Result<Ter
     let (is_float, lane) = (x.dtype().is_float(), KeepDims(axis));
     let real = || if is_float { x.widened() } else { x.cast(F64) };
     let rounded = |value: Term| if is_float { value } else { term!(Round(value)) };
-    // onnxruntime's extremes pass over NaN.
     let bound = |op| match x.then(|x| extreme(op, x, &lane)) {
-        bound if is_float => bound + x.is_nan().select(&x, 0.0).reduce(Op::ReduceSum, &lane),
+        bound if is_float => bound + nan_if_any(&x, &lane),
         bound => bound,
     };
     let value = match how {

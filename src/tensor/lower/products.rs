@@ -7,6 +7,7 @@ use super::arithmetic::matmul;
 use super::diagonal::eye;
 use super::reduce::accumulate;
 use super::repeating::each_axis;
+use super::statistics::nan_if_any;
 use super::{Term, require, require_same_size, term};
 use crate::{Axes, Result};
 
@@ -73,14 +74,12 @@ pub(crate) fn vector_norm(x: Term, order: f64, axes: &dyn Axes) -> Result<Term> 
     let magnitudes = x.abs();
     let sum = |terms: Term| terms.reduce(Op::ReduceSum, axes);
     let power = |base: Term, exponent: f64| term!(Pow(base, x.like(exponent)));
-    // onnxruntime's extremes pass over NaN.
-    let nan_if_any = || sum(x.is_nan().select(&x, 0.0));
     Ok(match order {
         0.0 => sum(x.cast(DataType::Bool).cast(x.dtype())),
         1.0 => sum(magnitudes),
         2.0 => sum(&x * &x).sqrt(),
-        f64::INFINITY => magnitudes.reduce(Op::ReduceMax, axes).max(nan_if_any()),
-        f64::NEG_INFINITY => magnitudes.reduce(Op::ReduceMin, axes) + nan_if_any(),
+        f64::INFINITY => magnitudes.reduce(Op::ReduceMax, axes).max(nan_if_any(&x, axes)),
+        f64::NEG_INFINITY => magnitudes.reduce(Op::ReduceMin, axes) + nan_if_any(&x, axes),
         _ => power(sum(power(magnitudes, order)), order.recip()),
     })
 }

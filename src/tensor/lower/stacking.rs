@@ -24,7 +24,9 @@ pub(crate) fn join(
     how: Join,
     axis: i64,
 ) -> Result<Handle> {
-    if let Some(joined) = join_outputs(items, dtype, declared, how, axis)? {
+    if let Some(pushes) = Pushes::to(items)
+        && let Some(joined) = join_outputs(pushes, dtype, declared, how, axis)?
+    {
         return Ok(joined);
     }
     if let Some(sizes) = declared {
@@ -49,26 +51,28 @@ pub(crate) fn join(
 
 /// The number of items.
 pub(crate) fn count(items: &Handle, dtype: DataType) -> Result<Handle> {
-    match pushed_rows(items, dtype, None)? {
-        Some(rows) => rows.size(0).finish(),
-        None => apply!(SequenceLength(items)),
+    if let Some(pushes) = Pushes::to(items)
+        && let Some(rows) = pushed_rows(pushes, dtype, None)?
+    {
+        return rows.size(0).finish();
     }
+    apply!(SequenceLength(items))
 }
 
 /// Joins what loops [pushed under a condition](Pushes) without the sequence, if that can be done.
 fn join_outputs(
-    items: &Handle,
+    pushes: Pushes,
     dtype: DataType,
     declared: Option<&Handle>,
     how: Join,
     axis: i64,
 ) -> Result<Option<Handle>> {
     if let Join::Stack = how {
-        let rows = pushed_rows(items, dtype, declared)?;
+        let rows = pushed_rows(pushes, dtype, declared)?;
         return rows.map(|rows| rows.move_axis(0, axis)?.finish()).transpose();
     }
     // The size that is declared for the joined axis means nothing, so the items must show theirs.
-    let Some(shape) = Pushes::to(items).map(|pushes| pushes.item_shape) else { return Ok(None) };
+    let shape = pushes.item_shape.clone();
     let Some(dims) = shape.dims() else { return Ok(None) };
     let joined = resolve_axis(axis, dims.len())?;
     let agrees = |declared: &Handle| {
@@ -77,7 +81,7 @@ fn join_outputs(
             sizes.len() == dims.len() && pairs.all(|(at, (a, b))| at == joined || a.is(b))
         })
     };
-    let rows = if declared.is_none_or(agrees) { pushed_rows(items, dtype, None)? } else { None };
+    let rows = if declared.is_none_or(agrees) { pushed_rows(pushes, dtype, None)? } else { None };
     let Some(rows) = rows else { return Ok(None) };
     let is_joined = Array::vector(Vec::from_iter((0..dims.len()).map(|at| at == joined)));
     let sizes = term!(Shape(&rows), start = 1_i64) * term!(Where(is_joined, rows.size(0), 1));
@@ -87,9 +91,8 @@ fn join_outputs(
     result.stated(&dims.into()).finish().map(Some)
 }
 
-/// The items along a first axis, if they are [`Pushes`] whose sizes are known or `declared`.
-fn pushed_rows(items: &Handle, dtype: DataType, declared: Option<&Handle>) -> Result<Option<Term>> {
-    let Some(pushes) = Pushes::to(items) else { return Ok(None) };
+/// The items along a first axis, if their sizes are known or `declared`.
+fn pushed_rows(pushes: Pushes, dtype: DataType, declared: Option<&Handle>) -> Result<Option<Term>> {
     let shape = pushes.item_shape.clone();
     let is_proven =
         |declared: &&Handle| declared.fact().sizes().is_some_and(|it| shape.is(&it.into()));

@@ -7,6 +7,7 @@ use onnxdsl_core::{Op, ensure};
 
 use super::elementary::Limits;
 use super::order::sorted;
+use super::repeating::each_axis;
 use super::{Term, require, term};
 use crate::{Axes, Result};
 
@@ -28,6 +29,11 @@ pub(crate) fn cumulative(op: Op, x: Term, axes: &dyn Axes) -> Result<Term> {
     let (x, axis) = x.along(axes)?;
     let x = if x.dtype().is_integer() && x.dtype() != I32 { x.cast(I64) } else { x.widened() };
     Ok(Term::of(op, [x, axis.into()], Attributes::NONE))
+}
+
+/// NaN where one is among the reduced elements, and else zero. onnxruntime's extremes pass over NaN.
+pub(super) fn nan_if_any(x: &Term, axes: &dyn Axes) -> Term {
+    x.is_nan().select(x, 0.0).reduce(Op::ReduceSum, axes)
 }
 
 pub(crate) fn differences(x: Term, axis: i64) -> Term {
@@ -97,8 +103,7 @@ impl Ranked {
         let mut kept = Vec::new();
         if axes.are_kept() {
             let rank = x.rank()? as i64;
-            let listed = axes.listed().unwrap_or_else(|| (0..rank).collect());
-            kept.extend(listed.into_iter().map(|axis| axis.rem_euclid(rank) - rank));
+            kept.extend(each_axis(&x, axes)?.into_iter().map(|axis| axis.rem_euclid(rank) - rank));
         }
         Ok(Self { sorted, axis, count: lanes.size(axis), kept })
     }
