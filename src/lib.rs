@@ -32,6 +32,7 @@ mod index;
 mod model;
 pub mod nn;
 pub mod op;
+pub mod quantize;
 mod tensor;
 mod trace;
 mod values;

@@ -9,6 +9,7 @@ mod edit;
 #[cfg(unix)]
 mod interrupt;
 mod optimize;
+mod quantize;
 mod rewrite;
 mod run;
 mod show;
@@ -36,6 +37,7 @@ enum Command {
     Edit(edit::Edit),
     Weights(weights::WeightsCommand),
     Rewrite(rewrite::Rewrite),
+    Quantize(quantize::Quantize),
     Compare(compare::Compare),
     Run(run::Run),
     Draw(draw::Draw),
@@ -61,6 +63,7 @@ fn main() -> ExitCode {
         Command::Edit(edit) => edit.execute(),
         Command::Weights(weights) => weights.execute(),
         Command::Rewrite(rewrite) => rewrite.execute(),
+        Command::Quantize(quantize) => quantize.execute(),
         Command::Compare(compare) => return exit_status(compare.execute()),
         Command::Run(run) => run.execute(),
         Command::Draw(draw) => draw.execute(),

@@ -19,6 +19,7 @@ pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
 pub(crate) const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default();
 pub(crate) const HEADING: Style = Style::new().bold();
+const BAR: &str = "{spinner} {msg} {bar:40} {pos}/{len} ({elapsed})";
 
 /// Text without control characters, line separators or changes of direction.
 pub(crate) struct Escaped<'a>(pub(crate) &'a str);
@@ -88,8 +89,23 @@ pub(crate) fn working_through<T, R>(
     work: impl FnMut(&T) -> R,
 ) -> Vec<R> {
     let bar = ProgressBar::new(items.len() as u64);
-    let bar = progress(bar, "{spinner} {msg} {bar:40} {pos}/{len} ({elapsed})", doing);
+    let bar = progress(bar, BAR, doing);
     bar.wrap_iter(items.iter()).map(work).collect()
+}
+
+/// A bar on standard error, if that is a terminal, for work that goes through several stages.
+pub(crate) struct Stages(ProgressBar);
+
+impl Stages {
+    pub(crate) fn start(doing: &'static str) -> Self {
+        Self(progress(ProgressBar::new(1), BAR, doing))
+    }
+
+    pub(crate) fn show(&self, doing: &'static str, done: usize, total: usize) {
+        self.0.set_message(doing);
+        self.0.set_length(total as u64);
+        self.0.set_position(done as u64);
+    }
 }
 
 /// It clears itself when dropped.

@@ -21,6 +21,7 @@ pub mod infer;
 pub mod ir;
 pub mod passes;
 pub mod proto;
+pub mod quantize;
 pub mod rewrite;
 pub mod schema;
 mod scoped;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 /// Each module with the items that the crate's root re-exports from it. It uses only those before.
-const LAYERS: [&str; 22] = [
+const LAYERS: [&str; 23] = [
     "element DataType Element",
     "types Dim Dims Shape Type",
     "array Array",
@@ -25,6 +25,7 @@ const LAYERS: [&str; 22] = [
     "edit",
     "rewrite",
     "fuse",
+    "quantize",
     "draw",
     "to_rust",
 ];

@@ -10,6 +10,7 @@
 //! | Change the interface | [`renamed`](Model::renamed), [`with_input_type`](Model::with_input_type), [`with_size`](Model::with_size), [`with_input_shape`](Model::with_input_shape) |
 //! | Look inside | [`value`](Model::value), [`weights`](Model::weights), [`Node::attributes`](crate::Node::attributes) |
 //! | Replace | [`with_weights`](Model::with_weights), [`replace_nodes`](Model::replace_nodes), [`rewrite`](Model::rewrite), [`fuse`](Model::fuse) |
+//! | Shrink | [`quantize`](Model::quantize) |
 //! | Measure the change | [`compare`](Model::compare) |
 
 mod interface;
@@ -44,7 +45,7 @@ impl Model {
 }
 
 #[track_caller]
-fn at_callers_line<T>(result: Result<T>) -> Result<T> {
+pub(crate) fn at_callers_line<T>(result: Result<T>) -> Result<T> {
     let caller = Location::caller();
     result.map_err(|error| error.at(caller))
 }

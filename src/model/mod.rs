@@ -28,6 +28,7 @@ use onnxdsl_core::graph::WorkModel;
 use onnxdsl_core::{Context, Name, Value as Data, ensure, error, ir, proto, text};
 use onnxdsl_eval::{CustomKernel, Plan};
 
+pub(crate) use self::compare::Distance;
 pub use self::compare::{CompareOptions, ComparedValue, Comparison};
 pub use self::function::Function;
 pub use self::graph::{Graph, Node, ValueInfo};
@@ -220,7 +221,7 @@ impl Model {
     }
 }
 
-fn named_data(inputs: &[(&str, &dyn Values)]) -> Result<Vec<(Name, Data)>> {
+pub(crate) fn named_data(inputs: &[(&str, &dyn Values)]) -> Result<Vec<(Name, Data)>> {
     let mut named = Vec::new();
     for (name, values) in inputs {
         let leaves = Flattened::of(values)?.leaves.into_iter();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Array, element_count};
-use crate::element::storage::{self, SharedBytes, Storage, Word};
+use crate::element::storage::{self, Nibbles, SharedBytes, Storage, Word};
 use crate::{DataType, Result, dispatch_word, ensure, error};
 
 const _: () = assert!(cfg!(target_endian = "little"), "onnxdsl needs a little-endian target");
@@ -37,6 +37,21 @@ impl Array {
             return Self::from_bytes(dtype, dims, part);
         }
         Self::dense(dtype, dims, count, Storage::Shared(bytes.clone(), range))
+    }
+
+    /// Takes `uint4` elements in a file's layout. They stay packed until one is read.
+    pub(crate) fn from_nibbles(dims: &[usize], pairs: Vec<u8>) -> Result<Self> {
+        let (count, given) = (element_count(dims)?, pairs.len());
+        ensure!(given == count.div_ceil(2), "{count} elements of 4 bits are not {given} bytes");
+        let nibbles = Nibbles { pairs, count, unpacked: Default::default() };
+        Self::dense(DataType::U4, dims, count, Storage::Nibbles(nibbles.into()))
+    }
+
+    /// What [`from_nibbles`](Self::from_nibbles) was given, if this array still shows just that.
+    pub(crate) fn nibbles(&self) -> Option<&[u8]> {
+        let Storage::Nibbles(nibbles) = &*self.storage else { return None };
+        let is_whole = self.dtype == DataType::U4 && self.is_dense() && self.len() == nibbles.count;
+        is_whole.then_some(&nibbles.pairs)
     }
 
     /// The elements as bytes. `None` for strings, and unless the array [is dense](Self::is_dense).

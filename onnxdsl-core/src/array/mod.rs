@@ -156,7 +156,7 @@ impl Array {
     /// Whether [`values_mut`](Self::values_mut) would write in place, with no copy.
     pub fn is_writable(&self) -> bool {
         Arc::strong_count(&self.storage) == 1
-            && !matches!(*self.storage, Storage::Shared(..))
+            && !matches!(*self.storage, Storage::Shared(..) | Storage::Nibbles(_))
             && self.is_dense()
     }
 

@@ -82,9 +82,21 @@ pub fn convert(model: &mut Model, goal: Goal, evaluate: Option<Evaluate>) -> Res
     check_source(source)?;
     let mut work = WorkModel::import(take(model))?;
     work.freeze_listed_weights();
-    let (WorkModel { graph, rest }, folder) = (&mut work, evaluate.map(Folder));
-    graph.avoid_names_in(&rest.functions);
+    let mut warnings = convert_work(&mut work, goal, evaluate)?;
+    *model = finished(work)?;
+    let has_changed = source != Some(goal.opset) || goal.is_standard;
+    warnings.extend(has_changed.then(|| proto::drop_stale_notes(model)).into_iter().flatten());
+    Ok(warnings)
+}
 
+/// Like [`convert`], in the working form. Values keep their ids.
+pub(crate) fn convert_work(
+    WorkModel { graph, rest }: &mut WorkModel,
+    goal: Goal,
+    evaluate: Option<Evaluate>,
+) -> Result<Vec<String>> {
+    let (source, folder) = (rest.opsets.get(""), evaluate.map(Folder));
+    graph.avoid_names_in(&rest.functions);
     let mut survey =
         Survey::new(Belief::Unknowable).folding(folder).through(&rest.functions, source);
     check_definitions(&survey)?;
@@ -94,9 +106,6 @@ pub fn convert(model: &mut Model, goal: Goal, evaluate: Option<Evaluate>) -> Res
     warnings.extend(missing_kernels(graph));
     rest.functions = functions::convert_all(graph, goal, &mut survey)?;
     goal.update_imports(&mut rest.opsets);
-    *model = finished(work)?;
-    let has_changed = source != Some(goal.opset) || goal.is_standard;
-    warnings.extend(has_changed.then(|| proto::drop_stale_notes(model)).into_iter().flatten());
     Ok(warnings)
 }
 

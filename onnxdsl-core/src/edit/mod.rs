@@ -93,20 +93,30 @@ impl<'a> Edit<'a> {
     }
 
     pub(crate) fn finish(self) -> Result<Edited> {
-        let Self { original, mut graph, rest, domains, mut warnings, .. } = self;
-        if graph[ROOT].outputs().is_empty() {
-            bail!("a model needs at least one output");
-        }
-        let mut model = Model { graph: graph.export(), ..rest };
-        if calls(&model) != calls(original) {
-            model.remove_uncalled_functions();
-        }
-        update_imports(&mut model, original, &domains);
-        update_ir_version(&mut model, original);
-        warnings.extend(proto::drop_stale_notes(&mut model));
-        warnings.extend(new_problems(&model, original)?);
-        Ok(Edited { model, warnings })
+        let Self { original, graph, rest, domains, warnings, .. } = self;
+        finished(original, WorkModel { graph, rest }, &domains, warnings)
     }
+}
+
+/// Writes what has been made of `original`, whose new nodes are in these versions of their `domains`.
+pub(crate) fn finished(
+    original: &Model,
+    work: WorkModel,
+    domains: &Opsets,
+    mut warnings: Vec<String>,
+) -> Result<Edited> {
+    if work.graph[ROOT].outputs().is_empty() {
+        bail!("a model needs at least one output");
+    }
+    let mut model = work.export();
+    if calls(&model) != calls(original) {
+        model.remove_uncalled_functions();
+    }
+    update_imports(&mut model, original, domains);
+    update_ir_version(&mut model, original);
+    warnings.extend(proto::drop_stale_notes(&mut model));
+    warnings.extend(new_problems(&model, original)?);
+    Ok(Edited { model, warnings })
 }
 
 /// The functions that any graph calls.

@@ -2,7 +2,7 @@
 
 use std::mem::ManuallyDrop;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{Complex32, Complex64, Element, Stored};
 
@@ -25,6 +25,7 @@ macro_rules! words {
         pub enum Storage {
             $($variant(Vec<$word>),)*
             Shared(SharedBytes, Range<usize>),
+            Nibbles(Box<Nibbles>),
         }
 
         $(impl Word for $word {
@@ -59,10 +60,27 @@ words! {
     String(String),
 }
 
+/// Elements of 4 bits as a file has them: two to a byte, the first in its low half.
+#[doc(hidden)]
+pub struct Nibbles {
+    pub(crate) pairs: Vec<u8>,
+    pub(crate) count: usize,
+    /// A byte for each element, made when one is first read.
+    pub(crate) unpacked: OnceLock<Vec<u8>>,
+}
+
+impl Nibbles {
+    fn unpacked(&self) -> &[u8] {
+        let halves = || self.pairs.iter().flat_map(|pair| [pair & 15, pair >> 4]).collect();
+        &self.unpacked.get_or_init(halves)[..self.count]
+    }
+}
+
 impl Storage {
     pub(crate) fn words<W: Word>(&self) -> &[W] {
         match self {
             Self::Shared(bytes, range) => from_bytes(&(**bytes).as_ref()[range.clone()]),
+            Self::Nibbles(nibbles) => from_bytes(nibbles.unpacked()),
             owned => W::owned(owned).map(Vec::as_slice),
         }
         .expect("an array's constructors match its storage to its type")

@@ -49,6 +49,18 @@ pub fn inline_functions(model: &mut Model) -> Result<()> {
 
 /// Each new node stays in the opset of its function. `opsets` gains the domains that they need.
 pub fn inline(graph: &mut WorkGraph, functions: &[Function], opsets: &mut Opsets) -> Result<()> {
+    inline_watched(graph, functions, opsets, &mut |_, _, _| {})
+}
+
+/// Sees a call and the copy of the body that is about to replace it, with the function's own names.
+type Watcher<'a> = &'a mut dyn FnMut(&WorkGraph, NodeId, BlockId);
+
+pub(crate) fn inline_watched(
+    graph: &mut WorkGraph,
+    functions: &[Function],
+    opsets: &mut Opsets,
+    watcher: Watcher<'_>,
+) -> Result<()> {
     if functions.is_empty() {
         return Ok(());
     }
@@ -62,6 +74,7 @@ pub fn inline(graph: &mut WorkGraph, functions: &[Function], opsets: &mut Opsets
         index,
         bodies: FxHashMap::default(),
         opsets,
+        watcher,
         open_calls: Vec::new(),
         call_count: 0,
         room: Room(MAX_ADDED_NODES * (NODE_BYTES + size_of::<WorkValue>())),
@@ -81,6 +94,7 @@ struct Inliner<'a> {
     /// The functions that have been called. Many are called once, so a body is kept from the second call.
     bodies: FxHashMap<usize, Option<WorkGraph>>,
     opsets: &'a mut Opsets,
+    watcher: Watcher<'a>,
     /// The functions that are being expanded, outermost first.
     open_calls: Vec<usize>,
     call_count: usize,
@@ -140,6 +154,7 @@ impl Inliner<'_> {
         self.bodies.insert(position, is_repeated.then_some(source));
         self.room.take_for_block(graph, body)?;
         graph.edit_outputs(body, |outputs| outputs.truncate(wanted));
+        (self.watcher)(graph, call, body);
 
         self.call_count += 1;
         graph.prefix_names(body, &format_smolstr!("{}_{}/", function.body.name, self.call_count));

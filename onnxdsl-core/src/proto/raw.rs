@@ -37,6 +37,9 @@ pub fn from_raw(dtype: DataType, dims: &[usize], bytes: &[u8]) -> Result<Array> 
 
 /// Writes the raw data, with no more than a chunk of extra memory.
 pub(super) fn write_raw(array: &Array, out: &mut dyn Write) -> Result<()> {
+    if let Some(packed) = array.nibbles() {
+        return Ok(out.write_all(packed)?);
+    }
     let Some(bits) = packed_bits(array.dtype()) else {
         return for_each_run(array, &mut |bytes| Ok(out.write_all(bytes)?));
     };

@@ -28,6 +28,23 @@ impl Op {
         )
     }
 
+    /// Whether each element of its results is a copy of one in its inputs.
+    #[rustfmt::skip]
+    pub fn only_moves(self) -> bool {
+        matches!(
+            self,
+            Compress | Concat | DepthToSpace | Expand | Flatten | Gather | GatherElements | GatherND
+                | Identity | Pad | Reshape | ReverseSequence | Slice | SpaceToDepth | Split
+                | Squeeze | Tile | Transpose | Trilu | Unsqueeze | Where
+        )
+    }
+
+    /// Whether it makes, takes or computes with quantised numbers.
+    pub fn is_quantized(self) -> bool {
+        let marks = ["Quantize", "Dequantize", "QLinear", "QGemm", "Integer", "NBits"];
+        marks.iter().any(|mark| self.name().contains(mark))
+    }
+
     /// Whether it is one of the `Reduce` family.
     pub fn is_reduction(self) -> bool {
         self.name().starts_with("Reduce")

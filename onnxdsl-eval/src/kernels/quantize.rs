@@ -127,16 +127,29 @@ impl Side {
     }
 }
 
-/// The product of two inputs less their zero points, which `f64` holds exactly.
+/// The product of two inputs less their zero points, in `f64`, which holds it exactly.
 fn centred_product(call: &Call<'_>, left: [usize; 2], right: [usize; 2]) -> Result<Array> {
+    /// So many products of differences of bytes add up to less than 2^24, so `f32` is exact too.
+    const RUN: usize = 256;
+    let are_bytes =
+        [left, right].iter().all(|it| call.input_dtype(it[0]).is_ok_and(DataType::is_integer));
     let centred = |side: Side, [operand, zero]: [usize; 2]| {
-        let matrix = side.matrix(call.input(operand)?)?.cast(DataType::F64)?;
+        let dtype = if are_bytes { DataType::F32 } else { DataType::F64 };
+        let matrix = side.matrix(call.input(operand)?)?.cast(dtype)?;
         match call.optional_input(zero)? {
             Some(zero) => combine(Op::Sub, matrix, &side.parameter(zero)?),
             None => Ok(matrix),
         }
     };
-    combine(Op::MatMul, centred(Side::Left, left)?, &centred(Side::Right, right)?)
+    let (a, b) = (centred(Side::Left, left)?, centred(Side::Right, right)?);
+    let inner = a.dims()[a.rank() - 1];
+    let part = |start: usize| {
+        let count = RUN.min(inner - start);
+        let columns = a.clone().sliced(a.rank() - 1, start, count, 1)?;
+        let rows = b.clone().sliced(b.rank() - 2, start, count, 1)?;
+        combine(Op::MatMul, columns, &rows)?.cast(DataType::F64)
+    };
+    (RUN..inner).step_by(RUN).try_fold(part(0)?, |sum, start| combine(Op::Add, sum, &part(start)?))
 }
 
 fn matmul_integer(call: &mut Call<'_>) -> Result<Outputs> {

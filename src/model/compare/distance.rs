@@ -10,18 +10,19 @@ const CHUNK: usize = 1 << 14;
 
 /// Sums over all the pairs of elements that it has seen.
 #[derive(Default)]
-pub(super) struct Distance {
+pub(crate) struct Distance {
     largest_error: f64,
     largest_element: f64,
     /// Of the two with each other, and of each with itself.
     products: [f64; 3],
+    squared_errors: f64,
     /// The coarsest float type among the tensors.
     precision: Option<DataType>,
     pub(super) mismatch: Option<String>,
 }
 
 impl Distance {
-    pub(super) fn add(&mut self, first: &Data, second: &Data) {
+    pub(crate) fn add(&mut self, first: &Data, second: &Data) {
         match (first, second) {
             (Data::Tensor(a), Data::Tensor(b)) if a.dims() == b.dims() => self.add_tensors(a, b),
             (Data::Sequence { items: a, .. }, Data::Sequence { items: b, .. })
@@ -74,6 +75,7 @@ impl Distance {
         if a.is_finite() && b.is_finite() {
             self.largest_error = self.largest_error.max((a - b).abs());
             self.largest_element = self.largest_element.max(a.abs());
+            self.squared_errors += (a - b) * (a - b);
             self.products =
                 [self.products[0] + a * b, self.products[1] + a * a, self.products[2] + b * b];
         } else if a != b && !(a.is_nan() && b.is_nan()) {
@@ -87,6 +89,15 @@ impl Distance {
 
     pub(super) fn relative(&self) -> f64 {
         if self.absolute() == 0.0 { 0.0 } else { self.absolute() / self.largest_element }
+    }
+
+    /// The norm of the difference over that of the first.
+    pub(crate) fn euclidean(&self) -> f64 {
+        match (self.absolute(), (self.squared_errors / self.products[1]).sqrt()) {
+            (0.0, _) => 0.0,
+            (absolute, share) if absolute.is_finite() && !share.is_nan() => share,
+            _ => f64::INFINITY,
+        }
     }
 
     /// Zero if only one of the two has a direction.

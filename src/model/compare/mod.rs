@@ -8,7 +8,7 @@ mod pairing;
 use onnxdsl_core::{Context, Name, ensure, ir};
 use rustc_hash::FxHashMap;
 
-use self::distance::Distance;
+pub(crate) use self::distance::Distance;
 use crate::testing::Tolerance;
 use crate::{Model, Result, Values};
 

@@ -115,10 +115,15 @@ fn run(folder: &Path, tolerance: Option<Tolerance>) -> Result<()> {
     let path = first_present(folder, &MODEL_FILES).unwrap_or_else(|| folder.join(MODEL_FILES[0]));
     let model = Model::load(path)?;
     let tolerance = tolerance.map_or_else(|| read_tolerance(folder), Ok)?;
+    let run = |data: &PathBuf| run_data_set(&model, data, tolerance).context(|| name_of(data));
+    data_sets(folder)?.iter().try_for_each(run)
+}
+
+/// Fails if there is none.
+pub(crate) fn data_sets(folder: &Path) -> Result<Vec<PathBuf>> {
     let data_sets = entries(folder, |path| path.is_dir() && name_of(path).starts_with(DATA_SET))?;
     ensure!(!data_sets.is_empty(), "`{}` has no {DATA_SET}0", folder.display());
-    let run = |data: &PathBuf| run_data_set(&model, data, tolerance).context(|| name_of(data));
-    data_sets.iter().try_for_each(run)
+    Ok(data_sets)
 }
 
 fn run_data_set(model: &Model, data: &Path, tolerance: Tolerance) -> Result<()> {
@@ -175,7 +180,7 @@ fn read_tolerance(folder: &Path) -> Result<Tolerance> {
     parse(&text).map_err(|cause| error!("bad JSON: {cause}")).context(cannot_read)
 }
 
-fn value_file(data: &Path, side: &str, position: usize) -> PathBuf {
+pub(crate) fn value_file(data: &Path, side: &str, position: usize) -> PathBuf {
     data.join(format!("{side}_{position}.pb"))
 }
 

@@ -8,6 +8,7 @@ use std::path::Path;
 use onnxdsl_core::compare::{self, compare_values};
 use onnxdsl_core::{ensure, golden};
 
+pub(crate) use self::cases::{data_sets, value_file};
 pub use self::cases::{find_cases, run_case, write_case};
 use crate::trace::OrRaise;
 use crate::values::Flattened;
