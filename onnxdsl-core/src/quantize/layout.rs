@@ -139,15 +139,34 @@ impl Layout {
         });
         // A bias gets the scale of its channel, and must fit in 32 bits.
         let least_share = if is_static && !is_paired { 1.0 / 1024.0 } else { 0.0 };
+        let blocks = Blocks::of(array.dims(), channels, block_size);
         Weight {
             value: *value,
             array: array.clone(),
             uses: uses.clone(),
             channels,
-            blocks: Blocks::of(array.dims(), channels, block_size),
+            blocks,
+            importance: self.importance(tensor, channels).unwrap_or_else(|| vec![1.0; blocks.matrix[blocks.axis]]),
             rules: ChannelRules { is_paired, least_share },
             forms: Forms::default(),
         }
+    }
+
+    /// The error of an element counts by the square of what it is multiplied with.
+    fn importance(&self, tensor: &Tensor, channels: usize) -> Option<Vec<f32>> {
+        /// What a feature counts for that the samples leave at zero, as a share of the mean.
+        const LEAST: f64 = 0.02;
+        let (graph, ranges) = (self.graph(), self.ranges.as_ref()?);
+        let mut sums = vec![0.0; tensor.array.len() / tensor.array.dims()[channels]];
+        for &at in &tensor.uses {
+            let is_product = products::is_matrix_product(graph, &tensor.array, at)
+                && at.channels == Some(channels)
+                && !graph.operation(at.node)?.flag("transA");
+            let squares = ranges.feature_squares(graph[at.node].input(0).filter(|_| is_product)?)?;
+            sums.iter_mut().zip(squares).for_each(|(sum, square)| *sum += square);
+        }
+        let mean = sums.iter().sum::<f64>() / sums.len() as f64;
+        mean.is_normal().then(|| sums.iter().map(|sum| (sum / mean + LEAST) as f32).collect())
     }
 
     fn storages(&self, weight: &Weight, range: &Range) -> Vec<Storage> {

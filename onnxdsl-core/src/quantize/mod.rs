@@ -58,7 +58,10 @@ impl<'a> Prepared<'a> {
     /// A model with the original's results. [`Ranges::observe`] must see its runs.
     pub fn probed(&self) -> (WorkModel, Ranges) {
         let mut model = self.source.model.clone();
-        let ranges = Ranges::watching(&mut model.graph);
+        let uses = self.source.tensors.iter().flat_map(|tensor| &tensor.uses);
+        let in_blocks = uses.filter(|at| at.position == 1 && self.settings.precision == Precision::Int4);
+        let multiplied = in_blocks.filter_map(|at| self.source.model.graph[at.node].input(0));
+        let ranges = Ranges::watching(&mut model.graph, multiplied);
         (model, ranges)
     }
 

@@ -7,7 +7,7 @@ use super::range::Range;
 use super::{float_type, place_after};
 use crate::graph::{Builder, Label, NodeId, ROOT, ValueId, WorkGraph};
 use crate::ir::Node;
-use crate::{Op, Type, Value};
+use crate::{Array, Op, Type, Value};
 
 /// Starts the name of a probe. An observer gets names, and values in two subgraphs may share theirs.
 const MARK: char = '\0';
@@ -15,11 +15,13 @@ const MARK: char = '\0';
 pub struct Ranges {
     watched: Vec<ValueId>,
     seen: FxHashMap<ValueId, Range>,
+    /// For the values that weights are multiplied with: the sum of squares in each column.
+    features: FxHashMap<ValueId, Vec<f64>>,
 }
 
 impl Ranges {
     /// Gives each float that depends on the inputs an Identity node, whose name says which it is.
-    pub(super) fn watching(graph: &mut WorkGraph) -> Self {
+    pub(super) fn watching(graph: &mut WorkGraph, with_features: impl Iterator<Item = ValueId>) -> Self {
         let mut watched = graph.values_within(ROOT);
         watched.retain(|&value| {
             float_type(graph, value).is_some()
@@ -35,7 +37,8 @@ impl Ranges {
                 Type::Unknown,
             );
         }
-        Self { watched, seen: FxHashMap::default() }
+        let features = with_features.map(|value| (value, Vec::new())).collect();
+ Self { watched, seen: FxHashMap::default(), features }
     }
 
     /// Takes each result of each node that runs.
@@ -43,11 +46,16 @@ impl Ranges {
         let watched = || self.watched.get(node.name.strip_prefix(MARK)?.parse::<usize>().ok()?);
         if let (Some(&watched), Value::Tensor(array)) = (watched(), value) {
             self.seen.entry(watched).or_default().add(array);
+            self.features.entry(watched).and_modify(|sums| add_squares(sums, array));
         }
     }
 
     pub(super) fn of(&self, value: ValueId) -> Option<&Range> {
         self.seen.get(&value)
+    }
+
+    pub(super) fn feature_squares(&self, value: ValueId) -> Option<&[f64]> {
+        self.features.get(&value).map(Vec::as_slice)
     }
 
     /// Whether a sample has run the node, as far as its results tell.
@@ -57,5 +65,14 @@ impl Ranges {
         };
         let mut results = graph[node].results().iter().filter(|&&it| !graph[it].is_omitted());
         results.find(is_watched).is_none_or(|result| self.seen.contains_key(result))
+    }
+}
+
+fn add_squares(sums: &mut Vec<f64>, array: &Array) {
+    if let (Some(&width @ 1..), Ok(values)) = (array.dims().last(), array.to_f64s()) {
+        sums.resize(width, 0.0);
+        for row in values.chunks(width) {
+            sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value * value);
+        }
     }
 }

@@ -100,11 +100,17 @@ impl Blocks {
         counts
     }
 
-    /// Where the elements of a block lie in the matrix.
-    fn positions(self, block: usize) -> impl Iterator<Item = usize> + Clone {
-        let (width, across) = (self.matrix[1], self.counts()[1]);
+    /// The row and the column of a block's first element.
+    fn corner(self, block: usize) -> [usize; 2] {
+        let across = self.counts()[1];
         let mut corner = [block / across, block % across];
         corner[self.axis] *= self.size;
+        corner
+    }
+
+    /// Where the elements of a block lie in the matrix.
+    fn positions(self, block: usize) -> impl Iterator<Item = usize> {
+        let (width, corner) = (self.matrix[1], self.corner(block));
         let len = self.size.min(self.matrix[self.axis] - corner[self.axis]);
         let (start, stride) = (corner[0] * width + corner[1], [width, 1][self.axis]);
         (0..len).map(move |index| start + index * stride)
@@ -115,7 +121,9 @@ const TOP_STEP: f32 = 15.0;
 
 /// `uint4` steps in the shape of the matrix, with a scale and a zero point for each block. The scales
 /// are `f16` unless that would cost one of them its precision.
-pub(super) fn in_blocks(weight: &Array, blocks: Blocks) -> Result<Rounded> {
+///
+/// `importance` says how much an error counts at each position of the axis that is cut.
+pub(super) fn in_blocks(weight: &Array, blocks: Blocks, importance: &[f32]) -> Result<Rounded> {
     let wide = weight.cast(DataType::F32)?;
     let (values, counts) = (wide.values::<f32>()?, blocks.counts());
     let count = counts[0] * counts[1];
@@ -125,7 +133,7 @@ pub(super) fn in_blocks(weight: &Array, blocks: Blocks) -> Result<Rounded> {
     for index in 0..count {
         block.clear();
         block.extend(blocks.positions(index).map(|position| values[position]));
-        let grid = Grid::fitted_to(&block);
+        let grid = Grid::fitted_to(&block, &importance[blocks.corner(index)[blocks.axis]..]);
         fit_half &= f16::from_f32(grid.scale).to_f32() == grid.scale;
         for (position, &value) in blocks.positions(index).zip(&block) {
             let step = grid.step(value);
@@ -158,7 +166,7 @@ struct Grid {
 impl Grid {
     /// The grid that just covers a block is seldom the best: a finer one clips a few elements, but
     /// serves all the others better. This tries several, and gives each the scale of least squares.
-    fn fitted_to(block: &[f32]) -> Self {
+    fn fitted_to(block: &[f32], importance: &[f32]) -> Self {
         const SPANS: [f32; 8] = [14.5, 15.0, 15.4, 15.8, 16.2, 16.6, 17.2, 18.0];
         let widen = |(low, high): (f32, f32), &value: &f32| (low.min(value), high.max(value));
         let (low, high) = block.iter().fold((0.0, 0.0), widen);
@@ -168,7 +176,7 @@ impl Grid {
         let refitted = SPANS.map(|span| {
             let scale = (high - low) / span;
             let zero = nearest((TOP_STEP - (high + low) / scale) / 2.0).clamp(0.0, TOP_STEP);
-            Self { scale, zero }.refitted(block, span)
+            Self { scale, zero }.refitted(block, &importance[..block.len()], span)
         });
         let best = refitted.into_iter().reduce(|a, b| if b.1 > a.1 { b } else { a });
         let (Self { scale, zero }, _) = best.expect("there are spans");
@@ -178,21 +186,21 @@ impl Grid {
 
     /// Also gives the part of the block's squared norm that the grid explains, with the block's
     /// extent, which is `span` steps, as the unit.
-    fn refitted(self, block: &[f32], span: f32) -> (Self, f32) {
+    fn refitted(self, block: &[f32], importance: &[f32], span: f32) -> (Self, f32) {
         // Sums that are kept apart can share a vector register.
         const LANES: usize = 8;
         let (mut products, mut squares) = ([0.0; LANES], [0.0; LANES]);
         let inverse = self.scale.recip();
-        let mut add = |values: &[f32]| {
-            for ((value, product), square) in values.iter().zip(&mut products).zip(&mut squares) {
+        let mut add = |values: &[f32], importance: &[f32]| {
+            for (lane, (value, share)) in values.iter().zip(importance).enumerate() {
                 let step = self.clipped(value * inverse);
-                *product += value * inverse * step;
-                *square += step * step;
+                products[lane] += share * step * value * inverse;
+                squares[lane] += share * step * step;
             }
         };
-        let (whole, rest) = block.as_chunks::<LANES>();
-        whole.iter().for_each(|values| add(values));
-        add(rest);
+        let [(values, last_values), (shares, last_shares)] = [block, importance].map(<[f32]>::as_chunks::<LANES>);
+        values.iter().zip(shares).for_each(|(values, shares)| add(values, shares));
+        add(last_values, last_shares);
         let [product, square] = [products, squares].map(|lanes| lanes.iter().sum::<f32>());
         let factor = product / square;
         (Self { scale: self.scale * factor, ..self }, product * factor / (span * span))

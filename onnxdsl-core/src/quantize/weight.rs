@@ -27,6 +27,8 @@ pub(super) struct Weight {
     /// The axis that has a scale for each position.
     pub(super) channels: usize,
     pub(super) blocks: Blocks,
+    /// For each position along its blocks, how much an error there counts.
+    pub(super) importance: Vec<f32>,
     pub(super) rules: ChannelRules,
     pub(super) forms: Forms,
 }
@@ -82,7 +84,7 @@ impl Weight {
         let (Self { array, forms, .. }, noise) = (self, HALF_NOISE);
         let half = |steps| Rounded { steps, scales: None, zeros: None, noise };
         let form = match storage {
-            Storage::Int4 => forms.int4.get_or_init(|| round::in_blocks(array, self.blocks)),
+            Storage::Int4 => forms.int4.get_or_init(|| round::in_blocks(array, self.blocks, &self.importance)),
             Storage::Int8 => {
                 forms.int8.get_or_init(|| round::per_channel(array, self.channels, self.rules))
             }
