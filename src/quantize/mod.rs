@@ -104,7 +104,7 @@ fn finish(
     ensure!(
         error <= bound,
         "{precision} cannot keep the error within {bound}: the best that it reached is {}, with \
-         nearly everything kept wide",
+         nearly everything kept wide; raise the bound, or choose a wider precision",
         report::rounded_up(error)
     );
     Ok((model, report))

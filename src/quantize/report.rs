@@ -78,7 +78,7 @@ impl QuantizeReport {
 
     fn write_errors(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(worst) = self.error() else {
-            return writeln!(f, "error: not measured, since there are no samples");
+            return writeln!(f, "error: nothing was measured, since there are no samples");
         };
         writeln!(f, "error: {} on {}", rounded_up(worst), counted(self.sample_count, "sample"))?;
         self.outputs.iter().try_for_each(|OutputError { name, error }| {

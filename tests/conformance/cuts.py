@@ -9,9 +9,14 @@ from differential import session
 from judge_conversion import complaint
 
 
-def command(program: str, *arguments: object) -> str:
+def output_of(program: str, *arguments: object) -> subprocess.CompletedProcess:
     done = subprocess.run([program, *map(str, arguments)], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
+    return done
+
+
+def command(program: str, *arguments: object) -> str:
+    done = output_of(program, *arguments)
     return done.stdout + done.stderr
 
 

@@ -96,7 +96,7 @@ pub(crate) fn for_each_case(file: &str, check: fn(&[&str], &str)) {
     assert!(failed.is_empty(), "{failed:#?}");
 }
 
-fn with_weights(text: &str) -> String {
+pub(crate) fn with_weights(text: &str) -> String {
     let Some(start) = ["W[", "P["].iter().filter_map(|mark| text.find(mark)).min() else {
         return text.into();
     };

@@ -30,6 +30,7 @@ const CHECKS: &[(&str, &[&str])] = &[
     ("runtime-operators", &["judge_runtime_operators.py"]),
     ("odd-files", &["judge_odd_files.py"]),
     ("edits", &["judge_edits.py target/node-cases"]),
+    ("quantize", &["judge_quantizing.py target/node-cases"]),
     ("arranging", &["judge_arranging.py"]),
     ("arrays", &["judge_arrays.py"]),
     ("layers", &["judge_layers.py"]),
@@ -38,7 +39,7 @@ const CHECKS: &[(&str, &[&str])] = &[
     ("operators", &["judge_operators.py"]),
     ("vision", &["judge_vision.py"]),
     ("vectors", &["judge_vectors.py"]),
-    (LARGE, &["judge_real_models.py", "judge_real_edits.py"]),
+    (LARGE, &["judge_real_models.py", "judge_real_edits.py", "judge_real_quantizing.py"]),
 ];
 
 /// Runs the named checks, or all but the large one if none is named, two at a time. A failure does not stop the rest.

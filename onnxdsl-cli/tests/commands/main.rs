@@ -11,6 +11,7 @@ mod interrupt;
 mod manual;
 mod optimize;
 mod other_files;
+mod quantize;
 mod released;
 mod run;
 mod show;

@@ -83,7 +83,8 @@ pub(super) fn candidates(layout: &Layout, reasons: &mut Reasons) -> Result<Vec<N
     for weight in &layout.weights {
         let is_served = |node: NodeId, channels| {
             let is_product = graph[node].op.and_then(role) == Some(Role::Product);
-            channels == Some(weight.channels) && (!is_product || weight.array.rank() == 2)
+            let is_plain = weight.array.rank() == 2 && graph[node].parent() == weight.home;
+            channels == Some(weight.channels) && (is_plain || !is_product)
         };
         let uses =
             weight.uses.iter().filter(|at| at.position == 1 && is_served(at.node, at.channels));
@@ -263,6 +264,7 @@ impl<'a> Pairs<'a> {
         let (read, result) = (graph.reads(node), graph[node].results()[0]);
         let zeros = Array::zeros(DataType::I8, &[weight.array.dims()[weight.channels]])?;
         let zeros = parameter(graph, weight.value, "zero_point", zeros);
+        graph.move_weight(value_of(&zeros)?, weight.home);
         let bias =
             integer_bias(graph, node, weight, input)?.ok().flatten().map(|[steps, scales]| {
                 [

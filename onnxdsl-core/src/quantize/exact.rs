@@ -56,7 +56,7 @@ fn size_inputs(op: Option<Op>) -> &'static [usize] {
 }
 
 /// The nodes that `pending` is computed from, as far as `passes` holds.
-fn sources(
+pub(super) fn sources(
     graph: &WorkGraph,
     mut pending: Vec<ValueId>,
     passes: impl Fn(NodeId) -> bool,

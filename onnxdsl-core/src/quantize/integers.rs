@@ -45,6 +45,7 @@ impl<'a> Stored<'a> {
         let name = graph[weight.value].name().clone();
         let add = |array: &Array, role: &str| {
             let value = graph.add_constant(array.clone(), Some(format_smolstr!("{name}_{role}")));
+            graph.move_weight(value, weight.home);
             graph.operand(value)
         };
         Ok(Self { weight, storage, parts: weight.parts(storage, add)? })
@@ -82,8 +83,8 @@ fn write_nodes(
     Ok(())
 }
 
-/// Serves the readers that a weight still has. It is widened in the main graph, so that no loop does
-/// that again, and as late as can be, so that a runtime which folds nothing holds few at a time.
+/// Serves the readers that a weight still has. It is widened as late as can be, so that a runtime
+/// which folds nothing holds few wide weights at a time.
 fn widen(
     graph: &mut WorkGraph,
     layout: &Layout,
@@ -103,8 +104,12 @@ fn widen(
         let wide = match evaluate {
             Some(evaluate) => Some(graph.add_constant(weight.restored(storage, evaluate)?, None)),
             None => {
-                let place =
-                    Place { block: ROOT, before: first_readers.get(&weight.value).copied() };
+                let place = match weight.home {
+                    ROOT => {
+                        Place { block: ROOT, before: first_readers.get(&weight.value).copied() }
+                    }
+                    inner => graph.start_of(inner),
+                };
                 let mut builder = builder_for(graph, place, weight.value, None).converting(&target);
                 weight.widen(&mut builder, parts)?.value
             }

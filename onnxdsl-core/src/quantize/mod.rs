@@ -4,23 +4,26 @@
 //! node alone. Each site has a ladder of forms, from the narrowest to the original. It writes the
 //! model for any choice of rungs, and leaves running and choosing to its caller.
 
+mod account;
 mod calibrated;
 mod exact;
 mod half;
 mod integers;
 mod keep;
+mod ladder;
 mod layout;
 mod precision;
 mod probes;
 mod products;
 mod range;
 mod round;
+mod selection;
 mod source;
 mod uses;
 mod weight;
 
+pub use ladder::{Ladder, Rung};
 use layout::{Choice, Layout};
-pub use layout::{Ladder, Rung};
 pub use precision::{KeptNode, Precision, Reason};
 pub use probes::Ranges;
 use source::Source;
@@ -59,7 +62,8 @@ impl<'a> Prepared<'a> {
     pub fn probed(&self) -> (WorkModel, Ranges) {
         let mut model = self.source.model.clone();
         let uses = self.source.tensors.iter().flat_map(|tensor| &tensor.uses);
-        let in_blocks = uses.filter(|at| at.position == 1 && self.settings.precision == Precision::Int4);
+        let in_blocks =
+            uses.filter(|at| at.position == 1 && self.settings.precision == Precision::Int4);
         let multiplied = in_blocks.filter_map(|at| self.source.model.graph[at.node].input(0));
         let ranges = Ranges::watching(&mut model.graph, multiplied);
         (model, ranges)

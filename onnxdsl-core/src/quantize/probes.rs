@@ -21,7 +21,10 @@ pub struct Ranges {
 
 impl Ranges {
     /// Gives each float that depends on the inputs an Identity node, whose name says which it is.
-    pub(super) fn watching(graph: &mut WorkGraph, with_features: impl Iterator<Item = ValueId>) -> Self {
+    pub(super) fn watching(
+        graph: &mut WorkGraph,
+        with_features: impl Iterator<Item = ValueId>,
+    ) -> Self {
         let mut watched = graph.values_within(ROOT);
         watched.retain(|&value| {
             float_type(graph, value).is_some()
@@ -38,7 +41,7 @@ impl Ranges {
             );
         }
         let features = with_features.map(|value| (value, Vec::new())).collect();
- Self { watched, seen: FxHashMap::default(), features }
+        Self { watched, seen: FxHashMap::default(), features }
     }
 
     /// Takes each result of each node that runs.

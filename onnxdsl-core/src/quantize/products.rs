@@ -1,11 +1,13 @@
 //! Matrix products that read a weight as it is stored, in the forms that onnxruntime fuses.
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::FxHashMap;
 
 use super::round::Blocks;
 use super::uses::WeightUse;
 use super::weight::{Parts, Weight};
-use crate::graph::{BlockId, Builder, NodeId, Operand, ValueId, WorkGraph};
+use crate::graph::{BlockId, Builder, NodeId, Operand, Operands, ValueId, WorkGraph};
 use crate::ir::{Attributes, Operation};
 use crate::{Array, DataType, Op, Result, emit, error};
 
@@ -38,7 +40,7 @@ pub(super) fn has_kernel_for(blocks: Blocks) -> bool {
 
 /// The operands that have been quantised at run time, so that products share them.
 #[derive(Default)]
-pub(super) struct DynamicOperands(FxHashMap<(Option<ValueId>, BlockId), Vec<Operand>>);
+pub(super) struct DynamicOperands(FxHashMap<(Option<ValueId>, BlockId), Operands>);
 
 impl DynamicOperands {
     /// `left` times a weight of `int8`.
@@ -49,15 +51,17 @@ impl DynamicOperands {
         weight: &Weight,
         parts: &Parts,
     ) -> Result<Operand> {
-        let key = (left.value, builder.block());
-        if !self.0.contains_key(&key) {
-            let (op, attributes) = (Op::DynamicQuantizeLinear, &Attributes::NONE);
-            let wide = builder.cast(left, DataType::F32)?;
-            let quantized =
-                builder.emit(Operation { op, attributes, output_count: 3 }, &[Some(&wide)]);
-            self.0.insert(key, quantized?.into_vec());
-        }
-        let [steps, scale, zero] = &self.0[&key][..] else { unreachable!("three were asked for") };
+        let quantized = match self.0.entry((left.value, builder.block())) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                let (op, attributes) = (Op::DynamicQuantizeLinear, &Attributes::NONE);
+                let wide = builder.cast(left, DataType::F32)?;
+                place.insert(
+                    builder.emit(Operation { op, attributes, output_count: 3 }, &[Some(&wide)])?,
+                )
+            }
+        };
+        let (steps, scale, zero) = (&quantized[0], &quantized[1], &quantized[2]);
         let right = by_columns(builder, &parts.steps, weight)?;
         let sums = emit!(builder, Cast(MatMulInteger(steps, right, zero), to = DataType::F32))?;
         emit!(builder, Mul(sums, Mul(scale, parts.scales)))

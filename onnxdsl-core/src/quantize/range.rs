@@ -19,7 +19,7 @@ pub(super) struct Range {
     squares: f64,
     /// The squares of what `f16` may lose below its smallest step.
     lost_squares: f64,
-    has_vanishing: bool,
+    has_tiny: bool,
 }
 
 impl Range {
@@ -49,7 +49,7 @@ impl Range {
             (range.low, range.high) = (range.low.min(number), range.high.max(number));
             range.squares += number * number;
             range.lost_squares += (number * number).min(step * step);
-            range.has_vanishing |= (number != 0.0) & (number.abs() <= step);
+            range.has_tiny |= (number != 0.0) & (number.abs() * HARMFUL_SHARE <= step);
         }
         *self = Self { count: range.count + numbers.len() as f64, ..range };
     }
@@ -76,9 +76,9 @@ impl Range {
         }
     }
 
-    /// Whether `f16` turns any element into zero.
-    pub(super) fn has_vanishing(&self) -> bool {
-        self.has_vanishing
+    /// Whether any one element is too small for `f16`.
+    pub(super) fn has_tiny(&self) -> bool {
+        self.has_tiny
     }
 
     /// The squared relative error of rounding it to 256 even steps.

@@ -167,18 +167,21 @@ impl Grid {
     /// The grid that just covers a block is seldom the best: a finer one clips a few elements, but
     /// serves all the others better. This tries several, and gives each the scale of least squares.
     fn fitted_to(block: &[f32], importance: &[f32]) -> Self {
-        const SPANS: [f32; 8] = [14.5, 15.0, 15.4, 15.8, 16.2, 16.6, 17.2, 18.0];
+        const SPANS: [f32; 8] = [14.2, 14.6, 15.0, 15.4, 15.8, 16.2, 16.8, 17.6];
         let widen = |(low, high): (f32, f32), &value: &f32| (low.min(value), high.max(value));
         let (low, high) = block.iter().fold((0.0, 0.0), widen);
         if high - low < TOP_STEP * 2.0 * f32::MIN_POSITIVE {
             return Self { scale: 1.0, zero: 0.0 };
         }
-        let refitted = SPANS.map(|span| {
+        let refitted = SPANS.into_iter().flat_map(|span| {
             let scale = (high - low) / span;
-            let zero = nearest((TOP_STEP - (high + low) / scale) / 2.0).clamp(0.0, TOP_STEP);
-            Self { scale, zero }.refitted(block, &importance[..block.len()], span)
+            let centred = (TOP_STEP - (high + low) / scale) / 2.0;
+            [-0.5, 0.5].map(|shift| {
+                let zero = nearest(centred + shift).clamp(0.0, TOP_STEP);
+                Self { scale, zero }.refitted(block, &importance[..block.len()], span)
+            })
         });
-        let best = refitted.into_iter().reduce(|a, b| if b.1 > a.1 { b } else { a });
+        let best = refitted.reduce(|a, b| if b.1 > a.1 { b } else { a });
         let (Self { scale, zero }, _) = best.expect("there are spans");
         let half = f16::from_f32(scale).to_f32();
         Self { scale: if (half / scale - 1.0).abs() < 0.02 { half } else { scale }, zero }
@@ -198,7 +201,8 @@ impl Grid {
                 squares[lane] += share * step * step;
             }
         };
-        let [(values, last_values), (shares, last_shares)] = [block, importance].map(<[f32]>::as_chunks::<LANES>);
+        let [(values, last_values), (shares, last_shares)] =
+            [block, importance].map(<[f32]>::as_chunks::<LANES>);
         values.iter().zip(shares).for_each(|(values, shares)| add(values, shares));
         add(last_values, last_shares);
         let [product, square] = [products, squares].map(|lanes| lanes.iter().sum::<f32>());
@@ -239,5 +243,68 @@ impl Noise {
 
     fn share(&self) -> f64 {
         if self.errors == 0.0 { 0.0 } else { self.errors / self.squares }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PLAIN: ChannelRules = ChannelRules { is_paired: false, least_share: 0.0 };
+
+    #[test]
+    fn each_channel_gets_its_own_scale() -> Result<()> {
+        let weight = Array::from_vec(&[2, 3], vec![127_f32, 0.0, -1.0, -63.4, 0.0, 254.0])?;
+        let by_columns = per_channel(&weight, 1, PLAIN)?;
+        assert_eq!(by_columns.steps.values::<i8>()?[..], [127, 0, 0, -63, 0, 127]);
+        assert_eq!(by_columns.scales, Some(Array::vector([1_f32, 2.0, 2.0])));
+        let by_rows = per_channel(&weight, 0, PLAIN)?;
+        assert_eq!(by_rows.steps.values::<i8>()?[..], [127, 0, -1, -32, 0, 127]);
+        Ok(())
+    }
+
+    #[test]
+    fn no_pair_of_products_passes_16_bits() -> Result<()> {
+        let mut random = fastrand::Rng::with_seed(1);
+        let weight = Array::from_vec(&[33, 9], (0..297).map(|_| random.f32() - 0.3).collect())?;
+        for (weight, axis) in [(weight.permuted(&[1, 0])?, 0), (weight, 1)] {
+            let steps =
+                per_channel(&weight, axis, ChannelRules { is_paired: true, ..PLAIN })?.steps;
+            let channels = steps.permuted(&[axis, 1 - axis])?.to_i64s()?;
+            let sums =
+                channels.chunks(33).flat_map(|it| it.chunks(2)).map(|it| it.iter().sum::<i64>());
+            assert!((126..=128).contains(&sums.map(i64::abs).max().unwrap()));
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn a_block_that_lies_on_a_grid_is_exact() -> Result<()> {
+        let on_grid = (0..16_i8).map(|step| f32::from(step - 5) / 4.0);
+        let weight = Array::from_vec(&[1, 19], on_grid.chain([0.0; 3]).collect())?;
+        let rounded = in_blocks(&weight, Blocks::of(weight.dims(), 0, 16), &[1.0; 19])?;
+        assert_eq!(rounded.steps.nibbles(), Some(&[16, 50, 84, 118, 152, 186, 220, 254, 0, 0][..]));
+        assert_eq!(rounded.steps.to_i64s()?, Vec::from_iter((0..16).chain([0; 3])));
+        assert_eq!(rounded.scales.unwrap().to_f64s()?, [0.25, 1.0]);
+        assert_eq!((rounded.zeros.unwrap().to_i64s()?, rounded.noise), (vec![5, 0], 0.0));
+        Ok(())
+    }
+
+    #[test]
+    fn fitted_scales_beat_those_that_just_cover_a_block() -> Result<()> {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut bell = || (0..12).map(|_| random.f32() - 0.5).sum::<f32>();
+        let values = Vec::from_iter((0..32 * 200).map(|_| bell()));
+        let mut covering = Noise::default();
+        for block in values.chunks(32) {
+            let [low, high] =
+                [f32::min, f32::max].map(|pick| block.iter().copied().fold(0.0, pick));
+            let scale = (high - low) / 15.0;
+            block.iter().for_each(|&value| covering.add(value, (value / scale).round() * scale));
+        }
+        let weight = Array::from_vec(&[200, 32], values)?;
+        let fitted = in_blocks(&weight, Blocks::of(weight.dims(), 0, 32), &[1.0; 32])?.noise;
+        assert!(fitted < 0.9 * covering.share(), "{fitted} against {}", covering.share());
+        Ok(())
     }
 }

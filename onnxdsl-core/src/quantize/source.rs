@@ -129,26 +129,22 @@ impl Source {
 
 /// Inlining gives each call its own copy of a function's constants, and a file would hold them all.
 fn merge_copies(graph: &mut WorkGraph) {
-    let mut copies = FxHashMap::<_, Vec<_>>::default();
-    let mut order = Vec::new();
-    for node in graph.nodes_within(ROOT).into_iter().filter(|&it| graph[it].is(Op::Constant)) {
-        let array = graph.operation(node).and_then(|it| it.optional_tensor("value"));
-        if let (Some(array), &[value]) = (array, graph[node].results())
-            && array.len() >= LEAST_ELEMENTS
-            && !graph.is_opaque(graph[node].parent())
-        {
-            let view = (array.storage_address(), array.offset(), array.clone());
-            let twins = copies.entry(view.clone()).or_default();
-            order.extend(twins.is_empty().then_some(view));
-            twins.push(value);
-        }
-    }
-    for view in order {
-        let twins = copies.remove(&view).unwrap_or_default();
-        if let [first, _, ..] = twins[..] {
-            let shared = graph.add_constant(view.2, Some(graph[first].name().clone()));
-            twins.iter().for_each(|&twin| graph.replace_uses(twin, shared));
-            graph.release(twins);
+    let mut firsts = FxHashMap::<usize, (Array, Option<ValueId>, ValueId)>::default();
+    for node in graph.nodes_within(ROOT) {
+        let is_meant = graph[node].is(Op::Constant) && !graph.is_opaque(graph[node].parent());
+        let array =
+            graph.operation(node).filter(|_| is_meant).and_then(|it| it.optional_tensor("value"));
+        let Some(array) = array.filter(|array| array.len() >= LEAST_ELEMENTS).cloned() else {
+            continue;
+        };
+        let &[value] = graph[node].results() else { continue };
+        let (first_array, shared, first) =
+            firsts.entry(array.storage_address()).or_insert((array.clone(), None, value));
+        if *first != value && first_array.is_same_view(&array) {
+            let name = graph[*first].name().clone();
+            let shared = *shared.get_or_insert_with(|| graph.add_constant(array, Some(name)));
+            [*first, value].into_iter().for_each(|copy| graph.replace_uses(copy, shared));
+            graph.release(vec![*first, value]);
         }
     }
 }

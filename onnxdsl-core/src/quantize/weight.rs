@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 
 use super::round::{self, Blocks, ChannelRules, Rounded};
 use super::uses::WeightUse;
-use crate::graph::{Builder, Evaluate, Operand, ValueId, WorkGraph};
+use crate::graph::{BlockId, Builder, Evaluate, Operand, ValueId, WorkGraph};
 use crate::proto::raw_size;
 use crate::{Array, DataType, Result, Value, emit};
 
@@ -24,6 +24,8 @@ pub(super) struct Weight {
     pub(super) value: ValueId,
     pub(super) array: Array,
     pub(super) uses: Vec<WeightUse>,
+    /// The block that stores its narrow tensors.
+    pub(super) home: BlockId,
     /// The axis that has a scale for each position.
     pub(super) channels: usize,
     pub(super) blocks: Blocks,
@@ -84,7 +86,9 @@ impl Weight {
         let (Self { array, forms, .. }, noise) = (self, HALF_NOISE);
         let half = |steps| Rounded { steps, scales: None, zeros: None, noise };
         let form = match storage {
-            Storage::Int4 => forms.int4.get_or_init(|| round::in_blocks(array, self.blocks, &self.importance)),
+            Storage::Int4 => {
+                forms.int4.get_or_init(|| round::in_blocks(array, self.blocks, &self.importance))
+            }
             Storage::Int8 => {
                 forms.int8.get_or_init(|| round::per_channel(array, self.channels, self.rules))
             }

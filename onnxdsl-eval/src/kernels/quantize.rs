@@ -206,6 +206,14 @@ mod tests {
     }
 
     #[test]
+    fn a_long_sum_is_exact() {
+        let row = vec!["255"; 601].join(", ");
+        check(&[&format!(
+            "MatMulInteger(uint8[601] {{{row}}}, uint8[601] {{{row}}}) = int32[] {{39080025}}"
+        )]);
+    }
+
+    #[test]
     fn mistakes_are_named() {
         check(&[
             "QuantizeLinear(float[n, 3], float[2]) ! axis 1 of [n, 3] needs [3]",

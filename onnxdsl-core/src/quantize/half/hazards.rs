@@ -7,8 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::{BlockId, NodeId, ROOT, ValueId, WorkGraph};
 use crate::ir::AttributeValue;
+use crate::quantize::exact::sources;
 use crate::quantize::layout::Layout;
 use crate::quantize::range::Range;
+use crate::quantize::uses::is_product;
 use crate::quantize::{Ranges, Reason};
 use crate::{Array, DataType, Op};
 
@@ -28,7 +30,40 @@ pub(super) fn find(layout: &Layout, wide: DataType) -> FxHashMap<NodeId, Reason>
         found: FxHashMap::default(),
     };
     hazards.visit(ROOT);
+    for node in divisors(layout) {
+        hazards.found.entry(node).or_insert(Reason::Underflow);
+    }
     hazards.found
+}
+
+/// The divisions by a value that may come near zero, with the nodes that compute it. Rounded, it
+/// would be zero at times, and the quotient infinite or NaN.
+fn divisors(layout: &Layout) -> impl Iterator<Item = NodeId> {
+    let graph = layout.graph();
+    let is_constant = |value: &ValueId| graph[*value].fact.constant().is_some();
+    // An epsilon that is too small is a hazard of its own.
+    let is_guard = |node: NodeId| match graph[node].op {
+        Some(Op::Add | Op::Clip | Op::Max) => {
+            graph[node].inputs().iter().flatten().any(is_constant)
+        }
+        Some(Op::Exp | Op::Sigmoid | Op::Softplus) => true,
+        op => is_product(op) || op.is_some_and(Op::is_reduction),
+    };
+    let may_vanish = |value: &ValueId| match layout.ranges.as_ref().and_then(|it| it.of(*value)) {
+        Some(range) => range.has_tiny(),
+        None => !is_constant(value) && graph[*value].producer().is_some_and(|it| !is_guard(it)),
+    };
+    let division = |node: NodeId| {
+        let position = match graph[node].op? {
+            Op::Div => 1,
+            Op::Log | Op::Reciprocal => 0,
+            _ => return None,
+        };
+        Some((node, graph[node].input(position).filter(may_vanish)?))
+    };
+    let (divisions, divisors): (Vec<_>, _) =
+        graph.nodes_within(ROOT).into_iter().filter_map(division).unzip();
+    divisions.into_iter().chain(sources(graph, divisors, |node| !is_guard(node)))
 }
 
 struct Hazards<'a> {
@@ -50,12 +85,12 @@ impl Hazards<'_> {
             let head = &graph[node];
             head.blocks().iter().for_each(|&inner| self.visit(inner));
             let given = head.blocks().iter().flat_map(|&inner| graph[inner].output_values());
-            let mut sources = Vec::from_iter(head.inputs().iter().flatten().copied().chain(given));
-            sources.retain(|&value| graph[value].fact.dtype() == Some(self.wide));
+            let mut floats = Vec::from_iter(head.inputs().iter().flatten().copied().chain(given));
+            floats.retain(|&value| graph[value].fact.dtype() == Some(self.wide));
 
-            let own = self.in_constants(node, &sources).or_else(|| self.in_operator(node));
-            sources.retain(|&value| graph[value].fact.constant().is_none());
-            let suspicions = || sources.iter().map(|value| self.suspects.get(value).copied());
+            let own = self.in_constants(node, &floats).or_else(|| self.in_operator(node));
+            floats.retain(|&value| graph[value].fact.constant().is_none());
+            let suspicions = || floats.iter().map(|value| self.suspects.get(value).copied());
             // A layer is trained to give ordinary numbers, and is what there is to gain.
             let inherited =
                 suspicions().flatten().min().filter(|_| !self.with_weights.contains(&node));
@@ -65,20 +100,20 @@ impl Hazards<'_> {
             if let Some(reason) = suspicion.filter(|_| is_passed_on && !tames(head.op)) {
                 self.suspects.extend(head.results().iter().map(|&result| (result, reason)));
             }
-            let reason = self.beside_quantized(node).or_else(|| self.in_samples(node, &sources));
+            let reason = self.beside_quantized(node).or_else(|| self.in_samples(node, &floats));
             self.found.extend(reason.or(suspicion).map(|reason| (node, reason)));
         }
     }
 
-    fn in_constants(&mut self, node: NodeId, sources: &[ValueId]) -> Option<Reason> {
+    fn in_constants(&mut self, node: NodeId, floats: &[ValueId]) -> Option<Reason> {
         let head = &self.graph[node];
-        let in_inputs = sources.iter().filter(|it| !self.weights.contains(it)).find_map(|&value| {
+        let in_inputs = floats.iter().filter(|it| !self.weights.contains(it)).find_map(|&value| {
             let array = self.graph[value].fact.constant()?;
             let range = self.constants.entry(value).or_insert_with(|| Range::of(array));
             let divides = head.is(Op::Div) && head.input(1) == Some(value);
             range
                 .obstacle_to_half(1.0)
-                .or((divides && range.has_vanishing()).then_some(Reason::Underflow))
+                .or((divides && range.has_tiny()).then_some(Reason::Underflow))
         });
         // Kernels keep an epsilon in `f32`, and a Clip's bounds do not reach its result.
         let in_attribute = |value: &AttributeValue| match (head.op?, value) {
@@ -125,14 +160,14 @@ impl Hazards<'_> {
         }
     }
 
-    fn in_samples(&self, node: NodeId, sources: &[ValueId]) -> Option<Reason> {
+    fn in_samples(&self, node: NodeId, floats: &[ValueId]) -> Option<Reason> {
         let results = self.graph[node].results().iter();
         let results = results.filter(|&&it| self.graph[it].fact.dtype() == Some(self.wide));
         let obstacle = |&value: &ValueId| match self.graph[value].fact.constant() {
             Some(array) => Range::of(array).obstacle_to_half(1.0),
             None => self.ranges?.of(value)?.obstacle_to_half(MARGIN),
         };
-        sources.iter().chain(results).find_map(obstacle)
+        floats.iter().chain(results).find_map(obstacle)
     }
 
     /// Runtimes fuse a node with the pairs round it, and a Cast between would stop that.
