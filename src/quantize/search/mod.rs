@@ -12,11 +12,13 @@ use std::collections::BinaryHeap;
 
 use onnxdsl_core::quantize::Ladder;
 
-use self::ranking::Step;
+use self::ranking::{Ranking, Step};
 use crate::Result;
 
 /// The most trials after the ranking. The bisection that first meets the bound is always finished.
 const MOST_TRIALS: usize = 40;
+/// How many sites are tried as the only narrow one before a bound counts as out of reach.
+const MOST_LAST_SITES: usize = 3;
 
 /// What the search asks of a model and its samples.
 pub(super) trait Trials {
@@ -43,14 +45,22 @@ pub(super) fn choose(trials: &mut impl Trials, bound: Option<f64>) -> Result<Vec
     if error <= bound {
         return Ok(narrowest);
     }
-    let steps = ranking::steps(trials, error.is_infinite())?;
-    let mut search = Search { trials, bound, done: 0 };
-    if !search.meets(&steps)? {
-        return Ok(search.rungs(&steps));
+    let Ranking { steps, mildest } = ranking::rank(trials, error.is_infinite())?;
+    let (mut search, mut nearest) = (Search { trials, bound, done: 0 }, (error, narrowest));
+    // A model with nothing narrow is not what was asked for, so one site is never given up.
+    for &last in mildest.iter().take(MOST_LAST_SITES) {
+        let steps =
+            Vec::from_iter(steps.iter().filter(|it| it.site != last || it.stays_narrow).copied());
+        let widest = search.rungs(&steps);
+        let error = search.trials.error(&widest, f64::MAX)?;
+        if error <= bound {
+            let taken = search.cheapest_start(steps)?;
+            let taken = search.without_needless(taken)?;
+            return Ok(search.rungs(&taken));
+        }
+        nearest = if error < nearest.0 { (error, widest) } else { nearest };
     }
-    let taken = search.cheapest_start(steps)?;
-    let taken = search.without_needless(taken)?;
-    Ok(search.rungs(&taken))
+    Ok(nearest.1)
 }
 
 struct Search<'a, T> {

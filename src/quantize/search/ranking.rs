@@ -22,43 +22,47 @@ const RUINOUS: f64 = 1e100;
 pub(super) struct Step {
     pub(super) site: usize,
     pub(super) cost: usize,
+    /// Whether the site still counts as narrow after it.
+    pub(super) stays_narrow: bool,
 }
 
-/// The best first, and each site's in their order. The site that does the least harm stays narrow,
-/// since a model with nothing narrow is not what was asked for.
-///
+pub(super) struct Ranking {
+    /// The best first, and each site's in their order.
+    pub(super) steps: Vec<Step>,
+    /// The sites, from the one that does the least harm while it counts as narrow.
+    pub(super) mildest: Vec<usize>,
+}
+
 /// `is_ruined` says that the narrowest model has no finite error.
-pub(super) fn steps(trials: &mut impl Trials, is_ruined: bool) -> Result<Vec<Step>> {
+pub(super) fn rank(trials: &mut impl Trials, is_ruined: bool) -> Result<Ranking> {
     let ladders = trials.ladders()?;
-    let gains = gains(trials, &ladders)?;
-    let harm = |&site: &usize| {
-        let ladder = &ladders[site];
-        let error = gains[site] * ladder.rungs[ladder.narrow_rungs - 1].noise;
-        (!ladder.is_reached, !ladder.has_weight, error)
-    };
-    let compare = |a: &usize, b: &usize| harm(a).partial_cmp(&harm(b)).expect("no error is NaN");
-    let mildest = (0..ladders.len()).min_by(compare);
+    let mut gains = gains(trials, &ladders)?;
+    // A length can change through small errors that add up, and then no one probe shows it.
+    let sizing = gains.iter_mut().zip(&ladders).filter(|(_, ladder)| is_ruined && ladder.is_sizing);
+    sizing.for_each(|(gain, _)| *gain = gain.max(RUINOUS.sqrt()));
 
     let mut ranked = Vec::new();
-    for (site, ladder) in ladders.iter().enumerate() {
-        let count = if mildest == Some(site) { ladder.narrow_rungs } else { ladder.rungs.len() };
-        // A length can change through small errors that add up, and then no one probe shows it.
-        let gain = if is_ruined && ladder.is_sizing {
-            gains[site].max(RUINOUS.sqrt())
-        } else {
-            gains[site]
-        };
-        let (rungs, mut worth) = (&ladder.rungs[..count], f64::INFINITY);
-        for (from, pair) in rungs.windows(2).enumerate() {
-            // A step that does little may open the way to one that does much.
+    for (site, Ladder { rungs, narrow_rungs, .. }) in ladders.iter().enumerate() {
+        let mut worth = f64::INFINITY;
+        for (next, from) in (1..rungs.len()).zip(rungs) {
             let per_byte =
-                |to: &Rung| gain * (pair[0].noise - to.noise) / (to.cost - pair[0].cost) as f64;
-            worth = worth.min(rungs[from + 1..].iter().map(per_byte).fold(0.0, f64::max));
-            ranked.push((worth, Step { site, cost: pair[1].cost - pair[0].cost }));
+                |to: &Rung| gains[site] * (from.noise - to.noise) / (to.cost - from.cost) as f64;
+            // A step that does little may open the way to one that does much.
+            worth = worth.min(rungs[next..].iter().map(per_byte).fold(0.0, f64::max));
+            let (cost, stays_narrow) = (rungs[next].cost - from.cost, next < *narrow_rungs);
+            ranked.push((worth, Step { site, cost, stays_narrow }));
         }
     }
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    Ok(ranked.into_iter().map(|(_, step)| step).collect())
+
+    let harm =
+        |site: usize| gains[site] * ladders[site].rungs[ladders[site].narrow_rungs - 1].noise;
+    let mut mildest = Vec::from_iter(0..ladders.len());
+    mildest.sort_by(|&a, &b| harm(a).total_cmp(&harm(b)));
+    let kind = |site: &usize| (!ladders[*site].is_reached, !ladders[*site].has_weight);
+    let best_kind = mildest.iter().map(kind).min();
+    mildest.retain(|site| Some(kind(site)) == best_kind);
+    Ok(Ranking { steps: ranked.into_iter().map(|(_, step)| step).collect(), mildest })
 }
 
 /// For each site, the squared error of the outputs over that of its own results.
