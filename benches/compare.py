@@ -16,11 +16,11 @@ from typing import Any
 import hand_made
 import numpy as np
 import onnx
-import onnxruntime as ort  # type: ignore[import-untyped]
+import quantizers
 from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
 from scaling import print_table, time_commands
-from timing import best_seconds, duration
+from timing import best_seconds, duration, session_of
 
 ROOT = Path.cwd()
 EXAMPLES = ROOT / "target/release/examples"
@@ -80,13 +80,6 @@ def export(folder: Path) -> None:
     path, memory = exported("minilm", folder)
     report("Export MiniLM", "peak memory over the weights' size", memory, 1.5)
     report("Export MiniLM", "nodes", len(onnx.load(path).graph.node), 200)
-
-
-def session_of(model: Path | bytes) -> ort.InferenceSession:
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    return ort.InferenceSession(model, options)
 
 
 def in_onnxruntime(model: Path, inputs: Arrays) -> float:
@@ -170,18 +163,28 @@ def builds(folder: Path) -> None:
     report("Rebuild after editing a script", "seconds", min(edits), 3)
 
 
-def scaling(folder: Path) -> None:
-    """Comes last, since a table of its own follows its row."""
+def command() -> Path:
     subprocess.run(["cargo", "build", "-q", "--release", "-p", "onnxdsl-cli"], check=True)
-    times = time_commands(ROOT / "target/release/onnxdsl", folder)
+    return ROOT / "target/release/onnxdsl"
+
+
+def scaling(folder: Path) -> None:
+    """Has the last row, since a table of its own follows."""
+    times = time_commands(command(), folder)
     ratio = max(many / few for row in times.values() for few, many in row.values())
     report("Every command on 20,000 nodes", "the worst ratio to 2,000 nodes", ratio, 15)
     print()
     print_table(times)
 
 
+def precision(folder: Path) -> None:
+    """Prints a table of its own."""
+    print()
+    quantizers.print_table(command(), folder)
+
+
 def main(names: list[str]) -> None:
-    groups: list[Callable[[Path], None]] = [eager, export, models, edits, loops, graphs, builds, scaling]
+    groups: list[Callable[[Path], None]] = [eager, export, models, edits, loops, graphs, builds, scaling, precision]
     if unknown := set(names) - {group.__name__ for group in groups}:
         sys.exit(f"there is no group {unknown.pop()}; choose from: {', '.join(g.__name__ for g in groups)}")
     examples = [word for name in ("workloads", "edit_times", "lean_graphs", *WEIGHTS) for word in ("--example", name)]

@@ -32,6 +32,8 @@ COMMANDS = {
     "edit model.onnx --shape _0=n --out out.onnx": 0,
     "weights model.onnx --out out.npz": 0,
     "rewrite model.onnx --find sum.onnxtxt --replace difference.onnxtxt --out out.onnx": 0,
+    "quantize model.onnx --to f16 --out out.onnx": 0,
+    "quantize model.onnx --to f16 --samples . --out out.onnx": 0,
     "compare model.onnx model.onnx": 0,
     "diff model.onnx model.onnx": 0,
     "diff model.onnx changed.onnx": 1,

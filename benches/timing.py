@@ -3,6 +3,9 @@
 import time
 import timeit
 from collections.abc import Callable
+from pathlib import Path
+
+import onnxruntime as ort  # type: ignore[import-untyped]
 
 
 def best_seconds(work: str | Callable[[], object], calls: int = 1, **names: object) -> float:
@@ -17,3 +20,10 @@ def best_seconds(work: str | Callable[[], object], calls: int = 1, **names: obje
 def duration(seconds: float) -> str:
     scale, unit = next(step for step in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")) if seconds >= step[0])
     return f"{seconds / scale:.3g} {unit}"
+
+
+def session_of(model: Path | bytes) -> ort.InferenceSession:
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    return ort.InferenceSession(model, options)

@@ -5,8 +5,8 @@ use std::fmt;
 
 use super::{KeptNode, Precision};
 
-/// How many nodes a printed report names for each reason.
-const NAMED_NODES: usize = 8;
+/// How many outputs a printed report names, and how many nodes for each reason.
+const MOST_NAMES: usize = 8;
 
 /// The second result of [`Model::quantize`](crate::Model::quantize). It prints as a summary.
 ///
@@ -81,8 +81,10 @@ impl QuantizeReport {
             return writeln!(f, "error: nothing was measured, since there are no samples");
         };
         writeln!(f, "error: {} on {}", rounded_up(worst), counted(self.sample_count, "sample"))?;
-        self.outputs.iter().try_for_each(|OutputError { name, error }| {
-            writeln!(f, "  {}: {}", name.escape_debug(), rounded_up(*error))
+        let mut outputs = Vec::from_iter(&self.outputs);
+        outputs.sort_by(|a, b| b.error.total_cmp(&a.error));
+        write_list(f, &outputs, |OutputError { name, error }| {
+            format!("{}: {}", name.escape_debug(), rounded_up(*error))
         })
     }
 
@@ -91,14 +93,15 @@ impl QuantizeReport {
         self.kept.iter().for_each(|node| by_reason.entry(node.reason).or_default().push(node));
         for (reason, nodes) in by_reason {
             writeln!(f, "kept wide {reason}: {}", counted(nodes.len(), "node"))?;
-            for KeptNode { name, op_type, weight_type, .. } in nodes.iter().take(NAMED_NODES) {
-                write!(f, "  {} ({}", name.escape_debug(), op_type.escape_debug())?;
-                weight_type.iter().try_for_each(|dtype| write!(f, ", weight stored as {dtype}"))?;
-                writeln!(f, ")")?;
-            }
-            if nodes.len() > NAMED_NODES {
-                writeln!(f, "  and {} more", nodes.len() - NAMED_NODES)?;
-            }
+            write_list(f, &nodes, |KeptNode { name, op_type, weight_type, .. }| {
+                let stored = weight_type.map(|dtype| format!(", weight stored as {dtype}"));
+                format!(
+                    "{} ({}{})",
+                    name.escape_debug(),
+                    op_type.escape_debug(),
+                    stored.unwrap_or_default()
+                )
+            })?;
         }
         Ok(())
     }
@@ -111,6 +114,14 @@ impl fmt::Display for QuantizeReport {
         writeln!(f, "size: {before} before, {after} after in {} ({share:.0}%)", self.precision)?;
         self.write_errors(f)?;
         self.write_kept(f)
+    }
+}
+
+fn write_list<T>(f: &mut fmt::Formatter<'_>, items: &[&T], line: fn(&T) -> String) -> fmt::Result {
+    items.iter().take(MOST_NAMES).try_for_each(|item| writeln!(f, "  {}", line(item)))?;
+    match items.len().saturating_sub(MOST_NAMES) {
+        0 => Ok(()),
+        rest => writeln!(f, "  and {rest} more"),
     }
 }
 

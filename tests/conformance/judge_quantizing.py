@@ -2,7 +2,8 @@
 
 A new model must pass ONNX's checker, keep its inputs and outputs, load, and have at most twice the reported error
 plus 0.001. ONNX's node tests go to f16, which tries every operator. Seeded networks go to each precision, with and
-without samples, with a bound that is half of their error, and with a node kept wide.
+without samples, with a bound that is half of their error, and with a node kept wide. onnxruntime must fuse
+each int8 and int4 product.
 
 Usage: judge_quantizing.py NODE_CASES [NETWORKS [FIRST_SEED]]
 """
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime as ort
 from judge_edits import score
 from judge_node_cases import RANDOM_CASES, RANDOM_OPS, read
 from node_cases import known_failures
@@ -32,7 +34,8 @@ def node_case(case: Path, folder: Path) -> bool:
     graph = onnx.load(source).graph
     kinds = [port.type.tensor_type.elem_type for port in [*graph.input, *graph.output]]
     is_random = case.name in RANDOM_CASES or any(node.op_type in RANDOM_OPS for node in graph.node)
-    if is_random or not graph.input or not all(kinds) or not {onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE} & {*kinds}:
+    has_floats = onnx.TensorProto.FLOAT in kinds or onnx.TensorProto.DOUBLE in kinds
+    if is_random or not (graph.input and all(kinds) and has_floats):
         return False
     try:
         feeds = dict(zip((port.name for port in graph.input), read(case / "test_data_set_0", "input", graph.input)))
@@ -42,6 +45,17 @@ def node_case(case: Path, folder: Path) -> bool:
     report = quantized(program("onnxdsl"), source, out, "--to", "f16", "--samples", case)
     check_report(report, worst_error(optimized_session(out), original, [feeds]))
     return True
+
+
+def operators_in_onnxruntime(path: Path) -> set[str]:
+    def within(graph: onnx.GraphProto) -> set[str]:
+        inner = (within(attribute.g) for node in graph.node for attribute in node.attribute)
+        return {node.op_type for node in graph.node}.union(*inner)
+
+    options, optimized = ort.SessionOptions(), path.with_name("optimized.onnx")
+    options.optimized_model_filepath, options.log_severity_level = str(optimized), 4
+    ort.InferenceSession(path, options)
+    return within(onnx.load(optimized).graph)
 
 
 def network(seed: int, folder: Path) -> bool:
@@ -65,6 +79,9 @@ def network(seed: int, folder: Path) -> bool:
     flags += ["--samples", write_samples(folder, samples)]
     slack = INT4_SLACK if precision == "int4" else 1e-3
     report, error = attempt()
+    if precision in ("int8", "int4"):
+        unfused = {"DequantizeLinear", "MatMulInteger"} & operators_in_onnxruntime(out)
+        assert not unfused, f"{unfused} is not fused"
     check_report(report, error, slack)
     kept = draw.choice([node for node in model.graph.node if node.op_type != "Constant"])
     check_report(*attempt("--keep", kept.name or kept.output[0]), slack)

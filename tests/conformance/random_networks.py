@@ -58,7 +58,8 @@ class Network:
         new = self.new_width(width)
         weight = self.weight(width, new, inner=width)
         self.matrices += [] if self.depth else [(weight, width, new)]
-        return self.node("MatMul", x, weight), new
+        y = self.node("MatMul", x, weight)
+        return self.node("Add", y, self.constant(self.rng.normal(size=new))) if self.draw.randrange(2) else y, new
 
     def tied(self, x: str, width: int) -> tuple[str, int]:
         for weight, rows, columns in self.matrices if self.stored is not None and not self.depth else []:

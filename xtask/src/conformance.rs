@@ -11,6 +11,8 @@ const NODE_CASES: &str = "target/node-cases";
 
 /// The check that downloads large models. It runs only if it is named.
 const LARGE: &str = "real-models";
+/// What onnxruntime's own tools and scikit-learn's converter need.
+pub(crate) const LARGE_REQUIREMENTS: &str = "tests/conformance/large_requirements.txt";
 
 /// Each check's name, and the command lines that must all succeed. A line is a script of
 /// `tests/conformance` and its arguments, and runs in the workspace's root. The longest come first.
@@ -50,7 +52,7 @@ pub(crate) fn run(names: &[&str]) -> Result {
     }
     let python = Python::prepare()?;
     if names.contains(&LARGE) {
-        python.install("tests/conformance/large_requirements.txt")?;
+        python.install(LARGE_REQUIREMENTS)?;
     }
     let is_chosen = |name| names.contains(&name) || names.is_empty() && name != LARGE;
     let chosen = || CHECKS.iter().filter(|&&(name, _)| is_chosen(name));

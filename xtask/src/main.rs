@@ -47,7 +47,11 @@ fn generate(options: &[&str]) -> Result {
 }
 
 fn bench(groups: &[&str]) -> Result {
-    Python::prepare()?.run(&[&["benches/compare.py"], groups].concat())
+    let python = Python::prepare()?;
+    if groups.is_empty() || groups.contains(&"precision") {
+        python.install(conformance::LARGE_REQUIREMENTS)?;
+    }
+    python.run(&[&["benches/compare.py"], groups].concat())
 }
 
 fn lint_python() -> Result {

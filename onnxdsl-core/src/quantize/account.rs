@@ -3,9 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::{Choice, Layout};
-use super::{KeptNode, Reason};
-use crate::DataType;
+use super::{KeptNode, Precision, Reason};
 use crate::graph::{NodeId, ROOT};
+use crate::{DataType, Op};
 
 impl Layout {
     pub(super) fn kept(&self, choice: &Choice) -> Vec<KeptNode> {
@@ -45,6 +45,11 @@ impl Layout {
                 "weights that are also inputs stay as they are; freeze the defaults to quantise them".into(),
             );
         }
+        if self.precision == Precision::Int8Static && self.has_separate_normalization() {
+            warnings.push(
+                "a BatchNormalization stands between quantised nodes; fuse the model first to fold it into its Conv".into(),
+            );
+        }
         let unreached = self.sites.iter().filter(|site| !self.is_reached(site));
         let count = FxHashSet::from_iter(unreached.flat_map(|site| self.users(site))).len();
         if count > 0 {
@@ -53,5 +58,14 @@ impl Layout {
             ));
         }
         warnings
+    }
+
+    fn has_separate_normalization(&self) -> bool {
+        let graph = self.graph();
+        let convolutions =
+            self.sites.iter().flat_map(|site| &site.nodes).filter(|&&it| graph[it].is(Op::Conv));
+        let mut readers =
+            convolutions.filter_map(|&node| graph.only_reader(graph[node].results()[0]));
+        readers.any(|reader| graph[reader].is(Op::BatchNormalization))
     }
 }

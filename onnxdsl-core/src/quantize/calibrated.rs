@@ -7,7 +7,7 @@ use super::integers::Stored;
 use super::layout::{Choice, Layout, Reasons};
 use super::range::Range;
 use super::weight::{Storage, Weight};
-use super::{Reason, builder_for, constant, float_type, place_after};
+use super::{Reason, builder_for, constant, float_type, place_after, products};
 use crate::graph::{BlockId, Builder, NodeId, Operand, Place, ROOT, Use, ValueId, WorkGraph};
 use crate::{Array, DataType, Op, Result, emit, error};
 
@@ -119,7 +119,7 @@ pub(super) fn candidates(layout: &Layout, reasons: &mut Reasons) -> Result<Vec<N
         let values = inputs.iter().map(|&(_, input)| input).chain(result);
         let grids = values.map(|value| Grid::of(layout, value)).collect::<Result<Vec<_>, _>>();
         let obstacle = match (grids, weight) {
-            (Ok(grids), Some(weight)) => integer_bias(graph, node, weight, grids[0])?.err(),
+            (Ok(grids), Some(weight)) => integer_bias(layout, node, weight, grids[0])?.err(),
             (grids, _) => grids.err(),
         };
         match obstacle {
@@ -133,16 +133,24 @@ pub(super) fn candidates(layout: &Layout, reasons: &mut Reasons) -> Result<Vec<N
     Ok(found)
 }
 
+/// The node and the position that take a node's bias.
+fn bias_input(layout: &Layout, node: NodeId) -> (NodeId, usize) {
+    let sum =
+        products::joined_sum(layout.graph(), node).filter(|_| layout.graph()[node].is(Op::MatMul));
+    sum.filter(|(sum, _)| !layout.source.requested.contains(sum)).unwrap_or((node, BIAS))
+}
+
 /// The steps and scales of a bias, if the node has one that is a constant vector.
 fn integer_bias(
-    graph: &WorkGraph,
+    layout: &Layout,
     node: NodeId,
     weight: &Weight,
     input: Grid,
 ) -> Result<Result<Option<[Array; 2]>, Reason>> {
     /// The rest of the 32 bits is for the sum of the products.
     const MOST_STEPS: f64 = (1 << 30) as f64;
-    let bias = graph[node].input(BIAS).and_then(|bias| constant(graph, bias));
+    let (graph, (reader, position)) = (layout.graph(), bias_input(layout, node));
+    let bias = graph[reader].input(position).and_then(|bias| constant(graph, bias));
     let scales = weight.rounded(Storage::Int8)?.scales.as_ref();
     let Some((bias, scales)) = bias.zip(scales).filter(|(bias, it)| bias.dims() == it.dims())
     else {
@@ -192,7 +200,10 @@ impl<'a> Pairs<'a> {
         }
         let grid = graph[node].input(0).and_then(|input| self.grids.get(&input)).copied();
         if let (Some((stored, is_transposed)), Some(grid)) = (weight, grid) {
-            self.dequantize_constants(graph, node, stored, is_transposed, grid)?;
+            self.dequantize_weight(graph, node, stored, is_transposed)?;
+            if let Ok(Some(bias)) = integer_bias(self.layout, node, stored.weight, grid)? {
+                self.dequantize_bias(graph, node, bias)?;
+            }
         }
         if role != Role::Product {
             self.round_result(graph, node, grid.filter(|_| role == Role::Mover))?;
@@ -253,44 +264,54 @@ impl<'a> Pairs<'a> {
         Ok(rounded)
     }
 
-    fn dequantize_constants(
+    fn dequantize_weight(
         &self,
         graph: &mut WorkGraph,
         node: NodeId,
         Stored { weight, parts, .. }: &Stored<'_>,
         is_transposed: bool,
-        input: Grid,
     ) -> Result<()> {
-        let (read, result) = (graph.reads(node), graph[node].results()[0]);
         let zeros = Array::zeros(DataType::I8, &[weight.array.dims()[weight.channels]])?;
         let zeros = parameter(graph, weight.value, "zero_point", zeros);
         graph.move_weight(value_of(&zeros)?, weight.home);
-        let bias =
-            integer_bias(graph, node, weight, input)?.ok().flatten().map(|[steps, scales]| {
-                [
-                    parameter(graph, result, "bias", steps),
-                    parameter(graph, result, "bias_scale", scales),
-                ]
-            });
-        let (place, target, like) =
-            (graph.before(node), self.layout.source.target(), graph.operand(result));
-        let mut builder = builder_for(graph, place, weight.value, None).converting(&target);
-        let (steps, axis) = match is_transposed {
-            true => (emit!(builder, Transpose(parts.steps))?, 1 - weight.channels as i64),
-            false => (parts.steps.clone(), weight.channels as i64),
-        };
-        let give = |builder: &mut Builder<'_>, position, wide: Operand| {
-            let wide = value_of(&builder.cast_like(&wide, &like)?)?;
-            builder.graph.set_input(node, position, wide);
-            Result::<_>::Ok(())
-        };
-        let wide = emit!(builder, DequantizeLinear(steps, parts.scales, zeros, axis = axis))?;
-        give(&mut builder, 1, wide)?;
-        if let Some([steps, scales]) = bias {
-            let wide = emit!(builder, DequantizeLinear(steps, scales, axis = 0))?;
-            give(&mut builder, BIAS, wide)?;
-        }
-        graph.release(read.into_iter().flatten().collect());
+        self.replace_input(graph, (node, 1), |builder| {
+            let (steps, axis) = match is_transposed {
+                true => (emit!(builder, Transpose(parts.steps))?, 1 - weight.channels),
+                false => (parts.steps.clone(), weight.channels),
+            };
+            emit!(builder, DequantizeLinear(steps, parts.scales, zeros, axis = axis as i64))
+        })
+    }
+
+    fn dequantize_bias(
+        &self,
+        graph: &mut WorkGraph,
+        node: NodeId,
+        [steps, scales]: [Array; 2],
+    ) -> Result<()> {
+        let result = graph[node].results()[0];
+        let steps = parameter(graph, result, "bias", steps);
+        let scales = parameter(graph, result, "bias_scale", scales);
+        self.replace_input(graph, bias_input(self.layout, node), |builder| {
+            emit!(builder, DequantizeLinear(steps, scales, axis = 0))
+        })
+    }
+
+    fn replace_input(
+        &self,
+        graph: &mut WorkGraph,
+        (node, position): (NodeId, usize),
+        write: impl FnOnce(&mut Builder<'_>) -> Result<Operand>,
+    ) -> Result<()> {
+        let old =
+            graph[node].input(position).ok_or_else(|| error!("input {position} is missing"))?;
+        let (like, place, target) =
+            (graph.operand(old), graph.before(node), self.layout.source.target());
+        let mut builder = builder_for(graph, place, old, None).converting(&target);
+        let new = write(&mut builder)?;
+        let new = value_of(&builder.cast_like(&new, &like)?)?;
+        graph.set_input(node, position, new);
+        graph.release(vec![old]);
         Ok(())
     }
 }

@@ -79,8 +79,7 @@ impl Layout {
             }
             Precision::Int4 => with_weights(&|weight, at| {
                 products::is_matrix_product(graph, &weight.array, at)
-                    && products::has_kernel_for(weight.blocks)
-                    && graph[at.node].parent() == weight.home
+                    && products::is_fused(graph, weight, at)
             }),
             Precision::Int8Static => calibrated::candidates(self, &mut reasons)?,
         };

@@ -4,7 +4,6 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use super::round::Blocks;
 use super::uses::WeightUse;
 use super::weight::{Parts, Weight};
 use crate::graph::{BlockId, Builder, NodeId, Operand, Operands, ValueId, WorkGraph};
@@ -33,9 +32,43 @@ pub(super) fn gains(graph: &WorkGraph, weight: &Array, at: WeightUse) -> bool {
         && at.channels.is_some_and(|channels| dims[1 - channels] <= LONGEST_SUM)
 }
 
-/// Whether onnxruntime has a kernel for products with such blocks.
-pub(super) fn has_kernel_for(blocks: Blocks) -> bool {
-    blocks.size.is_power_of_two() && (16..=256).contains(&blocks.size)
+/// Whether onnxruntime multiplies with the blocks as they are stored. It would otherwise dequantise
+/// them on every run, which is slower than widening them once.
+pub(super) fn is_fused(graph: &WorkGraph, weight: &Weight, at: WeightUse) -> bool {
+    let mut products =
+        weight.uses.iter().filter(|&&at| is_matrix_product(graph, &weight.array, at));
+    let (size, channels) = (weight.blocks.size, weight.array.dims()[weight.channels]);
+    let is_bias =
+        |addend: ValueId| graph[addend].fact.constant().is_some_and(|it| it.dims() == [channels]);
+    size.is_power_of_two()
+        && (16..=256).contains(&size)
+        && graph[at.node].parent() == weight.home
+        && products.nth(1).is_none()
+        && addend(graph, at.node)
+            .is_none_or(|addend| is_bias(addend) && !has_transposed_left(graph, at.node))
+}
+
+/// The Add that onnxruntime joins with a product of matrices, and the position of its other operand.
+/// The two become a Gemm, which has integer kernels only for a plain bias and no transposition.
+pub(super) fn joined_sum(graph: &WorkGraph, node: NodeId) -> Option<(NodeId, usize)> {
+    let result = graph[node].results()[0];
+    let sum = graph.only_reader(result).filter(|&it| graph[it].is(Op::Add))?;
+    let is_matrix = graph[result].fact.rank().is_none_or(|rank| rank == 2);
+    is_matrix.then_some((sum, usize::from(graph[sum].input(0) == Some(result))))
+}
+
+fn has_transposed_left(graph: &WorkGraph, node: NodeId) -> bool {
+    let maker = graph[node].input(0).and_then(|left| graph[left].producer());
+    maker.is_some_and(|maker| graph[maker].is(Op::Transpose))
+        != graph.operation(node).is_some_and(|it| it.flag("transA"))
+}
+
+/// What is added to a product.
+fn addend(graph: &WorkGraph, node: NodeId) -> Option<ValueId> {
+    let own = graph[node]
+        .input(2)
+        .filter(|_| graph.operation(node).and_then(|it| it.optional_float("beta")) != Some(0.0));
+    own.or_else(|| joined_sum(graph, node).and_then(|(sum, position)| graph[sum].input(position)))
 }
 
 /// The operands that have been quantised at run time, so that products share them.

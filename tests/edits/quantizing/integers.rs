@@ -54,6 +54,13 @@ fn a_convolution_gets_a_pair_after_its_activation_and_an_integer_bias() {
 }
 
 #[test]
+fn blocks_that_two_products_share_are_widened() {
+    let original = network(21, &TWO_LAYERS.replace("(a, w)", "(a, v)"));
+    let (small, _) = quantized(&original, &to(Precision::Int4), 0.15);
+    assert!(operators(&small).ends_with("Mul Reshape MatMul Gemm"), "{}", operators(&small));
+}
+
+#[test]
 fn a_table_that_is_also_the_head_is_stored_once() {
     let original = network(
         13,
