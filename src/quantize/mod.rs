@@ -35,7 +35,7 @@ impl Model {
     ///     x.matmul(&weight[0])
     /// }
     ///
-    /// let waves = Tensor::<f32>::arange(0, 64 * 64, 1).sqrt().sin().reshape([64, 64]);
+    /// let waves = Tensor::<f32>::arange(0, 64 * 64, 1).pow(2).sin().reshape([64, 64]);
     /// let model = layer::export(&[waves.clone()]).build()?;
     ///
     /// let options = QuantizeOptions::new(Precision::Int8).sample(&waves).max_error(0.02);

@@ -53,10 +53,9 @@ impl Layout {
         }
         let noises = site.nodes.iter().map(|&node| self.arithmetic_noise(node));
         rungs[0].noise += noises.sum::<f64>() / site.nodes.len().max(1) as f64;
-        let as_first = site.rungs.iter().filter(|&&storage| storage == site.rungs[0]).count();
         Ok(Ladder {
             rungs,
-            narrow_rungs: if weight.is_some() { as_first } else { 1 },
+            narrow_rungs: site.narrow_rungs,
             has_weight: weight.is_some(),
             is_reached: self.is_reached(site),
             is_sizing: self.users(site).any(|node| self.exact.sizing.contains(&node)),

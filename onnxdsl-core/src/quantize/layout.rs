@@ -17,6 +17,8 @@ pub(super) struct Site {
     /// These compute with narrow numbers on the first rung, unless another of their sites has left it.
     pub(super) nodes: Vec<NodeId>,
     pub(super) rungs: Vec<Storage>,
+    /// How many of them count as the precision that was asked for.
+    pub(super) narrow_rungs: usize,
 }
 
 /// Why nodes are wide.
@@ -111,15 +113,23 @@ impl Layout {
             let users = weight.uses.iter().map(|it| it.node);
             let nodes =
                 Vec::from_iter(users.filter(|it| can_compute && is_narrowable.contains(it)));
+            let mut narrow_rungs = 1;
+            // The arithmetic widens before the weight does.
             if !nodes.is_empty() && !is_in_blocks {
-                rungs.insert(0, rungs[0]);
+                let is_integer = rungs[0] == Storage::Int8;
+                rungs.insert(1, if is_integer { Storage::FineInt8 } else { rungs[0] });
+                narrow_rungs = 2;
             }
-            sites.push(Site { weight: Some(position), nodes, rungs });
+            sites.push(Site { weight: Some(position), nodes, rungs, narrow_rungs });
         }
         let users = self.weights.iter().flat_map(|weight| &weight.uses);
         let users = FxHashSet::from_iter(users.map(|it| it.node));
-        let alone =
-            |node| Site { weight: None, nodes: vec![node], rungs: vec![Storage::Original; 2] };
+        let alone = |node| Site {
+            weight: None,
+            nodes: vec![node],
+            rungs: vec![Storage::Original; 2],
+            narrow_rungs: 1,
+        };
         sites.extend(narrowable.into_iter().filter(|node| !users.contains(node)).map(alone));
 
         let order =
@@ -154,7 +164,7 @@ impl Layout {
                 narrow.remove(&node);
                 reasons.insert(node, Reason::Error);
             }
-            if site.rungs[rung] != site.rungs[0] {
+            if rung >= site.narrow_rungs {
                 reasons.extend(self.users(site).map(|node| (node, Reason::Error)));
             }
         }

@@ -14,7 +14,7 @@ pub(super) struct Rounded {
     pub(super) noise: f64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct ChannelRules {
     /// Whether the weight is a matrix that an integer product reads.
     pub(super) is_paired: bool,

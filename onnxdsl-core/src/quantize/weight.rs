@@ -16,6 +16,8 @@ pub(super) const HALF_NOISE: f64 = 5e-8;
 pub(super) enum Storage {
     Int4,
     Int8,
+    /// For a weight whose nodes have gone back to floats. Its scales need not suit integer arithmetic.
+    FineInt8,
     Half,
     Original,
 }
@@ -40,6 +42,7 @@ pub(super) struct Weight {
 pub(super) struct Forms {
     int4: OnceCell<Result<Rounded>>,
     int8: OnceCell<Result<Rounded>>,
+    fine_int8: OnceCell<Result<Rounded>>,
     half: OnceCell<Result<Rounded>>,
     /// Trials that follow each other store most weights alike.
     restored: RefCell<Option<(Storage, Array)>>,
@@ -57,7 +60,7 @@ impl Weight {
     pub(super) fn dtype(&self, storage: Storage) -> DataType {
         match storage {
             Storage::Int4 => DataType::U4,
-            Storage::Int8 => DataType::I8,
+            Storage::Int8 | Storage::FineInt8 => DataType::I8,
             Storage::Half => DataType::F16,
             Storage::Original => self.array.dtype(),
         }
@@ -67,7 +70,9 @@ impl Weight {
     pub(super) fn bytes(&self, storage: Storage) -> usize {
         let scales = match storage {
             Storage::Int4 => self.blocks.counts().iter().product::<usize>() * 5 / 2,
-            Storage::Int8 => self.array.dims()[self.channels] * size_of::<f32>(),
+            Storage::Int8 | Storage::FineInt8 => {
+                self.array.dims()[self.channels] * size_of::<f32>()
+            }
             Storage::Half | Storage::Original => 0,
         };
         raw_size(self.dtype(storage), self.array.dims()).unwrap_or_default() + scales
@@ -75,7 +80,7 @@ impl Weight {
 
     pub(super) fn noise(&self, storage: Storage) -> Result<f64> {
         match storage {
-            Storage::Int4 | Storage::Int8 => Ok(self.rounded(storage)?.noise),
+            Storage::Int4 | Storage::Int8 | Storage::FineInt8 => Ok(self.rounded(storage)?.noise),
             Storage::Half => Ok(HALF_NOISE),
             Storage::Original => Ok(0.0),
         }
@@ -92,6 +97,9 @@ impl Weight {
             Storage::Int8 => {
                 forms.int8.get_or_init(|| round::per_channel(array, self.channels, self.rules))
             }
+            Storage::FineInt8 => forms
+                .fine_int8
+                .get_or_init(|| round::per_channel(array, self.channels, ChannelRules::default())),
             _ => forms.half.get_or_init(|| array.cast(DataType::F16).map(half)),
         };
         form.as_ref().map_err(Clone::clone)

@@ -36,6 +36,20 @@ fn only_the_weight_that_does_the_harm_stays_wide_and_only_as_wide_as_it_must() {
 }
 
 #[test]
+fn a_weight_whose_product_is_wide_uses_all_its_steps() {
+    let original =
+        network(17, "g (float[n,64] x) => (float[n,64] y) <W[64,64] w> { y = MatMul (x, w) }");
+    // These are exact at a scale of 1. An integer product needs nearly 2, since 127 and 125 are neighbours.
+    let column = Tensor::<f32>::arange(127, 0, -2).reshape([64, 1]);
+    let original = with_weight(&original, "w", column * Tensor::<f32>::ones([64]));
+    for precision in [Precision::Int8, Precision::Int8Static] {
+        let options = sampled(precision, &original).max_error(1e-5);
+        let (small, report) = quantized(&original, &options, 1e-5);
+        assert_eq!((kept_for(&report, Reason::Error), &*stored_types(&small)), (vec!["y"], "int8"));
+    }
+}
+
+#[test]
 fn the_report_has_the_error_of_each_output_on_its_worst_sample() {
     let original = network(
         17,
