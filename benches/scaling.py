@@ -103,7 +103,9 @@ def write_case(program: Path, text: str, folder: Path) -> Path:
 def cpu_seconds(program: Path, command: str, folder: Path) -> float:
     """Unlike the time on the clock, this leaves out waiting for the disk."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    status = subprocess.call([program, *command.split()], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    status = subprocess.call(
+        [program, *command.split()], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if status != COMMANDS[command]:
         sys.exit(f"`{command}` ended with {status} on {folder.name}")

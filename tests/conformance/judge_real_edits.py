@@ -14,6 +14,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -62,19 +64,25 @@ def judge(sample: Sample, folder: Path) -> str:
     return " | ".join([str(len(model.graph.node)), *cells])
 
 
-def main(names: list[str]) -> int:
-    logging.disable(logging.WARNING)
-    chosen, failures = [sample for sample in samples() if sample.name in names or not names], 0
-    print("| Model | Nodes | Fused | Time | Fused at a recent opset | Time |\n|---|---|---|---|---|---|")
-    for sample in chosen:
+def score_rows(label: str, jobs: dict[str, Callable[[Path], str]]) -> int:
+    """Prints the cells that each job gives after its key, or why it failed. The result is an exit status."""
+    failures = 0
+    for name, job in jobs.items():
         with tempfile.TemporaryDirectory() as folder:
             try:
-                print(f"| {sample.name} | {judge(sample, Path(folder))} |", flush=True)
+                print(f"| {name} | {job(Path(folder))} |", flush=True)
             except Exception as error:
-                print(f"{sample.name}: {' '.join(str(error).split())[:300]}", flush=True)
+                print(f"{name}: {' '.join(str(error).split())[:300]}", flush=True)
                 failures += 1
-    print(f"real models that were cut and fused: {len(chosen) - failures}/{len(chosen)}")
-    return 1 if failures or not chosen else 0
+    print(f"{label}: {len(jobs) - failures}/{len(jobs)}")
+    return 1 if failures or not jobs else 0
+
+
+def main(names: list[str]) -> int:
+    logging.disable(logging.WARNING)
+    chosen = [sample for sample in samples() if sample.name in names or not names]
+    print("| Model | Nodes | Fused | Time | Fused at a recent opset | Time |\n|---|---|---|---|---|---|")
+    return score_rows("real models that were cut and fused", {it.name: partial(judge, it) for it in chosen})
 
 
 if __name__ == "__main__":

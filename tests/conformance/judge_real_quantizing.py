@@ -10,14 +10,14 @@ Usage: judge_real_quantizing.py [NAME..]
 import logging
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from huggingface_hub import hf_hub_download
 from judge_examples import checkpoint, reference
-from judge_real_edits import time_ratio
+from judge_real_edits import score_rows, time_ratio
 from programs import RELEASE, program
 from quantizing import check_report, optimized_session, quantized, worst_error, write_samples
 from real_models import Sample, samples
@@ -56,17 +56,11 @@ def judge(sample: Sample, precision: str, folder: Path) -> str:
 def main(names: list[str]) -> int:
     logging.disable(logging.WARNING)
     chosen = [sample for sample in [*samples(), *examples()] if sample.name in names or not names]
-    jobs, failures = [(sample, precision) for sample in chosen for precision in ("f16", "int8")], 0
     print("| Model | To | Size | Reported error | Error | Time |\n|---|---|---|---|---|---|")
-    for sample, precision in jobs:
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                print(f"| {sample.name} | {precision} | {judge(sample, precision, Path(folder))} |", flush=True)
-            except Exception as error:
-                print(f"{sample.name}: {precision}: {' '.join(str(error).split())[:300]}", flush=True)
-                failures += 1
-    print(f"real models that were quantised: {len(jobs) - failures}/{len(jobs)}")
-    return 1 if failures or not jobs else 0
+    return score_rows(
+        "real models that were quantised",
+        {f"{it.name} | {precision}": partial(judge, it, precision) for it in chosen for precision in ("f16", "int8")},
+    )
 
 
 if __name__ == "__main__":
