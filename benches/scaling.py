@@ -103,12 +103,11 @@ def write_case(program: Path, text: str, folder: Path) -> Path:
 def cpu_seconds(program: Path, command: str, folder: Path) -> float:
     """Unlike the time on the clock, this leaves out waiting for the disk."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    status = subprocess.call(
-        [program, *command.split()], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
+    words = [str(program), *command.split()]
+    done = subprocess.run(words, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if status != COMMANDS[command]:
-        sys.exit(f"`{command}` ended with {status} on {folder.name}")
+    if done.returncode != COMMANDS[command]:
+        sys.exit(f"`{command}` ended with {done.returncode} on {folder.name}: {done.stderr}")
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
