@@ -2,10 +2,12 @@
 
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
 use std::time::Instant;
 
 use crate::random::Seeds;
 use crate::signature::{Memory, REMEMBERED};
+use crate::weights::Weights;
 
 pub(crate) struct Context {
     pub(crate) largest_allocation: Cell<usize>,
@@ -14,6 +16,8 @@ pub(crate) struct Context {
     pub(crate) awake_until: Cell<Option<Instant>>,
     /// Not `fastrand`'s own, which any other code on the thread may draw from or seed.
     pub(crate) seeds: RefCell<Option<Seeds>>,
+    /// Those of the plan that is running.
+    pub(crate) weights: RefCell<Option<Arc<Weights>>>,
 }
 
 thread_local! {
@@ -25,6 +29,7 @@ thread_local! {
             thread_limit: Cell::new(0),
             awake_until: Cell::new(None),
             seeds: RefCell::new(None),
+            weights: RefCell::new(None),
         })
     };
     /// Apart from the context, since it has to be freed.

@@ -8,6 +8,8 @@ use onnxdsl_core::element::Real;
 use onnxdsl_core::{Array, DataType, Dims, Element, Result, Value};
 
 use crate::call::{Call, Kernel, Outputs, one};
+use crate::vector::widest;
+use crate::weights;
 
 /// Elements that are set aside at a time, few enough to stay in the fastest cache.
 const BLOCK: usize = 1024;
@@ -64,7 +66,7 @@ pub(crate) fn widened(call: &mut Call<'_>, kernel: Kernel) -> Result<Outputs> {
         if let Some(Value::Tensor(array)) = input
             && is_half(array.dtype())
         {
-            *array = array.cast(DataType::F32)?;
+            *array = weights::widened(array)?;
         }
     }
     let mut outputs = kernel(call)?;
@@ -92,12 +94,19 @@ macro_rules! numeric {
 }
 pub(crate) use numeric;
 
+/// Evaluates `body` with the widest vectors if `T` is `f32`. For all types, that would slow the build.
+macro_rules! widest_for {
+    ($T:ty, $body:expr) => {
+        if const { matches!(<$T>::TYPE, DataType::F32) } { widest!($body) } else { $body }
+    };
+}
+
 /// Applies `f` to each element of the first input.
 pub(crate) fn map<T: Real>(call: &mut Call<'_>, f: impl Fn(T) -> T) -> Result<Outputs> {
     map_slices(call, &|elements: &mut [T]| {
-        for element in elements {
+        widest_for!(T, for element in elements {
             *element = f(*element);
-        }
+        });
     })
 }
 
@@ -110,7 +119,7 @@ pub(crate) fn map_slices<T: Real>(call: &mut Call<'_>, body: &dyn Fn(&mut [T])) 
 
 /// Combines all inputs from left to right, in the memory of one of them if it can be reused.
 pub(crate) fn fold<T: Real>(call: &mut Call<'_>, f: impl Fn(T, T) -> T) -> Result<Outputs> {
-    fold_runs::<T>(call, &|a, b, out| fill(a, b, out, &|&a, &b| f(a, b)))
+    fold_runs::<T>(call, &|a, b, out| widest_for!(T, fill(a, b, out, &|&a, &b| f(a, b))))
 }
 
 /// Combines the first two inputs, whose types may differ from each other and from the result's.
@@ -121,8 +130,19 @@ pub(crate) fn zip<A: Element, B: Element, O: Element>(
     zip_inputs::<A, B, O>(call, &|a, b, out| fill(a, b, out, &f))
 }
 
+/// Combines two arrays that broadcast to `dims`, with the widest vectors.
+pub(crate) fn zip_arrays<A: Element, B: Element, O: Element>(
+    dims: &[usize],
+    a: &Array,
+    b: &Array,
+    f: impl Fn(&A, &B) -> O,
+) -> Result<Array> {
+    allocate::<A, B, O>(dims, a, b, &|a, b, out| widest!(fill(a, b, out, &f)))
+}
+
 // Indexing compiles to far less unoptimised code than zipped iterators, and to the same optimised.
 #[allow(clippy::needless_range_loop)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn fill<A, B, O: Clone>(a: Run<'_, A>, b: Run<'_, B>, out: &mut [O], f: &impl Fn(&A, &B) -> O) {
     let len = out.len();
     match (a, b) {

@@ -18,6 +18,7 @@ mod runner;
 mod signature;
 mod threads;
 mod vector;
+mod weights;
 
 pub use call::Outputs;
 pub use execute::execute;

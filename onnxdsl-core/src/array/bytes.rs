@@ -39,19 +39,26 @@ impl Array {
         Self::dense(dtype, dims, count, Storage::Shared(bytes.clone(), range))
     }
 
-    /// Takes `uint4` elements in a file's layout. They stay packed until one is read.
-    pub(crate) fn from_nibbles(dims: &[usize], pairs: Vec<u8>) -> Result<Self> {
+    /// Takes elements of 4 bits in a file's layout. They stay packed until one is read.
+    pub(crate) fn from_nibbles(dtype: DataType, dims: &[usize], mut pairs: Vec<u8>) -> Result<Self> {
         let (count, given) = (element_count(dims)?, pairs.len());
         ensure!(given == count.div_ceil(2), "{count} elements of 4 bits are not {given} bytes");
+        if count % 2 == 1 {
+            pairs[given - 1] &= 15;
+        }
         let nibbles = Nibbles { pairs, count, unpacked: Default::default() };
-        Self::dense(DataType::U4, dims, count, Storage::Nibbles(nibbles.into()))
+        Self::dense(dtype, dims, count, Storage::Nibbles(nibbles.into()))
     }
 
     /// What [`from_nibbles`](Self::from_nibbles) was given, if this array still shows just that.
     pub(crate) fn nibbles(&self) -> Option<&[u8]> {
+        self.packed_buffer().filter(|_| self.is_dense() && self.len() == self.storage_len())
+    }
+
+    /// The [`buffer`](Self::buffer) of a 4-bit type, if it is stored with two elements to a byte.
+    pub fn packed_buffer(&self) -> Option<&[u8]> {
         let Storage::Nibbles(nibbles) = &*self.storage else { return None };
-        let is_whole = self.dtype == DataType::U4 && self.is_dense() && self.len() == nibbles.count;
-        is_whole.then_some(&nibbles.pairs)
+        (self.dtype.bits() == Some(4)).then_some(&nibbles.pairs)
     }
 
     /// The elements as bytes. `None` for strings, and unless the array [is dense](Self::is_dense).

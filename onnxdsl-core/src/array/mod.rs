@@ -2,6 +2,7 @@
 
 mod bytes;
 mod cast;
+mod deferred;
 mod layout;
 mod strings;
 mod view;
@@ -16,7 +17,7 @@ pub use layout::{
 };
 
 use crate::element::storage::{self, Storage};
-pub use crate::element::{SharedBytes, Word};
+pub use crate::element::{Recipe, SharedBytes, Word};
 use crate::{DataType, Dims, Element, Name, Result, Shape, Type, dispatch_word, ensure};
 
 /// A strided view of shared, copy-on-write storage. Cheap to clone.
@@ -155,19 +156,29 @@ impl Array {
 
     /// Whether [`values_mut`](Self::values_mut) would write in place, with no copy.
     pub fn is_writable(&self) -> bool {
-        Arc::strong_count(&self.storage) == 1
-            && !matches!(*self.storage, Storage::Shared(..) | Storage::Nibbles(_))
-            && self.is_dense()
+        Arc::strong_count(&self.storage) == 1 && self.storage.is_owned() && self.is_dense()
     }
 
-    /// The same for all views of one storage, while any of them is alive.
+    /// The same for all views of one storage or one recipe, while any of them is alive.
     pub fn storage_address(&self) -> usize {
-        Arc::as_ptr(&self.storage).addr()
+        match &*self.storage {
+            Storage::Deferred(recipe, _) => Arc::as_ptr(recipe).addr(),
+            _ => Arc::as_ptr(&self.storage).addr(),
+        }
     }
 
     /// The size of the whole storage, of which this may show a part.
     pub fn storage_bytes(&self) -> usize {
-        dispatch_word!(self.dtype, W => size_of_val(self.storage.words::<W>()))
+        self.storage_len() * self.dtype.size_in_memory()
+    }
+
+    /// The length of the [`buffer`](Self::buffer), which this does not unpack or compute.
+    pub fn storage_len(&self) -> usize {
+        match &*self.storage {
+            Storage::Nibbles(nibbles) => nibbles.count,
+            Storage::Deferred(recipe, _) => recipe.dims().iter().product(),
+            storage => dispatch_word!(self.dtype, W => storage.words::<W>().len()),
+        }
     }
 
     /// Whether both are the same view of the same memory.
@@ -187,6 +198,12 @@ impl Array {
         self.expect_type(T::TYPE)?;
         // SAFETY: the type was just checked.
         Ok(unsafe { storage::as_elements(self.storage.words()) })
+    }
+
+    /// Like [`buffer`](Self::buffer), for code that moves elements without reading them.
+    pub fn word_buffer<W: Word>(&self) -> Result<&[W]> {
+        ensure!(self.dtype.word() == W::TYPE, "{} is not stored as {}", self.dtype, W::TYPE);
+        Ok(self.storage.words())
     }
 
     /// The elements in row-major order, borrowed if they lie that way.
@@ -229,8 +246,7 @@ impl Array {
 
     /// Like [`values`](Self::values), for code that moves elements without reading them.
     pub fn words<W: Word>(&self) -> Result<Cow<'_, [W]>> {
-        ensure!(self.dtype.word() == W::TYPE, "{} is not stored as {}", self.dtype, W::TYPE);
-        let buffer = self.storage.words::<W>();
+        let buffer = self.word_buffer::<W>()?;
         Ok(match self.len() {
             0 => Cow::Borrowed(&[]),
             len if self.is_dense() => Cow::Borrowed(&buffer[self.offset..][..len]),

@@ -6,7 +6,7 @@ use super::{Array, Dims, Strides, element_count, row_major_strides};
 use crate::{Element, Result, bail, ensure, error};
 
 impl Array {
-    fn with_layout(&self, offset: usize, dims: Dims, strides: Strides) -> Self {
+    pub(super) fn with_layout(&self, offset: usize, dims: Dims, strides: Strides) -> Self {
         Self { dtype: self.dtype, storage: self.storage.clone(), offset, dims, strides, name: None }
     }
 

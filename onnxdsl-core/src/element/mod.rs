@@ -19,7 +19,7 @@ pub use narrow::{
 };
 pub use num_complex::{Complex32, Complex64};
 pub use real::Real;
-pub use storage::{SharedBytes, Word};
+pub use storage::{Recipe, SharedBytes, Word};
 
 /// A Rust type that a tensor can hold.
 #[diagnostic::on_unimplemented(

@@ -1,5 +1,6 @@
 //! The memory behind arrays, and the only place that reinterprets it.
 
+use std::any::Any;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -8,6 +9,13 @@ use super::{Complex32, Complex64, Element, Stored};
 
 /// Read-only bytes that arrays can borrow, such as a memory-mapped file.
 pub type SharedBytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
+
+/// What the `f32` elements of a [deferred](crate::Array::deferred) array are computed from.
+pub trait Recipe: Any + Send + Sync {
+    fn dims(&self) -> &[usize];
+    /// In row-major order.
+    fn elements(&self) -> Vec<f32>;
+}
 
 /// A type that elements are stored as: one per size and alignment, and `String`.
 pub trait Word: Element + Stored<Word = Self> {
@@ -26,6 +34,8 @@ macro_rules! words {
             $($variant(Vec<$word>),)*
             Shared(SharedBytes, Range<usize>),
             Nibbles(Box<Nibbles>),
+            /// With the bits of the elements, from when one is first read.
+            Deferred(Arc<dyn Recipe>, OnceLock<Vec<u32>>),
         }
 
         $(impl Word for $word {
@@ -77,10 +87,17 @@ impl Nibbles {
 }
 
 impl Storage {
+    pub(crate) fn is_owned(&self) -> bool {
+        !matches!(self, Self::Shared(..) | Self::Nibbles(_) | Self::Deferred(..))
+    }
+
     pub(crate) fn words<W: Word>(&self) -> &[W] {
         match self {
             Self::Shared(bytes, range) => from_bytes(&(**bytes).as_ref()[range.clone()]),
             Self::Nibbles(nibbles) => from_bytes(nibbles.unpacked()),
+            Self::Deferred(recipe, bits) => {
+                as_bytes(bits.get_or_init(|| into_words(recipe.elements()))).and_then(from_bytes)
+            }
             owned => W::owned(owned).map(Vec::as_slice),
         }
         .expect("an array's constructors match its storage to its type")

@@ -21,8 +21,8 @@ pub use rules::{
 pub use rules::{Equation, Label, reduced_axes};
 pub use rules::{GateFunction, Sweep};
 pub use rules::{Reduction, shape_span, sliced, transpose_order};
-pub use rules::{ScanAxis, ScanLayout};
-pub(crate) use rules::{fused_activation, fused_transposition, numbers_per_byte};
+pub use rules::{ScanAxis, ScanLayout, numbers_per_byte};
+pub(crate) use rules::{fused_activation, fused_transposition};
 pub use site::{Site, Subgraphs};
 use smallvec::SmallVec;
 pub use window::{Slide, WindowAxis};

@@ -27,6 +27,9 @@ pub fn from_raw(dtype: DataType, dims: &[usize], bytes: &[u8]) -> Result<Array> 
     let Some(bits) = packed_bits(dtype) else { return Array::from_bytes(dtype, dims, bytes) };
     let (needed, given) = (raw_size(dtype, dims)?, bytes.len());
     ensure!(given == needed, "{dtype}{dims:?} takes {needed} bytes, but there are {given}");
+    if bits == 4 {
+        return Array::from_nibbles(dtype, dims, bytes.to_vec());
+    }
     let element = |index: usize| {
         let (byte, shift) = (index * bits / 8, index * bits % 8);
         let pair = u16::from_le_bytes([bytes[byte], bytes.get(byte + 1).copied().unwrap_or(0)]);

@@ -145,9 +145,9 @@ pub(super) fn in_blocks(weight: &Array, blocks: Blocks, importance: &[f32]) -> R
     }
     let scale_type = if fit_half { DataType::F16 } else { DataType::F32 };
     Ok(Rounded {
-        steps: Array::from_nibbles(&blocks.matrix, steps)?,
+        steps: Array::from_nibbles(DataType::U4, &blocks.matrix, steps)?,
         scales: Some(Array::from_vec(&counts, scales)?.cast(scale_type)?),
-        zeros: Some(Array::from_nibbles(&counts, zeros)?),
+        zeros: Some(Array::from_nibbles(DataType::U4, &counts, zeros)?),
         noise: noise.share(),
     })
 }

@@ -4,6 +4,7 @@ use onnxdsl_core::array::{Runs, Word, resolve_index, row_major_strides};
 use onnxdsl_core::{Array, Dims, Op, Result, dispatch_word};
 
 use crate::call::{Call, Kernel, Outputs, one, unless_empty};
+use crate::weights::narrow_rows;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::Gather, gather),
@@ -39,6 +40,9 @@ pub(super) fn along_axis(
     indices: &[usize],
     dims: &[usize],
 ) -> Result<Array> {
+    if axis == 0 && let Some(elements) = narrow_rows(data, indices) {
+        return Array::from_vec(dims, elements);
+    }
     let rows = data.dims()[..axis].iter().product();
     let len = data.dims()[axis + 1..].iter().product();
     let starts: Vec<usize> = indices.iter().map(|index| index * len).collect();

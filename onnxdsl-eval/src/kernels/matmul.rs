@@ -1,10 +1,14 @@
 //! Matrix products.
 
-use onnxdsl_core::{Array, Op, Result, dispatch};
+use std::ops::Range;
 
+use ndarray::ArrayViewMut2;
+use onnxdsl_core::{Array, DataType, Op, Result, dispatch};
+
+use super::spatial::unravel;
 use crate::call::{Call, Kernel, Outputs, one};
 use crate::elementwise::widened;
-use crate::matrix::{Matrix, Multiply, Part};
+use crate::matrix::{BytePanels, Matrix, Multiply, PER_WORD, Part, Product, Right, Stack, Words, Workspace};
 use crate::threads;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::MatMul, |call| widened(call, matmul))];
@@ -18,67 +22,113 @@ pub(super) fn product(a: &Array, b: &Array, dims: &[usize]) -> Result<Array> {
     if a.is_empty() || b.is_empty() {
         return Array::zeros(a.dtype(), dims);
     }
-    let batch = &dims[..a.rank().max(b.rank()).saturating_sub(2)];
-    let inner = a.dims()[a.rank() - 1];
-    let b = if b.rank() == 1 { &b.reshaped(&[inner, 1])? } else { b };
-    // Against one matrix, a whole batch is one tall matrix.
-    let a =
-        if a.rank() == 1 || b.rank() == 2 { &a.reshaped(&[a.len() / inner, inner])? } else { a };
-    let batch = if b.rank() == 2 { &[] } else { batch };
     // Signed integers wrap to the same bits as unsigned ones.
     let dtype = a.dtype();
     let computed = if dtype.is_integer() { dtype.word() } else { dtype };
-    let operand = |array: &Array| {
-        let matrix = &array.dims()[array.rank() - 2..];
-        array.broadcast_to(&[batch, matrix].concat())?.reinterpreted(computed)
-    };
-    let (a, b) = (operand(a)?, operand(b)?);
-    dispatch!(computed, T in [floats, u32, u64] => Array::from_vec(dims, batched::<T>(&a, &b)?))?
+    let [a, b] = [a, b].map(|operand| operand.clone().reinterpreted(computed));
+    let stacks = Stacks::new(a?, b?, dims)?;
+    dispatch!(computed, T in [floats, u32, u64] => Array::from_vec(dims, stacks.product::<T>()?))?
         .reinterpreted(dtype)
 }
 
-/// Takes stacks of matrices with the same batch sizes.
-fn batched<T: Multiply>(a: &Array, b: &Array) -> Result<Vec<T>> {
-    /// With a vector, each multiply-add waits for memory.
-    const COST_WITH_VECTOR: usize = 8;
-    let (a_buffer, b_buffer, rank) = (a.buffer::<T>()?, b.buffer::<T>()?, a.rank());
-    let [height, inner, width] = [a.dims()[rank - 2], a.dims()[rank - 1], b.dims()[rank - 1]];
-    let mut sums = vec![T::default(); a.len() / inner * width];
-    let cost = if height == 1 || width == 1 { COST_WITH_VECTOR } else { 1 };
-    let threads = threads::count_for(sums.len().saturating_mul(inner * cost));
-    threads::share(
-        threads,
-        Part::whole(&mut sums, [height, width]).divided(threads),
-        &|mut part| {
-            let [matrices, rows, columns] = part.ranges();
-            for index in matrices {
-                let a = matrix_at(a, a_buffer, index).rows(rows.clone());
-                let b = matrix_at(b, b_buffer, index).columns(columns.clone());
-                let sums = part.matrix(index);
-                // The size of the part must not choose, since it depends on the number of threads.
-                match (height, width) {
-                    (1, _) => T::multiply_row(a, b, sums),
-                    (_, 1) => T::multiply_row(b.transposed(), a.transposed(), sums.reversed_axes()),
-                    _ => T::multiply(a, b, sums),
-                }
-            }
-        },
-    );
-    Ok(sums)
+/// The same for 8-bit integers less their zero points, as `i32`. `zeros` holds one for each row of
+/// `a`, and one for each column of `b`.
+pub(super) fn byte_product(a: &Array, b: &Array, zeros: [&[i64]; 2], dims: &[usize]) -> Result<Array> {
+    let stacks = Stacks::new(a.clone(), b.clone(), dims)?;
+    let [height, inner, width] = stacks.sizes;
+    let (left, right) = (Words::new(&stacks.left, inner, 1)?, BytePanels::of_stack(&stacks.right, 1)?);
+    let depth = inner.div_ceil(PER_WORD);
+    let sums = stacks.share(depth, &|[a, b], rows, columns, sums, work| {
+        let matrix = Matrix::dense(&left.words[a * height * depth..][..height * depth], height);
+        let row_zero = |row| (zeros[0][a * height + rows.start + row] as u32).wrapping_add(left.shift);
+        let column_zero = |column| zeros[1][b * width + column] as u32;
+        right[b].multiply(matrix.with_rows(rows.clone()), columns, [&row_zero, &column_zero], sums, work);
+    });
+    Array::from_words::<u32>(DataType::I32, dims, sums)
 }
 
-/// Counts the matrices of `stack` in row-major order.
-fn matrix_at<'a, T>(stack: &Array, buffer: &'a [T], index: usize) -> Matrix<'a, T> {
-    let axes = [stack.rank() - 2, stack.rank() - 1];
-    let dims = axes.map(|axis| stack.dims()[axis]);
-    let start = stack.position_of(index * dims[0] * dims[1]);
-    Matrix { buffer, start, dims, strides: axes.map(|axis| stack.strides()[axis]) }
+/// The operands of a product as stacks of matrices, which are not empty.
+struct Stacks<'a> {
+    left: Array,
+    right: Array,
+    /// What the sizes of both stacks broadcast to.
+    batch: &'a [usize],
+    /// The rows of a product, the terms of its sums, and its columns.
+    sizes: [usize; 3],
+}
+
+/// Fills some rows and columns of the product of one matrix from each stack.
+type Fill<'a, T> =
+    &'a (dyn Fn([usize; 2], Range<usize>, Range<usize>, ArrayViewMut2<'_, T>, &mut Workspace<T>) + Sync);
+
+impl<'a> Stacks<'a> {
+    fn new(mut left: Array, mut right: Array, dims: &'a [usize]) -> Result<Self> {
+        let mut batch = &dims[..left.rank().max(right.rank()).saturating_sub(2)];
+        let inner = left.dims()[left.rank() - 1];
+        if right.rank() == 1 {
+            right = right.reshaped(&[inner, 1])?;
+        }
+        // Against one matrix, a whole batch is one tall matrix.
+        if left.rank() == 1 || right.rank() == 2 {
+            left = left.reshaped(&[left.len() / inner, inner])?;
+        }
+        if right.rank() == 2 {
+            batch = &[];
+        }
+        let sizes = [left.dims()[left.rank() - 2], inner, right.dims()[right.rank() - 1]];
+        Ok(Self { left, right, batch, sizes })
+    }
+
+    fn product<T: Multiply>(&self) -> Result<Vec<T>> {
+        let (buffer, right) = (self.left.buffer::<T>()?, Stack::<T>::new(&self.right)?);
+        let [height, inner, width] = self.sizes;
+        Ok(self.share(inner, &|[a, b], rows, columns, sums, work| {
+            let left = Matrix::of(&self.left, buffer, a).with_rows(rows);
+            // The size of the part must not choose, since it depends on the number of threads.
+            match right.get(b, columns) {
+                right if height == 1 => T::multiply_row(left, right, sums, work),
+                Right::Plain(column) if width == 1 => {
+                    let right = Right::Plain(left.transposed());
+                    T::multiply_row(column.transposed(), right, sums.reversed_axes(), work);
+                }
+                right => T::multiply(Product::new(left, right), sums, work),
+            }
+        }))
+    }
+
+    /// The elements of all products. Each takes as long as `depth` multiply-adds of `f32`.
+    fn share<T: Clone + Default + Send>(&self, depth: usize, fill: Fill<'_, T>) -> Vec<T> {
+        /// With a vector, each multiply-add waits for memory.
+        const COST_WITH_VECTOR: usize = 16;
+        let [height, _, width] = self.sizes;
+        let mut sums = vec![T::default(); self.batch.iter().product::<usize>() * height * width];
+        let cost = if height == 1 || width == 1 { COST_WITH_VECTOR } else { 1 };
+        let threads = threads::count_for(sums.len().saturating_mul(depth * cost));
+        let parts = Part::whole(&mut sums, [height, width]).divided(threads);
+        threads::share(threads, parts, &|mut part| {
+            let ([matrices, rows, columns], work) = (part.ranges(), &mut Workspace::default());
+            for index in matrices {
+                let operands = [&self.left, &self.right].map(|stack| self.matrix_for(stack, index));
+                fill(operands, rows.clone(), columns.clone(), part.matrix(index), work);
+            }
+        });
+        sums
+    }
+
+    /// The matrix of `stack` that the product at `index` reads. Both count in row-major order.
+    fn matrix_for(&self, stack: &Array, index: usize) -> usize {
+        let own = stack.dims()[..stack.rank() - 2].iter().rev();
+        let (mut found, mut stride) = (0, 1);
+        for (position, &size) in unravel(index, self.batch.iter().copied()).zip(own) {
+            found += position.min(size - 1) * stride;
+            stride *= size;
+        }
+        found
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use onnxdsl_core::DataType;
-
     use super::*;
     use crate::cases::check;
 

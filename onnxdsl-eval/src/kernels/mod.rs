@@ -4,6 +4,7 @@ mod activation;
 mod arithmetic;
 #[cfg(test)]
 mod attention;
+mod blocked;
 mod blocks;
 mod cast;
 mod comparison;
@@ -56,6 +57,7 @@ const FAMILIES: &[&[(Op, Kernel)]] = &[
     // One per line.
     activation::KERNELS,
     arithmetic::KERNELS,
+    blocked::KERNELS,
     blocks::KERNELS,
     cast::KERNELS,
     comparison::KERNELS,

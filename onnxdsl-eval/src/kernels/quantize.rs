@@ -5,8 +5,12 @@ use onnxdsl_core::ir::Attributes;
 use onnxdsl_core::{Array, DataType, Dims, Op, Result, dispatch};
 
 use super::gather::along_axis;
+use super::matmul::byte_product;
 use super::spatial::apply;
 use crate::call::{Call, Kernel, Outputs, one, unless_empty};
+use crate::elementwise::zip_arrays;
+use crate::vector;
+use crate::vector::bytes::ByteCodec;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::DequantizeLinear, |call| unless_empty(call, dequantize)),
@@ -44,11 +48,18 @@ fn spread(call: &Call<'_>, parameter: &Array) -> Result<Array> {
 
 fn dequantize(call: &mut Call<'_>) -> Result<Outputs> {
     let parameter = |array: &Array| spread(call, &array.cast(DataType::F32)?);
-    let mut values = call.input(0)?.cast(DataType::F32)?;
-    if let Some(zero) = call.optional_input(2)? {
-        values = combine(Op::Sub, values, &parameter(zero)?)?;
-    }
-    one(combine(Op::Mul, values, &parameter(call.input(1)?)?)?.cast(call.output_dtype(0)?)?)
+    let (x, scales, zero) = (call.input(0)?, parameter(call.input(1)?)?, call.optional_input(2)?);
+    let values = if let Some(codec) = ByteCodec::of(x.dtype(), zero) {
+        let bytes = x.clone().reinterpreted(DataType::U8)?;
+        zip_arrays(x.dims(), &bytes, &scales, move |&byte: &u8, scale: &f32| codec.decode(byte) * scale)?
+    } else {
+        let mut values = x.cast(DataType::F32)?;
+        if let Some(zero) = zero {
+            values = combine(Op::Sub, values, &parameter(zero)?)?;
+        }
+        combine(Op::Mul, values, &scales)?
+    };
+    one(values.cast(call.output_dtype(0)?)?)
 }
 
 fn quantize(call: &mut Call<'_>) -> Result<Outputs> {
@@ -58,10 +69,19 @@ fn quantize(call: &mut Call<'_>) -> Result<Outputs> {
         DataType::F8E8M0 => DataType::F32,
         float => float,
     });
-    let steps = combine(Op::Div, call.input(0)?.cast(precision)?, &spread(call, scale)?)?;
+    let (x, scale) = (call.input(0)?.cast(precision)?, spread(call, scale)?.cast(precision)?);
     let zero = call.optional_input(2)?.map(|zero| spread(call, zero)).transpose()?;
     let rounding = Rounding { saturate: call.flag("saturate"), ..Rounding::default() };
-    one(encoded(steps, zero.as_ref(), call.output_dtype(0)?, rounding)?)
+    one(quantized(x, &scale, zero.as_ref(), call.output_dtype(0)?, rounding)?)
+}
+
+/// `scale` has the type of `x`.
+fn quantized(x: Array, scale: &Array, zero: Option<&Array>, to: DataType, rounding: Rounding) -> Result<Array> {
+    let (DataType::F32, Some(codec)) = (x.dtype(), ByteCodec::of(to, zero)) else {
+        return encoded(combine(Op::Div, x, scale)?, zero, to, rounding);
+    };
+    let encode = move |x: &f32, scale: &f32| codec.encode((x / scale).round_ties_even());
+    zip_arrays(x.dims(), &x, scale, encode)?.reinterpreted(to)
 }
 
 /// Rounds numbers of steps from the zero point to the type `to`.
@@ -91,12 +111,11 @@ fn encoded(steps: Array, zero: Option<&Array>, to: DataType, rounding: Rounding)
 
 fn dynamic_quantize(call: &mut Call<'_>) -> Result<Outputs> {
     let x = call.take(0)?;
-    let widen = |(low, high): (f32, f32), &value: &f32| (low.min(value), high.max(value));
-    let (low, high) = x.values()?.iter().fold((0.0, 0.0), widen);
+    let [low, high] = vector::range_with_zero(&x.values()?);
     let scale = if low == high { 1.0 } else { (high - low) / 255.0 };
     let (scale, zero) =
         (Array::scalar(scale), Array::scalar((-low / scale).round_ties_even() as u8));
-    let y = encoded(combine(Op::Div, x, &scale)?, Some(&zero), DataType::U8, Rounding::default())?;
+    let y = quantized(x, &scale, Some(&zero), DataType::U8, Rounding::default())?;
     Ok([y, scale, zero].into_iter().map(Into::into).collect())
 }
 
@@ -127,44 +146,51 @@ impl Side {
     }
 }
 
-/// The product of two inputs less their zero points, in `f64`, which holds it exactly.
+/// The product of two inputs less their zero points: `i32` for integers, and else `f64`.
 fn centred_product(call: &Call<'_>, left: [usize; 2], right: [usize; 2]) -> Result<Array> {
-    /// So many products of differences of bytes add up to less than 2^24, so `f32` is exact too.
-    const RUN: usize = 256;
-    let are_bytes =
-        [left, right].iter().all(|it| call.input_dtype(it[0]).is_ok_and(DataType::is_integer));
-    let centred = |side: Side, [operand, zero]: [usize; 2]| {
-        let dtype = if are_bytes { DataType::F32 } else { DataType::F64 };
-        let matrix = side.matrix(call.input(operand)?)?.cast(dtype)?;
-        match call.optional_input(zero)? {
-            Some(zero) => combine(Op::Sub, matrix, &side.parameter(zero)?),
-            None => Ok(matrix),
-        }
+    let operand = |side: Side, [operand, zero]: [usize; 2]| {
+        let zero = call.optional_input(zero)?.map_or(Ok(Array::scalar(0_u8)), |it| side.parameter(it))?;
+        Result::<_>::Ok((side.matrix(call.input(operand)?)?, zero))
     };
-    let (a, b) = (centred(Side::Left, left)?, centred(Side::Right, right)?);
-    let inner = a.dims()[a.rank() - 1];
-    let part = |start: usize| {
-        let count = RUN.min(inner - start);
-        let columns = a.clone().sliced(a.rank() - 1, start, count, 1)?;
-        let rows = b.clone().sliced(b.rank() - 2, start, count, 1)?;
-        combine(Op::MatMul, columns, &rows)?.cast(DataType::F64)
+    let ((a, a_zero), (b, b_zero)) = (operand(Side::Left, left)?, operand(Side::Right, right)?);
+    if !a.dtype().is_integer() || !b.dtype().is_integer() {
+        let centred = |matrix: &Array, zero| combine(Op::Sub, matrix.cast(DataType::F64)?, zero);
+        return combine(Op::MatMul, centred(&a, &a_zero)?, &centred(&b, &b_zero)?);
+    }
+    let batch = &call.output_dims(0)?[..a.rank().max(b.rank()) - 2];
+    let dims = [batch, &[a.dims()[a.rank() - 2], b.dims()[b.rank() - 1]]].concat();
+    if a.is_empty() {
+        return Array::zeros(DataType::I32, &dims);
+    }
+    let one_for_each = |zero: &Array, matrix: &Array, summed: usize| {
+        let mut dims = Dims::from_slice(matrix.dims());
+        dims[matrix.rank() - summed] = 1;
+        zero.cast(DataType::I64)?.broadcast_to(&dims)?.into_vec::<i64>()
     };
-    (RUN..inner).step_by(RUN).try_fold(part(0)?, |sum, start| combine(Op::Add, sum, &part(start)?))
+    byte_product(&a, &b, [&one_for_each(&a_zero, &a, 1)?, &one_for_each(&b_zero, &b, 2)?], &dims)
 }
 
 fn matmul_integer(call: &mut Call<'_>) -> Result<Outputs> {
-    let sums = centred_product(call, [0, 2], [1, 3])?;
-    one(sums.cast(DataType::I32)?.reshaped(&call.output_dims(0)?)?)
+    one(centred_product(call, [0, 2], [1, 3])?.reshaped(&call.output_dims(0)?)?)
 }
 
 fn qlinear_matmul(call: &mut Call<'_>) -> Result<Outputs> {
     let left = Side::Left.parameter(call.input(1)?)?.cast(DataType::F32)?;
     let both = combine(Op::Mul, left, &Side::Right.parameter(call.input(4)?)?)?;
     let scale = combine(Op::Div, both, &call.input(6)?.reshaped(&[])?)?;
-    let steps = combine(Op::Mul, centred_product(call, [0, 2], [3, 5])?, &scale)?;
-    let zero = call.input(7)?.reshaped(&[])?;
-    let product = encoded(steps, Some(&zero), zero.dtype(), Rounding::default())?;
-    one(product.reshaped(&call.output_dims(0)?)?)
+    let sums = centred_product(call, [0, 2], [3, 5])?;
+    one(requantized(&sums, &scale, call.input(7)?)?.reshaped(&call.output_dims(0)?)?)
+}
+
+/// `sums` times `scales`, computed in `f64`, as numbers with the zero point `zero`.
+pub(super) fn requantized(sums: &Array, scales: &Array, zero: &Array) -> Result<Array> {
+    let (to, zero) = (zero.dtype(), zero.reshaped(&[])?);
+    let (DataType::I32, Some(codec)) = (sums.dtype(), ByteCodec::of(to, Some(&zero))) else {
+        let steps = combine(Op::Mul, sums.cast(DataType::F64)?, scales)?;
+        return encoded(steps, Some(&zero), to, Rounding::default());
+    };
+    let encode = move |&sum: &i32, &scale: &f32| codec.encode((f64::from(sum) * f64::from(scale)).round_ties_even() as f32);
+    zip_arrays(sums.dims(), sums, scales, encode)?.reinterpreted(to)
 }
 
 #[cfg(test)]

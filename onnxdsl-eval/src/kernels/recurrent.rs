@@ -104,7 +104,7 @@ impl<'a> Cell<'a> {
                 .map(|given| given.at(0, direction)?.to_f64s())
                 .transpose()
         };
-        let recurrence = call.input(2)?.at(0, direction)?.permuted(&[1, 0])?.to_dense();
+        let recurrence = call.input(2)?.at(0, direction)?.permuted(&[1, 0])?;
         Ok(Self {
             call,
             size: recurrence.dims()[0],

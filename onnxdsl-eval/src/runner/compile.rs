@@ -6,6 +6,7 @@ use onnxdsl_core::{Context, Op, Result, ensure, error};
 use rustc_hash::FxHashMap;
 
 use super::control::{Control, Subgraph};
+use super::fold::Constants;
 use super::options::CustomKernel;
 use super::program::{Action, Program, Read, Slot, Step};
 use super::tripless::Tripless;
@@ -14,11 +15,12 @@ use super::tripless::Tripless;
 pub(super) struct Compiler<'a> {
     pub(super) graph: &'a WorkGraph,
     pub(super) kernels: &'a [CustomKernel],
+    pub(super) constants: Constants,
 }
 
 impl Compiler<'_> {
     /// The program takes the block's parameters, then `captures`.
-    pub(super) fn program(&self, block: BlockId, captures: &[ValueId]) -> Result<Program> {
+    pub(super) fn program(&mut self, block: BlockId, captures: &[ValueId]) -> Result<Program> {
         let graph = self.graph;
         let mut slots = FxHashMap::<ValueId, Slot>::default();
         let mut slot = |value: ValueId| {
@@ -28,21 +30,18 @@ impl Compiler<'_> {
         let read = |slot| Read { slot, is_last: false };
         let given = graph[block].parameters().iter().chain(captures);
         let parameters = given.map(|&value| Some(slot(value))).collect();
-        let constant = |value| Some((slot(value), graph[value].stored_constant()?.clone().into()));
-        let constants = graph.stored(block).into_iter().filter_map(constant).collect();
+        let constant = |value| Some((slot(value), self.constants.get(value)?.clone()));
+        let mut constants = Vec::from_iter(graph.stored(block).into_iter().filter_map(constant));
         let mut steps = Vec::new();
         for node in graph.nodes(block) {
             let action = self.action(node).map_err(|error| graph.blame(node, error))?;
-            steps.push(Step {
-                action,
-                node: graph.write_node(node),
-                reads: graph
-                    .reads(node)
-                    .into_iter()
-                    .map(|it| it.map(&mut slot).map(read))
-                    .collect(),
-                writes: graph[node].results().iter().map(|&value| Some(slot(value))).collect(),
-            });
+            let mut reads = Vec::from_iter(graph.reads(node).into_iter().map(|it| it.map(&mut slot).map(read)));
+            let mut writes = Vec::from_iter(graph[node].results().iter().map(|&value| Some(slot(value))));
+            if let Action::Known(results) = &action {
+                reads.clear();
+                constants.extend(writes.drain(..).flatten().zip(results.iter().cloned()));
+            }
+            steps.push(Step { action, node: graph.write_node(node), reads, writes });
         }
         let results = graph[block].output_values().map(slot).map(read).collect();
         let mut program =
@@ -51,7 +50,7 @@ impl Compiler<'_> {
         Ok(program)
     }
 
-    fn action(&self, node: NodeId) -> Result<Action> {
+    fn action(&mut self, node: NodeId) -> Result<Action> {
         let (graph, head) = (self.graph, &self.graph[node]);
         let is_meant =
             |it: &&CustomKernel| (&it.domain, &it.op_type) == (&head.domain, &head.op_type);
@@ -61,6 +60,9 @@ impl Compiler<'_> {
             return Ok(Action::Custom(custom.clone()));
         }
         let operation = graph.operation(node).ok_or_else(|| unknown_operator(head))?;
+        if let Some(results) = self.constants.fold(graph, node) {
+            return Ok(Action::Known(results));
+        }
         let op = operation.op;
         if !matches!(op, Op::If | Op::Loop | Op::Scan | Op::SequenceMap) {
             let captures = graph.reads(node).into_iter().skip(head.inputs().len()).flatten();
@@ -73,7 +75,7 @@ impl Compiler<'_> {
         }
         ensure!(head.is_control(), "an attribute refers to a caller, but it is in no function");
         let tripless = Tripless::of(graph, node)?;
-        let subgraph = |name: &str| {
+        let mut subgraph = |name: &str| {
             let block = graph.subgraph(node, name).expect("the rule has checked it");
             let (before, captures) =
                 (head.blocks().iter().take_while(|&&it| it != block), graph.captures(block));

@@ -3,6 +3,8 @@
 use onnxdsl_core::{Array, DataType, Result, Value, ensure};
 use rustc_hash::FxHashSet;
 
+use crate::weights::Weights;
+
 /// Adds up what is allocated, and counts what is still alive only when that sum passes the limit.
 pub(super) struct Meter {
     limit: usize,
@@ -15,8 +17,8 @@ pub(super) struct Meter {
 }
 
 impl Meter {
-    pub(super) fn new(limit: usize, weights: &[Array]) -> Self {
-        let weights = weights.iter().map(Array::storage_address).collect();
+    pub(super) fn new(limit: usize, weights: &Weights) -> Self {
+        let weights = weights.addresses().collect();
         Self { limit, bound: 0, collected: 0, weights }
     }
 

@@ -3,6 +3,7 @@
 mod closure;
 mod compile;
 mod control;
+mod fold;
 mod inputs;
 mod memory;
 mod options;
@@ -14,6 +15,8 @@ mod tests;
 mod tripless;
 mod views;
 
+use std::sync::Arc;
+
 use onnxdsl_core::graph::{ROOT, Weight, WorkGraph};
 use onnxdsl_core::ir::{AttributeValue, Model};
 use onnxdsl_core::{Array, Name, Result, Value, passes};
@@ -22,7 +25,9 @@ pub use options::{CustomKernel, CustomRun, Observer, RunOptions};
 use crate::execute::limit_allocations;
 use crate::random::with_seed;
 use crate::threads::ThreadLimit;
+use crate::weights::Weights;
 use compile::Compiler;
+use fold::Constants;
 use inputs::Inputs;
 use program::Program;
 use state::Run;
@@ -32,8 +37,8 @@ use state::Run;
 pub struct Plan {
     inputs: Inputs,
     body: Program,
-    /// What a memory limit does not count.
-    weights: Vec<Array>,
+    /// A memory limit does not count them.
+    weights: Arc<Weights>,
 }
 
 impl Plan {
@@ -54,8 +59,10 @@ impl Plan {
             graph.weights_to_nodes(block, |weight| matches!(weight, Weight::Sparse(_)));
         }
         graph.settle_names();
-        let body = Compiler { graph: &graph, kernels }.program(ROOT, &[])?;
-        Ok(Self { inputs: Inputs::of(&graph)?, body, weights: weights(&graph) })
+        let mut compiler = Compiler { graph: &graph, kernels, constants: Constants::of(&graph) };
+        let body = compiler.program(ROOT, &[])?;
+        let weights = Weights::new(compiler.constants.into_arrays().chain(stored_arrays(&graph)));
+        Ok(Self { inputs: Inputs::of(&graph)?, body, weights: Arc::new(weights) })
     }
 
     /// Gives the graph's outputs in order. An input that has an initializer may be left out.
@@ -71,6 +78,7 @@ impl Plan {
         let arguments = self.inputs.arrange(inputs)?;
         let _limit = options.memory_limit.map(limit_allocations);
         let _threads = (options.threads > 0).then(|| ThreadLimit::set(options.threads));
+        let _weights = self.weights.offer();
         let seed = options.seed;
         let mut run = Run::new(options, &self.weights);
         if let Some(meter) = &mut run.meter {
@@ -83,7 +91,8 @@ impl Plan {
     }
 }
 
-fn weights(graph: &WorkGraph) -> Vec<Array> {
+/// The initializers, defaults included, and the tensors in attributes.
+fn stored_arrays(graph: &WorkGraph) -> Vec<Array> {
     let stored = graph.all_stored().into_iter();
     let attributes =
         graph.nodes_within(ROOT).into_iter().flat_map(|node| graph[node].attributes.iter());

@@ -1,7 +1,7 @@
 //! One graph as steps on slots, and the loop that runs it.
 
 use onnxdsl_core::ir::{Node, Operation};
-use onnxdsl_core::{Error, Name, Op, Result, Value, ensure, error};
+use onnxdsl_core::{Array, Error, Name, Op, Result, Value, ensure, error};
 
 use super::closure;
 use super::control::Control;
@@ -20,7 +20,7 @@ pub(super) struct Program {
     pub(super) slot_count: usize,
     /// Where each argument goes. `None` if nothing reads it.
     pub(super) parameters: Vec<Option<Slot>>,
-    pub(super) constants: Vec<(Slot, Value)>,
+    pub(super) constants: Vec<(Slot, Array)>,
     pub(super) steps: Vec<Step>,
     pub(super) results: Vec<Read>,
 }
@@ -38,6 +38,8 @@ pub(super) struct Step {
 #[derive(Debug)]
 pub(super) enum Action {
     Kernel(Op),
+    /// The results of a node that reads only constants. Its readers find them among those.
+    Known(Vec<Array>),
     /// A kernel with subgraphs, and what those capture.
     Closure(Op, Vec<Name>),
     Control(Box<Control>),
@@ -61,11 +63,14 @@ impl Program {
         let frame = Frame(run.stack.len());
         run.stack.resize(frame.0 + self.slot_count, None);
         for (slot, constant) in &self.constants {
-            run.stack[frame.0 + slot] = Some(constant.clone());
+            run.stack[frame.0 + slot] = Some(constant.renewed().into());
         }
         frame.write(&self.parameters, arguments, run);
         let mut operands = Vec::new();
         for step in &self.steps {
+            if matches!(step.action, Action::Known(_)) && run.observer.is_none() {
+                continue;
+            }
             operands.extend(step.reads.iter().map(|read| read.map(|read| frame.read(read, run))));
             step.run(&mut operands, frame, run).map_err(|error| step.blame(error))?;
         }
@@ -96,6 +101,7 @@ impl Step {
         }
         let outputs = match action {
             &Action::Kernel(op) => execute(Operation { op, attributes, output_count }, operands)?,
+            Action::Known(results) => results.iter().map(|it| it.renewed().into()).collect(),
             Action::Closure(op, captures) => closure::run(*op, node, captures, operands)?,
             Action::Control(control) => control.run(node, operands, run)?,
             Action::Custom(kernel) => Outputs::from_vec((kernel.run)(operands, attributes)?),
@@ -107,7 +113,7 @@ impl Step {
             let named = node.outputs.iter().zip(&outputs).filter(|(name, _)| !name.is_empty());
             named.for_each(|(name, value)| observer(node, name, value));
         }
-        if let Some(meter) = &mut run.meter {
+        if let Some(meter) = &mut run.meter && !writes.is_empty() {
             let edits_sequence =
                 matches!(action, Action::Kernel(Op::SequenceInsert | Op::SequenceErase));
             outputs.iter().for_each(|value| meter.add_value(value, !edits_sequence));

@@ -1,9 +1,10 @@
 //! What changes during one run.
 
-use onnxdsl_core::{Array, Result, Value, ensure};
+use onnxdsl_core::{Result, Value, ensure};
 
 use super::memory::Meter;
 use super::options::{Observer, RunOptions};
+use crate::weights::Weights;
 
 pub(super) struct Run<'a> {
     /// The frames of the graphs that are running, and between them what their loops hold on to.
@@ -15,7 +16,7 @@ pub(super) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn new(options: RunOptions<'a>, weights: &[Array]) -> Self {
+    pub(super) fn new(options: RunOptions<'a>, weights: &Weights) -> Self {
         Self {
             stack: Vec::new(),
             meter: options.memory_limit.map(|limit| Meter::new(limit, weights)),

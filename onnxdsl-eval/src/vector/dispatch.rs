@@ -1,7 +1,12 @@
 //! Chooses vector instructions when the program runs.
 
-use std::sync::atomic::AtomicU8;
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+
+use super::lanes::{Portable, Task};
+#[cfg(target_arch = "x86_64")]
+use super::x86;
 
 /// Evaluates an expression with the widest vectors that this processor has. Only what is inlined
 /// into the expression gains.
@@ -15,61 +20,67 @@ macro_rules! widest {
 }
 pub(crate) use widest;
 
-/// A set of vector instructions. Each has those before it.
+/// A set of vector instructions. VNNI multiplies bytes.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Vectors {
     Baseline,
     Avx2,
+    Avx2Vnni,
     Avx512,
+    Avx512Vnni,
 }
 
-static LIMIT: AtomicU8 = AtomicU8::new(u8::MAX);
+/// How many of the best that are available go unused.
+static UNUSED: AtomicUsize = AtomicUsize::new(0);
+
+/// From the plainest to the best.
+static AVAILABLE: LazyLock<Vec<Vectors>> = LazyLock::new(|| {
+    let mut available = vec![Vectors::Baseline];
+    #[cfg(target_arch = "x86_64")]
+    available.extend(x86::detect());
+    available
+});
 
 impl Vectors {
-    /// The widest that this processor has, this build was compiled for, and the limit allows.
-    #[inline]
-    pub fn in_use() -> Self {
-        // Unoptimised code is not vectorised, so more copies of it would only slow the build.
-        #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
-        {
-            let limit = LIMIT.load(Relaxed);
-            if is_x86_feature_detected!("avx512f") && limit >= Self::Avx512 as u8 {
-                return Self::Avx512;
-            }
-            if is_x86_feature_detected!("avx2") && limit >= Self::Avx2 as u8 {
-                return Self::Avx2;
-            }
-        }
-        Self::Baseline
+    /// Those that this processor has.
+    pub fn available() -> &'static [Self] {
+        &AVAILABLE
     }
 
-    /// Keeps every thread from using wider ones, so that a test can take each path.
+    /// The best that this processor has and the limit allows.
+    #[inline]
+    pub fn in_use() -> Self {
+        AVAILABLE[AVAILABLE.len() - 1 - UNUSED.load(Relaxed)]
+    }
+
+    /// Keeps every thread from using better ones, so that a test can take each path.
     pub fn set_as_limit(self) {
-        LIMIT.store(self as u8, Relaxed);
+        UNUSED.store(AVAILABLE.iter().filter(|&&it| it > self).count(), Relaxed);
+    }
+
+    /// Runs a task that is written in vectors.
+    #[inline]
+    pub(crate) fn run<T: Task>(self, task: T) {
+        assert!(AVAILABLE.contains(&self), "this processor lacks {self:?}");
+        #[cfg(target_arch = "x86_64")]
+        if self != Self::Baseline {
+            // SAFETY: the processor has them.
+            return unsafe { x86::run(self, task) };
+        }
+        task.run(Portable);
     }
 }
 
 #[inline(always)]
 pub(crate) fn call<R>(body: impl FnOnce() -> R) -> R {
+    // Unoptimised code is not vectorised, so more copies of it would only slow the build.
     #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
-    {
-        #[target_feature(enable = "avx512f")]
-        fn with_avx512<R>(body: impl FnOnce() -> R) -> R {
-            body()
-        }
-
-        #[target_feature(enable = "avx2")]
-        fn with_avx2<R>(body: impl FnOnce() -> R) -> R {
-            body()
-        }
-
-        match Vectors::in_use() {
-            // SAFETY: the processor has the feature.
-            Vectors::Avx512 => return unsafe { with_avx512(body) },
-            // SAFETY: the processor has the feature.
-            Vectors::Avx2 => return unsafe { with_avx2(body) },
-            Vectors::Baseline => {}
-        }
+    match Vectors::in_use() {
+        // SAFETY: the processor has them.
+        Vectors::Avx512 | Vectors::Avx512Vnni => return unsafe { x86::with_avx512(body) },
+        // SAFETY: the processor has them.
+        Vectors::Avx2 | Vectors::Avx2Vnni => return unsafe { x86::with_avx2(body) },
+        Vectors::Baseline => {}
     }
     body()
 }

@@ -3,10 +3,14 @@
 //! No loop branches on an element or fuses a multiplication with an addition, and reductions use a
 //! fixed number of lanes. So the results have the same bits for any width of vector.
 
+pub(crate) mod bytes;
 pub(crate) mod dispatch;
+pub(crate) mod lanes;
 mod scalar;
 #[cfg(test)]
 mod tests;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 pub(crate) use dispatch::widest;
 
@@ -81,6 +85,12 @@ pub(crate) fn max(values: &[f32]) -> f32 {
 /// NaN if any element is, and infinity if there is none.
 pub(crate) fn min(values: &[f32]) -> f32 {
     widest!(fold(values, f32::INFINITY, |a, b| if (b < a) | b.is_nan() { b } else { a }))
+}
+
+/// The least and the greatest of zero and the elements that are not NaN.
+pub(crate) fn range_with_zero(values: &[f32]) -> [f32; 2] {
+    let low = widest!(fold(values, 0.0, |a, b| if b < a { b } else { a }));
+    [low, widest!(fold(values, 0.0, |a, b| if b > a { b } else { a }))]
 }
 
 /// Product `k` goes to lane `k % LANES`, and then the lanes are added in order.

@@ -22,6 +22,9 @@ const SCALED_ERFC: [f32; 9] = [
     0.06131754,
 ];
 
+/// Adding this rounds to an integer, and leaves it in the low bits.
+pub(super) const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
+
 #[inline(always)]
 fn polynomial<const N: usize>(x: f32, coefficients: &[f32; N]) -> f32 {
     let mut value = coefficients[N - 1];
@@ -48,8 +51,6 @@ fn power_of_two(n: i32) -> f32 {
 /// The `n` and `q` for which `e^x = 2^n * (1 + q)` and `q` is small.
 #[inline(always)]
 fn split_exp(x: f32) -> (i32, f32) {
-    /// Adding this rounds to an integer, and leaves it in the low bits.
-    const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
     /// The first part has few bits, so that its product with `n` is exact.
     const LN_2_PARTS: [f32; 2] = [355.0 / 512.0, -2.1219444e-4];
     let shifted = x * LOG2_E + ROUNDER;

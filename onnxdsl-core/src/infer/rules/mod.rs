@@ -52,7 +52,7 @@ pub use control::{ScanAxis, ScanLayout};
 pub use einsum::{Equation, Label};
 pub use generate::shape_span;
 pub use layout::transpose_order;
-pub(crate) use onnxruntime::blocked::numbers_per_byte;
+pub use onnxruntime::blocked::numbers_per_byte;
 pub(crate) use onnxruntime::fused::{fused_activation, fused_transposition};
 pub use pack::{Packing, block_sizes};
 pub use recurrent::{GateFunction, Sweep};

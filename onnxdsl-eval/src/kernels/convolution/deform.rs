@@ -4,16 +4,17 @@ use ndarray::Axis;
 use onnxdsl_core::infer::WindowAxis;
 use onnxdsl_core::{Array, DataType, Result};
 
-use super::dense::biased;
+use super::biased;
 use super::unfold::Unfolding;
 use crate::call::{Call, Outputs, rounded};
 use crate::kernels::spatial::{filled, unravel};
-use crate::matrix::{Matrix, Multiply, Part};
+use crate::matrix::{Matrix, Multiply, Part, Product, Right, Workspace};
 
 pub(super) fn deform_conv(call: &mut Call<'_>) -> Result<Outputs> {
     let (x, w, dims) = (call.input(0)?, call.input(1)?, call.output_dims(0)?);
     let bias = call.optional_input(3)?.map(|bias| bias.cast(DataType::F64)).transpose()?;
-    let mut output = biased::<f64>(bias.as_ref(), &dims)?;
+    let (mut output, work) = (biased::<f64>(bias.as_ref(), &dims)?, &mut Workspace::default());
+    let bias = bias.as_ref().map(Array::values::<f64>).transpose()?;
     if x.is_empty() {
         return rounded(call, &output);
     }
@@ -44,15 +45,16 @@ pub(super) fn deform_conv(call: &mut Call<'_>) -> Result<Outputs> {
             let operands = w
                 .chunks_exact(w.len() / groups)
                 .zip(unfolded.chunks_exact(unfolded.len() / groups));
-            for ((weights, columns), output) in
-                operands.zip(output.chunks_exact_mut(filters * windows))
-            {
-                f64::multiply(
-                    Matrix::dense(weights, filters),
-                    Matrix::dense(columns, channels / groups * taps),
-                    (Part::whole(output, [filters, windows]).matrix(0))
-                        .slice_axis_mut(Axis(1), tile.clone().into()),
-                );
+            let outputs = output.chunks_exact_mut(filters * windows);
+            for (group, ((weights, columns), output)) in operands.zip(outputs).enumerate() {
+                let left = Matrix::dense(columns, channels / groups * taps).transposed();
+                let product = Product {
+                    bias: bias.as_ref().map(|bias| &bias[group * filters..][..filters]),
+                    ..Product::new(left, Right::Plain(Matrix::dense(weights, filters).transposed()))
+                };
+                let mut sums = Part::whole(output, [filters, windows]);
+                let sums = sums.matrix(0).slice_axis_move(Axis(1), tile.clone().into());
+                f64::multiply(product, sums.reversed_axes(), work);
             }
         }
     }

@@ -1,32 +1,16 @@
-//! Convolution and its transpose as matrix products, a tile of windows at a time.
+//! Convolution as a matrix product, with a row for each window and a column for each filter.
 
+use std::ops::Range;
+
+use ndarray::ArrayViewMut2;
 use onnxdsl_core::{Array, Result};
 
-use super::unfold::{Run, Unfolding};
+use super::padded::Padding;
+use super::{biased, depthwise};
 use crate::call::Call;
-use crate::execute::check_memory;
 use crate::kernels::spatial::filled;
-use crate::matrix::{Matrix, Multiply, Part};
+use crate::matrix::{BytePanels, CHUNK, Matrix, Multiply, PER_WORD, Part, Product, Stack, Words, Workspace};
 use crate::threads;
-
-/// The rows of the unfolded image that go into one product, few enough to stay in the cache.
-const ROWS_AT_ONCE: usize = 256;
-/// The cost of a multiply-add outside a matrix product.
-const DEPTHWISE_COST: usize = 8;
-
-/// A batch with the sizes `dims`, in which each channel holds its bias.
-pub(super) fn biased<T: Multiply>(bias: Option<&Array>, dims: &[usize]) -> Result<Vec<T>> {
-    let mut output = filled(T::default(), dims)?;
-    if let Some(bias) = bias {
-        let bias = bias.values::<T>()?;
-        for (channel, &bias) in
-            output.chunks_mut(dims[2..].iter().product()).zip(bias.iter().cycle())
-        {
-            channel.fill(bias);
-        }
-    }
-    Ok(output)
-}
 
 /// The elements of Conv's output, which is not empty.
 pub(super) fn convolve<T: Multiply>(
@@ -35,113 +19,109 @@ pub(super) fn convolve<T: Multiply>(
     w: &Array,
     bias: Option<&Array>,
 ) -> Result<Vec<T>> {
-    let dims = call.output_dims(0)?;
-    let mut output = biased::<T>(bias, &dims)?;
     if x.is_empty() {
-        return Ok(output);
+        return biased(bias, &call.output_dims(0)?);
     }
-    let unfolding = Unfolding::new(call, &w.dims()[2..], x.dims(), &dims)?;
-    let Unfolding { taps, windows, plane, step, .. } = unfolding;
-    let groups = call.int("group")? as usize;
-    let (channels, filters) = (w.dims()[1], w.dims()[0] / groups);
-    let (x, w, rows) = (x.values::<T>()?, w.values::<T>()?, channels * taps);
-    let is_depthwise = channels == 1 && filters < 4;
-    let channels_at_once = (ROWS_AT_ONCE / taps).clamp(1, channels);
-    let tile_width = unfolding.tile_width(channels_at_once * taps);
-    if !is_depthwise {
-        check_memory(T::TYPE, &[channels_at_once, taps, tile_width.min(windows)])?;
+    let layer = Layer::new(call, x, w)?;
+    if layer.is_depthwise() {
+        return depthwise::convolve(call, x, w, bias);
     }
-
-    let cost = if is_depthwise { DEPTHWISE_COST } else { 1 };
-    let threads = threads::count_for(output.len().saturating_mul(rows * cost));
-    let tiles = Part::whole(&mut output, [filters, windows]).cut(2, tile_width);
-    let per_tile = threads.div_ceil(tiles.len());
-    let parts = tiles.into_iter().flat_map(|tile| tile.divided(per_tile)).collect();
-    threads::share(threads, parts, &|mut part| {
-        let [images, own_filters, tile] = part.ranges();
-        let runs = unfolding.runs(&tile);
-        let (copies, mut unfolded) = (unfolding.copies(&runs, tile.len()), Vec::new());
-        for index in images {
-            let image = &x[index * channels * plane..][..channels * plane];
-            let weights = &w[index % groups * filters * rows..][..filters * rows];
-            let mut sums = part.matrix(index);
-            if is_depthwise {
-                for (row, filter) in own_filters.clone().enumerate() {
-                    let sums = sums.row_mut(row).into_slice().expect("a row is dense");
-                    filter_channel(image, &weights[filter * taps..], &runs, step, sums);
-                }
-                continue;
-            }
-            let weights = Matrix::dense(weights, filters).rows(own_filters.clone());
-            for first in (0..channels).step_by(channels_at_once) {
-                let end = channels.min(first + channels_at_once);
-                let some_channels = &image[first * plane..end * plane];
-                let columns = if unfolding.is_identity() {
-                    Matrix::dense(some_channels, end - first).columns(tile.clone())
-                } else {
-                    copies.unfold(some_channels, &mut unfolded);
-                    Matrix::dense(&unfolded, (end - first) * taps)
-                };
-                T::multiply(weights.columns(first * taps..end * taps), columns, sums.view_mut());
-            }
-        }
-    });
-    Ok(output)
+    let (weights, bias) = (layer.weights(w)?, bias.map(Array::values::<T>).transpose()?);
+    let weights = Stack::<T>::new(&weights)?;
+    let taps = layer.padding.taps();
+    let period = (CHUNK / taps).max(1) * taps;
+    layer.share(&x.values()?, layer.channels, T::default(), &|group, left, filters, sums, work| {
+        let bias = bias.as_ref().map(|bias| &bias[group * layer.filters..][filters.clone()]);
+        T::multiply(Product { left, right: weights.get(group, filters), bias, period }, sums, work);
+    })
 }
 
-/// With so few weights, a matrix product would spend its time on packing.
-fn filter_channel<T: Multiply>(
-    channel: &[T],
-    filter: &[T],
-    runs: &[Run],
-    step: usize,
-    sums: &mut [T],
-) {
-    for run in runs {
-        let weight = filter[run.tap];
-        let (sums, sources) = (&mut sums[run.columns.clone()], run.sources(channel, step));
-        let add = |(sum, &x): (&mut T, &T)| *sum = sum.plus(weight.times(x));
-        if step == 1 {
-            sums.iter_mut().zip(sources).for_each(add);
-        } else {
-            sums.iter_mut().zip(sources.chunks(step).map(|chunk| &chunk[0])).for_each(add);
-        }
+/// The same for 8-bit integers less their zero points. `w_zeros` holds one, or one for each filter.
+pub(super) fn convolve_bytes(
+    call: &Call<'_>,
+    [x, w]: [&Array; 2],
+    x_zero: i64,
+    w_zeros: &[i64],
+) -> Result<Vec<u32>> {
+    if x.is_empty() {
+        return biased(None, &call.output_dims(0)?);
     }
+    let layer = Layer::new(call, x, w)?;
+    if layer.is_depthwise() {
+        let (x, w) = (centred(x, &[x_zero])?, centred(w, w_zeros)?);
+        return depthwise::convolve(call, &x, &w, None);
+    }
+    let weights = BytePanels::of_stack(&layer.weights(w)?, layer.padding.taps())?;
+    let Words { words, shift } = Words::new(x, layer.channels, x.dims()[2..].iter().product())?;
+    let zero = (x_zero as u32).wrapping_add(shift);
+    let (depth, filler) = (layer.channels.div_ceil(PER_WORD), u32::from_le_bytes([zero as u8; _]));
+    layer.share(&words, depth, filler, &|group, left, filters, sums, work| {
+        let w_zero = |filter| w_zeros[(group * layer.filters + filter) % w_zeros.len()] as u32;
+        weights[group].multiply(left, filters, [&|_| zero, &w_zero], sums, work);
+    })
 }
 
-/// The elements of ConvTranspose's output, which is not empty.
-pub(super) fn convolve_transposed<T: Multiply>(call: &Call<'_>) -> Result<Vec<T>> {
-    let (x, w, dims) = (call.input(0)?, call.input(1)?, call.output_dims(0)?);
-    let mut output = biased::<T>(call.optional_input(2)?, &dims)?;
-    if x.is_empty() {
-        return Ok(output);
+/// Bytes less their zero points, which divide the first axis, as the bits of `i32`.
+fn centred(bytes: &Array, zeros: &[i64]) -> Result<Array> {
+    let mut words = bytes.cast(onnxdsl_core::DataType::U32)?;
+    for (part, &zero) in words.values_mut::<u32>()?.chunks_mut(bytes.len() / zeros.len()).zip(zeros) {
+        part.iter_mut().for_each(|word| *word = word.wrapping_sub(zero as u32));
     }
-    let unfolding = Unfolding::new(call, &w.dims()[2..], &dims, x.dims())?;
-    let Unfolding { taps, windows, plane, step, .. } = unfolding;
-    let (channels, filters) = (w.dims()[0] / call.int("group")? as usize, w.dims()[1]);
-    let (x, w, rows) = (x.values::<T>()?, w.values::<T>()?, filters * taps);
-    for tile in unfolding.tiles(rows) {
-        let (runs, width) = (unfolding.runs(&tile), tile.len());
-        let mut product = filled(T::default(), &[rows, width])?;
-        let groups =
-            x.chunks_exact(channels * windows).zip(w.chunks_exact(channels * rows).cycle());
-        for ((image, weights), output) in groups.zip(output.chunks_exact_mut(filters * plane)) {
-            product.fill(T::default());
-            T::multiply(
-                Matrix::dense(weights, channels).transposed(),
-                Matrix::dense(image, channels).columns(tile.clone()),
-                Part::whole(&mut product, [rows, width]).matrix(0),
-            );
-            for (channel, rows) in
-                output.chunks_exact_mut(plane).zip(product.chunks_exact(taps * width))
-            {
-                for run in &runs {
-                    let sums = channel[run.source..].iter_mut().step_by(step);
-                    sums.zip(&rows[run.within(width)])
-                        .for_each(|(sum, &term)| *sum = sum.plus(term));
-                }
+    Ok(words)
+}
+
+struct Layer<'a> {
+    call: &'a Call<'a>,
+    padding: Padding,
+    groups: usize,
+    /// In one group.
+    channels: usize,
+    /// In one group.
+    filters: usize,
+}
+
+/// Takes a group, some of its windows and some of its filters, and fills a row for each window.
+type Fill<'a, T> =
+    &'a (dyn Fn(usize, Matrix<'_, T>, Range<usize>, ArrayViewMut2<'_, T>, &mut Workspace<T>) + Sync);
+
+impl<'a> Layer<'a> {
+    fn new(call: &'a Call<'a>, x: &Array, w: &Array) -> Result<Self> {
+        let padding = Padding::new(super::window_axes(call, &w.dims()[2..], x.dims(), &call.output_dims(0)?)?);
+        let groups = call.int("group")? as usize;
+        Ok(Self { call, padding, groups, channels: w.dims()[1], filters: w.dims()[0] / groups })
+    }
+
+    /// With so few weights in a group, a matrix product would leave most lanes idle.
+    fn is_depthwise(&self) -> bool {
+        self.channels == 1 && self.filters < 4
+    }
+
+    /// A matrix for each group.
+    fn weights(&self, w: &Array) -> Result<Array> {
+        w.reshaped(&[self.groups, self.filters, w.len() / w.dims()[0]])?.permuted(&[0, 2, 1])
+    }
+
+    /// Gives the output's elements. `images` has `channels` planes for each group of each item.
+    fn share<T: Copy + Default + Send + Sync>(
+        &self,
+        images: &[T],
+        channels: usize,
+        filler: T,
+        fill: Fill<'_, T>,
+    ) -> Result<Vec<T>> {
+        let mut output = filled(T::default(), &self.call.output_dims(0)?)?;
+        let padded = self.padding.pad(images, filler)?;
+        let [windows, taps] = self.padding.offsets(channels);
+        let len = channels * self.padding.plane();
+        let threads = threads::count_for(output.len().saturating_mul(taps.len()));
+        let parts = Part::whole(&mut output, [self.filters, windows.len()]).divided(threads);
+        threads::share(threads, parts, &|mut part| {
+            let ([images, filters, own_windows], work) = (part.ranges(), &mut Workspace::default());
+            for index in images {
+                let left = Matrix::listed(&padded[index * len..][..len], &windows[own_windows.clone()], &taps);
+                fill(index % self.groups, left, filters.clone(), part.matrix(index).reversed_axes(), work);
             }
-        }
+        });
+        Ok(output)
     }
-    Ok(output)
 }

@@ -2,14 +2,20 @@
 
 mod deform;
 mod dense;
+mod depthwise;
+mod padded;
+mod transposed;
 mod unfold;
 
-use onnxdsl_core::infer::Slide;
+use onnxdsl_core::infer::{Slide, WindowAxis};
+use onnxdsl_core::ir::Operation;
 use onnxdsl_core::{Array, DataType, Dim, Op, Result, attributes, dispatch};
 
-use super::spatial::{apply, filled};
-use crate::call::{Call, Kernel, Outputs, one, rounded, unless_empty};
+use super::quantize::requantized;
+use super::spatial::{apply, filled, place};
+use crate::call::{Call, Kernel, Outputs, one, unless_empty};
 use crate::elementwise::widened;
+use crate::number::Number;
 use unfold::Unfolding;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
@@ -30,46 +36,59 @@ fn conv(call: &mut Call<'_>) -> Result<Outputs> {
 
 fn conv_transpose(call: &mut Call<'_>) -> Result<Outputs> {
     one(dispatch!(call.input_dtype(0)?, T in [floats] => {
-        Array::from_vec(&call.output_dims(0)?, dense::convolve_transposed::<T>(call)?)
+        Array::from_vec(&call.output_dims(0)?, transposed::convolve::<T>(call)?)
     })?)
 }
 
-/// An input less its zero point, which is one number or one per position of the first axis.
-/// Sums of products of these are exact in `f64`.
-fn centred(call: &Call<'_>, position: usize, zero_point: usize) -> Result<Array> {
-    let input = call.input(position)?;
-    let mut values = input.to_f64s()?;
-    if let Some(zero_points) = call.optional_input(zero_point)?.filter(|_| !input.is_empty()) {
-        for (part, zero) in
-            values.chunks_mut(input.len() / zero_points.len()).zip(zero_points.to_f64s()?)
+/// A batch with the sizes `dims`, in which each channel holds its bias.
+fn biased<T: Number>(bias: Option<&Array>, dims: &[usize]) -> Result<Vec<T>> {
+    let mut output = filled(T::default(), dims)?;
+    if let Some(bias) = bias {
+        let bias = bias.values::<T>()?;
+        for (channel, &bias) in
+            output.chunks_mut(dims[2..].iter().product()).zip(bias.iter().cycle())
         {
-            part.iter_mut().for_each(|value| *value -= zero);
+            channel.fill(bias);
         }
     }
-    Array::from_vec(input.dims(), values)
+    Ok(output)
+}
+
+/// `image` and `windows` are the dims of batches; `kernel` has only spatial sizes.
+fn window_axes(
+    operation: &Operation<'_>,
+    kernel: &[usize],
+    image: &[usize],
+    windows: &[usize],
+) -> Result<Vec<WindowAxis>> {
+    let sizes: Vec<Dim> = kernel.iter().map(|&size| Dim::Fixed(size as i64)).collect();
+    place(&Slide::all(operation, &sizes)?, image, windows)
+}
+
+/// The convolution of two inputs less their zero points, as `i32`.
+fn integer_sums(call: &Call<'_>, [x, x_zero]: [usize; 2], [w, w_zero]: [usize; 2]) -> Result<Array> {
+    let zeros = |position| Result::<_>::Ok(call.optional_input_ints(position)?.unwrap_or([0][..].into()));
+    let sums = dense::convolve_bytes(call, [call.input(x)?, call.input(w)?], zeros(x_zero)?[0], &zeros(w_zero)?)?;
+    Array::from_words(DataType::I32, &call.output_dims(0)?, sums)
 }
 
 fn conv_integer(call: &mut Call<'_>) -> Result<Outputs> {
-    let sums = dense::convolve::<f64>(call, &centred(call, 0, 2)?, &centred(call, 1, 3)?, None)?;
-    let wrapped = sums.into_iter().map(|sum| sum as i64 as i32).collect();
-    one(Array::from_vec(&call.output_dims(0)?, wrapped)?)
+    one(integer_sums(call, [0, 2], [1, 3])?)
 }
 
 fn qlinear_conv(call: &mut Call<'_>) -> Result<Outputs> {
-    let bias = call.optional_input(8)?.map(|bias| bias.cast(DataType::F64)).transpose()?;
-    let mut sums =
-        dense::convolve::<f64>(call, &centred(call, 0, 2)?, &centred(call, 3, 5)?, bias.as_ref())?;
-    let (x_scale, y_scale) = (call.input(1)?.item::<f32>()?, call.input(6)?.item::<f32>()?);
-    let (w_scales, zero) = (call.input(4)?.values::<f32>()?, call.input_ints(7)?[0] as f64);
-    let lowest = if call.output_dtype(0)? == DataType::I8 { -128.0 } else { 0.0 };
-    let plane = call.output_dims(0)?[2..].iter().product();
-    for (channel, w_scale) in sums.chunks_mut(plane).zip(w_scales.iter().cycle()) {
-        let scale = f64::from(x_scale * w_scale / y_scale);
-        for sum in channel {
-            *sum = ((*sum * scale).round_ties_even() + zero).clamp(lowest, lowest + 255.0);
-        }
+    let mut sums = integer_sums(call, [0, 2], [3, 5])?;
+    let mut by_filter = vec![1; sums.rank() - 1];
+    let mut per_filter = |values: &Array| {
+        by_filter[0] = values.len();
+        values.reshaped(&by_filter)
+    };
+    if let Some(bias) = call.optional_input(8)? {
+        sums = apply(Op::Add, &attributes!(), [sums, per_filter(bias)?])?;
     }
-    rounded(call, &sums)
+    let (x_scale, y_scale) = (call.input(1)?.item::<f32>()?, call.input(6)?.item::<f32>()?);
+    let scales = call.input(4)?.mapped(|w_scale: f32| x_scale * w_scale / y_scale)?;
+    one(requantized(&sums, &per_filter(&scales)?, call.input(7)?)?)
 }
 
 /// A scatter that adds. What falls into the padding goes to a spare element after each channel.

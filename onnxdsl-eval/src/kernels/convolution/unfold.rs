@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use onnxdsl_core::infer::{Slide, WindowAxis};
+use onnxdsl_core::infer::WindowAxis;
 use onnxdsl_core::ir::Operation;
-use onnxdsl_core::{Dim, Result};
+use onnxdsl_core::Result;
 
-use crate::kernels::spatial::{place, unravel};
+use crate::kernels::spatial::unravel;
 use crate::matrix::ALIGNMENT;
 
 /// One channel of an image, seen as a matrix with a row per tap and a column per window.
@@ -21,7 +21,6 @@ pub(super) struct Unfolding {
 }
 
 /// Neighbours in one row of the matrix, none of which is padding.
-#[derive(Clone)]
 pub(super) struct Run {
     pub(super) tap: usize,
     /// Counted from the start of the tile.
@@ -38,8 +37,7 @@ impl Unfolding {
         image: &[usize],
         windows: &[usize],
     ) -> Result<Self> {
-        let sizes: Vec<Dim> = kernel.iter().map(|&size| Dim::Fixed(size as i64)).collect();
-        let axes = place(&Slide::all(operation, &sizes)?, image, windows)?;
+        let axes = super::window_axes(operation, kernel, image, windows)?;
         Ok(Self {
             taps: kernel.iter().product(),
             windows: windows[2..].iter().product(),
@@ -49,15 +47,8 @@ impl Unfolding {
         })
     }
 
-    /// Whether the matrix is the channel itself.
-    pub(super) fn is_identity(&self) -> bool {
-        self.axes.iter().all(|axis| {
-            (axis.kernel, axis.stride, axis.size, axis.pads) == (1, 1, axis.windows, [0, 0])
-        })
-    }
-
     /// A number of windows, so small that `rows` rows stay in the cache, but large enough to repay
-    /// the packing of the weights, which each product repeats. The last tile is not much narrower.
+    /// reading the weights, which each tile repeats. The last tile is not much narrower.
     pub(super) fn tile_width(&self, rows: usize) -> usize {
         const ELEMENTS: usize = 100_000;
         const NARROWEST: usize = 256;
@@ -69,24 +60,6 @@ impl Unfolding {
     pub(super) fn tiles(&self, rows: usize) -> impl Iterator<Item = Range<usize>> + use<> {
         let (windows, width) = (self.windows, self.tile_width(rows));
         (0..windows).step_by(width).map(move |start| start..windows.min(start + width))
-    }
-
-    /// Takes the runs of a tile with `width` columns.
-    pub(super) fn copies(&self, runs: &[Run], width: usize) -> Copies<'_> {
-        let (mut joined, mut padding) = (Vec::<Run>::new(), Vec::new());
-        for run in runs {
-            match joined.last_mut() {
-                Some(last)
-                    if (self.step, last.tap) == (1, run.tap)
-                        && last.source + (run.columns.start - last.columns.start) == run.source =>
-                {
-                    padding.extend(last.within(width).end..run.within(width).start);
-                    last.columns.end = run.columns.end;
-                }
-                _ => joined.push(run.clone()),
-            }
-        }
-        Copies { unfolding: self, width, joined, padding }
     }
 
     /// All that is not padding in these columns, by tap. It is the same for every channel.
@@ -134,39 +107,5 @@ impl Run {
     /// From its first element in `channel` to its last.
     pub(super) fn sources<'a, T>(&self, channel: &'a [T], step: usize) -> &'a [T] {
         &channel[self.source..=self.source + (self.columns.len() - 1) * step]
-    }
-}
-
-/// How to fill one tile of the matrix with few, long copies.
-pub(super) struct Copies<'a> {
-    unfolding: &'a Unfolding,
-    width: usize,
-    /// Runs that lie as far apart in the channel as in the matrix are copied as one.
-    joined: Vec<Run>,
-    /// What those copies overwrite between the runs.
-    padding: Vec<usize>,
-}
-
-impl Copies<'_> {
-    /// Replaces `matrix` by the tiles of the channels, one below the other.
-    pub(super) fn unfold<T: Copy + Default>(&self, channels: &[T], matrix: &mut Vec<T>) {
-        let (&Unfolding { taps, plane, step, .. }, width) = (self.unfolding, self.width);
-        matrix.clear();
-        matrix.reserve(channels.len() / plane * taps * width);
-        for channel in channels.chunks_exact(plane) {
-            let start = matrix.len();
-            for run in &self.joined {
-                matrix.resize(start + run.within(width).start, T::default());
-                let sources = run.sources(channel, step);
-                if step == 1 {
-                    matrix.extend_from_slice(sources);
-                } else {
-                    matrix.extend((0..run.columns.len()).map(|k| sources[k * step]));
-                }
-            }
-            matrix.resize(start + taps * width, T::default());
-            let tile = &mut matrix[start..];
-            self.padding.iter().for_each(|&at| tile[at] = T::default());
-        }
     }
 }

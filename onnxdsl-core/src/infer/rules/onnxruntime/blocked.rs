@@ -15,7 +15,7 @@ pub(crate) const RULES: &[(Op, Rule)] =
 const LARGEST: i64 = i32::MAX as i64;
 
 /// How many numbers each byte of packed weights holds.
-pub(crate) fn numbers_per_byte(operation: &Operation<'_>) -> Result<i64> {
+pub fn numbers_per_byte(operation: &Operation<'_>) -> Result<i64> {
     let bits = operation.int("bits")?;
     ensure!(
         matches!(bits, 2 | 4 | 8),

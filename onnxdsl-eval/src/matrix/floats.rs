@@ -1,0 +1,104 @@
+//! Products of `f32` matrices.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ndarray::ArrayViewMut2;
+use onnxdsl_core::{Array, Result};
+
+use super::panels::Panels;
+use super::tiles::{BlockRow, Strips, Tiled, Workspace};
+use super::{Matrix, Multiply, Offsets, Product, Right};
+use crate::vector::{self, LANES, widest};
+use crate::weights::{Key, Patience, Stored, Widening, kept};
+
+/// With fewer columns, most lanes of a vector would be idle.
+const FEW_COLUMNS: usize = 12;
+
+impl Multiply for f32 {
+    type Panels = Panels;
+
+    fn pack(stack: &Array) -> Result<Option<Arc<Vec<Panels>>>> {
+        let (batch, dims) = stack.dims().split_at(stack.rank() - 2);
+        if dims[1] < FEW_COLUMNS || stack.len() > stack.storage_len() {
+            return Ok(None);
+        }
+        let matrices = 0..batch.iter().product();
+        let Some(widening) = stack.recipe::<Widening>() else {
+            let pack = |index| Panels::of_floats(Matrix::of(stack, stack.buffer()?, index));
+            // A model that runs once would only pay for the copy.
+            return kept(Key::of(stack), Patience::UntilReused, &|| matrices.clone().map(pack).collect());
+        };
+        let pack = |index| {
+            let matrix = widening.matrix(Offsets::of(stack, index));
+            match matrix.as_ref().and_then(|matrix| matrix.stored()) {
+                Some(Stored::Halves(halves)) => Panels::of_halves(halves).map(Some),
+                Some(Stored::Steps(steps)) => Panels::of_steps(&steps),
+                None => Ok(None),
+            }
+        };
+        let pack_all = || {
+            let all: Result<Option<Vec<_>>> = matrices.clone().map(pack).collect();
+            Ok(all?.map(Arc::new))
+        };
+        kept(Key::of(stack), Patience::None, &pack_all)?.map_or_else(pack_all, |it| Ok((*it).clone()))
+    }
+
+    fn multiply(product: Product<'_, f32>, target: ArrayViewMut2<'_, f32>, work: &mut Workspace<f32>) {
+        let Product { left, right, bias, period } = product;
+        let (right, columns): (&dyn Strips<f32>, _) = match &right {
+            Right::Packed(panels, columns) => (*panels, columns.clone()),
+            Right::Plain(right) if right.width() < FEW_COLUMNS.min(left.height()) => {
+                let start = &|rows: Range<usize>, _, block: &mut [BlockRow<f32>]| {
+                    widest!(for (row, sums) in rows.zip(block) {
+                        sums.fill(bias.map_or(0.0, |bias| bias[row]));
+                    });
+                };
+                let (left, right, columns) = (right.transposed(), &left.transposed(), 0..left.height());
+                return Tiled { left, right, columns, start, period }.write_to(target.reversed_axes(), work);
+            }
+            Right::Plain(right) => (right, 0..right.width()),
+        };
+        let first = columns.start;
+        let start = &|_, own: Range<usize>, block: &mut [BlockRow<f32>]| {
+            let mut row: BlockRow<f32> = [0.0; _];
+            if let Some(bias) = bias {
+                row[..own.len()].copy_from_slice(&bias[own.start - first..own.end - first]);
+            }
+            widest!(block.iter_mut().for_each(|sums| *sums = row));
+        };
+        Tiled { left, right, columns, start, period }.write_to(target, work);
+    }
+
+    /// Reads `right` once, along whichever axis is dense. All ways add in the order of [`vector::dot`].
+    fn multiply_row(
+        left: Matrix<'_, f32>,
+        right: Right<'_, f32>,
+        target: ArrayViewMut2<'_, f32>,
+        work: &mut Workspace<f32>,
+    ) {
+        let sums = target.into_slice().expect("one row or column of a product is dense");
+        let (mut spare_factors, mut spare) = (Vec::new(), Vec::new());
+        let factors = left.row(0, &mut spare_factors);
+        let right = match right {
+            Right::Packed(panels, columns) => {
+                return panels.multiply_row(factors, columns.start, sums, work.vectors);
+            }
+            Right::Plain(right) => right,
+        };
+        if right.rows.is_dense() && right.height() > 1 {
+            for (column, sum) in sums.iter_mut().enumerate() {
+                *sum = vector::dot(factors, right.transposed().dense_row(column));
+            }
+            return;
+        }
+        let mut lane_sums = vec![0.0; sums.len()];
+        for lane in 0..LANES.min(factors.len()) {
+            for inner in (lane..factors.len()).step_by(LANES) {
+                vector::add_scaled(&mut lane_sums, factors[inner], right.row(inner, &mut spare));
+            }
+            vector::add_scaled(sums, 1.0, &lane_sums);
+            lane_sums.fill(0.0);
+        }
+    }
+}
