@@ -8,7 +8,7 @@ use onnxdsl_core::element::Real;
 use onnxdsl_core::{Array, DataType, Dims, Element, Result, Value};
 
 use crate::call::{Call, Kernel, Outputs, one};
-use crate::vector::widest;
+use crate::vector::{halves, widest};
 use crate::weights;
 
 /// Elements that are set aside at a time, few enough to stay in the fastest cache.
@@ -59,6 +59,21 @@ pub(crate) fn paired_runs(dims: &[usize], a: &Array, b: &Array) -> Result<Runs<2
     Ok(Runs::new(dims, [a.offset(), b.offset()], [&a_strides, &b_strides]))
 }
 
+/// [`Array::cast`], with the widest vectors between `f16` and `f32`.
+pub(crate) fn converted(array: &Array, to: DataType) -> Result<Array> {
+    fn in_bulk<A: Element, B: Element>(array: &Array, convert: fn(&[A], &mut [B])) -> Result<Array> {
+        let mut converted = vec![B::default(); array.len()];
+        convert(&array.values()?, &mut converted);
+        Array::from_vec(array.dims(), converted)
+    }
+
+    match (array.dtype(), to) {
+        (DataType::F16, DataType::F32) => in_bulk(array, halves::widen),
+        (DataType::F32, DataType::F16) => in_bulk(array, halves::narrow),
+        _ => array.cast(to),
+    }
+}
+
 /// Runs `kernel` with f16 and bf16 inputs as f32, and rounds its results once.
 pub(crate) fn widened(call: &mut Call<'_>, kernel: Kernel) -> Result<Outputs> {
     let is_half = |dtype| matches!(dtype, DataType::F16 | DataType::BF16);
@@ -74,7 +89,7 @@ pub(crate) fn widened(call: &mut Call<'_>, kernel: Kernel) -> Result<Outputs> {
         if let (Value::Tensor(array), Some(dtype)) = (output, ty.dtype())
             && is_half(dtype)
         {
-            *array = array.cast(dtype)?;
+            *array = converted(array, dtype)?;
         }
     }
     Ok(outputs)

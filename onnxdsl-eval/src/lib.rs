@@ -5,6 +5,7 @@
 mod call;
 #[cfg(test)]
 mod cases;
+mod chain;
 mod context;
 mod elementwise;
 mod execute;

@@ -106,10 +106,10 @@ macro_rules! floats {
                 if self == 0.0 { 0.0 } else { self.signum() }
             }
             fn smaller(self, other: Self) -> Self {
-                if self <= other || self.is_nan() { self } else { other }
+                if (self <= other) | self.is_nan() { self } else { other }
             }
             fn larger(self, other: Self) -> Self {
-                if self >= other || self.is_nan() { self } else { other }
+                if (self >= other) | self.is_nan() { self } else { other }
             }
         }
     )*};

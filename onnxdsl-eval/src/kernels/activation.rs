@@ -31,12 +31,14 @@ pub(super) const KERNELS: &[(Op, Kernel)] = &[
 ];
 
 fn relu(call: &mut Call<'_>) -> Result<Outputs> {
-    numeric!(call, T in [signed, floats] => {
-        map(call, |x: T| if x < T::default() { T::default() } else { x })
-    })
+    numeric!(call, T in [signed, floats] => map(call, rectified::<T>))
 }
 
-fn leak<T: Number>(x: T, slope: T) -> T {
+pub(super) fn rectified<T: Number>(x: T) -> T {
+    if x < T::default() { T::default() } else { x }
+}
+
+pub(super) fn leak<T: Number>(x: T, slope: T) -> T {
     if x < T::default() { x.times(slope) } else { x }
 }
 
@@ -65,7 +67,7 @@ fn celu(call: &mut Call<'_>) -> Result<Outputs> {
 }
 
 /// A line, cut off at 0 and 1.
-fn ramp<T: Number>(slope: f32, offset: f32) -> impl Fn(T) -> T {
+pub(super) fn ramp<T: Number>(slope: f32, offset: f32) -> impl Fn(T) -> T {
     let [slope, offset, zero, one] = [slope, offset, 0.0, 1.0].map(|x| T::from_f64(x.into()));
     move |x| x.times(slope).plus(offset).larger(zero).smaller(one)
 }

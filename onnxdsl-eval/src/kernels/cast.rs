@@ -4,6 +4,7 @@ use onnxdsl_core::element::{RoundMode, Rounding};
 use onnxdsl_core::{Array, Op, Result};
 
 use crate::call::{Call, Kernel, Outputs, one};
+use crate::elementwise::converted;
 
 pub(super) const KERNELS: &[(Op, Kernel)] =
     &[(Op::BitCast, bit_cast), (Op::Cast, cast), (Op::CastLike, cast)];
@@ -12,7 +13,8 @@ fn cast(call: &mut Call<'_>) -> Result<Outputs> {
     let modes = [("up", RoundMode::Up), ("down", RoundMode::Down), ("nearest", RoundMode::Nearest)];
     let rounding =
         Rounding { saturate: call.flag("saturate"), mode: call.choice("round_mode", &modes)? };
-    one(call.input(0)?.cast_with(call.output_dtype(0)?, rounding)?)
+    let (x, to) = (call.input(0)?, call.output_dtype(0)?);
+    one(if to.bits() >= Some(16) { converted(x, to)? } else { x.cast_with(to, rounding)? })
 }
 
 fn bit_cast(call: &mut Call<'_>) -> Result<Outputs> {

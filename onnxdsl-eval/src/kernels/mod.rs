@@ -42,6 +42,7 @@ mod slice;
 mod softmax;
 mod spatial;
 mod split;
+pub(crate) mod stages;
 mod strings;
 mod unary;
 

@@ -86,6 +86,12 @@ fn layer(call: &mut Call<'_>) -> Result<Outputs> {
     Ok(outputs)
 }
 
+/// What BatchNormalization multiplies each channel by.
+pub(super) fn channel_factors(scales: &Array, variances: &Array, epsilon: f32) -> Result<Vec<f32>> {
+    let (scales, variances) = (scales.values::<f32>()?, variances.values::<f32>()?);
+    Ok(scales.iter().zip(&*variances).map(|(scale, it)| scale / (it + epsilon).sqrt()).collect())
+}
+
 fn batch(call: &mut Call<'_>) -> Result<Outputs> {
     if call.flag("training_mode") || !is_everyday(call)? {
         return run_expansion(call);
@@ -93,9 +99,8 @@ fn batch(call: &mut Call<'_>) -> Result<Outputs> {
     let (mut x, epsilon) = (call.take(0)?, call.float("epsilon")?);
     let plane = x.dims().iter().skip(2).product();
     let input = |position| call.input(position)?.values::<f32>();
-    let (scale, bias, mean, variance) = (input(1)?, input(2)?, input(3)?, input(4)?);
-    let factors: Vec<f32> =
-        scale.iter().zip(&*variance).map(|(scale, v)| scale / (v + epsilon).sqrt()).collect();
+    let (bias, mean) = (input(2)?, input(3)?);
+    let factors = channel_factors(call.input(1)?, call.input(4)?, epsilon)?;
     for sample in x.values_mut::<f32>()?.chunks_exact_mut(plane * factors.len()) {
         let channels = mean.iter().zip(&factors).zip(&*bias);
         if plane == 1 {

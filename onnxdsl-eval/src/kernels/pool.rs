@@ -11,6 +11,7 @@ use super::spatial::{filled, place, unravel};
 use crate::call::{Call, Kernel, Outputs, one, rounded, unless_empty};
 use crate::elementwise::widened;
 use crate::number::Number;
+use crate::vector::{self, fold_strided, widest};
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::AveragePool, |call| unless_empty(call, |call| widened(call, average_pool))),
@@ -47,21 +48,28 @@ fn fold_windows<T: Copy>(
         let mut folded = filled(identity, &[outer, axis.windows, inner])?;
         outer *= axis.windows;
         if !elements.is_empty() {
-            let spans = spans(axis)?;
             let blocks = elements.chunks_exact(axis.size * inner);
-            for (block, results) in blocks.zip(folded.chunks_exact_mut(axis.windows * inner)) {
-                for (results, &(first, taps)) in results.chunks_exact_mut(inner).zip(&spans) {
-                    let positions = (0..taps).map(|tap| first + tap * axis.dilation);
-                    if let [result] = results {
-                        *result = positions.fold(identity, |result, at| combine(result, block[at]));
-                        continue;
+            let blocks = blocks.zip(folded.chunks_exact_mut(axis.windows * inner));
+            // The innermost loop takes whichever is long: the rest of a plane, the windows, or a window.
+            if inner == 1 && axis.windows >= axis.kernel {
+                let inside = Vec::from_iter((0..axis.kernel).map(|tap| axis.windows_inside(tap)));
+                widest!(for (block, results) in blocks {
+                    for (tap, windows) in inside.iter().enumerate().filter(|(_, it)| !it.is_empty()) {
+                        let sources = &block[axis.position(windows.start, tap) as usize..];
+                        fold_strided(&mut results[windows.clone()], sources, axis.stride, &combine);
                     }
-                    for at in positions {
-                        for (result, &element) in results.iter_mut().zip(&block[at * inner..]) {
-                            *result = combine(*result, element);
+                });
+            } else {
+                let spans = spans(axis)?;
+                widest!(for (block, results) in blocks {
+                    for (results, &(first, taps)) in results.chunks_exact_mut(inner).zip(&spans) {
+                        let positions = (0..taps).map(|tap| first + tap * axis.dilation);
+                        match results {
+                            [result] => *result = positions.fold(identity, |it, at| combine(it, block[at])),
+                            _ => positions.for_each(|at| fold_strided(results, &block[at * inner..], 1, &combine)),
                         }
                     }
-                }
+                });
             }
         }
         elements = Cow::Owned(folded);
@@ -140,7 +148,11 @@ fn max_pool(call: &mut Call<'_>) -> Result<Outputs> {
     };
     if call.output_count == 1 && x.dtype() != DataType::F64 {
         let wide = x.cast(DataType::F32)?;
-        let maxima = fold_windows(&wide.values()?, planes(x), &axes, lowest as f32, f32::larger)?;
+        let values = wide.values()?;
+        let maxima = match (call.op, &axes[..]) {
+            (Op::GlobalMaxPool, [axis]) if axis.size > 0 => values.chunks(axis.size).map(vector::max).collect(),
+            _ => fold_windows(&values, planes(x), &axes, lowest as f32, f32::larger)?,
+        };
         return one(Array::from_vec(&dims, maxima)?.cast(x.dtype())?);
     }
     let indexed: Vec<(f64, usize)> = x.to_f64s()?.into_iter().zip(0..).collect();

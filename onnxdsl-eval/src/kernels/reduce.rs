@@ -5,6 +5,7 @@ use onnxdsl_core::infer::reduced_axes;
 use onnxdsl_core::{Array, DataType, Dims, Op, Result, dispatch};
 
 use crate::call::{Call, Kernel, Outputs, one};
+use crate::elementwise::converted;
 use crate::number::Number;
 use crate::rows::reduce_rows;
 use crate::vector;
@@ -51,7 +52,7 @@ fn operand_and_axes(call: &Call<'_>) -> Result<(Array, Dims)> {
         DataType::Bool => DataType::U8,
         other => other,
     };
-    Ok((x.cast(wide)?, reduced_axes(call, &axes, x.rank())?))
+    Ok((converted(x, wide)?, reduced_axes(call, &axes, x.rank())?))
 }
 
 /// The reductions for which `f32` has faster loops.

@@ -4,6 +4,7 @@ use onnxdsl_core::{DataType, Op, Result};
 
 use super::reduce::{Reduce, position_of};
 use crate::call::{Call, Kernel, Outputs, one};
+use crate::elementwise::converted;
 use crate::rows::{edit_rows, share_rows};
 use crate::vector;
 
@@ -24,7 +25,7 @@ pub(super) fn along_axis(
     one(match x.dtype() {
         DataType::F64 => edit_rows(x, axis, &double)?,
         DataType::F32 => share_rows(x, axis, single)?,
-        half => share_rows(x.cast(DataType::F32)?, axis, single)?.cast(half)?,
+        half => converted(&share_rows(converted(&x, DataType::F32)?, axis, single)?, half)?,
     })
 }
 

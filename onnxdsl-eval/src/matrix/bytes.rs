@@ -9,9 +9,9 @@ use std::sync::Arc;
 use ndarray::ArrayViewMut2;
 use onnxdsl_core::{Array, DataType, Result};
 
-use super::tiles::{BlockRow, PANEL, Spare, Strips, Tiled, Workspace, pieces};
+use super::tiles::{Memory, Spare, Strips, Tiled, Workspace, pieces};
 use super::{Matrix, allocate};
-use crate::vector::lanes::Line;
+use crate::vector::lanes::{CACHE_LINE, Line};
 use crate::vector::{LANES, widest};
 use crate::weights::{Key, Patience, kept};
 
@@ -121,13 +121,12 @@ impl BytePanels {
         let mut row_sums = vec![0; left.height()];
         if zeros.iter().any(|&zero| zero != 0) {
             let ones = self.column_sums.len()..self.column_sums.len() + 1;
-            let start = &|_, _, block: &mut [BlockRow<u32>]| block.fill([0; _]);
             let target = ArrayViewMut2::from_shape([left.height(), 1], &mut row_sums);
-            Tiled { left, right: self, columns: ones, start, period: self.depth }
+            Tiled { left, right: self, columns: ones, start: None, period: self.depth }
                 .write_to(target.expect("there is a sum for each row"), work);
         }
         // (a - y)(b - z) = ab - yb - (a - y)z
-        let start = &|rows: Range<usize>, own: Range<usize>, block: &mut [BlockRow<u32>]| {
+        let start = &|rows: Range<usize>, own: Range<usize>, block: &mut [&mut [u32]]| {
             let (sums, zeros) = (&self.column_sums[own.clone()], &zeros[own.start - first..]);
             widest!(for (row, starts) in rows.zip(block) {
                 let row_zero = row_zeros(row);
@@ -138,7 +137,7 @@ impl BytePanels {
                 }
             });
         };
-        Tiled { left, right: self, columns, start, period: self.depth }.write_to(target, work);
+        Tiled { left, right: self, columns, start: Some(start), period: self.depth }.write_to(target, work);
     }
 }
 
@@ -152,8 +151,8 @@ impl Strips<u32> for BytePanels {
         (&self.lines[columns.start / LANES * self.depth + rows.start..], self.depth)
     }
 
-    fn panel_memory(&self, column: usize) -> Range<*const u8> {
-        let address = |strip: usize| self.lines.as_ptr().wrapping_add(strip * self.depth).cast();
-        address(column / LANES)..address(column / LANES + PANEL)
+    fn memory(&self, column: usize) -> Option<Memory> {
+        let address = self.lines.as_ptr().wrapping_add(column / LANES * self.depth).cast();
+        Some(Memory { address, row_bytes: CACHE_LINE, strip_bytes: CACHE_LINE * self.depth })
     }
 }

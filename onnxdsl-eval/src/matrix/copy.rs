@@ -3,16 +3,17 @@
 use std::array::from_fn;
 
 use ndarray::ArrayViewMut2;
+use onnxdsl_core::element::Real;
 
 use super::Matrix;
 use crate::vector::{LANES, widest};
 
-/// The side of the squares in which a matrix is turned, which the compiler does with shuffles.
+/// The side of the squares in which a matrix is turned.
 const SIDE: usize = 4;
 
 /// Writes `matrix` as strips of [`LANES`] columns, each row by row and `stride` rows apart. Columns
 /// past the last keep what they held.
-pub(super) fn pack<T: Copy>(matrix: Matrix<'_, T>, strips: &mut [[T; LANES]], stride: usize) {
+pub(super) fn pack<T: Real>(matrix: Matrix<'_, T>, strips: &mut [[T; LANES]], stride: usize) {
     let (height, width) = (matrix.height(), matrix.width());
     let whole = if matrix.columns.is_dense() { width / LANES } else { 0 };
     if whole > 0 {
@@ -28,7 +29,7 @@ pub(super) fn pack<T: Copy>(matrix: Matrix<'_, T>, strips: &mut [[T; LANES]], st
     }
 }
 
-fn pack_strip<T: Copy>(matrix: Matrix<'_, T>, lines: &mut [[T; LANES]]) {
+fn pack_strip<T: Real>(matrix: Matrix<'_, T>, lines: &mut [[T; LANES]]) {
     let width = matrix.width();
     if matrix.columns.is_dense() {
         let rows = lines.iter_mut().enumerate();
@@ -58,29 +59,24 @@ fn pack_strip<T: Copy>(matrix: Matrix<'_, T>, lines: &mut [[T; LANES]]) {
     }
 }
 
+/// Takes a matrix whose rows are dense.
+pub(super) fn rows<T>(matrix: ArrayViewMut2<'_, T>) -> Vec<&mut [T]> {
+    matrix.into_outer_iter_mut().map(|row| row.into_slice().expect("the rows are dense")).collect()
+}
+
 /// Copies the start of each row of `block` to `target`, whose rows or else columns are dense.
-pub(super) fn store<T: Copy, const WIDTH: usize>(
-    block: &[[T; WIDTH]],
-    mut target: ArrayViewMut2<'_, T>,
-) {
-    const DENSE: &str = "the rows or the columns of a product are dense";
-    if target.ncols() == 1 || target.strides()[1] == 1 {
-        return widest!(for (row, sums) in target.rows_mut().into_iter().zip(block) {
-            let row = row.into_slice().expect(DENSE);
-            match row.as_mut_array() {
-                Some(whole) => *whole = *sums,
-                None => row.copy_from_slice(&sums[..row.len()]),
-            }
-        });
+pub(super) fn store<T: Real, const WIDTH: usize>(block: &[[T; WIDTH]], target: ArrayViewMut2<'_, T>) {
+    let width = target.ncols();
+    if width == 1 || target.strides()[1] == 1 {
+        return rows(target).iter_mut().zip(block).for_each(|(row, sums)| row.copy_from_slice(&sums[..width]));
     }
-    let mut columns: smallvec::SmallVec<[&mut [T]; WIDTH]> =
-        target.columns_mut().into_iter().map(|column| column.into_slice().expect(DENSE)).collect();
+    let mut columns = rows(target.reversed_axes());
     let (squares, _) = block.as_chunks::<SIDE>();
     let turned = [squares.len() * SIDE, columns.len() - columns.len() % SIDE];
     for (group, first) in columns.as_chunks_mut::<SIDE>().0.iter_mut().zip((0..).step_by(SIDE)) {
         let targets = group.each_mut().map(|it| &mut it.as_chunks_mut::<SIDE>().0[..squares.len()]);
         for (index, square) in squares.iter().enumerate() {
-            let turned = turn(from_fn(|row| from_fn(|k| square[row][first + k])));
+            let turned = turn(from_fn(|row| square[row].as_chunks().0[first / SIDE]));
             (0..SIDE).for_each(|k| targets[k][index] = turned[k]);
         }
     }
@@ -91,6 +87,18 @@ pub(super) fn store<T: Copy, const WIDTH: usize>(
 }
 
 #[inline(always)]
-fn turn<T: Copy>(square: [[T; SIDE]; SIDE]) -> [[T; SIDE]; SIDE] {
+fn turn<T: Real>(square: [[T; SIDE]; SIDE]) -> [[T; SIDE]; SIDE] {
+    #[cfg(target_arch = "x86_64")]
+    if const { size_of::<T>() == size_of::<f32>() } {
+        use std::arch::x86_64::{__m128, _MM_TRANSPOSE4_PS};
+        use std::mem::transmute_copy;
+        // SAFETY: the sizes agree, an element of four bytes is any bits, and x86-64 has SSE. Left
+        // to itself, the compiler moves the elements one by one, at a third of the speed.
+        return unsafe {
+            let [mut a, mut b, mut c, mut d]: [__m128; SIDE] = transmute_copy(&square);
+            _MM_TRANSPOSE4_PS(&mut a, &mut b, &mut c, &mut d);
+            transmute_copy(&[a, b, c, d])
+        };
+    }
     from_fn(|row| from_fn(|column| square[column][row]))
 }

@@ -7,7 +7,7 @@ use ndarray::ArrayViewMut2;
 use onnxdsl_core::{Array, Result};
 
 use super::panels::Panels;
-use super::tiles::{BlockRow, Strips, Tiled, Workspace};
+use super::tiles::{Start, Strips, Tiled, Workspace};
 use super::{Matrix, Multiply, Offsets, Product, Right};
 use crate::vector::{self, LANES, widest};
 use crate::weights::{Key, Patience, Stored, Widening, kept};
@@ -49,24 +49,25 @@ impl Multiply for f32 {
         let (right, columns): (&dyn Strips<f32>, _) = match &right {
             Right::Packed(panels, columns) => (*panels, columns.clone()),
             Right::Plain(right) if right.width() < FEW_COLUMNS.min(left.height()) => {
-                let start = &|rows: Range<usize>, _, block: &mut [BlockRow<f32>]| {
-                    widest!(for (row, sums) in rows.zip(block) {
-                        sums.fill(bias.map_or(0.0, |bias| bias[row]));
-                    });
-                };
+                let start = bias.map(|bias| {
+                    |rows: Range<usize>, _, sums: &mut [&mut [f32]]| {
+                        widest!(sums.iter_mut().zip(&bias[rows]).for_each(|(sums, &it)| sums.fill(it)));
+                    }
+                });
+                let start = start.as_ref().map(|start| start as Start<'_, f32>);
                 let (left, right, columns) = (right.transposed(), &left.transposed(), 0..left.height());
                 return Tiled { left, right, columns, start, period }.write_to(target.reversed_axes(), work);
             }
             Right::Plain(right) => (right, 0..right.width()),
         };
         let first = columns.start;
-        let start = &|_, own: Range<usize>, block: &mut [BlockRow<f32>]| {
-            let mut row: BlockRow<f32> = [0.0; _];
-            if let Some(bias) = bias {
-                row[..own.len()].copy_from_slice(&bias[own.start - first..own.end - first]);
+        let start = bias.map(|bias| {
+            move |_, own: Range<usize>, sums: &mut [&mut [f32]]| {
+                let bias = &bias[own.start - first..own.end - first];
+                sums.iter_mut().for_each(|sums| sums[..bias.len()].copy_from_slice(bias));
             }
-            widest!(block.iter_mut().for_each(|sums| *sums = row));
-        };
+        });
+        let start = start.as_ref().map(|start| start as Start<'_, f32>);
         Tiled { left, right, columns, start, period }.write_to(target, work);
     }
 

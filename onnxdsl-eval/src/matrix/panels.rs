@@ -6,8 +6,9 @@ use std::ops::Range;
 
 use half::f16;
 use onnxdsl_core::Result;
+use onnxdsl_core::element::Real;
 
-use super::tiles::{PANEL, Spare, Strips, pieces};
+use super::tiles::{Memory, PANEL, Spare, Strips, pieces};
 use super::{Matrix, allocate, copy};
 use crate::vector::LANES;
 use crate::vector::dispatch::Vectors;
@@ -99,7 +100,7 @@ impl Panels {
     }
 }
 
-fn pack_all<T: Copy>(matrix: Matrix<'_, T>, lines: &mut [[T; LANES]], groups: usize) {
+fn pack_all<T: Real>(matrix: Matrix<'_, T>, lines: &mut [[T; LANES]], groups: usize) {
     let stride = groups * GROUP;
     for panel in pieces(0..matrix.width(), PANEL * LANES) {
         let strips = &mut lines[panel.start / LANES * stride..];
@@ -127,9 +128,8 @@ impl Strips<f32> for Panels {
         (&lines[rows.start % GROUP..], stride)
     }
 
-    fn panel_memory(&self, column: usize) -> Range<*const u8> {
-        let groups = column / LANES * self.groups..(column / LANES + PANEL) * self.groups;
-        with_source!(self, source => source.memory(groups))
+    fn memory(&self, column: usize) -> Option<Memory> {
+        Some(with_source!(self, source => source.memory(column / LANES, self.groups)))
     }
 }
 
@@ -145,11 +145,9 @@ trait Source {
     fn row<L: Lanes>(group: Self::Group<'_>, row: usize, lanes: L) -> L::Vector;
     fn start(&self) -> *const u8;
 
-    /// Where some groups lie, counted through all strips. It may reach past the end.
-    #[inline(always)]
-    fn memory(&self, groups: Range<usize>) -> Range<*const u8> {
-        let address = |group| self.start().wrapping_add(group * Self::GROUP_BYTES);
-        address(groups.start)..address(groups.end)
+    fn memory(&self, strip: usize, groups: usize) -> Memory {
+        let (row_bytes, strip_bytes) = (Self::GROUP_BYTES / GROUP, groups * Self::GROUP_BYTES);
+        Memory { address: self.start().wrapping_add(strip * strip_bytes), row_bytes, strip_bytes }
     }
 }
 
@@ -164,7 +162,7 @@ impl Source for Floats {
 
     #[inline(always)]
     fn row<L: Lanes>(group: Self::Group<'_>, row: usize, lanes: L) -> L::Vector {
-        lanes.load(&group[row])
+        lanes.load(&group[row].0)
     }
 
     fn start(&self) -> *const u8 {
@@ -231,9 +229,9 @@ impl<const BITS: usize> Source for Steps<BITS> {
 
     #[inline(always)]
     fn row<L: Lanes>((words, [zeros, scales]): Self::Group<'_>, row: usize, lanes: L) -> L::Vector {
-        let (words, shift) = (lanes.load(&words[row / Self::PER_WORD]), row % Self::PER_WORD * BITS);
+        let (words, shift) = (lanes.load(&words[row / Self::PER_WORD].0), row % Self::PER_WORD * BITS);
         let steps = lanes.field(words, shift as u32, (1 << BITS) - 1);
-        lanes.multiply(lanes.subtract(steps, lanes.load(zeros)), lanes.load(scales))
+        lanes.multiply(lanes.subtract(steps, lanes.load(&zeros.0)), lanes.load(&scales.0))
     }
 
     fn start(&self) -> *const u8 {
@@ -259,7 +257,7 @@ impl<S: Source> Task for Widening<'_, S> {
             for (index, lines) in self.wanted.clone().zip(&mut targets) {
                 let group = self.source.group(strip, index, self.groups);
                 for row in 0..GROUP {
-                    lanes.store(S::row(group, row, lanes), &mut lines[row]);
+                    lanes.store(S::row(group, row, lanes), &mut lines[row].0);
                 }
             }
         }
@@ -305,9 +303,9 @@ impl<S: Source> Task for RowProduct<'_, S> {
                 }
                 total = lanes.add(total, partial[row]);
             }
-            let mut line = Line::default();
+            let mut line = [0.0; LANES];
             lanes.store(total, &mut line);
-            sums.copy_from_slice(&line.0[..sums.len()]);
+            sums.copy_from_slice(&line[..sums.len()]);
         }
     }
 }

@@ -6,22 +6,21 @@
 
 use std::ops::Range;
 
-use ndarray::{ArrayViewMut2, s};
+use ndarray::{ArrayViewMut2, Axis};
 
 use super::{Matrix, Offsets, chunks, copy};
 use crate::vector::LANES;
 use crate::vector::dispatch::Vectors;
-use crate::vector::lanes::{CACHE_LINE, Lane, Lanes, Line, Task};
+use crate::vector::lanes::{Lane, Lanes, Line, Task};
 
 /// The strips that are multiplied with all rows of a block before the next are.
 pub(super) const PANEL: usize = 4;
 /// So many rows of sums stay in the cache beside a chunk of a panel.
-const BLOCK_HEIGHT: usize = 192;
-
-pub(super) type BlockRow<T> = [T; PANEL * LANES];
+const BLOCK_HEIGHT: usize = 32 * TILE_HEIGHT;
+const TILE_HEIGHT: usize = 6;
 
 /// Writes what the sums of these rows and columns start from.
-pub(super) type Start<'a, T> = &'a dyn Fn(Range<usize>, Range<usize>, &mut [BlockRow<T>]);
+pub(super) type Start<'a, T> = &'a dyn Fn(Range<usize>, Range<usize>, &mut [&mut [T]]);
 
 /// A right operand.
 pub(super) trait Strips<T> {
@@ -34,10 +33,18 @@ pub(super) trait Strips<T> {
         spare: &'a mut Spare<T>,
     ) -> (&'a [Line<T>], usize);
 
-    /// The memory that holds the panel from this column on, if it is worth fetching ahead.
-    fn panel_memory(&self, _column: usize) -> Range<*const u8> {
-        std::ptr::null()..std::ptr::null()
+    /// Where the strips from this column on are stored, if they are worth fetching ahead.
+    fn memory(&self, _column: usize) -> Option<Memory> {
+        None
     }
+}
+
+/// Where some strips are stored. It may reach past the last.
+#[derive(Clone, Copy)]
+pub(super) struct Memory {
+    pub(super) address: *const u8,
+    pub(super) row_bytes: usize,
+    pub(super) strip_bytes: usize,
 }
 
 /// Lines to write over, which grow to the most that is asked for.
@@ -71,14 +78,19 @@ impl Strips<f32> for Matrix<'_, f32> {
 pub(crate) struct Workspace<T> {
     pub(super) vectors: Vectors,
     sums: Spare<T>,
+    operands: OperandSpace<T>,
+}
+
+#[derive(Default)]
+struct OperandSpace<T> {
     strips: Spare<T>,
-    offsets: [Vec<isize>; 2],
+    rows: Vec<isize>,
+    columns: Vec<isize>,
 }
 
 impl<T: Default> Default for Workspace<T> {
     fn default() -> Self {
-        let (sums, strips, offsets) = Default::default();
-        Self { vectors: Vectors::in_use(), sums, strips, offsets }
+        Self { vectors: Vectors::in_use(), sums: Spare::default(), operands: OperandSpace::default() }
     }
 }
 
@@ -88,36 +100,58 @@ pub(super) struct Tiled<'a, T> {
     pub(super) right: &'a dyn Strips<T>,
     /// They start with a strip.
     pub(super) columns: Range<usize>,
-    pub(super) start: Start<'a, T>,
+    /// Without it, the sums start from zero.
+    pub(super) start: Option<Start<'a, T>>,
     /// See [`chunks`].
     pub(super) period: usize,
 }
 
 impl<T: Lane> Tiled<'_, T> {
     pub(super) fn write_to(&self, mut target: ArrayViewMut2<'_, T>, work: &mut Workspace<T>) {
-        let Self { left, right, columns, .. } = self;
-        let Workspace { vectors, offsets: [row_offsets, column_offsets], .. } = work;
-        let (height, depth) = (left.height(), left.width());
-        let block_height = height.div_ceil(height.div_ceil(BLOCK_HEIGHT)).next_multiple_of(6);
+        let (height, first) = (self.left.height(), self.columns.start);
+        let block_height = height.div_ceil(height.div_ceil(BLOCK_HEIGHT)).next_multiple_of(TILE_HEIGHT);
         for rows in pieces(0..height, block_height) {
-            let row_offsets = left.rows.part(rows.clone()).list(row_offsets);
-            for panel in pieces(columns.clone(), PANEL * LANES) {
-                let sums = work.sums.lines(rows.len() * PANEL);
-                (self.start)(rows.clone(), panel.clone(), Line::flatten(sums).as_chunks_mut().0);
-                let next = if panel.end < columns.end { panel.end } else { columns.start };
-                let mut ahead = Lookahead::new(right.panel_memory(next), depth * rows.len() / 6);
-                for chunk in chunks(depth, self.period) {
-                    let column_offsets = left.columns.part(chunk.clone()).list(column_offsets);
-                    let left = Matrix::listed(left.buffer, row_offsets, column_offsets);
-                    let (strips, stride) = right.strips(chunk, panel.clone(), &mut work.strips);
-                    let strip_count = panel.len().div_ceil(LANES);
-                    let sums = sums.as_chunks_mut().0;
-                    vectors.run(Chunk { left, strips, stride, strip_count, sums, ahead: &mut ahead });
+            for panel in pieces(self.columns.clone(), PANEL * LANES) {
+                let mut own = target.view_mut();
+                own.slice_axis_inplace(Axis(0), rows.clone().into());
+                own.slice_axis_inplace(Axis(1), (panel.start - first..panel.end - first).into());
+                let mut add_up = |sums: &mut Vec<&mut [T]>| {
+                    self.add_up(rows.clone(), panel.clone(), sums, work.vectors, &mut work.operands);
+                };
+                if own.strides()[1] == 1 && panel.len().is_multiple_of(LANES) {
+                    add_up(&mut copy::rows(own));
+                } else {
+                    let block = Line::flatten(work.sums.lines(rows.len() * PANEL));
+                    add_up(&mut block.chunks_exact_mut(PANEL * LANES).collect());
+                    copy::store::<T, { PANEL * LANES }>(block.as_chunks().0, own);
                 }
-                let own = panel.start - columns.start..panel.end - columns.start;
-                let block: &[BlockRow<T>] = Line::flatten(sums).as_chunks().0;
-                copy::store(block, target.slice_mut(s![rows.clone(), own]));
             }
+        }
+    }
+
+    /// Each row of `sums` has room for whole strips.
+    fn add_up(
+        &self,
+        rows: Range<usize>,
+        panel: Range<usize>,
+        sums: &mut [&mut [T]],
+        vectors: Vectors,
+        space: &mut OperandSpace<T>,
+    ) {
+        let Self { left, right, columns, start, period } = self;
+        start.inspect(|start| start(rows.clone(), panel.clone(), sums));
+        let rows = left.rows.part(rows).list(&mut space.rows);
+        for chunk in chunks(left.width(), *period) {
+            let is_first = chunk.start == 0 && start.is_none();
+            let left = Matrix::listed(left.buffer, rows, left.columns.part(chunk.clone()).list(&mut space.columns));
+            let (row, column) = match (chunk.end < self.left.width(), panel.end < columns.end) {
+                (true, _) => (chunk.end, panel.start),
+                (false, has_more) => (0, if has_more { panel.end } else { columns.start }),
+            };
+            let ahead = right.memory(column).map(|it| Memory { address: it.address.wrapping_add(row * it.row_bytes), ..it });
+            let (strips, stride) = right.strips(chunk, panel.clone(), &mut space.strips);
+            let strip_count = panel.len().div_ceil(LANES);
+            vectors.run(Chunk { left, strips, stride, strip_count, sums, is_first, ahead });
         }
     }
 }
@@ -128,34 +162,21 @@ pub(super) fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = R
     range.step_by(size).map(move |start| start..end.min(start + size))
 }
 
-/// Fetches the next panel from memory bit by bit, while this one is multiplied.
-#[derive(Clone, Copy)]
-struct Lookahead {
-    address: *const u8,
-    step: usize,
-}
-
-impl Lookahead {
-    fn new(memory: Range<*const u8>, steps: usize) -> Self {
-        let step = (memory.end.addr() - memory.start.addr()).div_ceil(steps.max(1));
-        // Asking for an address that is not mapped is slow.
-        let address = if memory.is_empty() { &0 } else { memory.start };
-        Self { address, step: step.min(CACHE_LINE) }
-    }
-}
-
 /// Adds the products of one chunk to the sums of a block.
-struct Chunk<'a, T> {
+struct Chunk<'a, 'row, T> {
     /// Its offsets are listed.
     left: Matrix<'a, T>,
     strips: &'a [Line<T>],
     stride: usize,
     strip_count: usize,
-    sums: &'a mut [[Line<T>; PANEL]],
-    ahead: &'a mut Lookahead,
+    sums: &'a mut [&'row mut [T]],
+    /// Whether the sums are zero so far, whatever they hold.
+    is_first: bool,
+    /// The next chunk. Each of the first tiles fetches one of its strips into the cache.
+    ahead: Option<Memory>,
 }
 
-impl<T: Lane> Task for Chunk<'_, T> {
+impl<T: Lane> Task for Chunk<'_, '_, T> {
     const MULTIPLIES_BYTES: bool = !T::IS_FLOAT;
 
     #[inline(always)]
@@ -177,15 +198,15 @@ impl<T: Lane> Task for Chunk<'_, T> {
 
 // Indexing compiles to far less unoptimised code than iterators, and unrolls more surely.
 #[allow(clippy::needless_range_loop)]
-impl<T: Lane> Chunk<'_, T> {
+impl<T: Lane> Chunk<'_, '_, T> {
     #[inline(always)]
     fn add_strips<L: Lanes, const WIDTH: usize>(&mut self, lanes: L, first_strip: usize) {
         let (start, height, mut row) = (self.left.checked_start(), self.sums.len(), 0);
         while row < height {
             // SAFETY: `start` is that of the left operand, and has been checked.
             row += unsafe {
-                if const { L::TILE[0] >= 6 } && height - row > 4 {
-                    self.add_tile::<L, 6, WIDTH>(lanes, start, row, first_strip)
+                if const { L::TILE[0] >= TILE_HEIGHT } && height - row > 4 {
+                    self.add_tile::<L, TILE_HEIGHT, WIDTH>(lanes, start, row, first_strip)
                 } else if const { L::TILE[0] >= 4 } && height - row > 2 {
                     self.add_tile::<L, 4, WIDTH>(lanes, start, row, first_strip)
                 } else {
@@ -223,40 +244,43 @@ impl<T: Lane> Chunk<'_, T> {
             strips[strip] = &self.strips[(first_strip + strip) * self.stride..][..columns.len()];
         }
 
-        let Lookahead { mut address, step } = *self.ahead;
+        let strip_ahead = if const { L::TILE[1] == 1 } { first_strip + PANEL * first_row } else { first_row / TILE_HEIGHT };
+        let (mut address, step) = match self.ahead {
+            Some(it) if strip_ahead < PANEL => (it.address.wrapping_add(strip_ahead * it.strip_bytes), it.row_bytes),
+            _ => (columns.as_ptr().cast(), 0),
+        };
         let mut tile = [[lanes.splat(0); WIDTH]; HEIGHT];
         for inner in 0..columns.len() {
+            lanes.prefetch(address);
+            address = address.wrapping_add(step);
             let mut lines = [lanes.splat(0); WIDTH];
             for strip in 0..WIDTH {
-                lines[strip] = lanes.load(&strips[strip][inner]);
+                lines[strip] = lanes.load(&strips[strip][inner].0);
             }
             for row in 0..HEIGHT {
                 // SAFETY: this is an element of the left operand.
                 let factor = unsafe { *row_starts[row].wrapping_offset(columns[inner]) };
                 let factor = lanes.splat(factor.bits());
                 for strip in 0..WIDTH {
-                    tile[row][strip] = if const { T::IS_FLOAT } {
+                    tile[row][strip] = lanes.pin(if const { T::IS_FLOAT } {
                         lanes.add_product(tile[row][strip], factor, lines[strip])
                     } else {
                         lanes.add_byte_products(tile[row][strip], factor, lines[strip])
-                    };
+                    });
                 }
             }
-            if first_strip == 0 {
-                lanes.prefetch(address);
-                address = address.wrapping_add(step);
-            }
         }
-        self.ahead.address = address;
 
         for row in 0..HEIGHT {
             if row < count {
+                let lines = &mut sums[row].as_chunks_mut().0[first_strip..][..WIDTH];
                 for strip in 0..WIDTH {
-                    let line = &mut sums[row][first_strip + strip];
+                    let line = &mut lines[strip];
+                    let earlier = if self.is_first { lanes.splat(0) } else { lanes.load(line) };
                     let total = if const { T::IS_FLOAT } {
-                        lanes.add(lanes.load(line), tile[row][strip])
+                        lanes.add(earlier, tile[row][strip])
                     } else {
-                        lanes.add_words(lanes.load(line), tile[row][strip])
+                        lanes.add_words(earlier, tile[row][strip])
                     };
                     lanes.store(total, line);
                 }

@@ -4,6 +4,8 @@ mod closure;
 mod compile;
 mod control;
 mod fold;
+mod fused;
+mod heap;
 mod inputs;
 mod memory;
 mod options;
@@ -78,6 +80,7 @@ impl Plan {
         let arguments = self.inputs.arrange(inputs)?;
         let _limit = options.memory_limit.map(limit_allocations);
         let _threads = (options.threads > 0).then(|| ThreadLimit::set(options.threads));
+        heap::retain_freed_memory();
         let _weights = self.weights.offer();
         let seed = options.seed;
         let mut run = Run::new(options, &self.weights);

@@ -3,7 +3,7 @@
 use onnxdsl_core::ir::{Node, Operation};
 use onnxdsl_core::{Array, Error, Name, Op, Result, Value, ensure, error};
 
-use super::closure;
+use super::{closure, fused};
 use super::control::Control;
 use super::options::CustomKernel;
 use super::state::Run;
@@ -55,7 +55,7 @@ pub(super) struct Read {
 
 /// The part of a run's stack that holds one graph's values, by where it starts.
 #[derive(Clone, Copy)]
-struct Frame(usize);
+pub(super) struct Frame(pub(super) usize);
 
 impl Program {
     /// Takes one argument for each parameter.
@@ -67,10 +67,20 @@ impl Program {
         }
         frame.write(&self.parameters, arguments, run);
         let mut operands = Vec::new();
-        for step in &self.steps {
-            if matches!(step.action, Action::Known(_)) && run.observer.is_none() {
-                continue;
+        let mut steps = &self.steps[..];
+        while let [step, rest @ ..] = steps {
+            // Only an observer needs each node to run on its own.
+            if run.observer.is_none() {
+                let done = match step.action {
+                    Action::Known(_) => 1,
+                    _ => fused::run_chain(steps, frame, run)?,
+                };
+                if done > 0 {
+                    steps = &steps[done..];
+                    continue;
+                }
             }
+            steps = rest;
             operands.extend(step.reads.iter().map(|read| read.map(|read| frame.read(read, run))));
             step.run(&mut operands, frame, run).map_err(|error| step.blame(error))?;
         }
@@ -83,7 +93,7 @@ impl Program {
 impl Step {
     /// A check's name holds its message, and how it fails is of no interest.
     #[cold]
-    fn blame(&self, cause: Error) -> Error {
+    pub(super) fn blame(&self, cause: Error) -> Error {
         self.node.blame(self.node.as_check().map_or(cause, |_| error!("the check failed")))
     }
 

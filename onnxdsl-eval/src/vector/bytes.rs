@@ -34,11 +34,16 @@ impl ByteCodec {
         low_byte(self.saturate(steps))
     }
 
-    /// The steps from the zero point.
+    /// Those from the zero point to `number`.
+    #[inline(always)]
+    pub(crate) fn steps(self, number: f32) -> f32 {
+        number - self.zero
+    }
+
     #[inline(always)]
     pub(crate) fn decode(self, byte: u8) -> f32 {
         let flip = if self.lowest < 0.0 { 128 } else { 0 };
-        f32::from(byte ^ flip) + (self.lowest - self.zero)
+        self.steps(f32::from(byte ^ flip) + self.lowest)
     }
 }
 

@@ -3,11 +3,13 @@
 use std::array::from_fn;
 
 use half::f16;
+use half::slice::HalfFloatSliceExt;
+use onnxdsl_core::element::Real;
 
 use super::LANES;
 
 /// What a lane holds: an `f32`, or a word that stands for an integer or for several small ones.
-pub(crate) trait Lane: Copy + Default + Send + Sync + 'static {
+pub(crate) trait Lane: Real {
     const IS_FLOAT: bool;
 
     fn bits(self) -> u32;
@@ -63,8 +65,8 @@ pub(crate) trait Lanes: Copy {
     /// The rows and the vectors in a row of the largest tile of sums that fits in the registers.
     const TILE: [usize; 2];
 
-    fn load<T: Lane>(self, line: &Line<T>) -> Self::Vector;
-    fn store<T: Lane>(self, vector: Self::Vector, line: &mut Line<T>);
+    fn load<T: Lane>(self, line: &[T; LANES]) -> Self::Vector;
+    fn store<T: Lane>(self, vector: Self::Vector, line: &mut [T; LANES]);
     fn splat(self, bits: u32) -> Self::Vector;
 
     fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
@@ -86,6 +88,14 @@ pub(crate) trait Lanes: Copy {
     /// `words >> shift & mask`, as floats.
     fn field(self, words: Self::Vector, shift: u32, mask: u32) -> Self::Vector;
     fn widen(self, halves: &[f16; LANES]) -> Self::Vector;
+    fn narrow(self, floats: Self::Vector) -> [f16; LANES];
+
+    /// Has the compiler compute `vector` here. It would otherwise load all operands of a tile first,
+    /// and then keep some of its sums in memory, at half the speed.
+    #[inline(always)]
+    fn pin(self, vector: Self::Vector) -> Self::Vector {
+        vector
+    }
 
     /// Starts to fetch what will be read soon. Any address is allowed.
     #[inline(always)]
@@ -111,13 +121,13 @@ impl Lanes for Portable {
     const TILE: [usize; 2] = [if cfg!(target_arch = "aarch64") { 6 } else { 2 }, 1];
 
     #[inline(always)]
-    fn load<T: Lane>(self, line: &Line<T>) -> Self::Vector {
-        from_fn(|k| f32::from_bits(line.0[k].bits()))
+    fn load<T: Lane>(self, line: &[T; LANES]) -> Self::Vector {
+        from_fn(|k| f32::from_bits(line[k].bits()))
     }
 
     #[inline(always)]
-    fn store<T: Lane>(self, vector: Self::Vector, line: &mut Line<T>) {
-        line.0 = from_fn(|k| T::of_bits(vector[k].to_bits()));
+    fn store<T: Lane>(self, vector: Self::Vector, line: &mut [T; LANES]) {
+        *line = from_fn(|k| T::of_bits(vector[k].to_bits()));
     }
 
     #[inline(always)]
@@ -173,7 +183,14 @@ impl Lanes for Portable {
     #[inline(always)]
     fn widen(self, halves: &[f16; LANES]) -> Self::Vector {
         let mut vector = [0.0; LANES];
-        half::slice::HalfFloatSliceExt::convert_to_f32_slice(&halves[..], &mut vector);
+        halves.convert_to_f32_slice(&mut vector);
         vector
+    }
+
+    #[inline(always)]
+    fn narrow(self, floats: Self::Vector) -> [f16; LANES] {
+        let mut halves = [f16::ZERO; LANES];
+        halves.convert_from_f32_slice(&floats);
+        halves
     }
 }

@@ -5,6 +5,7 @@
 
 pub(crate) mod bytes;
 pub(crate) mod dispatch;
+pub(crate) mod halves;
 pub(crate) mod lanes;
 mod scalar;
 #[cfg(test)]
@@ -58,7 +59,8 @@ pub(crate) fn swish(values: &mut [f32], alpha: f32) {
 }
 
 pub(crate) fn softmax(row: &mut [f32]) {
-    let largest = max(row);
+    // A NaN reaches every element through the sum.
+    let largest = largest_number(row, f32::NEG_INFINITY);
     map!(row, x => scalar::exp(x - largest));
     let scale = sum(row).recip();
     map!(row, x => x * scale);
@@ -89,8 +91,8 @@ pub(crate) fn min(values: &[f32]) -> f32 {
 
 /// The least and the greatest of zero and the elements that are not NaN.
 pub(crate) fn range_with_zero(values: &[f32]) -> [f32; 2] {
-    let low = widest!(fold(values, 0.0, |a, b| if b < a { b } else { a }));
-    [low, widest!(fold(values, 0.0, |a, b| if b > a { b } else { a }))]
+    let least = widest!(extreme(values, 0.0, |a, b| if b < a { b } else { a }));
+    [least, largest_number(values, 0.0)]
 }
 
 /// Product `k` goes to lane `k % LANES`, and then the lanes are added in order.
@@ -115,6 +117,21 @@ pub(crate) fn add_scaled(sums: &mut [f32], factor: f32, terms: &[f32]) {
     widest!(for (sum, term) in sums.iter_mut().zip(terms) {
         *sum += factor * term;
     });
+}
+
+/// Lets `f` combine each result with the next of the `sources` that lie `step` apart. It is for
+/// [`widest`] to inline.
+#[inline(always)]
+pub(crate) fn fold_strided<T: Copy>(results: &mut [T], sources: &[T], step: usize, f: impl Fn(T, T) -> T) {
+    match step {
+        1 => results.iter_mut().zip(sources).for_each(|(result, &x)| *result = f(*result, x)),
+        2 if let [results @ .., last] = results => {
+            *last = f(*last, sources[2 * results.len()]);
+            let pairs = results.iter_mut().zip(sources.as_chunks::<2>().0);
+            pairs.for_each(|(result, pair)| *result = f(*result, pair[0]));
+        }
+        _ => results.iter_mut().enumerate().for_each(|(k, result)| *result = f(*result, sources[k * step])),
+    }
 }
 
 /// The sum of `e^x` over the elements that are not zero.
@@ -147,4 +164,29 @@ fn fold(values: &[f32], identity: f32, f: impl Fn(f32, f32) -> f32) -> f32 {
         total = lanes.into_iter().fold(total, &f);
     }
     rest.iter().copied().fold(total, &f)
+}
+
+/// The greatest of `floor` and the elements that are not NaN.
+fn largest_number(values: &[f32], floor: f32) -> f32 {
+    widest!(extreme(values, floor, |a, b| if b > a { b } else { a }))
+}
+
+/// A [`fold`] whose order does not matter, so that it can end with a tree instead of a chain.
+#[inline(always)]
+fn extreme(values: &[f32], identity: f32, f: impl Fn(f32, f32) -> f32) -> f32 {
+    let (chunks, rest) = values.as_chunks::<LANES>();
+    let mut lanes = [identity; LANES];
+    for chunk in chunks {
+        for lane in 0..LANES {
+            lanes[lane] = f(lanes[lane], chunk[lane]);
+        }
+    }
+    // Without the barrier, the compiler cuts the vectors of the loop to the tree's narrowest.
+    let mut lanes = std::hint::black_box(lanes);
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            lanes[lane] = f(lanes[lane], lanes[lane + half]);
+        }
+    }
+    rest.iter().copied().fold(lanes[0], &f)
 }

@@ -84,11 +84,11 @@ pub(super) fn sigmoid(x: f32) -> f32 {
     (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
 }
 
-/// For `x >= 0`. The caller may know the square more exactly than `x * x`.
+/// For `x >= 0`. `gaussian` is `e^(-x²)`.
 #[inline(always)]
-fn erfc(x: f32, square: f32) -> f32 {
+fn erfc(x: f32, gaussian: f32) -> f32 {
     let t = 1.0 / (1.0 + 0.375 * x);
-    t * polynomial(t, &SCALED_ERFC) * exp(-square)
+    t * polynomial(t, &SCALED_ERFC) * gaussian
 }
 
 #[inline(always)]
@@ -96,14 +96,16 @@ pub(super) fn erf(x: f32) -> f32 {
     let size = at_most(x.abs(), 4.0);
     let square = size * size;
     let near = size + size * polynomial(square, &ERF_NEAR_ZERO);
-    let far = 1.0 - erfc(size, square);
+    // The exponent is so small that it needs none of the care of `exp`.
+    let (n, q) = split_exp(-square);
+    let far = 1.0 - erfc(size, (1.0 + q) * power_of_two(n));
     (if size < 1.0 { near } else { far }).copysign(x)
 }
 
 /// Works from the tail of the distribution, since `1 + erf` cancels for negative numbers.
 #[inline(always)]
 pub(super) fn gelu(x: f32) -> f32 {
-    let tail = 0.5 * erfc(x.abs() * FRAC_1_SQRT_2, 0.5 * x * x);
+    let tail = 0.5 * erfc(x.abs() * FRAC_1_SQRT_2, exp(-(0.5 * x * x)));
     x * if x < 0.0 { tail } else { 1.0 - tail }
 }
 

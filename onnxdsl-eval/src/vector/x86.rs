@@ -1,6 +1,7 @@
 //! The vectors of x86-64. The intrinsics are `unsafe` only for want of a check of the processor,
 //! and [`run`] makes the sole values of these types after that check.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
@@ -8,7 +9,7 @@ use half::f16;
 
 use super::LANES;
 use super::dispatch::Vectors;
-use super::lanes::{Lane, Lanes, Line, Task};
+use super::lanes::{Lane, Lanes, Task};
 
 /// From the plainest to the best.
 pub(super) fn detect() -> impl Iterator<Item = Vectors> {
@@ -78,8 +79,8 @@ macro_rules! methods {
     ($(fn $name:ident$(<$T:ident>)?($($argument:ident: $ty:ty),*) $(-> $result:ty)? $body:block)*) => {$(
         #[inline(always)]
         fn $name$(<$T: Lane>)?(self, $($argument: $ty),*) $(-> $result)? {
-            // SAFETY: `self` proves that the processor has the instructions. A `Line` has the size
-            // and the alignment of a vector, and both accept any bits.
+            // SAFETY: `self` proves that the processor has the instructions. Sixteen lanes have
+            // the size of a vector, and both accept any bits.
             unsafe { $body }
         }
     )*};
@@ -93,8 +94,8 @@ impl<const HAS_VNNI: bool> Lanes for Avx512<HAS_VNNI> {
     const TILE: [usize; 2] = [6, 4];
 
     methods! {
-        fn load<T>(line: &Line<T>) -> __m512 { *(&raw const *line).cast() }
-        fn store<T>(vector: __m512, line: &mut Line<T>) { *(&raw mut *line).cast() = vector }
+        fn load<T>(line: &[T; LANES]) -> __m512 { line.as_ptr().cast::<__m512>().read_unaligned() }
+        fn store<T>(vector: __m512, line: &mut [T; LANES]) { line.as_mut_ptr().cast::<Self::Vector>().write_unaligned(vector) }
         fn splat(bits: u32) -> __m512 { _mm512_set1_ps(f32::from_bits(bits)) }
         fn add(a: __m512, b: __m512) -> __m512 { _mm512_add_ps(a, b) }
         fn subtract(a: __m512, b: __m512) -> __m512 { _mm512_sub_ps(a, b) }
@@ -126,6 +127,11 @@ impl<const HAS_VNNI: bool> Lanes for Avx512<HAS_VNNI> {
             _mm512_cvtph_ps(transmute::<[f16; LANES], __m256i>(*halves))
         }
 
+        fn narrow(floats: __m512) -> [f16; LANES] {
+            transmute::<__m256i, [f16; LANES]>(_mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(floats))
+        }
+
+        fn pin(vector: __m512) -> __m512 { pin_512(vector) }
         fn prefetch(address: *const u8) { _mm_prefetch(address.cast(), _MM_HINT_T1) }
     }
 }
@@ -147,8 +153,8 @@ impl<const HAS_VNNI: bool> Lanes for Avx2<HAS_VNNI> {
     const TILE: [usize; 2] = [6, 1];
 
     methods! {
-        fn load<T>(line: &Line<T>) -> Pair { *(&raw const *line).cast() }
-        fn store<T>(vector: Pair, line: &mut Line<T>) { *(&raw mut *line).cast() = vector }
+        fn load<T>(line: &[T; LANES]) -> Pair { line.as_ptr().cast::<Pair>().read_unaligned() }
+        fn store<T>(vector: Pair, line: &mut [T; LANES]) { line.as_mut_ptr().cast::<Self::Vector>().write_unaligned(vector) }
         fn splat(bits: u32) -> Pair { [_mm256_set1_ps(f32::from_bits(bits)); 2] }
         fn add(a: Pair, b: Pair) -> Pair { halves!(_mm256_add_ps: a, b) }
         fn subtract(a: Pair, b: Pair) -> Pair { halves!(_mm256_sub_ps: a, b) }
@@ -182,6 +188,11 @@ impl<const HAS_VNNI: bool> Lanes for Avx2<HAS_VNNI> {
             halves!(_mm256_cvtph_ps: halves)
         }
 
+        fn narrow(floats: Pair) -> [f16; LANES] {
+            transmute::<[__m128i; 2], [f16; LANES]>(halves!(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>: floats))
+        }
+
+        fn pin(vector: Pair) -> Pair { halves!(pin_256: vector) }
         fn prefetch(address: *const u8) { _mm_prefetch(address.cast(), _MM_HINT_T1) }
     }
 }
@@ -194,4 +205,21 @@ fn add_byte_products(sum: __m256i, unsigned: __m256i, signed: __m256i) -> __m256
     let low = _mm256_madd_epi16(low_unsigned, _mm256_srai_epi16(_mm256_slli_epi16(signed, 8), 8));
     let high = _mm256_madd_epi16(_mm256_srli_epi16(unsigned, 8), _mm256_srai_epi16(signed, 8));
     _mm256_add_epi32(sum, _mm256_add_epi32(low, high))
+}
+
+macro_rules! pins {
+    ($($name:ident: $ty:ty, $registers:ident, $feature:literal;)*) => {$(
+        #[inline]
+        #[target_feature(enable = $feature)]
+        fn $name(mut vector: $ty) -> $ty {
+            // SAFETY: there is no instruction in it.
+            unsafe { asm!("/* {} */", inout($registers) vector, options(nomem, nostack, preserves_flags)) };
+            vector
+        }
+    )*};
+}
+
+pins! {
+    pin_256: __m256, ymm_reg, "avx";
+    pin_512: __m512, zmm_reg, "avx512f";
 }

@@ -4,6 +4,7 @@ use onnxdsl_core::ir::Operation;
 use onnxdsl_core::{Array, DataType, Dims, Op};
 
 use super::{Table, Widening};
+use crate::elementwise::converted;
 
 /// With fewer elements for each scale or zero point, a weight is not really narrow.
 const LEAST_BLOCK: usize = 8;
@@ -66,6 +67,6 @@ pub(crate) fn widened(array: &Array) -> onnxdsl_core::Result<Array> {
     let is_deferred = array.rank() > 1 && array.len() > super::SMALL && super::is_weight(array);
     match is_deferred.then(|| Widening::cast(array)).flatten() {
         Some(widening) => Array::deferred(widening),
-        None => array.cast(DataType::F32),
+        None => converted(array, DataType::F32),
     }
 }

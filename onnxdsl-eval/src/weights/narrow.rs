@@ -8,6 +8,7 @@ use onnxdsl_core::{Array, DataType, Dims};
 
 use super::Key;
 use super::table::{Integers, Sheet, Table};
+use crate::elementwise::converted;
 use crate::matrix::{Matrix, Offsets};
 
 /// Stands for `(numbers - zeros) * scales`, where each step rounds to `f32`.
@@ -70,7 +71,7 @@ impl Recipe for Widening {
 
     fn elements(&self) -> Vec<f32> {
         if let Some(numbers) = self.cast_operand() {
-            return numbers.cast(DataType::F32).and_then(Array::into_vec).expect("they are real");
+            return converted(numbers, DataType::F32).and_then(Array::into_vec).expect("they are real");
         }
         let (len, mut width) = (self.dims.iter().product::<usize>(), 1);
         // Whole axes, up to about a square, which keeps the lists of offsets short.

@@ -8,7 +8,7 @@ use crate::call::Call;
 use crate::matrix::Part;
 use crate::number::Number;
 use crate::threads;
-use crate::vector::widest;
+use crate::vector::{fold_strided, widest};
 
 /// The cost of a multiply-add outside a matrix product.
 const COST: usize = 16;
@@ -45,11 +45,6 @@ fn filter_channel<T: Number>(channel: &[T], filter: &[T], runs: &[Run], step: us
     widest!(for run in runs {
         let weight = filter[run.tap];
         let (sums, sources) = (&mut sums[run.columns.clone()], run.sources(channel, step));
-        let add = |(sum, &x): (&mut T, &T)| *sum = sum.plus(weight.times(x));
-        if step == 1 {
-            sums.iter_mut().zip(sources).for_each(add);
-        } else {
-            sums.iter_mut().zip(sources.chunks(step).map(|chunk| &chunk[0])).for_each(add);
-        }
+        fold_strided(sums, sources, step, |sum, x| sum.plus(weight.times(x)));
     });
 }
