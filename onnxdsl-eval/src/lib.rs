@@ -17,6 +17,7 @@ pub mod random;
 mod rows;
 mod runner;
 mod signature;
+mod small;
 mod threads;
 mod vector;
 mod weights;

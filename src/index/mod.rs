@@ -6,6 +6,7 @@ mod convert;
 mod slice;
 mod splice;
 mod strided;
+mod view;
 mod write;
 
 use std::fmt;
@@ -19,7 +20,7 @@ pub(crate) use self::slice::Extent;
 pub use self::strided::StridedSlice;
 pub(crate) use self::write::write;
 use crate::Result;
-use crate::trace::{Handle, apply};
+use crate::trace::{Handle, apply, is_unwatched};
 
 /// An index expression as a value. [`ix!`](crate::ix) makes one and [`Tensor::at`](crate::Tensor::at)
 /// applies it. It prints in NumPy's syntax.
@@ -55,6 +56,14 @@ pub enum Scalar {
 }
 
 pub(crate) fn read(value: &Handle, items: &[IndexItem]) -> Result<Handle> {
+    let array = value.constant().filter(|_| is_unwatched());
+    match array.and_then(|array| view::view(array, items)) {
+        Some(view) => Ok(view.into()),
+        None => read_with_operators(value, items),
+    }
+}
+
+fn read_with_operators(value: &Handle, items: &[IndexItem]) -> Result<Handle> {
     let (selected, arrays) = basic::select(value, items)?;
     match selected {
         selected if !arrays.is_empty() => advanced::gather(

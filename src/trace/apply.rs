@@ -33,6 +33,11 @@ pub(crate) fn apply(
     Ok(results.into_iter().map(Handle::Data).collect())
 }
 
+/// Whether neither an export nor `verify` needs to hear of each operator.
+pub(crate) fn is_unwatched() -> bool {
+    !super::is_active() && !journal::is_open()
+}
+
 pub(crate) fn apply_one(
     op: Op,
     inputs: &mut [Option<Handle>],

@@ -39,7 +39,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use smol_str::format_smolstr;
 
-pub(crate) use self::apply::{Inputs, Outputs, apply, apply_in_place, apply_one};
+pub(crate) use self::apply::{Inputs, Outputs, apply, apply_in_place, apply_one, is_unwatched};
 pub(crate) use self::checks::{DeclaredSizes, check, check_same_size};
 pub(crate) use self::context::context;
 pub(crate) use self::embed::embed;

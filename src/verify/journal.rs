@@ -16,7 +16,7 @@ const ROOM_FOR_TENSORS: usize = 64 << 20;
 const ROOM_FOR_ENTRIES: usize = 64 << 20;
 
 #[inline]
-fn is_open() -> bool {
+pub(crate) fn is_open() -> bool {
     context(|it| it.has_journal.get())
 }
 

@@ -23,7 +23,6 @@ use crate::{DataType, Dims, Element, Name, Result, Shape, Type, dispatch_word, e
 /// A strided view of shared, copy-on-write storage. Cheap to clone.
 ///
 /// Equality is by type, shape and bits, whatever the layout; so a NaN equals itself.
-#[derive(Clone)]
 pub struct Array {
     /// If this is `Bool`, every byte of the storage is 0 or 1.
     dtype: DataType,
@@ -299,6 +298,20 @@ impl Array {
         let copy =
             dispatch_word!(self.dtype, W => W::wrap(self.collect_strided(self.storage.words())));
         Self::dense(self.dtype, &self.dims, self.len(), copy).expect("the shape is unchanged")
+    }
+}
+
+/// The lists are copied whole. Their own `clone` goes element by element, at several times the cost.
+impl Clone for Array {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self {
+            storage: self.storage.clone(),
+            dims: Dims::from_slice(&self.dims),
+            strides: Strides::from_slice(&self.strides),
+            name: self.name.clone(),
+            ..*self
+        }
     }
 }
 
