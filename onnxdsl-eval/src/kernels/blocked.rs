@@ -77,3 +77,62 @@ fn gather(call: &mut Call<'_>) -> Result<Outputs> {
     };
     one(along_axis(&weight, axis, &indices, &call.output_dims(0)?)?.cast(call.output_dtype(0)?)?)
 }
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+    use onnxdsl_core::DataType::{F16, F32, I4, U4, U8};
+    use onnxdsl_core::attributes;
+    use onnxdsl_core::ir::Operation;
+
+    use super::*;
+    use crate::cases::noise;
+    use crate::signature::Signature;
+
+    #[track_caller]
+    fn assert_as_expansion(op: Op, attributes: Attributes, inputs: &[Option<Array>]) {
+        let operation = Operation { op, attributes: &attributes, output_count: 1 };
+        let inputs = &mut Vec::from_iter(inputs.iter().map(|it| it.clone().map(Into::into)));
+        let signature = Signature::of(operation, inputs).unwrap();
+        let expected = run_expansion(&mut Call { operation, inputs, output_types: &signature.outputs });
+        assert_eq!(crate::execute(operation, inputs).unwrap()[0], expected.unwrap()[0], "{attributes:?}");
+    }
+
+    #[test]
+    fn products_give_the_bits_of_their_expansion() {
+        let random = &mut Rng::with_seed(1);
+        for _ in 0..60 {
+            let (bits, dtype) = (random.choice([2, 4, 8_usize]).unwrap(), random.choice([F16, F32]).unwrap());
+            let (inner, columns, block) = (random.usize(1..100), random.usize(1..40), 8 << random.usize(..3));
+            let (blocks, rows) = (inner.div_ceil(block), random.usize(1..4));
+            let zeros = [noise(random, U8, &[columns, (blocks * bits).div_ceil(8)]), noise(random, dtype, &[columns * blocks])];
+            let inputs = [
+                Some(noise(random, dtype, &[rows, inner])),
+                Some(noise(random, U8, &[columns, blocks, block * bits / 8])),
+                Some(noise(random, dtype, &[columns * blocks])),
+                zeros.get(random.usize(..3)).cloned(),
+                None,
+                Some(noise(random, dtype, &[columns])).filter(|_| random.bool()),
+            ];
+            let [bits, inner, columns, block] = [bits, inner, columns, block].map(|it| it as i64);
+            assert_as_expansion(Op::MsMatMulNBits, attributes!(K = inner, N = columns, bits = bits, block_size = block), &inputs);
+        }
+    }
+
+    #[test]
+    fn gathers_give_the_bits_of_their_expansion() {
+        let random = &mut Rng::with_seed(2);
+        for (dtype, width, along, scales, zeros) in [(U4, 40, 1, [20, 3], [20, 3]), (I4, 5, 0, [2, 5], [2, 5]), (U8, 20, 1, [20, 3], [20, 2])] {
+            for has_zeros in [false, true] {
+                let inputs = [
+                    Some(noise(random, dtype, &[20, width])),
+                    Some(Array::vector([19_i64, -20, 3])),
+                    Some(noise(random, F16, &scales)),
+                    has_zeros.then(|| noise(random, dtype, &zeros)),
+                ];
+                let attributes = attributes!(block_size = 16_i64, quantize_axis = i64::from(along));
+                assert_as_expansion(Op::MsGatherBlockQuantized, attributes, &inputs);
+            }
+        }
+    }
+}

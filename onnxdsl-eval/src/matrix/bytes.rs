@@ -11,6 +11,7 @@ use onnxdsl_core::{Array, DataType, Result};
 
 use super::tiles::{Memory, Spare, Strips, Tiled, Workspace, pieces};
 use super::{Matrix, allocate};
+use crate::vector::dispatch::Vectors;
 use crate::vector::lanes::{CACHE_LINE, Line};
 use crate::vector::{LANES, widest};
 use crate::weights::{Key, Patience, kept};
@@ -147,6 +148,7 @@ impl Strips<u32> for BytePanels {
         rows: Range<usize>,
         columns: Range<usize>,
         _: &'a mut Spare<u32>,
+        _: Vectors,
     ) -> (&'a [Line<u32>], usize) {
         (&self.lines[columns.start / LANES * self.depth + rows.start..], self.depth)
     }

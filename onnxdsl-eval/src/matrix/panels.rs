@@ -114,6 +114,7 @@ impl Strips<f32> for Panels {
         rows: Range<usize>,
         columns: Range<usize>,
         spare: &'a mut Spare<f32>,
+        vectors: Vectors,
     ) -> (&'a [Line<f32>], usize) {
         let (groups, strips) = (self.groups, columns.start / LANES..columns.end.div_ceil(LANES));
         if let Elements::Floats(Floats(lines)) = &self.elements {
@@ -123,7 +124,7 @@ impl Strips<f32> for Panels {
         let stride = wanted.len() * GROUP;
         let lines = spare.lines(strips.len() * stride);
         with_source!(self, source => {
-            Vectors::in_use().run(Widening { source, groups, strips, wanted, lines });
+            vectors.run(Widening { source, groups, strips, wanted, lines });
         });
         (&lines[rows.start % GROUP..], stride)
     }

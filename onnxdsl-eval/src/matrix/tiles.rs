@@ -31,6 +31,7 @@ pub(super) trait Strips<T> {
         rows: Range<usize>,
         columns: Range<usize>,
         spare: &'a mut Spare<T>,
+        vectors: Vectors,
     ) -> (&'a [Line<T>], usize);
 
     /// Where the strips from this column on are stored, if they are worth fetching ahead.
@@ -66,6 +67,7 @@ impl Strips<f32> for Matrix<'_, f32> {
         rows: Range<usize>,
         columns: Range<usize>,
         spare: &'a mut Spare<f32>,
+        _: Vectors,
     ) -> (&'a [Line<f32>], usize) {
         let (lines, stride) = (spare.lines(rows.len() * columns.len().div_ceil(LANES)), rows.len());
         let part = self.with_rows(rows).with_columns(columns);
@@ -149,7 +151,7 @@ impl<T: Lane> Tiled<'_, T> {
                 (false, has_more) => (0, if has_more { panel.end } else { columns.start }),
             };
             let ahead = right.memory(column).map(|it| Memory { address: it.address.wrapping_add(row * it.row_bytes), ..it });
-            let (strips, stride) = right.strips(chunk, panel.clone(), &mut space.strips);
+            let (strips, stride) = right.strips(chunk, panel.clone(), &mut space.strips, vectors);
             let strip_count = panel.len().div_ceil(LANES);
             vectors.run(Chunk { left, strips, stride, strip_count, sums, is_first, ahead });
         }

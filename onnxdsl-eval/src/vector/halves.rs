@@ -53,3 +53,27 @@ impl Task for Conversion<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_set_of_instructions_converts_as_the_scalar_code_does() {
+        let halves = Vec::from_iter((0..=u16::MAX).step_by(3).map(f16::from_bits).filter(|it| !it.is_nan()));
+        let floats = Vec::from_iter(halves.iter().map(|it| it.to_f32_const()));
+        // Exact, just under a tie, on it, and just over it.
+        let near = |it: &f32| [0, 0xfff, 0x1000, 0x1001].map(|rest| f32::from_bits(it.to_bits() + rest));
+        let unrounded = Vec::from_iter(floats.iter().flat_map(near).filter(|it| !it.is_nan()));
+        let nearest = Vec::from_iter(unrounded.iter().map(|&it| f16::from_f32_const(it)));
+        for vectors in Vectors::available() {
+            let (mut wide, mut narrow) = (vec![0.0; halves.len()], vec![f16::ZERO; nearest.len()]);
+            let mut rounded = unrounded.clone();
+            vectors.run(Conversion::Widen(&halves, &mut wide));
+            vectors.run(Conversion::Narrow(&unrounded, &mut narrow));
+            vectors.run(Conversion::Round(&mut rounded));
+            assert!(wide == floats && narrow == nearest, "{vectors:?}");
+            assert!(rounded.into_iter().eq(nearest.iter().map(|it| it.to_f32_const())), "{vectors:?}");
+        }
+    }
+}

@@ -4,6 +4,8 @@ mod deform;
 mod dense;
 mod depthwise;
 mod padded;
+#[cfg(test)]
+mod random_tests;
 mod transposed;
 mod unfold;
 

@@ -2,6 +2,7 @@
 
 mod arranged;
 mod build;
+mod chains;
 mod control;
 mod converted;
 mod converted_math;
@@ -14,6 +15,7 @@ mod plan;
 mod runtime_operators;
 mod threads;
 mod vision;
+mod weights;
 
 use onnxdsl_core::ir::{Graph, Model, Node, Opsets, ValueInfo};
 use onnxdsl_core::{Array, Result, Type, Value};
