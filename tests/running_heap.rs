@@ -31,6 +31,9 @@ fn loading_and_running_take_little_more_than_two_copies_of_the_file() {
                 small.run::<Tensor<f32>>(Tensor::<f32>::ones([rows, SIDE])).unwrap();
             }
         });
-        assert!((peak as f64) < share * wide as f64, "{precision} took {peak} bytes, and f32 has {wide}");
+        assert!(
+            (peak as f64) < share * wide as f64,
+            "{precision} took {peak} bytes, and f32 has {wide}"
+        );
     }
 }

@@ -25,6 +25,7 @@ pub mod quantize;
 pub mod rewrite;
 pub mod schema;
 mod scoped;
+mod sort;
 pub mod suggest;
 pub mod text;
 pub mod to_rust;
@@ -36,6 +37,7 @@ pub use element::{DataType, Element};
 pub use error::{Context, Error, Result, SourceLocation};
 pub use schema::Op;
 pub use scoped::Scoped;
+pub use sort::Arrange;
 pub use types::{Dim, Dims, Shape, Type};
 pub use value::Value;
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::Name;
+use crate::{Arrange, Name};
 
 const MAX_SUGGESTIONS: usize = 3;
 /// From 0 for nothing in common to 1 for equal names.
@@ -13,7 +13,7 @@ pub fn hint<'a>(kind: &str, wanted: &str, names: impl Iterator<Item = &'a Name>)
     let mut seen = FxHashSet::default();
     let distinct = names.filter(|&name| !name.is_empty() && seen.insert(name));
     let mut ranked: Vec<_> = distinct.map(|name| (similarity(wanted, name), name)).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    ranked.arrange_by(|a, b| b.0.total_cmp(&a.0));
     ranked.truncate(MAX_SUGGESTIONS);
     let near = ranked.partition_point(|&(similarity, _)| similarity >= MIN_SIMILARITY);
     let list = |names: &[(f64, &Name)]| {

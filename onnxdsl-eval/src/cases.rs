@@ -191,7 +191,8 @@ fn a_wrong_expectation_is_reported() {
 
 /// Seeded numbers: floats between -2 and 2, or integers of the type's whole range, up to 8 bits.
 pub(crate) fn noise(random: &mut fastrand::Rng, dtype: DataType, dims: &[usize]) -> Array {
-    let number = |_: usize| if dtype.is_float() { random.f64() * 4.0 - 2.0 } else { random.u8(..).into() };
+    let number =
+        |_: usize| if dtype.is_float() { random.f64() * 4.0 - 2.0 } else { random.u8(..).into() };
     let numbers = Vec::from_iter((0..dims.iter().product()).map(number));
     Array::from_f64s(dtype, dims, &numbers).unwrap()
 }

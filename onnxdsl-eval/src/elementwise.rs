@@ -61,7 +61,10 @@ pub(crate) fn paired_runs(dims: &[usize], a: &Array, b: &Array) -> Result<Runs<2
 
 /// [`Array::cast`], with the widest vectors between `f16` and `f32`.
 pub(crate) fn converted(array: &Array, to: DataType) -> Result<Array> {
-    fn in_bulk<A: Element, B: Element>(array: &Array, convert: fn(&[A], &mut [B])) -> Result<Array> {
+    fn in_bulk<A: Element, B: Element>(
+        array: &Array,
+        convert: fn(&[A], &mut [B]),
+    ) -> Result<Array> {
         let mut converted = vec![B::default(); array.len()];
         convert(&array.values()?, &mut converted);
         Array::from_vec(array.dims(), converted)
@@ -119,9 +122,12 @@ macro_rules! widest_for {
 /// Applies `f` to each element of the first input.
 pub(crate) fn map<T: Real>(call: &mut Call<'_>, f: impl Fn(T) -> T) -> Result<Outputs> {
     map_slices(call, &|elements: &mut [T]| {
-        widest_for!(T, for element in elements {
-            *element = f(*element);
-        });
+        widest_for!(
+            T,
+            for element in elements {
+                *element = f(*element);
+            }
+        );
     })
 }
 

@@ -7,8 +7,8 @@ use onnxdsl_core::{Context, DataType, Result, Scoped, Type, Value, ensure};
 use crate::call::{Call, Outputs, one};
 use crate::context::context;
 use crate::expanded::run_expansion;
-use crate::{kernels, small};
 use crate::signature::Signature;
+use crate::{kernels, small};
 
 /// Checks the inputs with the operator's shape rule, then runs its kernel. The kernel may take
 /// inputs out of the slice, to reuse their memory, or replace them.
@@ -16,7 +16,10 @@ pub fn execute(operation: Operation<'_>, inputs: &mut [Option<Value>]) -> Result
     small::arithmetic(operation, inputs).map_or_else(|| execute_kernel(operation, inputs), one)
 }
 
-pub(crate) fn execute_kernel(operation: Operation<'_>, inputs: &mut [Option<Value>]) -> Result<Outputs> {
+pub(crate) fn execute_kernel(
+    operation: Operation<'_>,
+    inputs: &mut [Option<Value>],
+) -> Result<Outputs> {
     let signature = Signature::of(operation, inputs)?;
     let mut call = Call { operation, inputs, output_types: &signature.outputs };
     run_kernel(&mut call).map_err(|error| signature.blame(operation, error))

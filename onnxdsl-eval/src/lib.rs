@@ -25,4 +25,5 @@ mod weights;
 pub use call::Outputs;
 pub use execute::execute;
 pub use runner::{CustomKernel, CustomRun, Observer, Plan, RunOptions};
+pub use small::small_arithmetic;
 pub use vector::dispatch::Vectors;

@@ -1,6 +1,6 @@
 //! Shows an array to a kernel as dense rows, so that results do not depend on the memory layout.
 
-use onnxdsl_core::{Array, Dims, Element, Result};
+use onnxdsl_core::{Arrange, Array, Dims, Element, Result};
 
 use crate::threads;
 
@@ -46,7 +46,7 @@ pub(crate) fn reduce_rows<T: Element, O: Element>(
     reduce: &dyn Fn(&[T]) -> O,
 ) -> Result<Array> {
     let mut order: Dims = (0..array.rank()).collect();
-    order.sort_by_key(|axis| axes.contains(axis));
+    order.arrange_by_key(|axis| axes.contains(axis));
     let len: usize = axes.iter().map(|&axis| array.dims()[axis]).product();
     let rows = array.permuted(&order)?;
     let values = rows.values::<T>()?;

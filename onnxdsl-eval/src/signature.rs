@@ -6,9 +6,9 @@
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
+use onnxdsl_core::array::MAX_RANK;
 use onnxdsl_core::infer::{Fact, describe, infer};
 use onnxdsl_core::ir::{AttributeValue, Operation};
-use onnxdsl_core::array::MAX_RANK;
 use onnxdsl_core::{Array, DataType, Error, Op, Result, Type, Value};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;

@@ -9,21 +9,26 @@ use crate::number::Number;
 /// A larger result is worth writing over an operand, which the kernels do.
 const MOST_ELEMENTS: usize = 64;
 
-/// The result of an operation that cannot fail, if it is of this kind.
+/// The result of an operation, if it is of this kind. Then it cannot fail.
 #[inline]
 pub(crate) fn arithmetic(operation: Operation<'_>, inputs: &[Option<Value>]) -> Option<Array> {
-    let (Op::Add | Op::Sub | Op::Mul | Op::Div, [Some(Value::Tensor(a)), Some(Value::Tensor(b))]) = (operation.op, inputs) else {
-        return None;
-    };
-    if !operation.attributes.is_empty() || operation.output_count != 1 || a.dtype() != b.dtype() {
+    let [Some(Value::Tensor(a)), Some(Value::Tensor(b))] = inputs else { return None };
+    let is_plain = operation.attributes.is_empty() && operation.output_count == 1;
+    small_arithmetic(operation.op, a, b).filter(|_| is_plain)
+}
+
+/// What [`execute`](crate::execute()) gives for an operator without attributes, if it is Add, Sub,
+/// Mul or Div, and the operands are small and simple.
+pub fn small_arithmetic(op: Op, a: &Array, b: &Array) -> Option<Array> {
+    if !matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Div) || a.dtype() != b.dtype() {
         return None;
     }
-    match (a.dtype(), operation.op) {
-        (DataType::F32, op) => combine::<f32>(op, a, b),
-        (DataType::F64, op) => combine::<f64>(op, a, b),
-        (_, Op::Div) => None,
-        (DataType::I32, op) => combine::<i32>(op, a, b),
-        (DataType::I64, op) => combine::<i64>(op, a, b),
+    match a.dtype() {
+        DataType::F32 => combine::<f32>(op, a, b),
+        DataType::F64 => combine::<f64>(op, a, b),
+        _ if op == Op::Div => None,
+        DataType::I32 => combine::<i32>(op, a, b),
+        DataType::I64 => combine::<i64>(op, a, b),
         _ => None,
     }
 }
@@ -33,10 +38,15 @@ fn combine<T: Number>(op: Op, a: &Array, b: &Array) -> Option<Array> {
     let dims = if a.rank() == 0 { b.dims() } else { a.dims() };
     let len = dims.iter().product();
     let fits = |it: &Array| it.rank() == 0 || (it.dims().iter().eq(dims) && it.is_dense());
-    if !(1..=MOST_ELEMENTS).contains(&len) || !fits(a) || !fits(b) || check_bytes(len * size_of::<T>()).is_err() {
+    if !(1..=MOST_ELEMENTS).contains(&len)
+        || !fits(a)
+        || !fits(b)
+        || check_bytes(len * size_of::<T>()).is_err()
+    {
         return None;
     }
-    let [(a, a_step), (b, b_step)] = [a, b].map(|it| (it.buffer::<T>().map(|all| &all[it.offset()..]), it.rank().min(1)));
+    let [(a, a_step), (b, b_step)] =
+        [a, b].map(|it| (it.buffer::<T>().map(|all| &all[it.offset()..]), it.rank().min(1)));
     let (a, b) = (a.ok()?, b.ok()?);
     let element = |k: usize| match (op, a[k * a_step], b[k * b_step]) {
         (Op::Add, a, b) => a.plus(b),
@@ -65,10 +75,15 @@ mod tests {
             let dtype = random.choice(TYPES).unwrap();
             let mut inputs = [(); 2].map(|()| {
                 let dims = [&[2], random.choice(SIZES).unwrap()].concat();
-                let numbers = (0..dims.iter().product()).map(|_: usize| random.choice(NUMBERS).unwrap());
+                let numbers =
+                    (0..dims.iter().product()).map(|_: usize| random.choice(NUMBERS).unwrap());
                 let both = Array::from_f64s(dtype, &dims, &Vec::from_iter(numbers)).unwrap();
                 let one = both.at(0, random.usize(..2)).unwrap();
-                Some(Value::from(if random.bool() { one.permuted(&[1, 0]).unwrap_or(one) } else { one }))
+                Some(Value::from(if random.bool() {
+                    one.permuted(&[1, 0]).unwrap_or(one)
+                } else {
+                    one
+                }))
             });
             let operation = Operation { op, attributes: &Attributes::NONE, output_count: 1 };
             if let Some(found) = arithmetic(operation, &inputs) {

@@ -29,7 +29,8 @@ pub(super) fn view(array: &Array, items: &[IndexItem]) -> Option<Array> {
                 axis += 1;
             }
             IndexItem::Ellipsis if !std::mem::replace(&mut has_ellipsis, true) => {
-                let later = items[position + 1..].iter().filter(|it| !matches!(it, IndexItem::NewAxis));
+                let later =
+                    items[position + 1..].iter().filter(|it| !matches!(it, IndexItem::NewAxis));
                 axis = view.rank().checked_sub(later.count()).filter(|&next| next >= axis)?;
             }
             _ => return None,
@@ -44,7 +45,8 @@ fn cut(view: Array, axis: usize, slice: &Slice) -> Option<Array> {
         Some(Scalar::Known(value)) => Some(*value),
         Some(Scalar::Tensor(_)) => None,
     };
-    let (size, step) = (*view.dims().get(axis)? as i64, known(&slice.step, 1).filter(|&it| it != 0)?);
+    let (size, step) =
+        (*view.dims().get(axis)? as i64, known(&slice.step, 1).filter(|&it| it != 0)?);
     let (first, last) = if step > 0 { (0, i64::MAX) } else { (-1, i64::MIN) };
     let (start, stop) = (known(&slice.start, first)?, known(&slice.stop, last)?);
     // Unlike Slice, NumPy keeps nothing when it goes backward from before the first element.

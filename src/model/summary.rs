@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use onnxdsl_core::ir::{self, AttributeValue};
-use onnxdsl_core::{Array, text};
+use onnxdsl_core::{Arrange, Array, text};
 
 use crate::{DataType, Model};
 
@@ -62,8 +62,8 @@ impl Model {
             }
         }
         let mut operators: Vec<_> = counts.into_iter().collect();
-        operators.sort_by_key(|&(_, count)| Reverse(count));
-        weights.sort_by_key(|weight| Reverse(weight.bytes));
+        operators.arrange_by_key(|&(_, count)| Reverse(count));
+        weights.arrange_by_key(|weight| Reverse(weight.bytes));
         Summary { operators, weights }
     }
 

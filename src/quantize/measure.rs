@@ -2,7 +2,7 @@
 
 use onnxdsl_core::graph::WorkModel;
 use onnxdsl_core::quantize::{Ladder, Prepared, Quantizer, Ranges};
-use onnxdsl_core::{Context, Value as Data, ir, passes};
+use onnxdsl_core::{Arrange, Context, Value as Data, ir, passes};
 use onnxdsl_eval::{Plan, RunOptions};
 
 use super::samples::Sample;
@@ -138,7 +138,7 @@ impl Trials for Runs<'_, '_> {
                 break;
             }
         }
-        self.bench.cases.sort_by(|a, b| b.latest_error.total_cmp(&a.latest_error));
+        self.bench.cases.arrange_by(|a, b| b.latest_error.total_cmp(&a.latest_error));
         Ok(worst)
     }
 

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use onnxdsl_core::Arrange;
+
 use super::{KeptNode, Precision};
 
 /// How many outputs a printed report names, and how many nodes for each reason.
@@ -82,7 +84,7 @@ impl QuantizeReport {
         };
         writeln!(f, "error: {} on {}", rounded_up(worst), counted(self.sample_count, "sample"))?;
         let mut outputs = Vec::from_iter(&self.outputs);
-        outputs.sort_by(|a, b| b.error.total_cmp(&a.error));
+        outputs.arrange_by(|a, b| b.error.total_cmp(&a.error));
         write_list(f, &outputs, |OutputError { name, error }| {
             format!("{}: {}", name.escape_debug(), rounded_up(*error))
         })

@@ -5,7 +5,7 @@
 
 use onnxdsl_core::compare::{Bound, Mismatch, Tolerance, compare_within};
 use onnxdsl_core::ir::{self, Graph, Initializer, Node, ValueInfo};
-use onnxdsl_core::{DataType, Name, Op, Result, Value, convert};
+use onnxdsl_core::{Arrange, DataType, Name, Op, Result, Value, convert};
 use onnxdsl_eval::random::draw_count;
 use rustc_hash::FxHashMap;
 
@@ -84,7 +84,7 @@ fn replay(
 /// `None` unless all of the node's inputs are tensors, which a graph can store.
 fn graph_of(node: &Node, values: &Values, output: ValueInfo) -> Option<Graph> {
     let mut names: Vec<&Name> = node.reads().collect();
-    names.sort_unstable();
+    names.arrange();
     names.dedup();
     let stored = |name: &Name| {
         Some(Initializer::new(name.clone(), values.get(name)?.as_tensor().ok()?.clone()))

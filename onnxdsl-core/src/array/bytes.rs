@@ -40,7 +40,11 @@ impl Array {
     }
 
     /// Takes elements of 4 bits in a file's layout. They stay packed until one is read.
-    pub(crate) fn from_nibbles(dtype: DataType, dims: &[usize], mut pairs: Vec<u8>) -> Result<Self> {
+    pub(crate) fn from_nibbles(
+        dtype: DataType,
+        dims: &[usize],
+        mut pairs: Vec<u8>,
+    ) -> Result<Self> {
         let (count, given) = (element_count(dims)?, pairs.len());
         ensure!(given == count.div_ceil(2), "{count} elements of 4 bits are not {given} bytes");
         if count % 2 == 1 {

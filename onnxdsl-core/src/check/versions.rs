@@ -2,6 +2,7 @@
 
 use super::problem::Report;
 use super::repeated;
+use crate::Arrange;
 use crate::convert::lowest_ir_version;
 use crate::ir::{Model, Opsets};
 use crate::schema::{ML_DOMAIN, NEWEST_ML_OPSET, NEWEST_OPSET};
@@ -29,7 +30,7 @@ pub(super) fn check_model(model: &Model, report: &mut Report) {
 pub(super) fn check_imports(opsets: &Opsets, report: &mut Report) {
     let mut imports: Vec<_> =
         opsets.0.iter().map(|(domain, v)| (domain_name(domain), *v)).collect();
-    imports.sort_unstable();
+    imports.arrange();
     imports.dedup();
     for domain in repeated(imports.iter().map(|(domain, _)| *domain)) {
         let message = "the last counts here and in onnxruntime, but the highest in the standard";

@@ -9,7 +9,7 @@ use crate::ir::{
     Attribute, AttributeValue, Function, Graph, Initializer, Model, Node, Notes, Opsets,
 };
 use crate::schema::{Arity, Parameter};
-use crate::{Array, Name, Op, Type, text};
+use crate::{Arrange, Array, Name, Op, Type, text};
 
 pub(super) struct Canonical {
     pub(super) model: Model,
@@ -30,7 +30,7 @@ impl Canonical {
         rewriter.interface.clear();
         let mut functions = model.functions.clone();
         functions.iter_mut().for_each(|function| rewriter.rewrite_function(function));
-        functions.sort_by_key(|f| (f.domain.clone(), f.body.name.clone(), f.overload.clone()));
+        functions.arrange_by_key(|f| (f.domain.clone(), f.body.name.clone(), f.overload.clone()));
         let model = Model { opsets, graph, functions, ..Model::default() };
         Self { model, constants: rewriter.constants }
     }
@@ -60,7 +60,7 @@ struct Rewriter {
 
 impl Rewriter {
     fn rewrite_function(&mut self, function: &mut Function) {
-        function.attribute_names.sort();
+        function.attribute_names.arrange();
         tidy_attributes(&mut function.attribute_defaults);
         forget_interface_types(&mut function.body);
         function.opsets = self.rewrite(&mut function.body, &function.opsets);
@@ -69,7 +69,7 @@ impl Rewriter {
     fn rewrite(&mut self, graph: &mut Graph, opsets: &Opsets) -> Opsets {
         let imports = opsets.0.iter().map(|(domain, version)| (plain_domain(domain), *version));
         self.opsets = Opsets(imports.collect());
-        self.opsets.0.sort();
+        self.opsets.0.arrange();
         self.opsets.0.dedup();
         self.simplify(graph);
         self.name_by_position(graph);
@@ -203,8 +203,8 @@ impl Rewriter {
             }
         });
         graph.walk_mut(&mut |graph| {
-            graph.initializers.sort_by(|a, b| a.name.cmp(&b.name));
-            graph.sparse_initializers.sort_by(|a, b| a.values.name.cmp(&b.values.name));
+            graph.initializers.arrange_by(|a, b| a.name.cmp(&b.name));
+            graph.sparse_initializers.arrange_by(|a, b| a.values.name.cmp(&b.values.name));
         });
     }
 
@@ -233,7 +233,7 @@ fn forget_interface_types(graph: &mut Graph) {
 }
 
 fn tidy_attributes(attributes: &mut [Attribute]) {
-    attributes.sort_by(|a, b| a.name.cmp(&b.name));
+    attributes.arrange_by(|a, b| a.name.cmp(&b.name));
     for attribute in attributes {
         let forget_name = |tensor: &mut Initializer| tensor.name = Name::default();
         match &mut attribute.value {

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use crate::ir::{AttributeValue, DepthFirst, Graph};
-use crate::{Name, text};
+use crate::{Arrange, Name, text};
 
 /// Sorts depth first from the outputs, then from the nodes that nothing reads.
 pub(super) fn sort_nodes(graph: &mut Graph) {
@@ -19,7 +19,7 @@ pub(super) fn sort_nodes(graph: &mut Graph) {
         let mut is_read = vec![false; graph.nodes.len()];
         sources.iter().flatten().for_each(|&source| is_read[source] = true);
         let mut rest: Vec<_> = (0..graph.nodes.len()).collect();
-        rest.sort_by_key(|&node| (is_read[node], prints[node]));
+        rest.arrange_by_key(|&node| (is_read[node], prints[node]));
         walk = walk.through(rest);
     }
     let nodes = walk.order.into_iter().map(|node| std::mem::take(&mut graph.nodes[node]));

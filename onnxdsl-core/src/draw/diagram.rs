@@ -7,7 +7,7 @@ use super::family::Family;
 use super::label::Label;
 use crate::graph::{BlockId, NodeId, ROOT, ValueId, Weight, WorkGraph, WorkModel};
 use crate::ir::{Function, FunctionIndex, Model};
-use crate::{Name, Op, Type, passes};
+use crate::{Arrange, Name, Op, Type, passes};
 
 /// One graph. A value of an enclosing graph appears again as an item, so no wire leaves it.
 #[derive(Default)]
@@ -124,7 +124,7 @@ impl<'a> Subject<'a> {
     fn bodies(&self, node: NodeId) -> Vec<Diagram> {
         let mut bodies: Vec<_> = self.graph.subgraphs(node).collect();
         // Python sorts attributes by name, which puts `else` before `then`.
-        bodies.sort_by_key(|(attribute, _)| *attribute != "then_branch");
+        bodies.arrange_by_key(|(attribute, _)| *attribute != "then_branch");
         bodies.into_iter().map(|(attribute, block)| self.diagram(attribute, block)).collect()
     }
 

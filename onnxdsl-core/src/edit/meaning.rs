@@ -8,7 +8,7 @@ use crate::expand::{AsTerm, Term};
 use crate::graph::{Builder, NodeId, Operand, ROOT, ValueId, WorkGraph};
 use crate::infer::{Fact, transpose_order};
 use crate::ir::{Attributes, Operation};
-use crate::{Array, Dims, Op, Result, Shape};
+use crate::{Arrange, Array, Dims, Op, Result, Shape};
 
 /// A node in the newest form of its operator.
 #[derive(Clone, Debug)]
@@ -116,7 +116,7 @@ impl Meaning {
         if axes.is_empty() && !self.operation().flag("noop_with_empty_axes") {
             axes.extend(0..rank);
         }
-        axes.sort_unstable();
+        axes.arrange();
         Some(axes)
     }
 

@@ -10,7 +10,7 @@ use super::{Body, Edit, Trials};
 use crate::convert::Belief;
 use crate::graph::{Evaluate, ROOT};
 use crate::ir::{Model, Node};
-use crate::{Name, Result, Type, error};
+use crate::{Arrange, Name, Result, Type, error};
 
 pub struct ValueIndex {
     nodes: Vec<Node>,
@@ -73,7 +73,7 @@ impl ValueIndex {
             let mut readers: Vec<_> = graph.readers(value).map(|node| positions[&node]).collect();
             let value = &graph[value];
             let Entry::Vacant(entry) = self.values.entry(value.name().clone()) else { continue };
-            readers.sort_unstable();
+            readers.arrange();
             readers.dedup();
             let (function, ty) = (body.function.cloned(), declarable_type(&value.fact.ty));
             entry.insert(Record {

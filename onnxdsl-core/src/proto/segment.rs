@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::array::element_count;
 use crate::ir::Initializer;
-use crate::{Array, Context, DataType, Dims, Result, bail, dispatch_word, ensure};
+use crate::{Arrange, Array, Context, DataType, Dims, Result, bail, dispatch_word, ensure};
 
 /// What a `TensorProto` holds: a whole tensor, or a segment of one.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +41,7 @@ impl TensorMessage {
 
     /// The tensor that these segments, in any order, cover exactly once.
     pub fn join(mut parts: Vec<Self>) -> Result<Initializer> {
-        parts.sort_by_key(|part| (part.range().start, part.range().end));
+        parts.arrange_by_key(|part| (part.range().start, part.range().end));
         let Some(first) = parts.first() else { bail!("there are no segments to join") };
         let array = joined(first, &parts).context(|| format!("tensor `{}`", first.tensor.name))?;
         Ok(Initializer { array, ..parts.swap_remove(0).tensor })

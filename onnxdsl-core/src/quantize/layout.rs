@@ -9,8 +9,8 @@ use super::half::Halves;
 use super::source::Source;
 use super::weight::{Storage, Weight};
 use super::{Precision, Ranges, Reason, Settings, calibrated, products};
-use crate::Result;
 use crate::graph::{NodeId, ROOT, WorkGraph};
+use crate::{Arrange, Result};
 
 pub(super) struct Site {
     pub(super) weight: Option<usize>,
@@ -134,7 +134,7 @@ impl Layout {
 
         let order =
             FxHashMap::<_, _>::from_iter(self.graph().nodes_within(ROOT).into_iter().zip(0..));
-        sites.sort_by_cached_key(|site| self.users(site).map(|node| order[&node]).min());
+        sites.arrange_by_key(|site| self.users(site).map(|node| order[&node]).min());
         self.sites = sites;
     }
 

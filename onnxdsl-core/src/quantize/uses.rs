@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::Op;
 use crate::array::resolve_axis;
 use crate::graph::{NodeId, Use, ValueId, WorkGraph};
+use crate::{Arrange, Op};
 
 /// An input that takes a weight.
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ pub(super) fn weight_uses(graph: &WorkGraph, constant: ValueId) -> Vec<WeightUse
             }
         }
     }
-    found.sort_by_key(|it| (it.node, it.position));
+    found.arrange_by_key(|it| (it.node, it.position));
     found
 }
 

@@ -12,7 +12,7 @@ use crate::edit::{Argument, Meaning, declarable_type};
 use crate::graph::{NodeId, ValueId, WorkGraph};
 use crate::ir::{AttributeValue, Attributes};
 use crate::schema::{Arity, Schema};
-use crate::{Array, DataType, Dim, Name, Op, Shape, Type};
+use crate::{Arrange, Array, DataType, Dim, Name, Op, Shape, Type};
 
 /// A node in the form in which it is compared.
 pub(super) struct Form {
@@ -240,7 +240,7 @@ impl Form {
             _ => {}
         }
         if name == "axes" && (op.is_reduction() || matches!(op, Squeeze | Unsqueeze)) {
-            numbers.sort_unstable();
+            numbers.arrange();
         }
         numbers
     }

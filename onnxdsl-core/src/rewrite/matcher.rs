@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Rule;
 use super::alike::{Form, check_type};
 use super::placement::Placement;
+use crate::Arrange;
 use crate::edit::{Argument, Part};
 use crate::graph::{NodeId, ROOT, ValueId, WorkGraph};
 
@@ -75,7 +76,7 @@ impl Search<'_> {
                 let shared =
                     pattern[wanted].inputs().iter().flatten().find_map(|it| bound(it)?.value)?;
                 let mut readers: Vec<_> = graph.readers(shared).collect();
-                readers.sort_unstable();
+                readers.arrange();
                 readers.dedup();
                 readers
             }

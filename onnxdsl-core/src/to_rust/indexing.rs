@@ -5,7 +5,7 @@ use super::sizes::Scalar;
 use super::syntax::{Expr, Id, Usage, text};
 use super::translator::{Step, Translator};
 use crate::array::{MAX_RANK, resolve_axis};
-use crate::{DataType, Op};
+use crate::{Arrange, DataType, Op};
 
 /// `base[ix![items..]]`.
 #[derive(Clone)]
@@ -199,6 +199,6 @@ fn resolved(axes: &[i64], rank: Option<usize>) -> Option<Vec<usize>> {
         None => usize::try_from(axis).ok().filter(|&axis| axis < MAX_RANK),
     };
     let mut axes = axes.iter().map(resolve).collect::<Option<Vec<_>>>()?;
-    axes.sort_unstable();
+    axes.arrange();
     Some(axes)
 }

@@ -69,10 +69,9 @@ impl Chain {
         let held = Vec::from_iter(held.filter_map(|(register, held)| Some((register, (*held)?))));
         let mut results = Vec::new();
         for &(register, (_, dtype)) in &held {
-            let is_spent = |home: &&mut Home| {
-                matches!(home, Home::Array(it) if it.is_writable() && it.dtype() == cell_type(dtype) && it.dims() == &self.dims[..])
-            };
-            let spent = self.sole_origin(register).map(|index| &mut operands[index].home).filter(is_spent);
+            let is_spent = |home: &&mut Home| matches!(home, Home::Array(it) if it.is_writable() && it.dtype() == cell_type(dtype) && it.dims() == &self.dims[..]);
+            let spent =
+                self.sole_origin(register).map(|index| &mut operands[index].home).filter(is_spent);
             results.push(match spent.map(|home| std::mem::replace(home, Home::Result)) {
                 Some(Home::Array(array)) => array,
                 _ => Array::zeros(cell_type(dtype), &self.dims)?,
@@ -82,11 +81,15 @@ impl Chain {
         let len: usize = self.dims.iter().product();
         let threads = threads::count_for(len.saturating_mul((self.instructions.len() + 1) * COST));
         let share = len.div_ceil(threads).next_multiple_of(LANES);
-        let mut parts = Vec::from_iter((0..len).step_by(share).map(|start| (start..len.min(start + share), Vec::new())));
+        let mut parts = Vec::from_iter(
+            (0..len).step_by(share).map(|start| (start..len.min(start + share), Vec::new())),
+        );
         for result in &mut results {
             let pieces: Vec<Writable<'_>> = match result.dtype() {
                 DataType::F32 => result.values_mut()?.chunks_mut(share).map(Cells::Words).collect(),
-                DataType::F16 => result.values_mut()?.chunks_mut(share).map(Cells::Halves).collect(),
+                DataType::F16 => {
+                    result.values_mut()?.chunks_mut(share).map(Cells::Halves).collect()
+                }
                 _ => result.values_mut()?.chunks_mut(share).map(Cells::Bytes).collect(),
             };
             parts.iter_mut().zip(pieces).for_each(|((_, own), piece)| own.push(piece));
@@ -95,8 +98,9 @@ impl Chain {
             let mut lines = vec![Line::default(); (self.registers.len() + 1) * TILE / LANES];
             for tile in tiles(&sizes, range) {
                 let spare = Line::flatten(&mut lines).chunks_exact_mut(TILE);
-                let mut registers: Registers<'_> =
-                    spare.map(|it| Register { floats: &mut it[..tile.range.len()], result: None }).collect();
+                let mut registers: Registers<'_> = spare
+                    .map(|it| Register { floats: &mut it[..tile.range.len()], result: None })
+                    .collect();
                 for (result, &(register, _)) in results.iter_mut().zip(&held) {
                     registers[register].hold(result, tile.range.clone());
                 }
@@ -112,11 +116,16 @@ impl Chain {
     /// first. There are two at least.
     fn merged_operands(&mut self) -> Result<(Vec<Operand>, Dims)> {
         let arrays = Vec::from_iter(self.operands.drain(..).map(|(_, array)| array));
-        let all: Vec<Strides> = arrays.iter().map(|it| it.broadcast_strides(&self.dims)).collect::<Result<_>>()?;
+        let all: Vec<Strides> =
+            arrays.iter().map(|it| it.broadcast_strides(&self.dims)).collect::<Result<_>>()?;
         let (mut sizes, mut axes) = (Dims::new(), Dims::new());
         for (axis, &size) in self.dims.iter().enumerate().rev().filter(|(_, size)| **size > 1) {
             match (axes.last(), sizes.last_mut()) {
-                (Some(&inner), Some(merged)) if all.iter().all(|it| it[axis] == it[inner] * *merged as isize) => *merged *= size,
+                (Some(&inner), Some(merged))
+                    if all.iter().all(|it| it[axis] == it[inner] * *merged as isize) =>
+                {
+                    *merged *= size
+                }
                 _ => {
                     axes.push(axis);
                     sizes.push(size);
@@ -125,8 +134,13 @@ impl Chain {
         }
         sizes.push(1);
         let operand = |(array, strides): (Array, Strides)| {
-            let (dtype, strides) = (array.dtype(), axes.iter().map(|&axis| strides[axis]).chain([0]).collect());
-            Ok(Operand { dtype, strides, home: Home::Array(array.reinterpreted(cell_type(dtype))?) })
+            let (dtype, strides) =
+                (array.dtype(), axes.iter().map(|&axis| strides[axis]).chain([0]).collect());
+            Ok(Operand {
+                dtype,
+                strides,
+                home: Home::Array(array.reinterpreted(cell_type(dtype))?),
+            })
         };
         Ok((arrays.into_iter().zip(all).map(operand).collect::<Result<_>>()?, sizes))
     }
@@ -138,9 +152,7 @@ impl Chain {
             _ => None,
         });
         let origin @ Source::Operand(index) = loads.next()? else { return None };
-        let reads = |it: &&Instruction| {
-            matches!(it, Instruction::Load(_, source) | Instruction::Combine(.., source) if *source == origin)
-        };
+        let reads = |it: &&Instruction| matches!(it, Instruction::Load(_, source) | Instruction::Combine(.., source) if *source == origin);
         (self.instructions.iter().filter(reads).count() == 1).then_some(index)
     }
 
@@ -150,7 +162,9 @@ impl Chain {
         for instruction in &self.instructions {
             match *instruction {
                 Instruction::Map(register, ref map) => map(registers[register].floats),
-                Instruction::Load(register, source) => load(source, register, tile, operands, registers),
+                Instruction::Load(register, source) => {
+                    load(source, register, tile, operands, registers)
+                }
                 Instruction::Combine(register, combine, source) => {
                     if let Source::Operand(index) = source
                         && let Some(view) = operands[index].view(tile)
@@ -166,18 +180,30 @@ impl Chain {
                             spare
                         }
                     };
-                    let [own, other] = registers.get_disjoint_mut([register, other]).expect("they differ");
-                    combine(own.floats, len, Rows { buffer: other.floats, start: 0, row_step: 0, is_repeated: false });
+                    let [own, other] =
+                        registers.get_disjoint_mut([register, other]).expect("they differ");
+                    combine(
+                        own.floats,
+                        len,
+                        Rows { buffer: other.floats, start: 0, row_step: 0, is_repeated: false },
+                    );
                 }
             }
         }
     }
 }
 
-fn load(source: Source, register: usize, tile: &Tile, operands: &[Operand], registers: &mut [Register<'_>]) {
+fn load(
+    source: Source,
+    register: usize,
+    tile: &Tile,
+    operands: &[Operand],
+    registers: &mut [Register<'_>],
+) {
     match source {
         Source::Register(source) => {
-            let [own, source] = registers.get_disjoint_mut([register, source]).expect("they differ");
+            let [own, source] =
+                registers.get_disjoint_mut([register, source]).expect("they differ");
             own.floats.copy_from_slice(source.floats);
         }
         Source::Operand(index) => match operands[index].view(tile) {
@@ -210,7 +236,9 @@ impl<'a> Register<'a> {
         match &self.result {
             Some(Cells::Halves(halves)) => convert(&Cells::Halves(halves), dtype, 0, self.floats),
             Some(Cells::Bytes(bytes)) => convert(&Cells::Bytes(bytes), dtype, 0, self.floats),
-            _ if dtype == DataType::I32 => widest!(self.floats.iter_mut().for_each(|word| *word = of_integer(*word))),
+            _ if dtype == DataType::I32 => {
+                widest!(self.floats.iter_mut().for_each(|word| *word = of_integer(*word)))
+            }
             _ => {}
         }
     }
@@ -219,7 +247,9 @@ impl<'a> Register<'a> {
         match &mut self.result {
             Some(Cells::Halves(halves)) => halves::narrow(self.floats, halves),
             Some(Cells::Bytes(bytes)) => {
-                widest!(bytes.iter_mut().zip(&*self.floats).for_each(|(byte, &x)| *byte = low_byte(x)));
+                widest!(
+                    bytes.iter_mut().zip(&*self.floats).for_each(|(byte, &x)| *byte = low_byte(x))
+                );
             }
             _ => {}
         }
@@ -231,13 +261,20 @@ fn tiles(sizes: &[usize], range: Range<usize>) -> impl Iterator<Item = Tile> {
     let mut next = range.start;
     std::iter::from_fn(move || {
         let (mut flat, left) = (next, range.end - next);
-        let position: Dims = sizes.iter().map(|size| {
-            let position = flat % size;
-            flat /= size;
-            position
-        }).collect();
+        let position: Dims = sizes
+            .iter()
+            .map(|size| {
+                let position = flat % size;
+                flat /= size;
+                position
+            })
+            .collect();
         let width = (sizes[0] - position[0]).min(left).min(TILE);
-        let rows = if width == sizes[0] { (left.min(TILE) / width).min(sizes[1] - position[1]) } else { 1 };
+        let rows = if width == sizes[0] {
+            (left.min(TILE) / width).min(sizes[1] - position[1])
+        } else {
+            1
+        };
         let start = next - range.start;
         next += rows * width;
         (width > 0).then(|| Tile { position, width, range: start..start + rows * width })
@@ -262,7 +299,8 @@ impl Operand {
             DataType::F16 => array.buffer().map(Cells::Halves),
             _ => array.buffer().map(Cells::Bytes),
         };
-        let steps = tile.position.iter().zip(&self.strides).map(|(&at, stride)| at as isize * stride);
+        let steps =
+            tile.position.iter().zip(&self.strides).map(|(&at, stride)| at as isize * stride);
         Some(View {
             cells: cells.expect("an operand has its cell type"),
             dtype: self.dtype,
@@ -276,8 +314,16 @@ impl Operand {
 impl View<'_> {
     /// If a stage can read it where it lies.
     fn as_rows(&self) -> Option<Rows<'_>> {
-        let (&Cells::Words(buffer), DataType::F32, 0 | 1) = (&self.cells, self.dtype, self.step) else { return None };
-        Some(Rows { buffer, start: self.start, row_step: self.row_step, is_repeated: self.step == 0 })
+        let (&Cells::Words(buffer), DataType::F32, 0 | 1) = (&self.cells, self.dtype, self.step)
+        else {
+            return None;
+        };
+        Some(Rows {
+            buffer,
+            start: self.start,
+            row_step: self.row_step,
+            is_repeated: self.step == 0,
+        })
     }
 
     /// The whole tile, if each of its rows carries on from the one before.
@@ -298,8 +344,13 @@ impl View<'_> {
                 step => {
                     let positions = (0..).map(|k| start.wrapping_add_signed(k * step));
                     match (&self.cells, self.dtype) {
-                        (Cells::Words(words), DataType::F32) => row.iter_mut().zip(positions).for_each(|(x, at)| *x = words[at]),
-                        _ => row.chunks_mut(1).zip(positions).for_each(|(x, at)| convert(&self.cells, self.dtype, at, x)),
+                        (Cells::Words(words), DataType::F32) => {
+                            row.iter_mut().zip(positions).for_each(|(x, at)| *x = words[at])
+                        }
+                        _ => row
+                            .chunks_mut(1)
+                            .zip(positions)
+                            .for_each(|(x, at)| convert(&self.cells, self.dtype, at, x)),
                     }
                 }
             }

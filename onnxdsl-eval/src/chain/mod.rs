@@ -59,20 +59,32 @@ enum Source {
 
 impl Chain {
     /// Adds a node, if it starts the chain or carries it on. `result` is `None` if nothing reads it.
-    pub(crate) fn push(&mut self, operation: Operation<'_>, inputs: &[Option<Input<'_>>], result: Option<Id>) -> Option<()> {
+    pub(crate) fn push(
+        &mut self,
+        operation: Operation<'_>,
+        inputs: &[Option<Input<'_>>],
+        result: Option<Id>,
+    ) -> Option<()> {
         let is_first = self.instructions.is_empty();
-        let has_room = self.instructions.len() < MOST_INSTRUCTIONS && self.registers.iter().flatten().count() < MOST_REGISTERS;
-        (has_room && (is_first || inputs.iter().flatten().any(|input| input.array.is_none()))).then_some(())?;
+        let has_room = self.instructions.len() < MOST_INSTRUCTIONS
+            && self.registers.iter().flatten().count() < MOST_REGISTERS;
+        (has_room && (is_first || inputs.iter().flatten().any(|input| input.array.is_none())))
+            .then_some(())?;
         let (stage, dims, dtype) = self.stage(operation, inputs)?;
         let read = if let Stage::Binary(_) = stage { 2 } else { 1 };
         let read = SmallVec::<[_; 2]>::from_iter(inputs[..read].iter().flatten().copied());
-        let by_channel = |array: &Array| array.reshaped(&[&[array.len()], &vec![1; dims.len().checked_sub(2)?][..]].concat()).ok();
+        let by_channel = |array: &Array| {
+            array
+                .reshaped(&[&[array.len()], &vec![1; dims.len().checked_sub(2)?][..]].concat())
+                .ok()
+        };
         let fits = match &stage {
             Stage::ByChannel(steps) => has_long_runs(&by_channel(&steps[0].1)?, &dims),
             _ => true,
         };
         let fits = fits && read.iter().filter_map(|it| it.array).all(|it| has_long_runs(it, &dims));
-        (fits && (is_first || dims == self.dims) && check_memory(dtype, &dims).is_ok()).then_some(())?;
+        (fits && (is_first || dims == self.dims) && check_memory(dtype, &dims).is_ok())
+            .then_some(())?;
 
         // The result replaces an input in its register, if that is read no more.
         let is_spent = |input: &Input<'_>| read.iter().any(|it| it.id == input.id && it.is_last);
@@ -116,7 +128,11 @@ impl Chain {
 
     /// Also gives the sizes and the type of the result. The shape rule sees stand-ins for the
     /// chain's own values.
-    fn stage(&self, operation: Operation<'_>, inputs: &[Option<Input<'_>>]) -> Option<(Stage, Dims, DataType)> {
+    fn stage(
+        &self,
+        operation: Operation<'_>,
+        inputs: &[Option<Input<'_>>],
+    ) -> Option<(Stage, Dims, DataType)> {
         let stand_in = |input: Input<'_>| match input.array {
             Some(array) => Some(array.clone()),
             None => Array::zeros(self.held(input.id)?.1, &[]).ok()?.broadcast_to(&self.dims).ok(),
@@ -133,13 +149,18 @@ impl Chain {
         let [result] = &signature.outputs[..] else { return None };
         let (dims, dtype) = (result.shape().to_fixed()?, result.dtype()?);
         let len = onnxdsl_core::array::element_count(&dims).ok()?;
-        Some((stage(operation, &dtypes, &settings, dtype).filter(|_| len >= LEAST_LEN)?, dims, dtype))
+        Some((
+            stage(operation, &dtypes, &settings, dtype).filter(|_| len >= LEAST_LEN)?,
+            dims,
+            dtype,
+        ))
     }
 
     /// The register of one of the chain's values, and its type.
     fn held(&self, id: Id) -> Option<(usize, DataType)> {
         let mut registers = self.registers.iter().enumerate();
-        registers.find_map(|(register, held)| held.filter(|it| it.0 == id).map(|it| (register, it.1)))
+        registers
+            .find_map(|(register, held)| held.filter(|it| it.0 == id).map(|it| (register, it.1)))
     }
 
     fn source(&mut self, input: Input<'_>) -> Source {
@@ -163,5 +184,7 @@ impl Chain {
 
 /// The kernels deal better with an operand that changes course every few elements.
 fn has_long_runs(operand: &Array, dims: &[usize]) -> bool {
-    operand.broadcast_strides(dims).is_ok_and(|strides| Runs::new(dims, [0], [&strides]).run_len >= LANES)
+    operand
+        .broadcast_strides(dims)
+        .is_ok_and(|strides| Runs::new(dims, [0], [&strides]).run_len >= LANES)
 }

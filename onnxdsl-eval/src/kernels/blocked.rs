@@ -23,7 +23,8 @@ fn weight(
     dims: &[usize],
     (axis, size): (usize, usize),
 ) -> Result<Option<Array>> {
-    let per_byte = if numbers.dtype() == DataType::U8 { numbers_per_byte(call)? as usize } else { 1 };
+    let per_byte =
+        if numbers.dtype() == DataType::U8 { numbers_per_byte(call)? as usize } else { 1 };
     let table = |array: &Array, dims: &[usize]| match array.dtype() {
         DataType::U8 => {
             let mut padded = Dims::from_slice(dims);
@@ -48,9 +49,13 @@ fn weight(
 }
 
 fn matmul(call: &mut Call<'_>) -> Result<Outputs> {
-    let [inner, columns, block] = [call.int("K")?, call.int("N")?, call.int("block_size")?].map(|it| it as usize);
-    let weight = weight(call, call.input(1)?, &[columns, inner.next_multiple_of(block)], (1, block))?;
-    let (Some(weight), None) = (weight, call.optional_input(4)?) else { return run_expansion(call) };
+    let [inner, columns, block] =
+        [call.int("K")?, call.int("N")?, call.int("block_size")?].map(|it| it as usize);
+    let weight =
+        weight(call, call.input(1)?, &[columns, inner.next_multiple_of(block)], (1, block))?;
+    let (Some(weight), None) = (weight, call.optional_input(4)?) else {
+        return run_expansion(call);
+    };
     let weight = weight.sliced(1, 0, inner, 1)?.permuted(&[1, 0])?;
     let mut y = product(&call.input(0)?.cast(DataType::F32)?, &weight, &call.output_dims(0)?)?;
     if let Some(bias) = call.optional_input(5)? {
@@ -64,7 +69,9 @@ fn gather(call: &mut Call<'_>) -> Result<Outputs> {
     let axis = resolve_axis(call.int("gather_axis")?, data.rank())?;
     let resolve = |&index: &i64| resolve_index(index, axis, data.dims()[axis]).ok();
     let indices: Option<Vec<usize>> = call.input_ints(1)?.iter().map(resolve).collect();
-    let (Some(indices), true) = (indices, data.dtype().is_integer() && !data.is_empty() && axis == 0) else {
+    let (Some(indices), true) =
+        (indices, data.dtype().is_integer() && !data.is_empty() && axis == 0)
+    else {
         return run_expansion(call);
     };
     let mut dims = Dims::from_slice(data.dims());
@@ -94,18 +101,28 @@ mod tests {
         let operation = Operation { op, attributes: &attributes, output_count: 1 };
         let inputs = &mut Vec::from_iter(inputs.iter().map(|it| it.clone().map(Into::into)));
         let signature = Signature::of(operation, inputs).unwrap();
-        let expected = run_expansion(&mut Call { operation, inputs, output_types: &signature.outputs });
-        assert_eq!(crate::execute(operation, inputs).unwrap()[0], expected.unwrap()[0], "{attributes:?}");
+        let expected =
+            run_expansion(&mut Call { operation, inputs, output_types: &signature.outputs });
+        assert_eq!(
+            crate::execute(operation, inputs).unwrap()[0],
+            expected.unwrap()[0],
+            "{attributes:?}"
+        );
     }
 
     #[test]
     fn products_give_the_bits_of_their_expansion() {
         let random = &mut Rng::with_seed(1);
         for _ in 0..60 {
-            let (bits, dtype) = (random.choice([2, 4, 8_usize]).unwrap(), random.choice([F16, F32]).unwrap());
-            let (inner, columns, block) = (random.usize(1..100), random.usize(1..40), 8 << random.usize(..3));
+            let (bits, dtype) =
+                (random.choice([2, 4, 8_usize]).unwrap(), random.choice([F16, F32]).unwrap());
+            let (inner, columns, block) =
+                (random.usize(1..100), random.usize(1..40), 8 << random.usize(..3));
             let (blocks, rows) = (inner.div_ceil(block), random.usize(1..4));
-            let zeros = [noise(random, U8, &[columns, (blocks * bits).div_ceil(8)]), noise(random, dtype, &[columns * blocks])];
+            let zeros = [
+                noise(random, U8, &[columns, (blocks * bits).div_ceil(8)]),
+                noise(random, dtype, &[columns * blocks]),
+            ];
             let inputs = [
                 Some(noise(random, dtype, &[rows, inner])),
                 Some(noise(random, U8, &[columns, blocks, block * bits / 8])),
@@ -115,14 +132,22 @@ mod tests {
                 Some(noise(random, dtype, &[columns])).filter(|_| random.bool()),
             ];
             let [bits, inner, columns, block] = [bits, inner, columns, block].map(|it| it as i64);
-            assert_as_expansion(Op::MsMatMulNBits, attributes!(K = inner, N = columns, bits = bits, block_size = block), &inputs);
+            assert_as_expansion(
+                Op::MsMatMulNBits,
+                attributes!(K = inner, N = columns, bits = bits, block_size = block),
+                &inputs,
+            );
         }
     }
 
     #[test]
     fn gathers_give_the_bits_of_their_expansion() {
         let random = &mut Rng::with_seed(2);
-        for (dtype, width, along, scales, zeros) in [(U4, 40, 1, [20, 3], [20, 3]), (I4, 5, 0, [2, 5], [2, 5]), (U8, 20, 1, [20, 3], [20, 2])] {
+        for (dtype, width, along, scales, zeros) in [
+            (U4, 40, 1, [20, 3], [20, 3]),
+            (I4, 5, 0, [2, 5], [2, 5]),
+            (U8, 20, 1, [20, 3], [20, 2]),
+        ] {
             for has_zeros in [false, true] {
                 let inputs = [
                     Some(noise(random, dtype, &[20, width])),

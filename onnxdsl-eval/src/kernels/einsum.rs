@@ -1,7 +1,7 @@
 //! Einsum, as matrix products of the operands from left to right.
 
 use onnxdsl_core::infer::{Equation, Label};
-use onnxdsl_core::{Array, DataType, Dims, Op, Result, attributes, dispatch};
+use onnxdsl_core::{Arrange, Array, DataType, Dims, Op, Result, attributes, dispatch};
 
 use super::matmul::product;
 use super::reduce::Reduce;
@@ -124,7 +124,7 @@ fn first_repeat(labels: &[Label]) -> Option<(usize, usize)> {
 /// Replaces two axes of one size by their diagonal, which comes last.
 fn diagonal(array: &Array, first: usize, second: usize) -> Result<Array> {
     let mut order: Dims = (0..array.rank()).collect();
-    order.sort_by_key(|axis| [first, second].contains(axis));
+    order.arrange_by_key(|axis| [first, second].contains(axis));
     let (moved, size, last) = (array.permuted(&order)?, array.dims()[first], array.rank() - 2);
     let squares = moved.reshaped(&[&moved.dims()[..last], &[size * size]].concat())?;
     squares.sliced(last, 0, size, size as isize + 1)

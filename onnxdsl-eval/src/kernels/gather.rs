@@ -40,7 +40,9 @@ pub(super) fn along_axis(
     indices: &[usize],
     dims: &[usize],
 ) -> Result<Array> {
-    if axis == 0 && let Some(elements) = narrow_rows(data, indices) {
+    if axis == 0
+        && let Some(elements) = narrow_rows(data, indices)
+    {
         return Array::from_vec(dims, elements);
     }
     let rows = data.dims()[..axis].iter().product();

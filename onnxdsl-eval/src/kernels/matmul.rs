@@ -8,7 +8,9 @@ use onnxdsl_core::{Array, DataType, Op, Result, dispatch};
 use super::spatial::unravel;
 use crate::call::{Call, Kernel, Outputs, one};
 use crate::elementwise::widened;
-use crate::matrix::{BytePanels, Matrix, Multiply, PER_WORD, Part, Product, Right, Stack, Words, Workspace};
+use crate::matrix::{
+    BytePanels, Matrix, Multiply, PER_WORD, Part, Product, Right, Stack, Words, Workspace,
+};
 use crate::threads;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::MatMul, |call| widened(call, matmul))];
@@ -33,16 +35,29 @@ pub(super) fn product(a: &Array, b: &Array, dims: &[usize]) -> Result<Array> {
 
 /// The same for 8-bit integers less their zero points, as `i32`. `zeros` holds one for each row of
 /// `a`, and one for each column of `b`.
-pub(super) fn byte_product(a: &Array, b: &Array, zeros: [&[i64]; 2], dims: &[usize]) -> Result<Array> {
+pub(super) fn byte_product(
+    a: &Array,
+    b: &Array,
+    zeros: [&[i64]; 2],
+    dims: &[usize],
+) -> Result<Array> {
     let stacks = Stacks::new(a.clone(), b.clone(), dims)?;
     let [height, inner, width] = stacks.sizes;
-    let (left, right) = (Words::new(&stacks.left, inner, 1)?, BytePanels::of_stack(&stacks.right, 1)?);
+    let (left, right) =
+        (Words::new(&stacks.left, inner, 1)?, BytePanels::of_stack(&stacks.right, 1)?);
     let depth = inner.div_ceil(PER_WORD);
     let sums = stacks.share(depth, &|[a, b], rows, columns, sums, work| {
         let matrix = Matrix::dense(&left.words[a * height * depth..][..height * depth], height);
-        let row_zero = |row| (zeros[0][a * height + rows.start + row] as u32).wrapping_add(left.shift);
+        let row_zero =
+            |row| (zeros[0][a * height + rows.start + row] as u32).wrapping_add(left.shift);
         let column_zero = |column| zeros[1][b * width + column] as u32;
-        right[b].multiply(matrix.with_rows(rows.clone()), columns, [&row_zero, &column_zero], sums, work);
+        right[b].multiply(
+            matrix.with_rows(rows.clone()),
+            columns,
+            [&row_zero, &column_zero],
+            sums,
+            work,
+        );
     });
     Array::from_words::<u32>(DataType::I32, dims, sums)
 }
@@ -58,8 +73,10 @@ struct Stacks<'a> {
 }
 
 /// Fills some rows and columns of the product of one matrix from each stack.
-type Fill<'a, T> =
-    &'a (dyn Fn([usize; 2], Range<usize>, Range<usize>, ArrayViewMut2<'_, T>, &mut Workspace<T>) + Sync);
+type Fill<'a, T> = &'a (
+        dyn Fn([usize; 2], Range<usize>, Range<usize>, ArrayViewMut2<'_, T>, &mut Workspace<T>)
+            + Sync
+    );
 
 impl<'a> Stacks<'a> {
     fn new(mut left: Array, mut right: Array, dims: &'a [usize]) -> Result<Self> {

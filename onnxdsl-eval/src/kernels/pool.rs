@@ -54,7 +54,8 @@ fn fold_windows<T: Copy>(
             if inner == 1 && axis.windows >= axis.kernel {
                 let inside = Vec::from_iter((0..axis.kernel).map(|tap| axis.windows_inside(tap)));
                 widest!(for (block, results) in blocks {
-                    for (tap, windows) in inside.iter().enumerate().filter(|(_, it)| !it.is_empty()) {
+                    for (tap, windows) in inside.iter().enumerate().filter(|(_, it)| !it.is_empty())
+                    {
                         let sources = &block[axis.position(windows.start, tap) as usize..];
                         fold_strided(&mut results[windows.clone()], sources, axis.stride, &combine);
                     }
@@ -65,8 +66,12 @@ fn fold_windows<T: Copy>(
                     for (results, &(first, taps)) in results.chunks_exact_mut(inner).zip(&spans) {
                         let positions = (0..taps).map(|tap| first + tap * axis.dilation);
                         match results {
-                            [result] => *result = positions.fold(identity, |it, at| combine(it, block[at])),
-                            _ => positions.for_each(|at| fold_strided(results, &block[at * inner..], 1, &combine)),
+                            [result] => {
+                                *result = positions.fold(identity, |it, at| combine(it, block[at]))
+                            }
+                            _ => positions.for_each(|at| {
+                                fold_strided(results, &block[at * inner..], 1, &combine)
+                            }),
                         }
                     }
                 });
@@ -150,7 +155,9 @@ fn max_pool(call: &mut Call<'_>) -> Result<Outputs> {
         let wide = x.cast(DataType::F32)?;
         let values = wide.values()?;
         let maxima = match (call.op, &axes[..]) {
-            (Op::GlobalMaxPool, [axis]) if axis.size > 0 => values.chunks(axis.size).map(vector::max).collect(),
+            (Op::GlobalMaxPool, [axis]) if axis.size > 0 => {
+                values.chunks(axis.size).map(vector::max).collect()
+            }
             _ => fold_windows(&values, planes(x), &axes, lowest as f32, f32::larger)?,
         };
         return one(Array::from_vec(&dims, maxima)?.cast(x.dtype())?);

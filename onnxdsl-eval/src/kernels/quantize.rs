@@ -51,7 +51,9 @@ fn dequantize(call: &mut Call<'_>) -> Result<Outputs> {
     let (x, scales, zero) = (call.input(0)?, parameter(call.input(1)?)?, call.optional_input(2)?);
     let values = if let Some(codec) = ByteCodec::of(x.dtype(), zero) {
         let bytes = x.clone().reinterpreted(DataType::U8)?;
-        zip_arrays(x.dims(), &bytes, &scales, move |&byte: &u8, scale: &f32| codec.decode(byte) * scale)?
+        zip_arrays(x.dims(), &bytes, &scales, move |&byte: &u8, scale: &f32| {
+            codec.decode(byte) * scale
+        })?
     } else {
         let mut values = x.cast(DataType::F32)?;
         if let Some(zero) = zero {
@@ -76,7 +78,13 @@ fn quantize(call: &mut Call<'_>) -> Result<Outputs> {
 }
 
 /// `scale` has the type of `x`.
-fn quantized(x: Array, scale: &Array, zero: Option<&Array>, to: DataType, rounding: Rounding) -> Result<Array> {
+fn quantized(
+    x: Array,
+    scale: &Array,
+    zero: Option<&Array>,
+    to: DataType,
+    rounding: Rounding,
+) -> Result<Array> {
     let (DataType::F32, Some(codec)) = (x.dtype(), ByteCodec::of(to, zero)) else {
         return encoded(combine(Op::Div, x, scale)?, zero, to, rounding);
     };
@@ -149,7 +157,8 @@ impl Side {
 /// The product of two inputs less their zero points: `i32` for integers, and else `f64`.
 fn centred_product(call: &Call<'_>, left: [usize; 2], right: [usize; 2]) -> Result<Array> {
     let operand = |side: Side, [operand, zero]: [usize; 2]| {
-        let zero = call.optional_input(zero)?.map_or(Ok(Array::scalar(0_u8)), |it| side.parameter(it))?;
+        let zero =
+            call.optional_input(zero)?.map_or(Ok(Array::scalar(0_u8)), |it| side.parameter(it))?;
         Result::<_>::Ok((side.matrix(call.input(operand)?)?, zero))
     };
     let ((a, a_zero), (b, b_zero)) = (operand(Side::Left, left)?, operand(Side::Right, right)?);
@@ -189,7 +198,9 @@ pub(super) fn requantized(sums: &Array, scales: &Array, zero: &Array) -> Result<
         let steps = combine(Op::Mul, sums.cast(DataType::F64)?, scales)?;
         return encoded(steps, Some(&zero), to, Rounding::default());
     };
-    let encode = move |&sum: &i32, &scale: &f32| codec.encode((f64::from(sum) * f64::from(scale)).round_ties_even() as f32);
+    let encode = move |&sum: &i32, &scale: &f32| {
+        codec.encode((f64::from(sum) * f64::from(scale)).round_ties_even() as f32)
+    };
     zip_arrays(sums.dims(), sums, scales, encode)?.reinterpreted(to)
 }
 

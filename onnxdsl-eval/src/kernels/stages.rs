@@ -70,7 +70,8 @@ fn combine(tile: &mut [f32], width: usize, other: Rows<'_>, f: impl Fn(f32, f32)
 
 /// Whether [`stage`] may know the operator.
 pub(crate) fn may_be_stage(op: Op) -> bool {
-    op.is_elementwise() || matches!(op, Op::BatchNormalization | Op::DequantizeLinear | Op::QuantizeLinear)
+    op.is_elementwise()
+        || matches!(op, Op::BatchNormalization | Op::DequantizeLinear | Op::QuantizeLinear)
 }
 
 /// Takes an operation that has passed its shape rule, and the type of its one result. `settings`
@@ -100,7 +101,9 @@ pub(crate) fn stage(
         (_, _, F16 | F32) if dtypes.iter().flatten().all(|&dtype| dtype == result) => {
             match operation.op {
                 Op::Clip => {
-                    let bound = |position, none| if is_given(position) { number(position) } else { Some(none) };
+                    let bound = |position, none| {
+                        if is_given(position) { number(position) } else { Some(none) }
+                    };
                     let (low, high) = (bound(1, f32::LOWEST)?, bound(2, f32::HIGHEST)?);
                     map!(x => x.larger(low).smaller(high))
                 }
@@ -125,7 +128,9 @@ fn without_settings(operation: Operation<'_>) -> Option<Stage> {
         Op::Div => Stage::Binary([DIVIDE, DIVIDE_INTO]),
         Op::Erf => slices(vector::erf),
         Op::Exp => slices(vector::exp),
-        Op::Gelu if operation.optional_string("approximate")? == "tanh" => slices(vector::gelu_tanh),
+        Op::Gelu if operation.optional_string("approximate")? == "tanh" => {
+            slices(vector::gelu_tanh)
+        }
         Op::Gelu => slices(vector::gelu),
         Op::Sigmoid => slices(vector::sigmoid),
         Op::Tanh => slices(vector::tanh),
@@ -145,6 +150,11 @@ fn without_settings(operation: Operation<'_>) -> Option<Stage> {
 
 fn normalization(operation: Operation<'_>, settings: [Option<&Array>; 4]) -> Option<Stage> {
     let [scale, bias, mean, variance] = settings.map(|it| it?.cast(DataType::F32).ok());
-    let factors = channel_factors(&scale?, &variance?, operation.optional_float("epsilon")?).ok()?;
-    Some(Stage::ByChannel(vec![(SUBTRACT, mean?), (MULTIPLY, Array::vector(factors)), (ADD, bias?)]))
+    let factors =
+        channel_factors(&scale?, &variance?, operation.optional_float("epsilon")?).ok()?;
+    Some(Stage::ByChannel(vec![
+        (SUBTRACT, mean?),
+        (MULTIPLY, Array::vector(factors)),
+        (ADD, bias?),
+    ]))
 }

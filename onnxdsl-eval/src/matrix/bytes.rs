@@ -71,7 +71,8 @@ impl BytePanels {
         let flip = if stack.dtype() == DataType::U8 { FLIP } else { 0 };
         let pack = || {
             let matrices = 0..stack.dims()[..stack.rank() - 2].iter().product();
-            let pack = |index| Self::new(Matrix::of(stack, stack.word_buffer()?, index), flip, taps);
+            let pack =
+                |index| Self::new(Matrix::of(stack, stack.word_buffer()?, index), flip, taps);
             matrices.map(pack).collect()
         };
         let key = Key::of(stack).with([taps]);
@@ -118,7 +119,8 @@ impl BytePanels {
         work: &mut Workspace<u32>,
     ) {
         let first = columns.start;
-        let zeros = Vec::from_iter(columns.clone().map(|it| column_zeros(it).wrapping_add(self.shift)));
+        let zeros =
+            Vec::from_iter(columns.clone().map(|it| column_zeros(it).wrapping_add(self.shift)));
         let mut row_sums = vec![0; left.height()];
         if zeros.iter().any(|&zero| zero != 0) {
             let ones = self.column_sums.len()..self.column_sums.len() + 1;
@@ -133,12 +135,14 @@ impl BytePanels {
                 let row_zero = row_zeros(row);
                 let centred = row_sums[row].wrapping_sub(row_zero.wrapping_mul(self.height));
                 for ((start, sum), zero) in starts.iter_mut().zip(sums).zip(zeros) {
-                    let excess = row_zero.wrapping_mul(*sum).wrapping_add(centred.wrapping_mul(*zero));
+                    let excess =
+                        row_zero.wrapping_mul(*sum).wrapping_add(centred.wrapping_mul(*zero));
                     *start = excess.wrapping_neg();
                 }
             });
         };
-        Tiled { left, right: self, columns, start: Some(start), period: self.depth }.write_to(target, work);
+        Tiled { left, right: self, columns, start: Some(start), period: self.depth }
+            .write_to(target, work);
     }
 }
 

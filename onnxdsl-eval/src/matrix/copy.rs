@@ -65,10 +65,16 @@ pub(super) fn rows<T>(matrix: ArrayViewMut2<'_, T>) -> Vec<&mut [T]> {
 }
 
 /// Copies the start of each row of `block` to `target`, whose rows or else columns are dense.
-pub(super) fn store<T: Real, const WIDTH: usize>(block: &[[T; WIDTH]], target: ArrayViewMut2<'_, T>) {
+pub(super) fn store<T: Real, const WIDTH: usize>(
+    block: &[[T; WIDTH]],
+    target: ArrayViewMut2<'_, T>,
+) {
     let width = target.ncols();
     if width == 1 || target.strides()[1] == 1 {
-        return rows(target).iter_mut().zip(block).for_each(|(row, sums)| row.copy_from_slice(&sums[..width]));
+        return rows(target)
+            .iter_mut()
+            .zip(block)
+            .for_each(|(row, sums)| row.copy_from_slice(&sums[..width]));
     }
     let mut columns = rows(target.reversed_axes());
     let (squares, _) = block.as_chunks::<SIDE>();

@@ -27,7 +27,9 @@ impl Multiply for f32 {
         let Some(widening) = stack.recipe::<Widening>() else {
             let pack = |index| Panels::of_floats(Matrix::of(stack, stack.buffer()?, index));
             // A model that runs once would only pay for the copy.
-            return kept(Key::of(stack), Patience::UntilReused, &|| matrices.clone().map(pack).collect());
+            return kept(Key::of(stack), Patience::UntilReused, &|| {
+                matrices.clone().map(pack).collect()
+            });
         };
         let pack = |index| {
             let matrix = widening.matrix(Offsets::of(stack, index));
@@ -41,22 +43,31 @@ impl Multiply for f32 {
             let all: Result<Option<Vec<_>>> = matrices.clone().map(pack).collect();
             Ok(all?.map(Arc::new))
         };
-        kept(Key::of(stack), Patience::None, &pack_all)?.map_or_else(pack_all, |it| Ok((*it).clone()))
+        kept(Key::of(stack), Patience::None, &pack_all)?
+            .map_or_else(pack_all, |it| Ok((*it).clone()))
     }
 
-    fn multiply(product: Product<'_, f32>, target: ArrayViewMut2<'_, f32>, work: &mut Workspace<f32>) {
+    fn multiply(
+        product: Product<'_, f32>,
+        target: ArrayViewMut2<'_, f32>,
+        work: &mut Workspace<f32>,
+    ) {
         let Product { left, right, bias, period } = product;
         let (right, columns): (&dyn Strips<f32>, _) = match &right {
             Right::Packed(panels, columns) => (*panels, columns.clone()),
             Right::Plain(right) if right.width() < FEW_COLUMNS.min(left.height()) => {
                 let start = bias.map(|bias| {
                     |rows: Range<usize>, _, sums: &mut [&mut [f32]]| {
-                        widest!(sums.iter_mut().zip(&bias[rows]).for_each(|(sums, &it)| sums.fill(it)));
+                        widest!(
+                            sums.iter_mut().zip(&bias[rows]).for_each(|(sums, &it)| sums.fill(it))
+                        );
                     }
                 });
                 let start = start.as_ref().map(|start| start as Start<'_, f32>);
-                let (left, right, columns) = (right.transposed(), &left.transposed(), 0..left.height());
-                return Tiled { left, right, columns, start, period }.write_to(target.reversed_axes(), work);
+                let (left, right, columns) =
+                    (right.transposed(), &left.transposed(), 0..left.height());
+                return Tiled { left, right, columns, start, period }
+                    .write_to(target.reversed_axes(), work);
             }
             Right::Plain(right) => (right, 0..right.width()),
         };

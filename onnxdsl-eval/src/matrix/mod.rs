@@ -40,7 +40,11 @@ pub(crate) trait Multiply: Number {
     }
 
     /// The rows or the columns of `target` must be dense.
-    fn multiply(product: Product<'_, Self>, target: ArrayViewMut2<'_, Self>, work: &mut Workspace<Self>);
+    fn multiply(
+        product: Product<'_, Self>,
+        target: ArrayViewMut2<'_, Self>,
+        work: &mut Workspace<Self>,
+    );
 
     /// For a `left` of one row, and a `target` of zeros. It may round otherwise than `multiply`.
     fn multiply_row(
@@ -91,7 +95,9 @@ impl<'a, T: Multiply> Stack<'a, T> {
     /// Some columns of one matrix.
     pub(crate) fn get(&self, index: usize, columns: Range<usize>) -> Right<'_, T> {
         match self {
-            Self::Plain(stack, buffer) => Right::Plain(Matrix::of(stack, buffer, index).with_columns(columns)),
+            Self::Plain(stack, buffer) => {
+                Right::Plain(Matrix::of(stack, buffer, index).with_columns(columns))
+            }
             Self::Packed(panels) => Right::Packed(&panels[index], columns),
         }
     }

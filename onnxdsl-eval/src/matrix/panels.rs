@@ -208,7 +208,9 @@ impl<const BITS: usize> Steps<BITS> {
                 let line = words[row / Self::PER_WORD].0.iter_mut();
                 line.zip(steps).for_each(|(word, step)| *word |= u32::from(step) << shift);
             }
-            for (block, [zeros, scales]) in parameters[strip * blocks..][..blocks].iter_mut().enumerate() {
+            for (block, [zeros, scales]) in
+                parameters[strip * blocks..][..blocks].iter_mut().enumerate()
+            {
                 let row = (block << block_shift) * GROUP;
                 matrix.read_parameters(row, columns.clone(), &mut zeros.0, &mut scales.0);
             }
@@ -230,7 +232,8 @@ impl<const BITS: usize> Source for Steps<BITS> {
 
     #[inline(always)]
     fn row<L: Lanes>((words, [zeros, scales]): Self::Group<'_>, row: usize, lanes: L) -> L::Vector {
-        let (words, shift) = (lanes.load(&words[row / Self::PER_WORD].0), row % Self::PER_WORD * BITS);
+        let (words, shift) =
+            (lanes.load(&words[row / Self::PER_WORD].0), row % Self::PER_WORD * BITS);
         let steps = lanes.field(words, shift as u32, (1 << BITS) - 1);
         lanes.multiply(lanes.subtract(steps, lanes.load(&zeros.0)), lanes.load(&scales.0))
     }

@@ -13,8 +13,16 @@ use crate::vector::lanes::PORTABLE_FUSES;
 use crate::weights::{Table, Widening};
 
 /// Rows, terms and columns, on both sides of the size of a tile, a strip, a panel, a chunk and a block.
-const SIZES: [[usize; 3]; 8] =
-    [[2, 1, 16], [3, 17, 33], [5, 5, 64], [7, 300, 13], [13, 7, 83], [197, 3, 17], [40, 21, 2], [4, 9, 48]];
+const SIZES: [[usize; 3]; 8] = [
+    [2, 1, 16],
+    [3, 17, 33],
+    [5, 5, 64],
+    [7, 300, 13],
+    [13, 7, 83],
+    [197, 3, 17],
+    [40, 21, 2],
+    [4, 9, 48],
+];
 
 fn workspaces<T: Default>() -> impl Iterator<Item = Workspace<T>> {
     Vectors::available().iter().map(|&vectors| {
@@ -31,14 +39,23 @@ fn layouts(matrix: &Array) -> [Array; 3] {
         let width = it.dims()[1];
         it.sliced(1, width - 1, width, -1).unwrap()
     };
-    [matrix.clone(), turned(&turned(matrix).to_dense()), reversed(reversed(matrix.clone()).to_dense())]
+    [
+        matrix.clone(),
+        turned(&turned(matrix).to_dense()),
+        reversed(reversed(matrix.clone()).to_dense()),
+    ]
 }
 
 fn matrix(array: &Array) -> Matrix<'_, f32> {
     Matrix::of(array, array.buffer().unwrap(), 0)
 }
 
-fn scalar_product([a, b]: [&Array; 2], bias: &[f32], period: usize, vectors: Vectors) -> Array2<f32> {
+fn scalar_product(
+    [a, b]: [&Array; 2],
+    bias: &[f32],
+    period: usize,
+    vectors: Vectors,
+) -> Array2<f32> {
     let fuses = vectors != Vectors::Baseline || PORTABLE_FUSES;
     let (a, b) = (matrix(a), matrix(b));
     Array2::from_shape_fn([a.height(), b.width()], |(row, column)| {
@@ -63,7 +80,12 @@ fn scalar_row_product(factors: &[f32], b: Matrix<'_, f32>) -> Vec<f32> {
 }
 
 /// `right` must stand for the matrix `b`.
-fn assert_products<'a>(a: &'a Array, b: &Array, right: impl Fn() -> Right<'a, f32>, random: &mut Rng) {
+fn assert_products<'a>(
+    a: &'a Array,
+    b: &Array,
+    right: impl Fn() -> Right<'a, f32>,
+    random: &mut Rng,
+) {
     let ([height, inner], width) = ([a.dims()[0], a.dims()[1]], b.dims()[1]);
     for mut work in workspaces() {
         let bias = Vec::from_iter((0..width * random.usize(..2)).map(|_| random.f32()));
@@ -71,7 +93,11 @@ fn assert_products<'a>(a: &'a Array, b: &Array, right: impl Fn() -> Right<'a, f3
         let mut found = Array2::from_elem([height, width].set_f(random.bool()), f32::NAN);
         let expected = scalar_product([a, b], &bias, period, work.vectors);
         let bias = Some(&bias[..]).filter(|it| !it.is_empty());
-        f32::multiply(Product { left: matrix(a), right: right(), bias, period }, found.view_mut(), &mut work);
+        f32::multiply(
+            Product { left: matrix(a), right: right(), bias, period },
+            found.view_mut(),
+            &mut work,
+        );
         assert_eq!(found, expected, "{:?}", work.vectors);
 
         let (row, mut found) = (matrix(a).with_rows(0..1), Array2::zeros([1, width]));
@@ -96,12 +122,18 @@ fn floats_in_any_layout_and_packed() -> Result<()> {
 }
 
 /// A deferred weight with blocks of 32 rows, and its elements by a plain loop.
-fn narrow_weight(random: &mut Rng, dtype: DataType, [height, width]: [usize; 2]) -> Result<[Array; 2]> {
+fn narrow_weight(
+    random: &mut Rng,
+    dtype: DataType,
+    [height, width]: [usize; 2],
+) -> Result<[Array; 2]> {
     let numbers = noise(random, dtype, &[height, width]);
     let [zeros, scales] = [dtype, F32].map(|it| noise(random, it, &[height.div_ceil(32), width]));
-    let (mut widening, mut elements) = (Widening::cast(&numbers).unwrap(), numbers.cast(F32)?.into_vec::<f32>()?);
+    let (mut widening, mut elements) =
+        (Widening::cast(&numbers).unwrap(), numbers.cast(F32)?.into_vec::<f32>()?);
     if dtype.is_integer() {
-        [widening.zeros, widening.scales] = [&zeros, &scales].map(|it| Some(Table::new(it)?.in_blocks(0, 32)));
+        [widening.zeros, widening.scales] =
+            [&zeros, &scales].map(|it| Some(Table::new(it)?.in_blocks(0, 32)));
         let (zeros, scales) = (zeros.cast(F32)?.into_vec::<f32>()?, scales.values::<f32>()?);
         for (position, element) in elements.iter_mut().enumerate() {
             let block = position / width / 32 * width + position % width;
@@ -130,20 +162,30 @@ fn narrow_weights_give_what_their_wide_forms_give() -> Result<()> {
 fn bytes_are_exact_whatever_their_signs_and_zero_points() -> Result<()> {
     let random = &mut Rng::with_seed(3);
     let sizes = SIZES.into_iter().chain([[1, 1030, 17]]);
-    for ([height, inner, width], types) in sizes.zip([[U8, I8], [I8, U8], [U8, U8], [I8, I8]].iter().cycle()) {
+    for ([height, inner, width], types) in
+        sizes.zip([[U8, I8], [I8, U8], [U8, U8], [I8, I8]].iter().cycle())
+    {
         let dims = [[height, inner], [height, 1], [inner, width], [1, width]];
         let [a, a_zeros, b, b_zeros] = [0, 1, 2, 3].map(|k| noise(random, types[k / 2], &dims[k]));
-        let (words, panels) = (Words::new(&a, inner, 1)?, BytePanels::of_stack(&layouts(&b)[height % 3], 1)?);
+        let (words, panels) =
+            (Words::new(&a, inner, 1)?, BytePanels::of_stack(&layouts(&b)[height % 3], 1)?);
         let [a, a_zeros, b, b_zeros] = [a, a_zeros, b, b_zeros].map(|it| it.to_i64s().unwrap());
         let expected = Array2::from_shape_fn([height, width], |(row, column)| {
-            let term = |k| (a[row * inner + k] - a_zeros[row]) * (b[k * width + column] - b_zeros[column]);
+            let term =
+                |k| (a[row * inner + k] - a_zeros[row]) * (b[k * width + column] - b_zeros[column]);
             (0..inner).map(term).sum::<i64>() as u32
         });
         for mut work in workspaces() {
             let mut found = Array2::from_elem([height, width].set_f(random.bool()), 1);
             let row_zero = |row: usize| (a_zeros[row] as u32).wrapping_add(words.shift);
             let left = Matrix::dense(&words.words, height);
-            panels[0].multiply(left, 0..width, [&row_zero, &|column| b_zeros[column] as u32], found.view_mut(), &mut work);
+            panels[0].multiply(
+                left,
+                0..width,
+                [&row_zero, &|column| b_zeros[column] as u32],
+                found.view_mut(),
+                &mut work,
+            );
             assert_eq!(found, expected, "{:?}", work.vectors);
         }
     }
@@ -154,6 +196,9 @@ fn bytes_are_exact_whatever_their_signs_and_zero_points() -> Result<()> {
 #[should_panic = "is_inside"]
 fn an_operand_that_reaches_past_its_buffer_is_never_read() {
     let (buffer, mut target) = ([0.0; 32], Array2::zeros([2, 16]));
-    let product = Product::new(Matrix::listed(&buffer, &[0, 31], &[0, 1]), Right::Plain(Matrix::dense(&buffer, 2)));
+    let product = Product::new(
+        Matrix::listed(&buffer, &[0, 31], &[0, 1]),
+        Right::Plain(Matrix::dense(&buffer, 2)),
+    );
     f32::multiply(product, target.view_mut(), &mut Workspace::default());
 }

@@ -92,7 +92,11 @@ struct OperandSpace<T> {
 
 impl<T: Default> Default for Workspace<T> {
     fn default() -> Self {
-        Self { vectors: Vectors::in_use(), sums: Spare::default(), operands: OperandSpace::default() }
+        Self {
+            vectors: Vectors::in_use(),
+            sums: Spare::default(),
+            operands: OperandSpace::default(),
+        }
     }
 }
 
@@ -111,14 +115,21 @@ pub(super) struct Tiled<'a, T> {
 impl<T: Lane> Tiled<'_, T> {
     pub(super) fn write_to(&self, mut target: ArrayViewMut2<'_, T>, work: &mut Workspace<T>) {
         let (height, first) = (self.left.height(), self.columns.start);
-        let block_height = height.div_ceil(height.div_ceil(BLOCK_HEIGHT)).next_multiple_of(TILE_HEIGHT);
+        let block_height =
+            height.div_ceil(height.div_ceil(BLOCK_HEIGHT)).next_multiple_of(TILE_HEIGHT);
         for rows in pieces(0..height, block_height) {
             for panel in pieces(self.columns.clone(), PANEL * LANES) {
                 let mut own = target.view_mut();
                 own.slice_axis_inplace(Axis(0), rows.clone().into());
                 own.slice_axis_inplace(Axis(1), (panel.start - first..panel.end - first).into());
                 let mut add_up = |sums: &mut Vec<&mut [T]>| {
-                    self.add_up(rows.clone(), panel.clone(), sums, work.vectors, &mut work.operands);
+                    self.add_up(
+                        rows.clone(),
+                        panel.clone(),
+                        sums,
+                        work.vectors,
+                        &mut work.operands,
+                    );
                 };
                 if own.strides()[1] == 1 && panel.len().is_multiple_of(LANES) {
                     add_up(&mut copy::rows(own));
@@ -145,12 +156,18 @@ impl<T: Lane> Tiled<'_, T> {
         let rows = left.rows.part(rows).list(&mut space.rows);
         for chunk in chunks(left.width(), *period) {
             let is_first = chunk.start == 0 && start.is_none();
-            let left = Matrix::listed(left.buffer, rows, left.columns.part(chunk.clone()).list(&mut space.columns));
+            let left = Matrix::listed(
+                left.buffer,
+                rows,
+                left.columns.part(chunk.clone()).list(&mut space.columns),
+            );
             let (row, column) = match (chunk.end < self.left.width(), panel.end < columns.end) {
                 (true, _) => (chunk.end, panel.start),
                 (false, has_more) => (0, if has_more { panel.end } else { columns.start }),
             };
-            let ahead = right.memory(column).map(|it| Memory { address: it.address.wrapping_add(row * it.row_bytes), ..it });
+            let ahead = right
+                .memory(column)
+                .map(|it| Memory { address: it.address.wrapping_add(row * it.row_bytes), ..it });
             let (strips, stride) = right.strips(chunk, panel.clone(), &mut space.strips, vectors);
             let strip_count = panel.len().div_ceil(LANES);
             vectors.run(Chunk { left, strips, stride, strip_count, sums, is_first, ahead });
@@ -246,9 +263,15 @@ impl<T: Lane> Chunk<'_, '_, T> {
             strips[strip] = &self.strips[(first_strip + strip) * self.stride..][..columns.len()];
         }
 
-        let strip_ahead = if const { L::TILE[1] == 1 } { first_strip + PANEL * first_row } else { first_row / TILE_HEIGHT };
+        let strip_ahead = if const { L::TILE[1] == 1 } {
+            first_strip + PANEL * first_row
+        } else {
+            first_row / TILE_HEIGHT
+        };
         let (mut address, step) = match self.ahead {
-            Some(it) if strip_ahead < PANEL => (it.address.wrapping_add(strip_ahead * it.strip_bytes), it.row_bytes),
+            Some(it) if strip_ahead < PANEL => {
+                (it.address.wrapping_add(strip_ahead * it.strip_bytes), it.row_bytes)
+            }
             _ => (columns.as_ptr().cast(), 0),
         };
         let mut tile = [[lanes.splat(0); WIDTH]; HEIGHT];

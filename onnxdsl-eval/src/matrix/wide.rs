@@ -55,7 +55,11 @@ integers!(u32, u64);
 impl Multiply for f64 {
     type Panels = Infallible;
 
-    fn multiply(product: Product<'_, f64>, mut target: ArrayViewMut2<'_, f64>, _: &mut Workspace<f64>) {
+    fn multiply(
+        product: Product<'_, f64>,
+        mut target: ArrayViewMut2<'_, f64>,
+        _: &mut Workspace<f64>,
+    ) {
         /// The rows that are copied at a time, if no strides describe them.
         const BLOCK_HEIGHT: usize = 256;
         let (left, right) = (product.left, begin(&product, &mut target));

@@ -35,8 +35,10 @@ impl Compiler<'_> {
         let mut steps = Vec::new();
         for node in graph.nodes(block) {
             let action = self.action(node).map_err(|error| graph.blame(node, error))?;
-            let mut reads = Vec::from_iter(graph.reads(node).into_iter().map(|it| it.map(&mut slot).map(read)));
-            let mut writes = Vec::from_iter(graph[node].results().iter().map(|&value| Some(slot(value))));
+            let mut reads =
+                Vec::from_iter(graph.reads(node).into_iter().map(|it| it.map(&mut slot).map(read)));
+            let mut writes =
+                Vec::from_iter(graph[node].results().iter().map(|&value| Some(slot(value))));
             if let Action::Known(results) = &action {
                 reads.clear();
                 constants.extend(writes.drain(..).flatten().zip(results.iter().cloned()));

@@ -25,8 +25,9 @@ impl Constants {
     pub(super) fn of(graph: &WorkGraph) -> Self {
         const LEAST_ROOM: usize = 4 << 20;
         let stored = graph.all_stored().into_iter();
-        let known: FxHashMap<_, _> =
-            stored.filter_map(|value| Some((value, graph[value].stored_constant()?.clone()))).collect();
+        let known: FxHashMap<_, _> = stored
+            .filter_map(|value| Some((value, graph[value].stored_constant()?.clone())))
+            .collect();
         let room = LEAST_ROOM + known.values().map(Array::storage_bytes).sum::<usize>() / 4;
         Self { known, room }
     }
@@ -45,13 +46,20 @@ impl Constants {
         if must_stay(operation.op) && !operation.op.is_quantized() {
             return None;
         }
-        let known = |input: &Option<ValueId>| input.map_or(Some(None), |it| self.known.get(&it).map(Some));
-        let inputs: Vec<Option<&Array>> = graph[node].inputs().iter().map(known).collect::<Option<_>>()?;
+        let known =
+            |input: &Option<ValueId>| input.map_or(Some(None), |it| self.known.get(&it).map(Some));
+        let inputs: Vec<Option<&Array>> =
+            graph[node].inputs().iter().map(known).collect::<Option<_>>()?;
         let results = match operation.constant_value() {
             Some(constant) => vec![constant],
             None => {
                 let results = evaluate(operation, &inputs, self.room)?;
-                let is_view = |it: &Array| inputs.iter().flatten().any(|input| input.storage_address() == it.storage_address());
+                let is_view = |it: &Array| {
+                    inputs
+                        .iter()
+                        .flatten()
+                        .any(|input| input.storage_address() == it.storage_address())
+                };
                 let new = results.iter().filter(|it| !is_view(it) && !is_deferred(it));
                 self.room = self.room.checked_sub(new.map(Array::storage_bytes).sum())?;
                 results
@@ -66,7 +74,11 @@ fn is_deferred(array: &Array) -> bool {
     array.recipe::<Widening>().is_some()
 }
 
-fn evaluate(operation: Operation<'_>, inputs: &[Option<&Array>], room: usize) -> Option<Vec<Array>> {
+fn evaluate(
+    operation: Operation<'_>,
+    inputs: &[Option<&Array>],
+    room: usize,
+) -> Option<Vec<Array>> {
     use Op::*;
     let mut values = Vec::from_iter(inputs.iter().map(|&it| Some(Value::from(it?.renewed()))));
     let signature = Signature::of(operation, &values).ok()?;

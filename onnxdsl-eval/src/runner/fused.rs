@@ -14,7 +14,8 @@ use crate::kernels::stages::may_be_stage;
 /// Runs as many of the first steps as make a chain, and says how many that was.
 pub(super) fn run_chain(steps: &[Step], frame: Frame, run: &mut Run<'_>) -> Result<usize> {
     let slots = &mut run.stack[frame.0..];
-    let is_large = |read: &Read| matches!(&slots[read.slot], Some(Value::Tensor(it)) if it.len() >= LEAST_LEN);
+    let is_large =
+        |read: &Read| matches!(&slots[read.slot], Some(Value::Tensor(it)) if it.len() >= LEAST_LEN);
     if operation(&steps[0]).is_none() || !steps[0].reads.iter().flatten().any(is_large) {
         return Ok(0);
     }

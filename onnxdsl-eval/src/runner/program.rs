@@ -3,11 +3,11 @@
 use onnxdsl_core::ir::{Node, Operation};
 use onnxdsl_core::{Array, Error, Name, Op, Result, Value, ensure, error};
 
-use super::{closure, fused};
 use super::control::Control;
 use super::options::CustomKernel;
 use super::state::Run;
 use super::views::detach_views;
+use super::{closure, fused};
 use crate::{Outputs, execute};
 
 /// A position in the frame that holds the values of one run.
@@ -123,7 +123,9 @@ impl Step {
             let named = node.outputs.iter().zip(&outputs).filter(|(name, _)| !name.is_empty());
             named.for_each(|(name, value)| observer(node, name, value));
         }
-        if let Some(meter) = &mut run.meter && !writes.is_empty() {
+        if let Some(meter) = &mut run.meter
+            && !writes.is_empty()
+        {
             let edits_sequence =
                 matches!(action, Action::Kernel(Op::SequenceInsert | Op::SequenceErase));
             outputs.iter().for_each(|value| meter.add_value(value, !edits_sequence));

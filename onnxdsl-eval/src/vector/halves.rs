@@ -30,14 +30,16 @@ impl Task for Conversion<'_> {
     fn run<L: Lanes>(self, lanes: L) {
         match self {
             Self::Widen(halves, floats) => {
-                let ((halves, rest), (floats, tail)) = (halves.as_chunks(), floats.as_chunks_mut::<LANES>());
+                let ((halves, rest), (floats, tail)) =
+                    (halves.as_chunks(), floats.as_chunks_mut::<LANES>());
                 for (halves, floats) in halves.iter().zip(floats) {
                     lanes.store(lanes.widen(halves), floats);
                 }
                 tail.iter_mut().zip(rest).for_each(|(float, half)| *float = half.to_f32());
             }
             Self::Narrow(floats, halves) => {
-                let ((floats, rest), (halves, tail)) = (floats.as_chunks(), halves.as_chunks_mut::<LANES>());
+                let ((floats, rest), (halves, tail)) =
+                    (floats.as_chunks(), halves.as_chunks_mut::<LANES>());
                 for (floats, halves) in floats.iter().zip(halves) {
                     *halves = lanes.narrow(lanes.load(floats));
                 }
@@ -60,10 +62,12 @@ mod tests {
 
     #[test]
     fn every_set_of_instructions_converts_as_the_scalar_code_does() {
-        let halves = Vec::from_iter((0..=u16::MAX).step_by(3).map(f16::from_bits).filter(|it| !it.is_nan()));
+        let halves =
+            Vec::from_iter((0..=u16::MAX).step_by(3).map(f16::from_bits).filter(|it| !it.is_nan()));
         let floats = Vec::from_iter(halves.iter().map(|it| it.to_f32_const()));
         // Exact, just under a tie, on it, and just over it.
-        let near = |it: &f32| [0, 0xfff, 0x1000, 0x1001].map(|rest| f32::from_bits(it.to_bits() + rest));
+        let near =
+            |it: &f32| [0, 0xfff, 0x1000, 0x1001].map(|rest| f32::from_bits(it.to_bits() + rest));
         let unrounded = Vec::from_iter(floats.iter().flat_map(near).filter(|it| !it.is_nan()));
         let nearest = Vec::from_iter(unrounded.iter().map(|&it| f16::from_f32_const(it)));
         for vectors in Vectors::available() {
@@ -73,7 +77,10 @@ mod tests {
             vectors.run(Conversion::Narrow(&unrounded, &mut narrow));
             vectors.run(Conversion::Round(&mut rounded));
             assert!(wide == floats && narrow == nearest, "{vectors:?}");
-            assert!(rounded.into_iter().eq(nearest.iter().map(|it| it.to_f32_const())), "{vectors:?}");
+            assert!(
+                rounded.into_iter().eq(nearest.iter().map(|it| it.to_f32_const())),
+                "{vectors:?}"
+            );
         }
     }
 }

@@ -122,7 +122,12 @@ pub(crate) fn add_scaled(sums: &mut [f32], factor: f32, terms: &[f32]) {
 /// Lets `f` combine each result with the next of the `sources` that lie `step` apart. It is for
 /// [`widest`] to inline.
 #[inline(always)]
-pub(crate) fn fold_strided<T: Copy>(results: &mut [T], sources: &[T], step: usize, f: impl Fn(T, T) -> T) {
+pub(crate) fn fold_strided<T: Copy>(
+    results: &mut [T],
+    sources: &[T],
+    step: usize,
+    f: impl Fn(T, T) -> T,
+) {
     match step {
         1 => results.iter_mut().zip(sources).for_each(|(result, &x)| *result = f(*result, x)),
         2 if let [results @ .., last] = results => {
@@ -130,7 +135,10 @@ pub(crate) fn fold_strided<T: Copy>(results: &mut [T], sources: &[T], step: usiz
             let pairs = results.iter_mut().zip(sources.as_chunks::<2>().0);
             pairs.for_each(|(result, pair)| *result = f(*result, pair[0]));
         }
-        _ => results.iter_mut().enumerate().for_each(|(k, result)| *result = f(*result, sources[k * step])),
+        _ => results
+            .iter_mut()
+            .enumerate()
+            .for_each(|(k, result)| *result = f(*result, sources[k * step])),
     }
 }
 

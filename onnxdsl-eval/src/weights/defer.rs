@@ -22,10 +22,14 @@ pub(crate) fn widening(operation: Operation<'_>, inputs: &[Option<&Array>]) -> O
             let centred = integers(weight)?;
             Some(Widening { scales: Some(broadcast(scales, &centred.dims)?), ..centred })
         }
-        (Op::DequantizeLinear | Op::MsDequantizeLinear, [Some(numbers), Some(scales), rest @ ..]) => {
+        (
+            Op::DequantizeLinear | Op::MsDequantizeLinear,
+            [Some(numbers), Some(scales), rest @ ..],
+        ) => {
             let cast = Widening::cast(numbers).filter(Widening::has_integers)?;
             let table = |parameter| spread(operation, parameter, &cast.dims);
-            let zeros = rest.first().copied().flatten().map_or(Some(None), |it| table(it).map(Some))?;
+            let zeros =
+                rest.first().copied().flatten().map_or(Some(None), |it| table(it).map(Some))?;
             Some(Widening { zeros, scales: Some(table(scales)?), ..cast })
         }
         _ => None,
@@ -34,7 +38,8 @@ pub(crate) fn widening(operation: Operation<'_>, inputs: &[Option<&Array>]) -> O
 
 /// What `weight` stands for, if that is integers that have no scales yet.
 fn integers(weight: &Array) -> Option<Widening> {
-    let known = weight.recipe::<Widening>().filter(|it| it.has_integers() && it.scales.is_none())?;
+    let known =
+        weight.recipe::<Widening>().filter(|it| it.has_integers() && it.scales.is_none())?;
     if weight.is_dense() && weight.dims() == &known.dims[..] {
         return Some(known.clone());
     }
@@ -58,7 +63,9 @@ fn spread(operation: Operation<'_>, parameter: &Array, dims: &[usize]) -> Option
             along[axis] = dims[axis];
             broadcast(&parameter.reshaped(&along).ok()?, dims)
         }
-        block => Some(Table::new(parameter).filter(|_| block >= LEAST_BLOCK)?.in_blocks(axis, block)),
+        block => {
+            Some(Table::new(parameter).filter(|_| block >= LEAST_BLOCK)?.in_blocks(axis, block))
+        }
     }
 }
 

@@ -50,8 +50,10 @@ impl Widening {
         let lowest = columns.iter().min()?;
         let rows = Vec::from_iter(rows.iter().map(|row| (row + lowest) as usize));
         let columns = Vec::from_iter(columns.iter().map(|column| (column - lowest) as usize));
-        let [numbers, zeros, scales] = [Some(&self.numbers), self.zeros.as_ref(), self.scales.as_ref()]
-            .map(|table| table.map_or(Some(None), |it| it.sheet(&self.dims, &rows, &columns).map(Some)));
+        let [numbers, zeros, scales] =
+            [Some(&self.numbers), self.zeros.as_ref(), self.scales.as_ref()].map(|table| {
+                table.map_or(Some(None), |it| it.sheet(&self.dims, &rows, &columns).map(Some))
+            });
         Some(NarrowMatrix { numbers: numbers??, zeros: zeros?, scales: scales? })
     }
 }
@@ -71,7 +73,9 @@ impl Recipe for Widening {
 
     fn elements(&self) -> Vec<f32> {
         if let Some(numbers) = self.cast_operand() {
-            return converted(numbers, DataType::F32).and_then(Array::into_vec).expect("they are real");
+            return converted(numbers, DataType::F32)
+                .and_then(Array::into_vec)
+                .expect("they are real");
         }
         let (len, mut width) = (self.dims.iter().product::<usize>(), 1);
         // Whole axes, up to about a square, which keeps the lists of offsets short.
@@ -138,7 +142,8 @@ impl Quantized<'_> {
     /// The largest power of two such that each block of so many rows shares its parameters.
     pub(crate) fn block_height(&self) -> usize {
         let parameters = self.matrix.zeros.iter().chain(&self.matrix.scales);
-        let changes = parameters.flat_map(|it| (1..it.rows.len()).filter(|&row| it.rows[row] != it.rows[row - 1]));
+        let changes = parameters
+            .flat_map(|it| (1..it.rows.len()).filter(|&row| it.rows[row] != it.rows[row - 1]));
         1 << changes.fold(1 << (usize::BITS - 2), |all, row| all | row).trailing_zeros()
     }
 
@@ -146,10 +151,22 @@ impl Quantized<'_> {
         self.matrix.numbers.read_steps(self.integers, row, columns, steps);
     }
 
-    pub(crate) fn read_parameters(&self, row: usize, columns: Range<usize>, zeros: &mut [f32], scales: &mut [f32]) {
+    pub(crate) fn read_parameters(
+        &self,
+        row: usize,
+        columns: Range<usize>,
+        zeros: &mut [f32],
+        scales: &mut [f32],
+    ) {
         zeros.fill(self.integers.zero.into());
         scales.fill(1.0);
-        self.matrix.zeros.iter().for_each(|it| it.apply(row, columns.clone(), zeros, |x, zero| x + zero));
-        self.matrix.scales.iter().for_each(|it| it.apply(row, columns.clone(), scales, |_, scale| scale));
+        self.matrix
+            .zeros
+            .iter()
+            .for_each(|it| it.apply(row, columns.clone(), zeros, |x, zero| x + zero));
+        self.matrix
+            .scales
+            .iter()
+            .for_each(|it| it.apply(row, columns.clone(), scales, |_, scale| scale));
     }
 }

@@ -81,7 +81,12 @@ impl Table {
 
     /// The matrix whose elements are at `rows[i] + columns[j]` in the row-major order of `dims`.
     /// `None` if such a sum carries over from one axis or block to the next.
-    pub(super) fn sheet(&self, dims: &[usize], rows: &[usize], columns: &[usize]) -> Option<Sheet<'_>> {
+    pub(super) fn sheet(
+        &self,
+        dims: &[usize],
+        rows: &[usize],
+        columns: &[usize],
+    ) -> Option<Sheet<'_>> {
         // For each axis, the largest position, and the largest within a block.
         let mut reach = vec![[0, 0]; dims.len()];
         let mut locate = |flats: &[usize], first: usize| {
@@ -96,7 +101,10 @@ impl Table {
                 }
                 offset
             }));
-            reach.iter_mut().zip(own).for_each(|(all, own)| *all = [all[0] + own[0], all[1] + own[1]]);
+            reach
+                .iter_mut()
+                .zip(own)
+                .for_each(|(all, own)| *all = [all[0] + own[0], all[1] + own[1]]);
             offsets
         };
         let (rows, columns) = (locate(rows, self.offset), locate(columns, 0));
@@ -170,8 +178,16 @@ impl Sheet<'_> {
     }
 
     /// Writes some [steps](Integers::step) of a row.
-    pub(super) fn read_steps(&self, integers: Integers<'_>, row: usize, columns: Range<usize>, out: &mut [u8]) {
-        out.iter_mut().zip(self.positions(row, columns)).for_each(|(out, at)| *out = integers.step(at));
+    pub(super) fn read_steps(
+        &self,
+        integers: Integers<'_>,
+        row: usize,
+        columns: Range<usize>,
+        out: &mut [u8],
+    ) {
+        out.iter_mut()
+            .zip(self.positions(row, columns))
+            .for_each(|(out, at)| *out = integers.step(at));
     }
 
     /// Lets `combine` change each element of `out` by a number of a row.

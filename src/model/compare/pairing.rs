@@ -1,7 +1,7 @@
 //! Which value of one model is which of the other.
 
-use onnxdsl_core::Name;
 use onnxdsl_core::ir::{Graph, Model, ValueInfo};
+use onnxdsl_core::{Arrange, Name};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The names that nodes of both graphs give to results, and equally often.
@@ -41,7 +41,7 @@ pub(super) fn ports(graphs: [&Graph; 2], ports: [Vec<&ValueInfo>; 2]) -> Vec<[us
 /// long for its twin. A node that has none runs when it is needed.
 pub(super) fn in_order_of(leader: &Graph, model: &Model) -> Model {
     let (positions, mut model) = (leader.makers(), model.clone());
-    model.graph.nodes.sort_by_cached_key(|node| {
+    model.graph.nodes.arrange_by_key(|node| {
         node.outputs.iter().find_map(|name| positions.get(name).copied()).unwrap_or(usize::MAX)
     });
     model

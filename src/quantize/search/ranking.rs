@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use onnxdsl_core::Arrange;
 use onnxdsl_core::quantize::{Ladder, Rung};
 
 use super::Trials;
@@ -53,12 +54,12 @@ pub(super) fn rank(trials: &mut impl Trials, is_ruined: bool) -> Result<Ranking>
             ranked.push((worth, Step { site, cost, stays_narrow }));
         }
     }
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    ranked.arrange_by(|a, b| b.0.total_cmp(&a.0));
 
     let harm =
         |site: usize| gains[site] * ladders[site].rungs[ladders[site].narrow_rungs - 1].noise;
     let mut mildest = Vec::from_iter(0..ladders.len());
-    mildest.sort_by(|&a, &b| harm(a).total_cmp(&harm(b)));
+    mildest.arrange_by(|&a, &b| harm(a).total_cmp(&harm(b)));
     let kind = |site: &usize| (!ladders[*site].is_reached, !ladders[*site].has_weight);
     let best_kind = mildest.iter().map(kind).min();
     mildest.retain(|site| Some(kind(site)) == best_kind);
@@ -80,7 +81,7 @@ fn gains(trials: &mut impl Trials, ladders: &[Ladder]) -> Result<Vec<f64>> {
     let groups = (0..count).map(|at| probe(at * sites / count..(at + 1) * sites / count));
     let mut groups = groups.collect::<Result<Vec<_>>>()?;
     for _ in 0..splits {
-        groups.sort_by(|a, b| (a.0.len() > 1).cmp(&(b.0.len() > 1)).then(a.1.total_cmp(&b.1)));
+        groups.arrange_by(|a, b| (a.0.len() > 1).cmp(&(b.0.len() > 1)).then(a.1.total_cmp(&b.1)));
         let (Range { start, end }, _) = groups.pop().expect("there are groups");
         groups.extend([probe(start..start.midpoint(end))?, probe(start.midpoint(end)..end)?]);
     }

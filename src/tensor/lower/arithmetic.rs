@@ -14,7 +14,7 @@ pub(crate) fn divide(a: Handle, b: Handle) -> Result<Handle> {
     if is_one && matches!(dtype, DataType::I32 | DataType::I64) {
         return apply!(Neg(apply!(Div(apply!(Neg(a))?, b))?));
     }
-    apply!(Div(a, b))
+    binary(Op::Div, a, b)
 }
 
 /// Floored on integers, truncated on floats.

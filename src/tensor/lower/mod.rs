@@ -32,9 +32,15 @@ use onnxdsl_core::{Array, DataType, Op, attributes};
 
 pub(crate) use self::term::{Term, require, require_at_least, require_same_size, term};
 use crate::Result;
-use crate::trace::{Handle, apply, apply_one};
+use crate::trace::{Handle, apply, apply_one, is_unwatched};
 
 pub(crate) fn binary(op: Op, a: Handle, b: Handle) -> Result<Handle> {
+    if let (Some(a), Some(b)) = (a.constant(), b.constant())
+        && is_unwatched()
+        && let Some(result) = onnxdsl_eval::small_arithmetic(op, a, b)
+    {
+        return Ok(result.into());
+    }
     apply_one(op, &mut [Some(a), Some(b)], Attributes::NONE)
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use nojson::{JsonParseError, RawJson};
 use onnxdsl_core::compare::{self, Mismatch, compare_values};
 use onnxdsl_core::ir::ValueInfo;
-use onnxdsl_core::{Context, DataType, Type, Value, bail, ensure, error, file};
+use onnxdsl_core::{Arrange, Context, DataType, Type, Value, bail, ensure, error, file};
 
 use super::Tolerance;
 use crate::trace::Handle;
@@ -193,7 +193,7 @@ fn entries(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathB
     let mut paths: Vec<PathBuf> =
         paths.context(|| format!("cannot read `{}`", folder.display()))?;
     paths.retain(|path| is_wanted(path));
-    paths.sort();
+    paths.arrange();
     Ok(paths)
 }
 

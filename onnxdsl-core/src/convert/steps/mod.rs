@@ -33,7 +33,7 @@ use crate::expand::Original;
 use crate::graph::{Blocks, Builder, Operand};
 use crate::ir::{AttributeValue, Attributes, Operation};
 use crate::schema::Parameter;
-use crate::{Array, DataType, Op, Result, bail, error};
+use crate::{Arrange, Array, DataType, Op, Result, bail, error};
 
 const FAMILIES: &[&[Change]] = &[
     // One per line.
@@ -97,7 +97,7 @@ pub(super) enum Outcome {
 pub(super) fn between(op: Op, from: i64, to: i64) -> SmallVec<[Step; 2]> {
     static OLDEST_FIRST: LazyLock<Vec<Vec<&Change>>> = LazyLock::new(|| {
         let mut changes: Vec<&Change> = FAMILIES.iter().copied().flatten().collect();
-        changes.sort_by_key(|change| change.opset);
+        changes.arrange_by_key(|change| change.opset);
         let mut rows = vec![Vec::new(); Op::all().len()];
         for change in changes {
             change.ops.iter().for_each(|&op| rows[op as usize].push(change));

@@ -1,6 +1,7 @@
 //! A diagram as a graph whose every segment joins one layer to the next.
 
 use super::Size;
+use crate::Arrange;
 use crate::draw::diagram::{Diagram, Wire};
 
 /// Wires can pass quadratically many layers. Beyond this many passes, the longest wires go
@@ -79,7 +80,7 @@ impl Layers {
             layers.tracks.push(track);
         }
         for (item, mut entering) in entering.into_iter().enumerate() {
-            entering.sort_unstable();
+            entering.arrange();
             layers.vertices[item].above = entering.into_iter().map(|(_, at)| at).collect();
             if !diagram.items[item].commutes {
                 layers.spread_inputs(item);
@@ -144,7 +145,7 @@ impl Layers {
     pub(super) fn spread_commuting_inputs(&mut self, diagram: &Diagram) {
         let places = self.places();
         for item in (0..diagram.items.len()).filter(|&item| diagram.items[item].commutes) {
-            self.vertices[item].above.sort_by_key(|&at| places[self.segments[at].upper]);
+            self.vertices[item].above.arrange_by_key(|&at| places[self.segments[at].upper]);
             self.spread_inputs(item);
         }
     }

@@ -5,14 +5,14 @@ use nojson::RawJsonValue;
 use super::{METADATA, TYPES, json};
 use crate::array::SharedBytes;
 use crate::file::{NamedArrays, check_has_content};
-use crate::{Array, Context, DataType, Name, Result, bail, ensure, error};
+use crate::{Arrange, Array, Context, DataType, Name, Result, bail, ensure, error};
 
 /// The tensors in the bytes of a file. All but the `bool` and misaligned ones borrow from them.
 pub fn decode(bytes: &SharedBytes) -> Result<NamedArrays> {
     let file = (**bytes).as_ref();
     let (header, data) = split(file)?;
     let mut entries = entries(header)?;
-    entries.sort_by_key(|entry| entry.offsets);
+    entries.arrange_by_key(|entry| entry.offsets);
     check_tiling(&entries, data.len())?;
 
     let mut arrays = NamedArrays::new();

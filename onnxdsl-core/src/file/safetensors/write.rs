@@ -7,13 +7,13 @@ use nojson::Json;
 
 use super::{METADATA, TYPES, json};
 use crate::file::NamedArrays;
-use crate::{Array, Name, Result, bail, ensure};
+use crate::{Arrange, Array, Name, Result, bail, ensure};
 
 /// Writes nothing unless every array can be stored.
 pub fn write(arrays: &NamedArrays, out: &mut dyn Write) -> Result<()> {
     // The format has no padding, so the widest elements go first to keep all of them aligned.
     let mut arrays: Vec<_> = arrays.iter().collect();
-    arrays.sort_by_key(|(_, array)| Reverse(array.dtype().size_in_memory()));
+    arrays.arrange_by_key(|(_, array)| Reverse(array.dtype().size_in_memory()));
     let header = header(&arrays)?;
     out.write_all(&(header.len() as u64).to_le_bytes())?;
     out.write_all(header.as_bytes())?;

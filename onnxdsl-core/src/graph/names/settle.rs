@@ -5,8 +5,8 @@ use std::cell::OnceCell;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Naming;
-use crate::Name;
 use crate::graph::{BlockId, Maker, ROOT, ValueId, WorkGraph};
+use crate::{Arrange, Name};
 
 impl WorkGraph {
     /// After this, each name leads to the value that has it, wherever that is used.
@@ -37,7 +37,7 @@ struct Settler<'a> {
 impl Settler<'_> {
     fn block(&mut self, block: BlockId) {
         let mut values = self.graph.values_of(block);
-        values.sort_by_cached_key(|&value| {
+        values.arrange_by_key(|&value| {
             let value = &self.graph[value];
             let is_interface = value.maker == Maker::Parameter(ROOT) || value.is_output_of(ROOT);
             (!is_interface, value.naming != Naming::AsRead)

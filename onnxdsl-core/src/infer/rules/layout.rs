@@ -5,7 +5,7 @@ use crate::array::{MAX_RANK, distinct_axes, resolve_axes, resolve_axis};
 use crate::infer::{Fact, Rule, Site};
 use crate::ir::Operation;
 use crate::types::Sizes;
-use crate::{Dim, Dims, Op, Result, Shape, bail, ensure, error};
+use crate::{Arrange, Dim, Dims, Op, Result, Shape, bail, ensure, error};
 
 pub(super) const RULES: &[(Op, Rule)] = &[
     (Op::Concat, concat),
@@ -170,7 +170,7 @@ fn unsqueeze(site: &mut Site<'_>) -> Result<()> {
         return rearranged(site, Shape::of_rank(rank));
     };
     let mut axes = resolve_axes(&axes, rank)?;
-    axes.sort_unstable();
+    axes.arrange();
     let mut dims = Sizes::from(dims);
     axes.into_iter().for_each(|axis| dims.insert(axis, Dim::Fixed(1)));
     rearranged(site, dims)

@@ -4,7 +4,7 @@ use super::arithmetic::ordered;
 use crate::array::distinct_axes;
 use crate::infer::{Rule, Site};
 use crate::ir::Operation;
-use crate::{Dim, Dims, Op, Result, Shape, ensure};
+use crate::{Arrange, Dim, Dims, Op, Result, Shape, ensure};
 
 pub(super) const RULES: &[(Op, Rule)] = &[
     (Op::ArgMax, position),
@@ -82,7 +82,7 @@ fn on_sizes(site: &mut Site<'_>, f: fn(&Dim, &Dim) -> Dim) -> Result<()> {
     let Some(axes) = reduce(site)? else { return Ok(()) };
     site.track(|site, dims| {
         let mut order: Dims = (0..site.input(0).rank()?).collect();
-        order.sort_by_key(|axis| axes.contains(axis));
+        order.arrange_by_key(|axis| axes.contains(axis));
         let sizes = site.input(0).tracked_through(|view| view.permuted(&order).ok())?;
         let len = sizes.len().checked_div(dims.iter().product()).filter(|&len| len > 0)?;
         sizes.chunks(len).map(|row| row.iter().cloned().reduce(|a, b| f(&a, &b))).collect()

@@ -9,7 +9,9 @@ use super::padded::Padding;
 use super::{biased, depthwise};
 use crate::call::Call;
 use crate::kernels::spatial::filled;
-use crate::matrix::{BytePanels, CHUNK, Matrix, Multiply, PER_WORD, Part, Product, Stack, Words, Workspace};
+use crate::matrix::{
+    BytePanels, CHUNK, Matrix, Multiply, PER_WORD, Part, Product, Stack, Words, Workspace,
+};
 use crate::threads;
 
 /// The elements of Conv's output, which is not empty.
@@ -64,7 +66,8 @@ pub(super) fn convolve_bytes(
 /// Bytes less their zero points, which divide the first axis, as the bits of `i32`.
 fn centred(bytes: &Array, zeros: &[i64]) -> Result<Array> {
     let mut words = bytes.cast(onnxdsl_core::DataType::U32)?;
-    for (part, &zero) in words.values_mut::<u32>()?.chunks_mut(bytes.len() / zeros.len()).zip(zeros) {
+    for (part, &zero) in words.values_mut::<u32>()?.chunks_mut(bytes.len() / zeros.len()).zip(zeros)
+    {
         part.iter_mut().for_each(|word| *word = word.wrapping_sub(zero as u32));
     }
     Ok(words)
@@ -81,12 +84,18 @@ struct Layer<'a> {
 }
 
 /// Takes a group, some of its windows and some of its filters, and fills a row for each window.
-type Fill<'a, T> =
-    &'a (dyn Fn(usize, Matrix<'_, T>, Range<usize>, ArrayViewMut2<'_, T>, &mut Workspace<T>) + Sync);
+type Fill<'a, T> = &'a (
+        dyn Fn(usize, Matrix<'_, T>, Range<usize>, ArrayViewMut2<'_, T>, &mut Workspace<T>) + Sync
+    );
 
 impl<'a> Layer<'a> {
     fn new(call: &'a Call<'a>, x: &Array, w: &Array) -> Result<Self> {
-        let padding = Padding::new(super::window_axes(call, &w.dims()[2..], x.dims(), &call.output_dims(0)?)?);
+        let padding = Padding::new(super::window_axes(
+            call,
+            &w.dims()[2..],
+            x.dims(),
+            &call.output_dims(0)?,
+        )?);
         let groups = call.int("group")? as usize;
         Ok(Self { call, padding, groups, channels: w.dims()[1], filters: w.dims()[0] / groups })
     }
@@ -118,8 +127,18 @@ impl<'a> Layer<'a> {
         threads::share(threads, parts, &|mut part| {
             let ([images, filters, own_windows], work) = (part.ranges(), &mut Workspace::default());
             for index in images {
-                let left = Matrix::listed(&padded[index * len..][..len], &windows[own_windows.clone()], &taps);
-                fill(index % self.groups, left, filters.clone(), part.matrix(index).reversed_axes(), work);
+                let left = Matrix::listed(
+                    &padded[index * len..][..len],
+                    &windows[own_windows.clone()],
+                    &taps,
+                );
+                fill(
+                    index % self.groups,
+                    left,
+                    filters.clone(),
+                    part.matrix(index).reversed_axes(),
+                    work,
+                );
             }
         });
         Ok(output)

@@ -14,7 +14,12 @@ use crate::vector::{fold_strided, widest};
 const COST: usize = 16;
 
 /// The elements of the output. Neither it nor `x` is empty.
-pub(super) fn convolve<T: Number>(call: &Call<'_>, x: &Array, w: &Array, bias: Option<&Array>) -> Result<Vec<T>> {
+pub(super) fn convolve<T: Number>(
+    call: &Call<'_>,
+    x: &Array,
+    w: &Array,
+    bias: Option<&Array>,
+) -> Result<Vec<T>> {
     let dims = call.output_dims(0)?;
     let mut output = biased::<T>(bias, &dims)?;
     let unfolding = Unfolding::new(call, &w.dims()[2..], x.dims(), &dims)?;
@@ -41,7 +46,13 @@ pub(super) fn convolve<T: Number>(call: &Call<'_>, x: &Array, w: &Array, bias: O
     Ok(output)
 }
 
-fn filter_channel<T: Number>(channel: &[T], filter: &[T], runs: &[Run], step: usize, sums: &mut [T]) {
+fn filter_channel<T: Number>(
+    channel: &[T],
+    filter: &[T],
+    runs: &[Run],
+    step: usize,
+    sums: &mut [T],
+) {
     widest!(for run in runs {
         let weight = filter[run.tap];
         let (sums, sources) = (&mut sums[run.columns.clone()], run.sources(channel, step));

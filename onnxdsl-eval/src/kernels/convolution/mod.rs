@@ -68,9 +68,19 @@ fn window_axes(
 }
 
 /// The convolution of two inputs less their zero points, as `i32`.
-fn integer_sums(call: &Call<'_>, [x, x_zero]: [usize; 2], [w, w_zero]: [usize; 2]) -> Result<Array> {
-    let zeros = |position| Result::<_>::Ok(call.optional_input_ints(position)?.unwrap_or([0][..].into()));
-    let sums = dense::convolve_bytes(call, [call.input(x)?, call.input(w)?], zeros(x_zero)?[0], &zeros(w_zero)?)?;
+fn integer_sums(
+    call: &Call<'_>,
+    [x, x_zero]: [usize; 2],
+    [w, w_zero]: [usize; 2],
+) -> Result<Array> {
+    let zeros =
+        |position| Result::<_>::Ok(call.optional_input_ints(position)?.unwrap_or([0][..].into()));
+    let sums = dense::convolve_bytes(
+        call,
+        [call.input(x)?, call.input(w)?],
+        zeros(x_zero)?[0],
+        &zeros(w_zero)?,
+    )?;
     Array::from_words(DataType::I32, &call.output_dims(0)?, sums)
 }
 

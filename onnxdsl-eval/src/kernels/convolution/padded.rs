@@ -23,7 +23,8 @@ impl PaddedAxis {
         if axis.pads[0] == 0 && end <= axis.size as i64 {
             return Self { axis, size: axis.size, is_unfolded: false };
         }
-        let (covered, unfolded) = ((end + axis.pads[0]) as usize, axis.windows.saturating_mul(axis.kernel));
+        let (covered, unfolded) =
+            ((end + axis.pads[0]) as usize, axis.windows.saturating_mul(axis.kernel));
         Self { axis, size: covered.min(unfolded), is_unfolded: unfolded < covered }
     }
 
@@ -33,7 +34,11 @@ impl PaddedAxis {
 
     /// How far apart the windows lie, and the taps.
     fn steps(&self) -> [usize; 2] {
-        if self.is_unfolded { [1, self.axis.windows] } else { [self.axis.stride, self.axis.dilation] }
+        if self.is_unfolded {
+            [1, self.axis.windows]
+        } else {
+            [self.axis.stride, self.axis.dilation]
+        }
     }
 
     /// The element that a position holds, unless it is padding.
@@ -82,10 +87,14 @@ impl Padding {
         let (last, outer) = self.0.split_last().expect("a window has an axis");
         // For each line of a padded channel, the line that it holds.
         let lines = outer.iter().fold(vec![Some(0)], |lines, it| {
-            let within = |line: Option<usize>| (0..it.size).map(move |at| Some(line? * it.axis.size + it.source(at)?));
+            let within = |line: Option<usize>| {
+                (0..it.size).map(move |at| Some(line? * it.axis.size + it.source(at)?))
+            };
             lines.into_iter().flat_map(within).collect()
         });
-        for (channel, padded) in channels.chunks_exact(plane).zip(padded.chunks_exact_mut(self.plane())) {
+        for (channel, padded) in
+            channels.chunks_exact(plane).zip(padded.chunks_exact_mut(self.plane()))
+        {
             for (line, padded) in lines.iter().zip(padded.chunks_exact_mut(last.size)) {
                 if let Some(line) = line {
                     last.copy(&channel[line * last.axis.size..][..last.axis.size], padded);

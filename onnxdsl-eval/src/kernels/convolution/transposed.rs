@@ -28,8 +28,14 @@ pub(super) fn convolve<T: Multiply>(call: &Call<'_>) -> Result<Vec<T>> {
         for ((image, group), output) in images.zip(output.chunks_exact_mut(filters * plane)) {
             let left = Matrix::dense(image, channels).with_columns(tile.clone()).transposed();
             let product = Product::new(left, weights.get(group, 0..rows));
-            T::multiply(product, Part::whole(&mut terms, [rows, width]).matrix(0).reversed_axes(), work);
-            for (channel, rows) in output.chunks_exact_mut(plane).zip(terms.chunks_exact(taps * width)) {
+            T::multiply(
+                product,
+                Part::whole(&mut terms, [rows, width]).matrix(0).reversed_axes(),
+                work,
+            );
+            for (channel, rows) in
+                output.chunks_exact_mut(plane).zip(terms.chunks_exact(taps * width))
+            {
                 for run in &runs {
                     let sums = channel[run.source..].iter_mut().step_by(step);
                     sums.zip(&rows[run.within(width)])

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use onnxdsl_core::Result;
 use onnxdsl_core::infer::WindowAxis;
 use onnxdsl_core::ir::Operation;
-use onnxdsl_core::Result;
 
 use crate::kernels::spatial::unravel;
 use crate::matrix::ALIGNMENT;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use onnxdsl_core::infer::ml::{Table, class_labels, vocabulary};
-use onnxdsl_core::{Array, DataType, Result, Shape, Type, Value, bail, ensure};
+use onnxdsl_core::{Arrange, Array, DataType, Result, Shape, Type, Value, bail, ensure};
 
 use super::lookup::{positions, translated};
 use crate::call::{Call, Outputs, one};
@@ -19,7 +19,7 @@ fn entries(call: &mut Call<'_>) -> Result<(Array, Array)> {
 pub(super) fn cast_map(call: &mut Call<'_>) -> Result<Outputs> {
     let ((keys, values), to) = (entries(call)?, call.output_dtype(0)?);
     let mut order = keys.to_i64s()?;
-    order.sort_unstable();
+    order.arrange();
     if call.string("map_form")? == "SPARSE" {
         let len = call.int("max_map")?;
         if let Some(key) = order.iter().find(|key| !(0..len).contains(key)) {

@@ -1,7 +1,7 @@
 //! Where each position of a resized axis comes from.
 
-use onnxdsl_core::Result;
 use onnxdsl_core::infer::{Coordinates, ResizeModes, resized_axes};
+use onnxdsl_core::{Arrange, Result};
 
 use crate::call::Call;
 
@@ -48,7 +48,7 @@ impl ResizedAxis {
         });
         let mut resized: Vec<Self> =
             resized.filter(|axis| axis.scale() != 1.0 || axis.roi != [0.0, 1.0]).collect();
-        resized.sort_by_key(|axis| axis.new > axis.old);
+        resized.arrange_by_key(|axis| axis.new > axis.old);
         Ok(resized)
     }
 

@@ -32,7 +32,10 @@ impl Draft {
         let random = &mut self.random;
         let [a, b, c] = self.dims.map(|size| if is_whole || random.bool() { size } else { 1 });
         let mut numbers = noise(random, dtype, &[a * b * c]).to_f64s().unwrap();
-        for special in [-0.0, f64::INFINITY, f64::NAN, 7e4, 1e-7].into_iter().filter(|_| dtype.is_float() && c > 1) {
+        for special in [-0.0, f64::INFINITY, f64::NAN, 7e4, 1e-7]
+            .into_iter()
+            .filter(|_| dtype.is_float() && c > 1)
+        {
             numbers[random.usize(..a * b * c)] = special;
         }
         let dense = |dims: &[usize]| Array::from_f64s(dtype, dims, &numbers).unwrap();
@@ -87,7 +90,8 @@ impl Draft {
                 (BatchNormalization, std::iter::once(x).chain((0..4).map(list)).collect())
             }
             (_, 4..7) => {
-                let unary = [Erf, Exp, Gelu, HardSigmoid, HardSwish, LeakyRelu, Neg, Relu, Sigmoid, Tanh];
+                let unary =
+                    [Erf, Exp, Gelu, HardSigmoid, HardSwish, LeakyRelu, Neg, Relu, Sigmoid, Tanh];
                 (self.random.choice(unary).unwrap(), vec![x])
             }
             _ => {
@@ -105,7 +109,8 @@ impl Draft {
 /// All NaNs count as one.
 fn bits(outputs: Vec<Value>) -> Vec<Vec<Option<u64>>> {
     let bits = |it: f64| (!it.is_nan()).then(|| it.to_bits());
-    let all = |it: Value| it.as_tensor().unwrap().to_f64s().unwrap().into_iter().map(bits).collect();
+    let all =
+        |it: Value| it.as_tensor().unwrap().to_f64s().unwrap().into_iter().map(bits).collect();
     outputs.into_iter().map(all).collect()
 }
 
@@ -114,7 +119,9 @@ fn a_chain_changes_no_bit() {
     for seed in 0..120 {
         let mut random = Rng::with_seed(seed);
         let large = (seed % 40 == 0).then_some([3, 67, 911]);
-        let dims = large.or(random.choice([[2, 45, 47], [1, 2, 2100], [17, 16, 16], [300, 5, 3]])).unwrap();
+        let dims = large
+            .or(random.choice([[2, 45, 47], [1, 2, 2100], [17, 16, 16], [300, 5, 3]]))
+            .unwrap();
         let dtype = random.choice([F32, F32, F16, U8, I8, I32]).unwrap();
         let (inputs, constants, nodes, results) = Default::default();
         let mut draft = Draft { random, dims, inputs, constants, nodes, results };
@@ -123,7 +130,8 @@ fn a_chain_changes_no_bit() {
         (0..8).for_each(|_| draft.add_node());
 
         let Draft { mut random, inputs, constants, nodes, results, .. } = draft;
-        let kept = results.iter().rev().enumerate().filter(|(back, _)| *back == 0 || random.u8(..5) == 0);
+        let kept =
+            results.iter().rev().enumerate().filter(|(back, _)| *back == 0 || random.u8(..5) == 0);
         let outputs = Vec::from_iter(kept.map(|(_, (name, _))| name.as_str())).join(" ");
         let names = Vec::from_iter(inputs.iter().map(|(name, _)| name.as_str())).join(" ");
         let mut model = model(21, &format!("{names} -> {outputs}"), nodes);
@@ -146,7 +154,10 @@ fn the_values_inside_a_chain_take_no_memory() {
     let nodes = [node(Op::Relu, "x -> a"), node(Op::Mul, "x x -> b"), node(Op::Add, "a b -> y")];
     let gated = [node(Op::Relu, "x -> a"), node(Op::Mul, "a x -> b"), node(Op::Add, "a b -> y")];
     let run = |nodes: [Node; 3]| {
-        let (x, options) = (Array::vector([3_f32; 5000]), RunOptions { memory_limit: Some(20_000), ..RunOptions::default() });
+        let (x, options) = (
+            Array::vector([3_f32; 5000]),
+            RunOptions { memory_limit: Some(20_000), ..RunOptions::default() },
+        );
         Plan::new(&model(21, "x -> y", nodes))?.run_with(vec![("x".into(), x.into())], options)
     };
     assert_eq!(run(gated).unwrap(), [Array::vector([12_f32; 5000]).into()]);

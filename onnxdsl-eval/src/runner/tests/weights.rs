@@ -16,7 +16,11 @@ fn arrays(tensors: Tensors<'_>) -> Vec<(Name, Array)> {
     let random = &mut Rng::with_seed(1);
     let array = |&(name, dtype, dims): &(&str, DataType, &[usize])| {
         let bytes = Vec::from_iter((0..raw_size(dtype, dims).unwrap()).map(|_| random.u8(..)));
-        let array = if dtype.is_float() { noise(random, dtype, dims) } else { from_raw(dtype, dims, &bytes).unwrap() };
+        let array = if dtype.is_float() {
+            noise(random, dtype, dims)
+        } else {
+            from_raw(dtype, dims, &bytes).unwrap()
+        };
         (name.into(), array)
     };
     tensors.iter().map(array).collect()
@@ -37,8 +41,10 @@ fn with_weights(nodes: &[Node], arrays: &[(Name, Array)], input_count: usize) ->
 
 fn observed(plan: &Plan, inputs: &[(Name, Array)]) -> Vec<(String, Value)> {
     let mut seen = Vec::new();
-    let observer = &mut |_: &Node, name: &str, value: &Value| seen.push((name.to_owned(), value.clone()));
-    plan.run_with(values(inputs), RunOptions { observer: Some(observer), ..RunOptions::default() }).unwrap();
+    let observer =
+        &mut |_: &Node, name: &str, value: &Value| seen.push((name.to_owned(), value.clone()));
+    plan.run_with(values(inputs), RunOptions { observer: Some(observer), ..RunOptions::default() })
+        .unwrap();
     seen
 }
 
@@ -46,7 +52,8 @@ fn observed(plan: &Plan, inputs: &[(Name, Array)]) -> Vec<(String, Value)> {
 #[track_caller]
 fn assert_as_inputs(nodes: &[Node], tensors: Tensors<'_>) -> Plan {
     let arrays = arrays(tensors);
-    let [plan, unprepared] = [1, arrays.len()].map(|count| Plan::new(&with_weights(nodes, &arrays, count)).unwrap());
+    let [plan, unprepared] =
+        [1, arrays.len()].map(|count| Plan::new(&with_weights(nodes, &arrays, count)).unwrap());
     let expected = unprepared.run(values(&arrays)).unwrap();
     // Floats are packed for the second run, and the third finds them so.
     for _ in 0..3 {
@@ -74,7 +81,10 @@ fn dequantize(axis: i64, block_size: i64) -> Node {
 #[test]
 fn floats_and_halves() {
     for (dtype, rows) in [(F32, 1), (F32, 3), (F16, 1), (F16, 3)] {
-        let (x, gemm) = (("x", dtype, &[rows, 100][..]), node_with(Op::Gemm, "x w -> y", attributes!(transB = true)));
+        let (x, gemm) = (
+            ("x", dtype, &[rows, 100][..]),
+            node_with(Op::Gemm, "x w -> y", attributes!(transB = true)),
+        );
         assert_as_inputs(&[node(Op::MatMul, "x w -> y")], &[x, ("w", dtype, &[2, 100, 90])]);
         assert_as_inputs(&[gemm], &[x, ("w", dtype, &[90, 100])]);
     }
@@ -95,7 +105,12 @@ fn dequantised_matrices() {
     ];
     for (dtype, dequantize, dims) in cases {
         for rows in [1, 3] {
-            let tensors = [("x", F32, &[rows, 100][..]), ("q", dtype, &[100, 90]), ("s", F32, dims), ("z", dtype, dims)];
+            let tensors = [
+                ("x", F32, &[rows, 100][..]),
+                ("q", dtype, &[100, 90]),
+                ("s", F32, dims),
+                ("z", dtype, dims),
+            ];
             assert_stays_narrow(&[dequantize.clone(), node(Op::MatMul, "x w -> y")], &tensors);
         }
     }
@@ -118,7 +133,15 @@ fn a_table_that_nodes_widen_is_both_gathered_and_multiplied() {
         node(Op::Transpose, "table -> w"),
         node(Op::MatMul, "e w -> y"),
     ];
-    assert_stays_narrow(&nodes, &[("x", I8, &[2, 2]), ("q", U4, &[150, 64]), ("s", F16, &[150, 2, 1]), ("z", U4, &[150, 2, 1])]);
+    assert_stays_narrow(
+        &nodes,
+        &[
+            ("x", I8, &[2, 2]),
+            ("q", U4, &[150, 64]),
+            ("s", F16, &[150, 2, 1]),
+            ("z", U4, &[150, 2, 1]),
+        ],
+    );
 }
 
 #[test]
@@ -127,7 +150,10 @@ fn convolutions() {
     let (x, dims) = (("x", F32, &[1, 60, 3, 3][..]), &[36, 30, 3, 3][..]);
     assert_as_inputs(&[conv(Op::Conv, "x w b -> y")], &[x, ("w", F32, dims), ("b", F32, &[36])]);
     assert_as_inputs(&[conv(Op::ConvTranspose, "x w -> y")], &[x, ("w", F32, &[60, 4, 3, 3])]);
-    assert_as_inputs(&[conv(Op::ConvInteger, "x w _ z -> y")], &[("x", U8, x.2), ("w", U8, dims), ("z", U8, &[36])]);
+    assert_as_inputs(
+        &[conv(Op::ConvInteger, "x w _ z -> y")],
+        &[("x", U8, x.2), ("w", U8, dims), ("z", U8, &[36])],
+    );
     let tensors = [x, ("q", I8, dims), ("s", F32, &[36]), ("z", I8, &[36])];
     assert_stays_narrow(&[dequantize(0, 0), conv(Op::Conv, "x w -> y")], &tensors);
 }
@@ -162,7 +188,8 @@ fn an_input_that_overrides_a_packed_default_is_used() {
 
 #[test]
 fn a_constant_node_that_fails_or_draws_is_left_to_the_run() {
-    let plan = Plan::new(&model(21, "-> y", [constant("z", int(0)), node(Op::Div, "z z -> y")])).unwrap();
+    let plan =
+        Plan::new(&model(21, "-> y", [constant("z", int(0)), node(Op::Div, "z z -> y")])).unwrap();
     assert!(plan.run(Vec::new()).unwrap_err().message().ends_with("integer division by zero"));
     let draw = node_with(Op::RandomUniform, "-> y", attributes!(shape = vec![4_i64]));
     let plan = Plan::new(&model(21, "-> y", [draw])).unwrap();

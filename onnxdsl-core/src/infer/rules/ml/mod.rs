@@ -23,7 +23,7 @@ pub use svm::{Similarity, Svm};
 use super::arithmetic::same_shape;
 use crate::infer::Rule;
 use crate::ir::{AttributeValue, Operation};
-use crate::{Array, Dim, Op, Result, Shape, bail, ensure, error};
+use crate::{Arrange, Array, Dim, Op, Result, Shape, bail, ensure, error};
 
 pub(super) const RULES: &[(Op, Rule)] = &[
     (Op::ArrayFeatureExtractor, features::array_feature_extractor),
@@ -89,7 +89,7 @@ fn list(operation: &Operation<'_>, name: &str) -> Result<Option<Array>> {
 fn optional_list_among(operation: &Operation<'_>, names: &[&str]) -> Result<Option<Array>> {
     let lists = names.iter().filter_map(|name| list(operation, name).transpose());
     let mut lists = lists.collect::<Result<Vec<_>>>()?;
-    lists.sort_by_key(Array::is_empty);
+    lists.arrange_by_key(Array::is_empty);
     ensure!(
         lists.get(1).is_none_or(Array::is_empty),
         "the attributes {names:?} exclude each other"
