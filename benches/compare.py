@@ -4,29 +4,29 @@ Usage: compare.py [GROUP...]     (in the workspace's root, on an idle machine)
 """
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
+import evaluator
 import hand_made
 import numpy as np
 import onnx
 import quantizers
 from huggingface_hub import hf_hub_download
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 from scaling import print_table, time_commands
-from timing import best_seconds, duration, session_of
+from timing import EXAMPLES, best_seconds, duration, session_of, with_peak_memory
 
 ROOT = Path.cwd()
-EXAMPLES = ROOT / "target/release/examples"
 WEIGHTS = {"minilm": "sentence-transformers/all-MiniLM-L6-v2", "resnet18": "timm/resnet18.a1_in1k"}
 EDITS = "cut add-output rename input-type fix-size free-size weights replace-nodes rewrite".split()
-Arrays = dict[str, Any]
 
 
 def ours(*arguments: object) -> float:
@@ -36,7 +36,7 @@ def ours(*arguments: object) -> float:
 def report(work: str, figures: str, value: float, aim: float, at_least: bool = False) -> None:
     is_met = value >= aim if at_least else value <= aim
     sign, verdict = "≥" if at_least else "≤", "met" if is_met else "missed"
-    print(f"| {work} | {figures} | {value:.3g} | {sign} {aim:g} | {verdict} |")
+    print(f"| {work} | {figures} | {value:.3g} | {sign} {aim:g} | {verdict} |", flush=True)
 
 
 def compare(work: str, own: float, peer: str, theirs: float, aim: float) -> None:
@@ -44,11 +44,12 @@ def compare(work: str, own: float, peer: str, theirs: float, aim: float) -> None
 
 
 def eager(_: Path) -> None:
-    a = np.ones((4, 3), np.float32)
-    compare("Eager `a + b` on 4x3", ours("add", 4), "NumPy", best_seconds("a + b", 10_000, a=a, b=a.copy()), 1)
-    for rows, name in ((4, "4x3"), (1_000_000, "1,000,000x3")):
-        theirs = best_seconds("a[1:-1]", 10_000, a=np.ones((rows, 3), np.float32))
-        compare(f"Eager `a[ix![1:-1]]` on {name}", ours("slice", rows), "NumPy", theirs, 4)
+    cases = [("a + b", "add", "a + b", 4, 1), *(("a[ix![1:-1]]", "slice", "a[1:-1]", it, 4) for it in (4, 1_000_000))]
+    for work, workload, statement, rows, aim in cases:
+        a, b = np.ones((2, rows, 3), np.float32)
+        turns = [(ours(workload, rows), best_seconds(statement, 10_000, a=a, b=b)) for _ in range(evaluator.TURNS)]
+        own, theirs = np.min(turns, axis=0)
+        compare(f"Eager `{work}` on {rows:,}x3", own, "NumPy", theirs, aim)
 
 
 def save_chain(nodes: int, path: Path) -> None:
@@ -65,10 +66,7 @@ def save_chain(nodes: int, path: Path) -> None:
 def exported(example: str, folder: Path) -> tuple[Path, float]:
     """The example's file, and its export's peak memory over the size of its weights."""
     weights, path = hf_hub_download(WEIGHTS[example], "model.safetensors"), folder / f"{example}.onnx"
-    # A child of this large process would start from its peak, so a small one does the measuring.
-    measure = "import resource as r, subprocess as s, sys; s.check_call(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
-    command = [sys.executable, "-c", measure, str(EXAMPLES / example), "--weights", weights, "--out", str(path)]
-    peak = int(subprocess.check_output(command)) * (1 if sys.platform == "darwin" else 1024)
+    _, peak = with_peak_memory(EXAMPLES / example, "--weights", weights, "--out", path)
     return path, peak / os.path.getsize(weights)
 
 
@@ -82,35 +80,29 @@ def export(folder: Path) -> None:
     report("Export MiniLM", "nodes", len(onnx.load(path).graph.node), 200)
 
 
-def in_onnxruntime(model: Path, inputs: Arrays) -> float:
-    session = session_of(model)
-    return best_seconds(lambda: session.run(None, inputs))
-
-
-def in_evaluator(model: Path, inputs: Arrays, threads: int) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "model.onnx").write_bytes(model.read_bytes())
-        for k, array in enumerate(inputs.values()):
-            onnx.save_tensor(numpy_helper.from_array(array), Path(folder, f"input_{k}.pb"))
-        return ours("run", folder, threads)
+def report_run(case: evaluator.Case, times: evaluator.Times) -> None:
+    own, theirs = times.ours[1], times.theirs
+    figures = f"{duration(own)} in {times.peak_bytes / 1e6:,.0f} MB; onnxruntime {duration(theirs)}"
+    report(case.name, figures, own / theirs, case.aim)
 
 
 def models(folder: Path) -> None:
-    rng = np.random.default_rng(0)
-    ids = rng.integers(1000, 30_000, (1, 128))
-    tokens = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-    image = {"image": rng.integers(0, 256, (1, 224, 224, 3), np.uint8)}
-    xenova = Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
-    own = in_onnxruntime(exported("minilm", folder)[0], tokens)
-    compare("Our MiniLM in onnxruntime, 1x128", own, "Xenova's", in_onnxruntime(xenova, tokens), 1)
-    runs: list[tuple[str, Path, Arrays]] = [
-        ("Xenova's MiniLM, 1x128", xenova, tokens),
-        ("ResNet-18", exported("resnet18", folder)[0], image),
-    ]
-    for name, model, inputs in runs:
-        one, two = (in_evaluator(model, inputs, threads) for threads in (1, 2))
-        compare(f"Evaluator on {name}, one thread", one, "onnxruntime", in_onnxruntime(model, inputs), 1.5)
+    tokens, xenova = evaluator.tokens(), Path(hf_hub_download(quantizers.REPOSITORY, "onnx/model.onnx"))
+    runs = [partial(session_of(model).run, None, tokens) for model in (exported("minilm", folder)[0], xenova)]
+    own, theirs = np.min([[best_seconds(run) for run in runs] for _ in range(evaluator.TURNS)], axis=0)
+    compare("Our MiniLM in onnxruntime", own, "Xenova's", theirs, 1)
+    resnet = evaluator.Case("ResNet-18, `f32`", exported("resnet18", folder)[0], evaluator.image(), 1)
+    for case in (evaluator.Case("MiniLM, `f32`", xenova, tokens, 1), resnet):
+        report_run(case, times := evaluator.measure(case.model, case.inputs, threads=(1, 2)))
+        one, two = times.ours.values()
         report("The same on two threads", f"{duration(two)}; speed-up", one / two, 1.6, at_least=True)
+    for case in (*evaluator.narrow_minilms(command(), xenova, folder), *evaluator.smollm2(command(), folder)):
+        report_run(case, evaluator.measure(case.model, case.inputs))
+
+    others = [(case, evaluator.measure(case.model, case.inputs)) for case in evaluator.other_models()]
+    long_enough = [(case, times) for case, times in others if max(times.ours[1], times.theirs) >= 0.01]
+    case, times = max(long_enough, key=lambda it: it[1].ours[1] / it[1].theirs)
+    report_run(replace(case, name=f"The slowest other model of 10 ms or more, `{case.name}`"), times)
 
 
 def edits(folder: Path) -> None:
@@ -162,9 +154,13 @@ def builds(folder: Path) -> None:
     edits = [build(source.replace("< 0]", f"< {bound}]")) for bound in (1, 2)]
     report("Rebuild after editing a script", "seconds", min(edits), 3)
 
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    subprocess.run(["cargo", "build", "-q", "--release", "-p", "onnxdsl-cli", "--target-dir", folder], check=True)
+    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    report("A clean release build of the command", "seconds of CPU", seconds, 230)
+
 
 def command() -> Path:
-    subprocess.run(["cargo", "build", "-q", "--release", "-p", "onnxdsl-cli"], check=True)
     return ROOT / "target/release/onnxdsl"
 
 
@@ -187,8 +183,10 @@ def main(names: list[str]) -> None:
     groups: list[Callable[[Path], None]] = [eager, export, models, edits, loops, graphs, builds, scaling, precision]
     if unknown := set(names) - {group.__name__ for group in groups}:
         sys.exit(f"there is no group {unknown.pop()}; choose from: {', '.join(g.__name__ for g in groups)}")
-    examples = [word for name in ("workloads", "edit_times", "lean_graphs", *WEIGHTS) for word in ("--example", name)]
-    subprocess.run(["cargo", "build", "-q", "--release", *examples], check=True)
+    examples = ("workloads", "edit_times", "lean_graphs", "smollm2", *WEIGHTS)
+    packages = ("--package=onnxdsl", "--package=onnxdsl-cli", "--package=onnxdsl-models")
+    targets = ["--bin=onnxdsl", *(f"--example={name}" for name in examples)]
+    subprocess.run(["cargo", "build", "-q", "--release", *packages, *targets], check=True)
     print("| Work | Measured | Result | Aim | |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for group in groups:

@@ -1,11 +1,15 @@
 """Measure and print times."""
 
+import subprocess
+import sys
 import time
 import timeit
 from collections.abc import Callable
 from pathlib import Path
 
 import onnxruntime as ort  # type: ignore[import-untyped]
+
+EXAMPLES = Path.cwd() / "target/release/examples"
 
 
 def best_seconds(work: str | Callable[[], object], calls: int = 1, **names: object) -> float:
@@ -15,6 +19,14 @@ def best_seconds(work: str | Callable[[], object], calls: int = 1, **names: obje
     while len(rounds) < 3 or time.perf_counter() - start < 1:
         rounds.append(timer.timeit(calls))
     return min(rounds) / calls
+
+
+def with_peak_memory(*command: object) -> tuple[str, int]:
+    """What a command prints, and the most bytes that it had in memory."""
+    # A child of this large process would start from its peak, so a small one does the measuring.
+    measure = "import resource as r, subprocess as s, sys; s.check_call(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
+    *lines, peak = subprocess.check_output([sys.executable, "-c", measure, *map(str, command)], text=True).splitlines()
+    return "\n".join(lines), int(peak) * (1 if sys.platform == "darwin" else 1024)
 
 
 def duration(seconds: float) -> str:

@@ -59,8 +59,8 @@ fn rows(trips: usize) -> Result<f64> {
 }
 
 /// The inputs are in `folder`, as `input_K.pb`.
-fn run(folder: &Path, threads: usize) -> Result<f64> {
-    let model = Model::load(folder.join("model.onnx"))?;
+fn run(model: &Path, folder: &Path, threads: usize) -> Result<f64> {
+    let model = Model::load(model)?;
     let load =
         |(k, _)| Value::from_proto(&TensorProto::load(folder.join(format!("input_{k}.pb")))?);
     let inputs: Vec<Value> = model.graph().inputs().enumerate().map(load).collect::<Result<_>>()?;
@@ -75,7 +75,7 @@ fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
         ["add", size] => add(size.parse()?),
         ["slice", size] => slice(size.parse()?),
         ["rows", trips] => rows(trips.parse()?)?,
-        ["run", folder, threads] => run(folder.as_ref(), threads.parse()?)?,
+        ["run", model, folder, threads] => run(model.as_ref(), folder.as_ref(), threads.parse()?)?,
         ["export", nodes, path] => {
             let nodes = nodes.parse()?;
             chain::export(nodes).save(path)?;

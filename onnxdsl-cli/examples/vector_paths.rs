@@ -12,12 +12,8 @@ fn main() -> Result<()> {
     ensure!(!cfg!(debug_assertions), "a debug build has only the plainest path");
     Vectors::Baseline.set_as_limit();
     let expected = results()?;
-    for vectors in [Vectors::Avx2, Vectors::Avx512] {
+    for &vectors in &Vectors::available()[1..] {
         vectors.set_as_limit();
-        if Vectors::in_use() != vectors {
-            println!("{vectors:?}: this processor lacks it");
-            continue;
-        }
         for ((case, found), (_, expected)) in results()?.iter().zip(&expected) {
             ensure!(found == expected, "{case} gives other bits with {vectors:?}");
         }
@@ -27,7 +23,7 @@ fn main() -> Result<()> {
 }
 
 /// The bits of each case's result. All NaNs count as one.
-fn results() -> Result<Vec<(String, Vec<Option<u32>>)>> {
+fn results() -> Result<Vec<(String, Vec<Option<u64>>)>> {
     use Op::*;
     let plain = [
         Erf, Exp, Gelu, LogSoftmax, ReduceMax, ReduceMin, ReduceSum, Sigmoid, Softmax, Swish, Tanh,
@@ -37,16 +33,32 @@ fn results() -> Result<Vec<(String, Vec<Option<u32>>)>> {
         let row = numbers(&[1, length], has_extremes)?;
         let matrix = numbers(&[length, 9], has_extremes)?;
         let turned = numbers(&[9, length], has_extremes)?.permuted(&[1, 0])?;
+        let (image, filter) = (row.reshaped(&[1, 1, length])?, numbers(&[2, 1, 3], false)?);
+        let scale = Array::scalar(0.1_f32);
         let cases = plain.map(|op| (op, Attributes::NONE, vec![&row])).into_iter().chain([
             (Gelu, attributes!(approximate = "tanh"), vec![&row]),
             (MatMul, Attributes::NONE, vec![&row, &matrix]),
             (MatMul, Attributes::NONE, vec![&row, &turned]),
+            (Div, Attributes::NONE, vec![&row, &scale]),
+            (QuantizeLinear, Attributes::NONE, vec![&row, &scale]),
+            (DynamicQuantizeLinear, Attributes::NONE, vec![&row]),
+            (
+                MaxPool,
+                attributes!(
+                    kernel_shape = vec![3_i64],
+                    strides = vec![2_i64],
+                    pads = vec![1_i64; 2]
+                ),
+                vec![&image],
+            ),
+            (Conv, attributes!(pads = vec![1_i64; 2]), vec![&image, &filter]),
         ]);
         for (op, attributes, inputs) in cases {
             let mut inputs = Vec::from_iter(inputs.into_iter().map(|it| Some(it.clone().into())));
+            let output_count = if op == DynamicQuantizeLinear { 3 } else { 1 };
             let outputs =
-                execute(Operation { op, attributes: &attributes, output_count: 1 }, &mut inputs)?;
-            let values = outputs[0].as_tensor()?.values::<f32>()?;
+                execute(Operation { op, attributes: &attributes, output_count }, &mut inputs)?;
+            let values = outputs[0].as_tensor()?.to_f64s()?;
             let bits = values.iter().map(|value| (!value.is_nan()).then(|| value.to_bits()));
             results.push((format!("{op} of {length} numbers"), bits.collect()));
         }

@@ -1,7 +1,7 @@
 //! Stable sorts that share one copy of the algorithm.
 //!
 //! Each use of the standard library's sorts compiles to ten kilobytes of its own. These are for all
-//! lists but the elements of tensors, where the speed of a comparison counts.
+//! lists but those that an inner loop sorts, and the elements of tensors.
 
 use std::cmp::Ordering;
 

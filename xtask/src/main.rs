@@ -48,7 +48,7 @@ fn generate(options: &[&str]) -> Result {
 
 fn bench(groups: &[&str]) -> Result {
     let python = Python::prepare()?;
-    if groups.is_empty() || groups.contains(&"precision") {
+    if groups.is_empty() || groups.iter().any(|group| ["models", "precision"].contains(group)) {
         python.install(conformance::LARGE_REQUIREMENTS)?;
     }
     python.run(&[&["benches/compare.py"], groups].concat())

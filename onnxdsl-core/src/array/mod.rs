@@ -303,7 +303,6 @@ impl Array {
 
 /// The lists are copied whole. Their own `clone` goes element by element, at several times the cost.
 impl Clone for Array {
-    #[inline]
     fn clone(&self) -> Self {
         Self {
             storage: self.storage.clone(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::{Arrange, Name};
+use crate::Name;
 
 /// Beyond this many terms or factors, a size counts as unknown.
 const LIMIT: usize = 8;
@@ -70,7 +70,7 @@ impl Polynomial {
         Self::sum(self.terms().flat_map(|(left, a)| {
             other.terms().map(move |(right, b)| {
                 let mut factors = [left, right].concat();
-                factors.arrange();
+                factors.sort();
                 Some((factors, a.checked_mul(b)?))
             })
         }))

@@ -3,7 +3,6 @@
 use std::iter::successors;
 
 use super::layers::{Layers, Segment};
-use crate::Arrange;
 
 const MAX_SWEEPS: usize = 16;
 /// The search stops after this many sweeps that found nothing better.
@@ -103,7 +102,7 @@ fn sweep(layers: &mut Layers, side: Side) {
                 slots.push(slot);
             }
         }
-        moving.arrange_by(|a, b| a.0.total_cmp(&b.0));
+        moving.sort_by(|a, b| a.0.total_cmp(&b.0));
         for (slot, (_, vertex)) in slots.into_iter().zip(moving) {
             (layers.rows[layer][slot], places[vertex]) = (vertex, slot);
         }
@@ -118,7 +117,7 @@ fn crossings(layers: &Layers) -> usize {
             [Side::Above, Side::Below].map(|side| key(&places, side.end(&layers.segments[at])))
         };
         let mut ends: Vec<[f64; 2]> = segments.map(keys).collect();
-        ends.arrange_by(|a, b| a[0].total_cmp(&b[0]).then(a[1].total_cmp(&b[1])));
+        ends.sort_by(|a, b| a[0].total_cmp(&b[0]).then(a[1].total_cmp(&b[1])));
         inversions(&ends)
     };
     layers.rows.iter().map(below).sum()
@@ -127,7 +126,7 @@ fn crossings(layers: &Layers) -> usize {
 /// How many pairs of segments have their lower ends out of order.
 fn inversions(ends: &[[f64; 2]]) -> usize {
     let mut rising: Vec<usize> = (0..ends.len()).collect();
-    rising.arrange_by(|&a, &b| ends[a][1].total_cmp(&ends[b][1]));
+    rising.sort_by(|&a, &b| ends[a][1].total_cmp(&ends[b][1]));
     // A Fenwick tree, which counts the positions met so far that come before a given one.
     let (mut tree, mut count) = (vec![0; ends.len()], 0);
     for (met, position) in rising.into_iter().enumerate() {

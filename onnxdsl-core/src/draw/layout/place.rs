@@ -6,7 +6,6 @@
 use super::layers::{Layers, Role, Segment};
 use super::order::{CORNERS, Side};
 use super::rank::topological_order;
-use crate::Arrange;
 
 const BETWEEN_ITEMS: f64 = 28.0;
 const BESIDE_WIRE: f64 = 16.0;
@@ -26,7 +25,7 @@ pub(super) fn positions(layers: &Layers) -> Vec<f64> {
             let ((left, right), xs) = &candidates[at];
             xs[vertex] + if CORNERS[at].1 { narrowest.1 - right } else { narrowest.0 - left }
         });
-        four.arrange_by(f64::total_cmp);
+        four.sort_by(f64::total_cmp);
         four[1].midpoint(four[2])
     };
     let xs: Vec<f64> = (0..layers.vertices.len()).map(median).collect();
@@ -117,7 +116,7 @@ impl<'a> Corner<'a> {
                     self.side.segments(self.layers, vertex).iter().filter(|&&at| !bent[at]);
                 let mut neighbours: Vec<usize> =
                     straight.map(|&at| self.side.end(&self.layers.segments[at]).0).collect();
-                neighbours.arrange_by_key(|&neighbour| places[neighbour]);
+                neighbours.sort_unstable_by_key(|&neighbour| places[neighbour]);
                 let count = neighbours.len();
                 let medians = neighbours.get(count.saturating_sub(1) / 2..=count / 2);
                 if let Some(&free) =
