@@ -15,11 +15,12 @@ pub(crate) fn edit_rows<T: Element>(
 }
 
 /// Like [`edit_rows`], for an `edit` that is costly enough to share among threads.
-pub(crate) fn share_rows(array: Array, axis: usize, edit: fn(&mut [f32])) -> Result<Array> {
-    edit_all_rows(array, axis, &|rows, len| {
-        threads::edit_parts(rows, len, &|rows| rows.chunks_exact_mut(len).for_each(edit));
-    })
+pub(crate) fn share_rows(array: Array, axis: usize, edit: EditRows) -> Result<Array> {
+    edit_all_rows(array, axis, &|rows, len| threads::edit_parts(rows, len, &|rows| edit(rows, len)))
 }
+
+/// Takes some whole rows, and their length.
+pub(crate) type EditRows = fn(&mut [f32], usize);
 
 /// Gives `edit` the rows one after another, and their length.
 fn edit_all_rows<T: Element>(

@@ -5,8 +5,10 @@
 //! the results have the bits that the nodes give one by one.
 
 mod machine;
+mod operand;
+mod register;
 
-use onnxdsl_core::array::Runs;
+use onnxdsl_core::array::{Runs, element_count};
 use onnxdsl_core::ir::Operation;
 use onnxdsl_core::{Array, DataType, Dims, Value};
 use smallvec::SmallVec;
@@ -66,35 +68,45 @@ impl Chain {
         result: Option<Id>,
     ) -> Option<()> {
         let is_first = self.instructions.is_empty();
-        let has_room = self.instructions.len() < MOST_INSTRUCTIONS
-            && self.registers.iter().flatten().count() < MOST_REGISTERS;
-        (has_room && (is_first || inputs.iter().flatten().any(|input| input.array.is_none())))
-            .then_some(())?;
+        let is_linked = inputs.iter().flatten().any(|input| input.array.is_none());
+        if !is_first && (!is_linked || self.is_full()) {
+            return None;
+        }
         let (stage, dims, dtype) = self.stage(operation, inputs)?;
-        let read = if let Stage::Binary(_) = stage { 2 } else { 1 };
-        let read = SmallVec::<[_; 2]>::from_iter(inputs[..read].iter().flatten().copied());
-        let by_channel = |array: &Array| {
-            array
-                .reshaped(&[&[array.len()], &vec![1; dims.len().checked_sub(2)?][..]].concat())
-                .ok()
-        };
-        let fits = match &stage {
-            Stage::ByChannel(steps) => has_long_runs(&by_channel(&steps[0].1)?, &dims),
-            _ => true,
-        };
-        let fits = fits && read.iter().filter_map(|it| it.array).all(|it| has_long_runs(it, &dims));
-        (fits && (is_first || dims == self.dims) && check_memory(dtype, &dims).is_ok())
-            .then_some(())?;
+        let count = if let Stage::Binary(_) = stage { 2 } else { 1 };
+        let read = SmallVec::<[_; 2]>::from_iter(inputs[..count].iter().flatten().copied());
+        let arrays = || read.iter().filter_map(|input| input.array).chain(stage.arrays());
+        let fits = (is_first || dims == self.dims) && arrays().all(|it| has_long_runs(it, &dims));
+        if !fits || check_memory(dtype, &dims).is_err() {
+            return None;
+        }
+        self.dims = dims;
+        let register = self.write_instructions(stage, &read);
+        if dtype == DataType::F16 {
+            self.instructions.push(Instruction::Map(register, Box::new(halves::round)));
+        }
+        for held in &mut self.registers {
+            *held = held.filter(|&(id, _)| !is_spent(id, &read));
+        }
+        self.registers[register] = result.map(|id| (id, dtype));
+        Some(())
+    }
 
-        // The result replaces an input in its register, if that is read no more.
-        let is_spent = |input: &Input<'_>| read.iter().any(|it| it.id == input.id && it.is_last);
-        let preference = |input: &Input<'_>| match input.array {
-            None => (true, is_spent(input), true),
-            Some(array) => (array.dims() == &dims[..], input.is_last, false),
+    fn is_full(&self) -> bool {
+        self.instructions.len() >= MOST_INSTRUCTIONS
+            || self.registers.iter().flatten().count() >= MOST_REGISTERS
+    }
+
+    /// Gives the register of the result. That is the one of an input, if nothing reads it later.
+    fn write_instructions(&mut self, stage: Stage, read: &[Input<'_>]) -> usize {
+        // Whether it is whole, whether it can be written over, and whether it is in a register.
+        let preference = |input: &Input<'_>| {
+            let is_whole = input.array.is_none_or(|array| array.dims() == &self.dims[..]);
+            (is_whole, is_spent(input.id, read), input.array.is_none())
         };
         let side = usize::from(read.len() == 2 && preference(&read[1]) > preference(&read[0]));
         let register = match self.source(read[side]) {
-            Source::Register(register) if is_spent(&read[side]) => register,
+            Source::Register(register) if is_spent(read[side].id, read) => register,
             source => {
                 let register = self.free_register();
                 self.instructions.push(Instruction::Load(register, source));
@@ -108,22 +120,15 @@ impl Chain {
                 let other = self.source(read[1 - side]);
                 self.instructions.push(Instruction::Combine(register, combines[side], other));
             }
-            Stage::ByChannel(steps) => {
+            Stage::WithArrays(steps) => {
                 for (combine, array) in steps {
                     let other = Source::Operand(self.operands.len());
-                    self.operands.push((None, by_channel(&array).expect("the first could be")));
+                    self.operands.push((None, array));
                     self.instructions.push(Instruction::Combine(register, combine, other));
                 }
             }
         }
-        if dtype == DataType::F16 {
-            self.instructions.push(Instruction::Map(register, Box::new(halves::round)));
-        }
-        for held in &mut self.registers {
-            *held = held.filter(|&(id, _)| !read.iter().any(|it| it.id == id && it.is_last));
-        }
-        (self.registers[register], self.dims) = (result.map(|id| (id, dtype)), dims);
-        Some(())
+        register
     }
 
     /// Also gives the sizes and the type of the result. The shape rule sees stand-ins for the
@@ -148,12 +153,8 @@ impl Chain {
         let signature = Signature::of(operation, &values).ok()?;
         let [result] = &signature.outputs[..] else { return None };
         let (dims, dtype) = (result.shape().to_fixed()?, result.dtype()?);
-        let len = onnxdsl_core::array::element_count(&dims).ok()?;
-        Some((
-            stage(operation, &dtypes, &settings, dtype).filter(|_| len >= LEAST_LEN)?,
-            dims,
-            dtype,
-        ))
+        let stage = stage(operation, &dtypes, &settings, (dtype, dims.len()))?;
+        (element_count(&dims).ok()? >= LEAST_LEN).then_some((stage, dims, dtype))
     }
 
     /// The register of one of the chain's values, and its type.
@@ -180,6 +181,10 @@ impl Chain {
             self.registers.len() - 1
         })
     }
+}
+
+fn is_spent(id: Id, read: &[Input<'_>]) -> bool {
+    read.iter().any(|input| input.id == id && input.is_last)
 }
 
 /// The kernels deal better with an operand that changes course every few elements.

@@ -13,7 +13,13 @@ use crate::rows::edit_rows;
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
     (Op::CumProd, cumulative),
     (Op::CumSum, cumulative),
-    (Op::LogCumSumExp, |call| along_axis(call, log_cum_sum_exp, log_cum_sum_exp)),
+    (Op::LogCumSumExp, |call| {
+        along_axis(
+            call,
+            |rows, len| rows.chunks_mut(len).for_each(log_cum_sum_exp),
+            log_cum_sum_exp,
+        )
+    }),
 ];
 
 fn cumulative(call: &mut Call<'_>) -> Result<Outputs> {

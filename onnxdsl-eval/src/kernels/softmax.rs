@@ -5,19 +5,27 @@ use onnxdsl_core::{DataType, Op, Result};
 use super::reduce::{Reduce, position_of};
 use crate::call::{Call, Kernel, Outputs, one};
 use crate::elementwise::converted;
-use crate::rows::{edit_rows, share_rows};
+use crate::rows::{EditRows, edit_rows, share_rows};
 use crate::vector;
 
 pub(super) const KERNELS: &[(Op, Kernel)] = &[
-    (Op::Hardmax, |call| along_axis(call, hardmax, hardmax)),
-    (Op::LogSoftmax, |call| along_axis(call, vector::log_softmax, log_softmax)),
+    (Op::Hardmax, |call| {
+        along_axis(call, |rows, len| rows.chunks_mut(len).for_each(hardmax), hardmax)
+    }),
+    (Op::LogSoftmax, |call| {
+        along_axis(
+            call,
+            |rows, len| rows.chunks_mut(len).for_each(vector::log_softmax),
+            log_softmax,
+        )
+    }),
     (Op::Softmax, |call| along_axis(call, vector::softmax, softmax)),
 ];
 
 /// Edits the rows along the attribute `axis`. The half types are computed in `f32`.
 pub(super) fn along_axis(
     call: &mut Call<'_>,
-    single: fn(&mut [f32]),
+    single: EditRows,
     double: fn(&mut [f64]),
 ) -> Result<Outputs> {
     let x = call.take(0)?;

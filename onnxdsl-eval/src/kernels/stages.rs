@@ -31,8 +31,16 @@ pub(crate) enum Stage {
     Map(Map),
     /// For a tile that holds the first input, and for one that holds the second.
     Binary([Combine; 2]),
-    /// Combines the first input with each of these in turn. They have an element for each channel.
-    ByChannel(Vec<(Combine, Array)>),
+    /// Combines the first input with each of these in turn.
+    WithArrays(Vec<(Combine, Array)>),
+}
+
+impl Stage {
+    /// What it reads beside the node's inputs.
+    pub(crate) fn arrays(&self) -> impl Iterator<Item = &Array> {
+        let steps = if let Self::WithArrays(steps) = self { &steps[..] } else { &[] };
+        steps.iter().map(|(_, array)| array)
+    }
 }
 
 /// Replaces each element `x` by an expression.
@@ -74,13 +82,13 @@ pub(crate) fn may_be_stage(op: Op) -> bool {
         || matches!(op, Op::BatchNormalization | Op::DequantizeLinear | Op::QuantizeLinear)
 }
 
-/// Takes an operation that has passed its shape rule, and the type of its one result. `settings`
+/// Takes an operation that has passed its shape rule, and the type and rank of its result. `settings`
 /// has the inputs whose elements are known before the chain runs.
 pub(crate) fn stage(
     operation: Operation<'_>,
     dtypes: &[Option<DataType>],
     settings: &[Option<&Array>],
-    result: DataType,
+    (result, rank): (DataType, usize),
 ) -> Option<Stage> {
     use DataType::{F16, F32, I8, I32, U8};
     let is_given = |position: usize| dtypes.get(position).is_some_and(Option::is_some);
@@ -89,6 +97,8 @@ pub(crate) fn stage(
     let codec = |dtype| ByteCodec::of(dtype, if is_given(2) { Some(setting(2)?) } else { None });
     let has_float_scale = dtypes.get(1) == Some(&Some(F32));
     Some(match (operation.op, dtypes[0]?, result) {
+        // Its kernel copies nothing.
+        (Op::Cast, from, to) if from == to => return None,
         (Op::Cast, F16 | F32 | I8 | U8, F16 | F32) | (Op::Cast, I32, F32) => Stage::Cast,
         (Op::QuantizeLinear, F32, _) if has_float_scale && !operation.flag("precision") => {
             let (codec, scale) = (codec(result)?, number(1)?);
@@ -109,7 +119,7 @@ pub(crate) fn stage(
                 }
                 Op::Pow if number(1)? == 2.0 => map!(x => x * x),
                 Op::BatchNormalization if !operation.flag("training_mode") => {
-                    normalization(operation, [1, 2, 3, 4].map(setting))?
+                    normalization(operation, [1, 2, 3, 4].map(setting), rank)?
                 }
                 _ => without_settings(operation)?,
             }
@@ -148,13 +158,18 @@ fn without_settings(operation: Operation<'_>) -> Option<Stage> {
     })
 }
 
-fn normalization(operation: Operation<'_>, settings: [Option<&Array>; 4]) -> Option<Stage> {
+fn normalization(
+    operation: Operation<'_>,
+    settings: [Option<&Array>; 4],
+    rank: usize,
+) -> Option<Stage> {
     let [scale, bias, mean, variance] = settings.map(|it| it?.cast(DataType::F32).ok());
     let factors =
         channel_factors(&scale?, &variance?, operation.optional_float("epsilon")?).ok()?;
-    Some(Stage::ByChannel(vec![
-        (SUBTRACT, mean?),
-        (MULTIPLY, Array::vector(factors)),
-        (ADD, bias?),
-    ]))
+    let mut dims = vec![1; rank.checked_sub(1)?];
+    *dims.first_mut()? = factors.len();
+    let steps = [(SUBTRACT, mean?), (MULTIPLY, Array::vector(factors)), (ADD, bias?)];
+    let by_channel =
+        steps.into_iter().map(|(combine, it)| Some((combine, it.reshaped(&dims).ok()?)));
+    by_channel.collect::<Option<_>>().map(Stage::WithArrays)
 }

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use ndarray::ArrayViewMut2;
 use onnxdsl_core::{Array, DataType, Result};
 
-use super::tiles::{Memory, Spare, Strips, Tiled, Workspace, pieces};
-use super::{Matrix, allocate};
+use super::blocks::{Spare, Strips, Tiled, Workspace};
+use super::tiles::Memory;
+use super::{Matrix, allocate, pieces};
 use crate::vector::dispatch::Vectors;
 use crate::vector::lanes::{CACHE_LINE, Line};
 use crate::vector::{LANES, widest};

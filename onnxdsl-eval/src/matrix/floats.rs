@@ -6,8 +6,8 @@ use std::sync::Arc;
 use ndarray::ArrayViewMut2;
 use onnxdsl_core::{Array, Result};
 
+use super::blocks::{Start, Strips, Tiled, Workspace};
 use super::panels::Panels;
-use super::tiles::{Start, Strips, Tiled, Workspace};
 use super::{Matrix, Multiply, Offsets, Product, Right};
 use crate::vector::{self, LANES, widest};
 use crate::weights::{Key, Patience, Stored, Widening, kept};
@@ -20,7 +20,8 @@ impl Multiply for f32 {
 
     fn pack(stack: &Array) -> Result<Option<Arc<Vec<Panels>>>> {
         let (batch, dims) = stack.dims().split_at(stack.rank() - 2);
-        if dims[1] < FEW_COLUMNS || stack.len() > stack.storage_len() {
+        // A packed matrix is filled up to whole vectors, both ways.
+        if dims[0] < LANES || dims[1] < FEW_COLUMNS || stack.len() > stack.storage_len() {
             return Ok(None);
         }
         let matrices = 0..batch.iter().product();

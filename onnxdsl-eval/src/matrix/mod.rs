@@ -2,11 +2,13 @@
 //!
 //! No result depends on the strides, on whether a weight has been packed, or on how the work is cut.
 
+mod blocks;
 mod bytes;
 mod copy;
 mod floats;
 mod panels;
 mod parts;
+mod sources;
 #[cfg(test)]
 mod tests;
 mod tiles;
@@ -16,13 +18,12 @@ mod wide;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub(crate) use blocks::Workspace;
 pub(crate) use bytes::{BytePanels, PER_WORD, Words};
 use ndarray::ArrayViewMut2;
 use onnxdsl_core::array::element_count;
 use onnxdsl_core::{Array, Result, error};
 pub(crate) use parts::{ALIGNMENT, Part};
-pub(crate) use tiles::Workspace;
-use tiles::pieces;
 pub(crate) use view::{Matrix, Offsets};
 
 use crate::number::Number;
@@ -107,6 +108,12 @@ impl<'a, T: Multiply> Stack<'a, T> {
 /// convolution can keep the taps of a channel together.
 fn chunks(len: usize, period: usize) -> impl Iterator<Item = Range<usize>> {
     pieces(0..len, period).flat_map(|period| pieces(period, CHUNK))
+}
+
+/// `range` in pieces of `size`, and then the rest.
+fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let end = range.end;
+    range.step_by(size).map(move |start| start..end.min(start + size))
 }
 
 /// Zeros for a copy of an operand. A run's memory limit does not count them.

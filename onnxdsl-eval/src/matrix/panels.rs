@@ -1,22 +1,18 @@
 //! A weight that is packed in strips once, in the type that it is stored in.
-//!
-//! Narrow elements are widened in the registers, to just what their nodes would have computed.
 
 use std::ops::Range;
 
 use half::f16;
 use onnxdsl_core::Result;
-use onnxdsl_core::element::Real;
 
-use super::tiles::{Memory, PANEL, Spare, Strips, pieces};
-use super::{Matrix, allocate, copy};
+use super::blocks::{Spare, Strips};
+use super::sources::{Floats, GROUP, Halves, Source, Steps};
+use super::tiles::{Memory, PANEL};
+use super::{Matrix, allocate, copy, pieces};
 use crate::vector::LANES;
 use crate::vector::dispatch::Vectors;
 use crate::vector::lanes::{CACHE_LINE, Lanes, Line, Task};
 use crate::weights::Quantized;
-
-/// Rows are decoded this many at a time. A strip holds a whole number of such groups.
-const GROUP: usize = LANES;
 
 pub(crate) struct Panels {
     /// In one strip.
@@ -29,22 +25,6 @@ enum Elements {
     Halves(Halves),
     Nibbles(Steps<4>),
     Bytes(Steps<8>),
-}
-
-struct Floats(Vec<Line<f32>>);
-
-struct Halves(Vec<[f16; LANES]>);
-
-/// Stands for `(step - zero) * scale`.
-struct Steps<const BITS: usize> {
-    /// A word has the steps of consecutive rows, the first in its lowest bits.
-    words: Vec<Line<u32>>,
-    /// The zero points and the scales of each block of rows.
-    parameters: Vec<[Line<f32>; 2]>,
-    /// In one strip.
-    blocks: usize,
-    /// A block has `1 << block_shift` groups.
-    block_shift: u32,
 }
 
 /// Evaluates `body` with `source` set to the elements, whatever their type.
@@ -63,14 +43,16 @@ impl Panels {
     pub(super) fn of_floats(matrix: Matrix<'_, f32>) -> Result<Self> {
         let groups = matrix.height().div_ceil(GROUP);
         let mut lines = allocate(&[matrix.width().div_ceil(LANES), groups, GROUP])?;
-        pack_all(matrix, Line::flatten(&mut lines).as_chunks_mut().0, groups);
+        let pack: Pack<f32> =
+            |matrix, strips, stride| copy::pack_floats(matrix, strips, stride, Vectors::in_use());
+        pack_all(matrix, Line::flatten(&mut lines).as_chunks_mut().0, groups, pack);
         Ok(Self { groups, elements: Elements::Floats(Floats(lines)) })
     }
 
     pub(super) fn of_halves(matrix: Matrix<'_, f16>) -> Result<Self> {
         let groups = matrix.height().div_ceil(GROUP);
         let mut lines = allocate(&[matrix.width().div_ceil(LANES), groups, GROUP])?;
-        pack_all(matrix, &mut lines, groups);
+        pack_all(matrix, &mut lines, groups, copy::pack);
         Ok(Self { groups, elements: Elements::Halves(Halves(lines)) })
     }
 
@@ -100,11 +82,19 @@ impl Panels {
     }
 }
 
-fn pack_all<T: Real>(matrix: Matrix<'_, T>, lines: &mut [[T; LANES]], groups: usize) {
+/// Takes a matrix, its strips, and how far apart they lie.
+type Pack<T> = fn(Matrix<'_, T>, &mut [[T; LANES]], usize);
+
+fn pack_all<T: Copy>(
+    matrix: Matrix<'_, T>,
+    lines: &mut [[T; LANES]],
+    groups: usize,
+    pack: Pack<T>,
+) {
     let stride = groups * GROUP;
     for panel in pieces(0..matrix.width(), PANEL * LANES) {
         let strips = &mut lines[panel.start / LANES * stride..];
-        copy::pack(matrix.with_columns(panel), strips, stride);
+        pack(matrix.with_columns(panel), strips, stride);
     }
 }
 
@@ -131,115 +121,6 @@ impl Strips<f32> for Panels {
 
     fn memory(&self, column: usize) -> Option<Memory> {
         Some(with_source!(self, source => source.memory(column / LANES, self.groups)))
-    }
-}
-
-/// Packed elements of one type.
-trait Source {
-    type Group<'a>: Copy
-    where
-        Self: 'a;
-    const GROUP_BYTES: usize;
-
-    /// Takes the number of groups in a strip too.
-    fn group(&self, strip: usize, group: usize, groups: usize) -> Self::Group<'_>;
-    fn row<L: Lanes>(group: Self::Group<'_>, row: usize, lanes: L) -> L::Vector;
-    fn start(&self) -> *const u8;
-
-    fn memory(&self, strip: usize, groups: usize) -> Memory {
-        let (row_bytes, strip_bytes) = (Self::GROUP_BYTES / GROUP, groups * Self::GROUP_BYTES);
-        Memory { address: self.start().wrapping_add(strip * strip_bytes), row_bytes, strip_bytes }
-    }
-}
-
-impl Source for Floats {
-    type Group<'a> = &'a [Line<f32>; GROUP];
-    const GROUP_BYTES: usize = size_of::<[Line<f32>; GROUP]>();
-
-    #[inline(always)]
-    fn group(&self, strip: usize, group: usize, groups: usize) -> Self::Group<'_> {
-        &self.0.as_chunks().0[strip * groups + group]
-    }
-
-    #[inline(always)]
-    fn row<L: Lanes>(group: Self::Group<'_>, row: usize, lanes: L) -> L::Vector {
-        lanes.load(&group[row].0)
-    }
-
-    fn start(&self) -> *const u8 {
-        self.0.as_ptr().cast()
-    }
-}
-
-impl Source for Halves {
-    type Group<'a> = &'a [[f16; LANES]; GROUP];
-    const GROUP_BYTES: usize = size_of::<[[f16; LANES]; GROUP]>();
-
-    #[inline(always)]
-    fn group(&self, strip: usize, group: usize, groups: usize) -> Self::Group<'_> {
-        &self.0.as_chunks().0[strip * groups + group]
-    }
-
-    #[inline(always)]
-    fn row<L: Lanes>(group: Self::Group<'_>, row: usize, lanes: L) -> L::Vector {
-        lanes.widen(&group[row])
-    }
-
-    fn start(&self) -> *const u8 {
-        self.0.as_ptr().cast()
-    }
-}
-
-impl<const BITS: usize> Steps<BITS> {
-    const PER_WORD: usize = u32::BITS as usize / BITS;
-    const WORDS_PER_GROUP: usize = GROUP / Self::PER_WORD;
-
-    fn new(matrix: &Quantized<'_>, groups: usize, block_shift: u32) -> Result<Self> {
-        let [height, width] = matrix.dims();
-        let (strips, blocks) = (width.div_ceil(LANES), groups.div_ceil(1 << block_shift));
-        let mut words: Vec<Line<u32>> = allocate(&[strips, groups, Self::WORDS_PER_GROUP])?;
-        let mut parameters: Vec<[Line<f32>; 2]> = allocate(&[strips, blocks])?;
-        let mut steps = [0; LANES];
-        for (strip, columns) in pieces(0..width, LANES).enumerate() {
-            let words = &mut words[strip * groups * Self::WORDS_PER_GROUP..];
-            for row in 0..height {
-                matrix.read_steps(row, columns.clone(), &mut steps);
-                let shift = row % Self::PER_WORD * BITS;
-                let line = words[row / Self::PER_WORD].0.iter_mut();
-                line.zip(steps).for_each(|(word, step)| *word |= u32::from(step) << shift);
-            }
-            for (block, [zeros, scales]) in
-                parameters[strip * blocks..][..blocks].iter_mut().enumerate()
-            {
-                let row = (block << block_shift) * GROUP;
-                matrix.read_parameters(row, columns.clone(), &mut zeros.0, &mut scales.0);
-            }
-        }
-        Ok(Self { words, parameters, blocks, block_shift })
-    }
-}
-
-impl<const BITS: usize> Source for Steps<BITS> {
-    type Group<'a> = (&'a [Line<u32>], &'a [Line<f32>; 2]);
-    const GROUP_BYTES: usize = Self::WORDS_PER_GROUP * size_of::<Line<u32>>();
-
-    #[inline(always)]
-    fn group(&self, strip: usize, group: usize, groups: usize) -> Self::Group<'_> {
-        let words = &self.words[(strip * groups + group) * Self::WORDS_PER_GROUP..];
-        let parameters = &self.parameters[strip * self.blocks + (group >> self.block_shift)];
-        (&words[..Self::WORDS_PER_GROUP], parameters)
-    }
-
-    #[inline(always)]
-    fn row<L: Lanes>((words, [zeros, scales]): Self::Group<'_>, row: usize, lanes: L) -> L::Vector {
-        let (words, shift) =
-            (lanes.load(&words[row / Self::PER_WORD].0), row % Self::PER_WORD * BITS);
-        let steps = lanes.field(words, shift as u32, (1 << BITS) - 1);
-        lanes.multiply(lanes.subtract(steps, lanes.load(&zeros.0)), lanes.load(&scales.0))
-    }
-
-    fn start(&self) -> *const u8 {
-        self.words.as_ptr().cast()
     }
 }
 

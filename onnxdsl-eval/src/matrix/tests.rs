@@ -21,7 +21,7 @@ const SIZES: [[usize; 3]; 8] = [
     [13, 7, 83],
     [197, 3, 17],
     [40, 21, 2],
-    [4, 9, 48],
+    [35, 33, 48],
 ];
 
 fn workspaces<T: Default>() -> impl Iterator<Item = Workspace<T>> {

@@ -4,8 +4,7 @@ use std::convert::Infallible;
 
 use ndarray::{ArrayViewMut2, s};
 
-use super::tiles::{Workspace, pieces};
-use super::{Matrix, Multiply, Offsets, Product, Right, chunks};
+use super::{Matrix, Multiply, Offsets, Product, Right, Workspace, chunks, pieces};
 
 /// Fills `target` with the bias, and gives the right operand.
 fn begin<'a, T>(product: &Product<'a, T>, target: &mut ArrayViewMut2<'_, T>) -> Matrix<'a, T>

@@ -90,8 +90,10 @@ pub(crate) trait Lanes: Copy {
     fn widen(self, halves: &[f16; LANES]) -> Self::Vector;
     fn narrow(self, floats: Self::Vector) -> [f16; LANES];
 
+    fn transpose(self, rows: [Self::Vector; LANES]) -> [Self::Vector; LANES];
+
     /// Has the compiler compute `vector` here. It would otherwise load all operands of a tile first,
-    /// and then keep some of its sums in memory, at half the speed.
+    /// and then keep some of its sums in memory, which takes a quarter longer.
     #[inline(always)]
     fn pin(self, vector: Self::Vector) -> Self::Vector {
         vector
@@ -192,5 +194,10 @@ impl Lanes for Portable {
         let mut halves = [f16::ZERO; LANES];
         halves.convert_from_f32_slice(&floats);
         halves
+    }
+
+    #[inline(always)]
+    fn transpose(self, rows: [Self::Vector; LANES]) -> [Self::Vector; LANES] {
+        from_fn(|column| from_fn(|row| rows[row][column]))
     }
 }

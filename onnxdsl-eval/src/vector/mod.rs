@@ -58,12 +58,22 @@ pub(crate) fn swish(values: &mut [f32], alpha: f32) {
     map!(values, x => x * scalar::sigmoid(alpha * x));
 }
 
-pub(crate) fn softmax(row: &mut [f32]) {
-    // A NaN reaches every element through the sum.
-    let largest = largest_number(row, f32::NEG_INFINITY);
-    map!(row, x => scalar::exp(x - largest));
-    let scale = sum(row).recip();
-    map!(row, x => x * scale);
+/// Takes rows of `len` elements. Each pass goes over several, whose sums then overlap in time.
+pub(crate) fn softmax(rows: &mut [f32], len: usize) {
+    const AT_ONCE: usize = 2048;
+    for rows in rows.chunks_mut(AT_ONCE.next_multiple_of(len)) {
+        widest!(for row in rows.chunks_exact_mut(len) {
+            // A NaN reaches every element through the sum.
+            let largest = extreme(row, f32::NEG_INFINITY, larger_number);
+            row.iter_mut().for_each(|x| *x -= largest);
+        });
+        exp(rows);
+        widest!(for row in rows.chunks_exact_mut(len) {
+            let total = if len <= SUM_BLOCK { fold(row, 0.0, |a, b| a + b) } else { sum(row) };
+            let scale = total.recip();
+            row.iter_mut().for_each(|x| *x *= scale);
+        });
+    }
 }
 
 /// The term of the largest element is 1. It is left to `log1p`, or it would swallow tiny ones.
@@ -92,7 +102,7 @@ pub(crate) fn min(values: &[f32]) -> f32 {
 /// The least and the greatest of zero and the elements that are not NaN.
 pub(crate) fn range_with_zero(values: &[f32]) -> [f32; 2] {
     let least = widest!(extreme(values, 0.0, |a, b| if b < a { b } else { a }));
-    [least, largest_number(values, 0.0)]
+    [least, widest!(extreme(values, 0.0, larger_number))]
 }
 
 /// Product `k` goes to lane `k % LANES`, and then the lanes are added in order.
@@ -174,9 +184,10 @@ fn fold(values: &[f32], identity: f32, f: impl Fn(f32, f32) -> f32) -> f32 {
     rest.iter().copied().fold(total, &f)
 }
 
-/// The greatest of `floor` and the elements that are not NaN.
-fn largest_number(values: &[f32], floor: f32) -> f32 {
-    widest!(extreme(values, floor, |a, b| if b > a { b } else { a }))
+/// Passes over a NaN in `b`.
+#[inline(always)]
+fn larger_number(a: f32, b: f32) -> f32 {
+    if b > a { b } else { a }
 }
 
 /// A [`fold`] whose order does not matter, so that it can end with a tree instead of a chain.

@@ -78,7 +78,7 @@ fn softmax_of_a_long_row_of_large_numbers() {
     let term = |x: f32| libm::exp(f64::from(x) - 1000.0);
     let total: f64 = row.iter().copied().map(term).sum();
     let (mut shares, mut logs) = (row.clone(), row.clone());
-    softmax(&mut shares);
+    softmax(&mut shares, row.len());
     log_softmax(&mut logs);
     for ((x, share), log) in row.into_iter().zip(shares).zip(logs) {
         let expected = term(x) / total;

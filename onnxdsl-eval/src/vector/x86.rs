@@ -3,6 +3,7 @@
 
 use std::arch::asm;
 use std::arch::x86_64::*;
+use std::array::from_fn;
 use std::mem::transmute;
 
 use half::f16;
@@ -131,6 +132,19 @@ impl<const HAS_VNNI: bool> Lanes for Avx512<HAS_VNNI> {
             transmute::<__m256i, [f16; LANES]>(_mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(floats))
         }
 
+        // Zipping the first half of the rows with the second, four times over, transposes them.
+        fn transpose(rows: [__m512; LANES]) -> [__m512; LANES] {
+            let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+            let (mut rows, picks) = (rows, [low, _mm512_add_epi32(low, _mm512_set1_epi32(8))]);
+            for _ in 0..LANES.ilog2() {
+                let before = rows;
+                for (k, row) in rows.iter_mut().enumerate() {
+                    *row = _mm512_permutex2var_ps(before[k / 2], picks[k % 2], before[k / 2 + LANES / 2]);
+                }
+            }
+            rows
+        }
+
         fn pin(vector: __m512) -> __m512 { pin_512(vector) }
         fn prefetch(address: *const u8) { _mm_prefetch(address.cast(), _MM_HINT_T1) }
     }
@@ -192,6 +206,15 @@ impl<const HAS_VNNI: bool> Lanes for Avx2<HAS_VNNI> {
             transmute::<[__m128i; 2], [f16; LANES]>(halves!(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>: floats))
         }
 
+        fn transpose(rows: [Pair; LANES]) -> [Pair; LANES] {
+            let mut columns = rows;
+            for (down, across) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+                let quarter = transpose_eight(from_fn(|k| rows[down * 8 + k][across]));
+                (0..8).for_each(|k| columns[across * 8 + k][down] = quarter[k]);
+            }
+            columns
+        }
+
         fn pin(vector: Pair) -> Pair { halves!(pin_256: vector) }
         fn prefetch(address: *const u8) { _mm_prefetch(address.cast(), _MM_HINT_T1) }
     }
@@ -205,6 +228,22 @@ fn add_byte_products(sum: __m256i, unsigned: __m256i, signed: __m256i) -> __m256
     let low = _mm256_madd_epi16(low_unsigned, _mm256_srai_epi16(_mm256_slli_epi16(signed, 8), 8));
     let high = _mm256_madd_epi16(_mm256_srli_epi16(unsigned, 8), _mm256_srai_epi16(signed, 8));
     _mm256_add_epi32(sum, _mm256_add_epi32(low, high))
+}
+
+#[inline]
+#[target_feature(enable = "avx")]
+fn transpose_eight([a, b, c, d, e, f, g, h]: [__m256; 8]) -> [__m256; 8] {
+    let zip = |x, y| [_mm256_unpacklo_ps(x, y), _mm256_unpackhi_ps(x, y)];
+    // Each half of a vector on its own, as a square of four.
+    let squares = |a, b, c, d| {
+        let ([ac_low, ac_high], [bd_low, bd_high]) = (zip(a, c), zip(b, d));
+        let ([first, second], [third, fourth]) = (zip(ac_low, bd_low), zip(ac_high, bd_high));
+        [first, second, third, fourth]
+    };
+    let (top, bottom) = (squares(a, b, c, d), squares(e, f, g, h));
+    let left = |k: usize| _mm256_permute2f128_ps::<0x20>(top[k], bottom[k]);
+    let right = |k: usize| _mm256_permute2f128_ps::<0x31>(top[k], bottom[k]);
+    [left(0), left(1), left(2), left(3), right(0), right(1), right(2), right(3)]
 }
 
 macro_rules! pins {

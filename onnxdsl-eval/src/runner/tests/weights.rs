@@ -169,16 +169,16 @@ fn a_loop_that_multiplies_by_another_slice_on_each_trip() {
         node(Op::MatMul, "x part -> row"),
     ];
     let nodes = [constant("n", int(20)), repeat("n _ -> y", graph("i c -> c row", body))];
-    assert_as_inputs(&nodes, &[("x", F32, &[2, 5]), ("w", F32, &[5, 40])]);
+    assert_as_inputs(&nodes, &[("x", F32, &[2, 17]), ("w", F32, &[17, 40])]);
 }
 
 #[test]
 fn an_input_that_overrides_a_packed_default_is_used() {
-    let arrays = arrays(&[("x", F32, &[2, 5]), ("w", F32, &[5, 16])]);
+    let arrays = arrays(&[("x", F32, &[2, 17]), ("w", F32, &[17, 16])]);
     let mut model = with_weights(&[node(Op::MatMul, "x w -> y")], &arrays, 2);
     let expected = Plan::new(&model).unwrap().run(values(&arrays)).unwrap();
     let zeros = |rows| Array::zeros(F32, &[rows, 16]).unwrap();
-    model.graph.initializers.push(Initializer::new("w", zeros(5)));
+    model.graph.initializers.push(Initializer::new("w", zeros(17)));
     let plan = Plan::new(&model).unwrap();
     for _ in 0..3 {
         assert_eq!(plan.run(values(&arrays[..1])).unwrap(), [zeros(2).into()]);
