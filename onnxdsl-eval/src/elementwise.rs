@@ -22,31 +22,47 @@ pub(crate) enum Run<'a, T> {
 }
 
 /// Fills a run of the output from a run of each operand.
-type Loop<'a, A, B, O> = &'a dyn Fn(Run<'_, A>, Run<'_, B>, &mut [O]);
+type Loop<'a, A, B, O> = &'a dyn Fn(&[A], &[B], &mut [O]);
 
 /// Reads runs with any step.
 pub(crate) struct Reader<'a, T> {
     buffer: &'a [T],
     step: isize,
     gathered: Vec<T>,
+    /// The position of the element that `gathered` repeats, if it does.
+    repeated: Option<usize>,
 }
 
 impl<'a, T: Element> Reader<'a, T> {
     pub(crate) fn new(array: &'a Array, step: isize) -> Result<Self> {
-        Ok(Self { buffer: array.buffer()?, step, gathered: Vec::new() })
+        Ok(Self { buffer: array.buffer()?, step, gathered: Vec::new(), repeated: None })
     }
 
     pub(crate) fn read(&mut self, start: usize, len: usize) -> Run<'_, T> {
+        if self.step == 0 {
+            Run::Repeated(&self.buffer[start])
+        } else {
+            Run::Each(self.slice(start, len))
+        }
+    }
+
+    /// Even a repeated element is spelt out, so that an operator needs just one loop.
+    fn slice(&mut self, start: usize, len: usize) -> &[T] {
         match self.step {
-            0 => Run::Repeated(&self.buffer[start]),
-            1 => Run::Each(&self.buffer[start..][..len]),
+            1 => return &self.buffer[start..][..len],
+            0 if self.repeated == Some(start) && self.gathered.len() >= len => {}
+            0 => {
+                self.gathered.clear();
+                self.gathered.resize(len, self.buffer[start].clone());
+                self.repeated = Some(start);
+            }
             step => {
                 self.gathered.clear();
                 let at = |k| self.buffer[start.wrapping_add_signed(k * step)].clone();
                 self.gathered.extend((0..len as isize).map(at));
-                Run::Each(&self.gathered)
             }
         }
+        &self.gathered[..len]
     }
 }
 
@@ -164,28 +180,10 @@ pub(crate) fn zip_arrays<A: Element, B: Element, O: Element>(
 // Indexing compiles to far less unoptimised code than zipped iterators, and to the same optimised.
 #[allow(clippy::needless_range_loop)]
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn fill<A, B, O: Clone>(a: Run<'_, A>, b: Run<'_, B>, out: &mut [O], f: &impl Fn(&A, &B) -> O) {
-    let len = out.len();
-    match (a, b) {
-        (Run::Each(a), Run::Each(b)) => {
-            let (a, b) = (&a[..len], &b[..len]);
-            for k in 0..len {
-                out[k] = f(&a[k], &b[k]);
-            }
-        }
-        (Run::Each(a), Run::Repeated(b)) => {
-            let a = &a[..len];
-            for k in 0..len {
-                out[k] = f(&a[k], b);
-            }
-        }
-        (Run::Repeated(a), Run::Each(b)) => {
-            let b = &b[..len];
-            for k in 0..len {
-                out[k] = f(a, &b[k]);
-            }
-        }
-        (Run::Repeated(a), Run::Repeated(b)) => out.fill(f(a, b)),
+fn fill<A, B, O>(a: &[A], b: &[B], out: &mut [O], f: &impl Fn(&A, &B) -> O) {
+    let (a, b) = (&a[..out.len()], &b[..out.len()]);
+    for k in 0..out.len() {
+        out[k] = f(&a[k], &b[k]);
     }
 }
 
@@ -258,8 +256,8 @@ fn allocate<A: Element, B: Element, O: Element>(
         for done in (0..len).step_by(BLOCK) {
             let (count, filled) = (BLOCK.min(len - done), elements.len());
             elements.resize(filled + count, O::default());
-            let a_run = a.read(a_start.wrapping_add_signed(done as isize * a_step), count);
-            let b_run = b.read(b_start.wrapping_add_signed(done as isize * b_step), count);
+            let a_run = a.slice(a_start.wrapping_add_signed(done as isize * a_step), count);
+            let b_run = b.slice(b_start.wrapping_add_signed(done as isize * b_step), count);
             body(a_run, b_run, &mut elements[filled..]);
         }
     }
@@ -277,7 +275,7 @@ fn overwrite<T: Real>(mut target: Array, other: &Array, body: Loop<'_, T, T, T>)
         for block in elements[start - offset..][..len].chunks_mut(BLOCK) {
             before.clear();
             before.insert_from_slice(0, block);
-            body(Run::Each(&before), other.read(other_start, block.len()), block);
+            body(&before, other.slice(other_start, block.len()), block);
             other_start = other_start.wrapping_add_signed(block.len() as isize * step);
         }
     }

@@ -27,10 +27,9 @@ impl Multiply for f32 {
         let matrices = 0..batch.iter().product();
         let Some(widening) = stack.recipe::<Widening>() else {
             let pack = |index| Panels::of_floats(Matrix::of(stack, stack.buffer()?, index));
-            // A model that runs once would only pay for the copy.
-            return kept(Key::of(stack), Patience::UntilReused, &|| {
-                matrices.clone().map(pack).collect()
-            });
+            let pack_all = || matrices.clone().map(pack).collect();
+            // A model that runs once would only pay for the copy, and one can do without it.
+            return Ok(kept(Key::of(stack), Patience::UntilReused, &pack_all).unwrap_or(None));
         };
         let pack = |index| {
             let matrix = widening.matrix(Offsets::of(stack, index));

@@ -63,7 +63,7 @@ fn scalar_product(
         for k in 0..a.width() {
             let (x, y) = (a.at(row, k), b.at(k, column));
             chunk = if fuses { x.mul_add(y, chunk) } else { x * y + chunk };
-            if (k + 1) % period % 256 == 0 || k + 1 == a.width() {
+            if ((k + 1) % period).is_multiple_of(256) || k + 1 == a.width() {
                 total += std::mem::take(&mut chunk);
             }
         }

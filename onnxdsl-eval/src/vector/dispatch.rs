@@ -35,10 +35,10 @@ static UNUSED: AtomicUsize = AtomicUsize::new(0);
 
 /// From the plainest to the best.
 static AVAILABLE: LazyLock<Vec<Vectors>> = LazyLock::new(|| {
-    let mut available = vec![Vectors::Baseline];
+    let sets = std::iter::once(Vectors::Baseline);
     #[cfg(target_arch = "x86_64")]
-    available.extend(x86::detect());
-    available
+    let sets = sets.chain(x86::detect());
+    sets.collect()
 });
 
 impl Vectors {
