@@ -137,21 +137,22 @@ def graphs(folder: Path) -> None:
 
 
 def builds(folder: Path) -> None:
-    crate = folder / "user"
-    (crate / "src").mkdir(parents=True)
-    package = '[package]\nname = "user"\nversion = "0.1.0"\nedition = "2024"\n'
-    (crate / "Cargo.toml").write_text(f"{package}[dependencies]\nonnxdsl = {{ path = '{ROOT}' }}\n")
     source = (ROOT / "examples/quickstart.rs").read_text()
 
-    def build(text: str) -> float:
+    def build(name: str, dependency: str, text: str = source) -> float:
+        (crate := folder / name).joinpath("src").mkdir(parents=True, exist_ok=True)
+        package = '[package]\nname = "user"\nversion = "0.1.0"\nedition = "2024"\n'
+        (crate / "Cargo.toml").write_text(f"{package}[dependencies]\nonnxdsl = {{ {dependency} }}\n")
         (crate / "src/main.rs").write_text(text)
         subprocess.run(["cargo", "fetch", "-q"], cwd=crate, check=True)
         start = time.perf_counter()
         subprocess.run(["cargo", "build", "-q", "--target-dir", "target"], cwd=crate, check=True)
         return time.perf_counter() - start
 
-    report("A user's clean debug build", "seconds", build(source), 60)
-    edits = [build(source.replace("< 0]", f"< {bound}]")) for bound in (1, 2)]
+    by_path = partial(build, "by-path", f"path = '{ROOT}'")
+    report("A user's clean debug build, from git", "seconds", build("from-git", f"git = '{ROOT.as_uri()}'"), 60)
+    report("The same from a path", "seconds", by_path(), 60)
+    edits = [by_path(source.replace("< 0]", f"< {bound}]")) for bound in (1, 2)]
     report("Rebuild after editing a script", "seconds", min(edits), 3)
 
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])

@@ -56,8 +56,8 @@ impl<'a> RunOptions<'a> {
     }
 
     /// Fails the run once its inputs and computed values hold more than `bytes` after a node, and
-    /// before a node makes a tensor that is larger on its own. The model's weights and a kernel's
-    /// working memory are not counted.
+    /// before a node makes a tensor that is larger on its own. The model's weights, what is
+    /// computed from them alone, and a kernel's working memory are not counted.
     pub fn max_memory(mut self, bytes: usize) -> Self {
         self.max_memory = Some(bytes);
         self

@@ -10,6 +10,9 @@ use crate::{Array, DataType, Result, ensure, error};
 /// The most of a strided or packed tensor that is converted at a time.
 const CHUNK_BYTES: usize = 4 << 20;
 
+/// A tensor of 4-bit elements with more bytes stays packed, so that a narrow model stays small.
+const LARGEST_UNPACKED: usize = 4096;
+
 /// The bits of an element, if several share a byte.
 pub fn packed_bits(dtype: DataType) -> Option<usize> {
     dtype.bits().filter(|&bits| bits < 8)
@@ -27,7 +30,7 @@ pub fn from_raw(dtype: DataType, dims: &[usize], bytes: &[u8]) -> Result<Array> 
     let Some(bits) = packed_bits(dtype) else { return Array::from_bytes(dtype, dims, bytes) };
     let (needed, given) = (raw_size(dtype, dims)?, bytes.len());
     ensure!(given == needed, "{dtype}{dims:?} takes {needed} bytes, but there are {given}");
-    if bits == 4 {
+    if bits == 4 && given > LARGEST_UNPACKED {
         return Array::from_nibbles(dtype, dims, bytes.to_vec());
     }
     let element = |index: usize| {

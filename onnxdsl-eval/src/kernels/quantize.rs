@@ -154,7 +154,13 @@ impl Side {
     }
 }
 
-/// The product of two inputs less their zero points: `i32` for integers, and else `f64`.
+/// Whether `i32` holds any sum of so many products of centred bytes, beside a bias of this size.
+pub(super) fn sums_fit(terms: usize, bias: u64) -> bool {
+    (terms as u64).saturating_mul(255 * 255).saturating_add(bias) <= i32::MAX as u64
+}
+
+/// The product of two inputs less their zero points. It is `i32` where that is the result's type or
+/// is exact, and else `f64`.
 fn centred_product(call: &Call<'_>, left: [usize; 2], right: [usize; 2]) -> Result<Array> {
     let operand = |side: Side, [operand, zero]: [usize; 2]| {
         let zero =
@@ -162,7 +168,8 @@ fn centred_product(call: &Call<'_>, left: [usize; 2], right: [usize; 2]) -> Resu
         Result::<_>::Ok((side.matrix(call.input(operand)?)?, zero))
     };
     let ((a, a_zero), (b, b_zero)) = (operand(Side::Left, left)?, operand(Side::Right, right)?);
-    if !a.dtype().is_integer() || !b.dtype().is_integer() {
+    let has_room = call.op == Op::MatMulInteger || sums_fit(a.dims()[a.rank() - 1], 0);
+    if !a.dtype().is_integer() || !b.dtype().is_integer() || !has_room {
         let centred = |matrix: &Array, zero| combine(Op::Sub, matrix.cast(DataType::F64)?, zero);
         return combine(Op::MatMul, centred(&a, &a_zero)?, &centred(&b, &b_zero)?);
     }
@@ -248,6 +255,20 @@ mod tests {
         check(&[&format!(
             "MatMulInteger(uint8[601] {{{row}}}, uint8[601] {{{row}}}) = int32[] {{39080025}}"
         )]);
+    }
+
+    /// 34,000 products of 255 and 255 are 2,210,850,000, which is 131.8 steps of 2^24.
+    #[test]
+    fn a_sum_that_is_scaled_does_not_wrap_round() {
+        let (row, one) = (vec!["255"; 34_000].join(", "), "float[] {1}, uint8[] {0}");
+        let check_with = |op: &str, dims: &str, result: &str| {
+            let operand = format!("uint8[{dims}] {{{row}}}, {one}");
+            check(&[format!(
+                "{op}({operand}, {operand}, float[] {{16777216}}, uint8[] {{0}}) = uint8[{result}] {{132}}"
+            )]);
+        };
+        check_with("QLinearMatMul", "34000", "");
+        check_with("QLinearConv", "1, 34000, 1", "1, 1, 1");
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Recognises the nodes that widen a narrow weight, and describes their results instead.
 
 use onnxdsl_core::ir::Operation;
-use onnxdsl_core::{Array, DataType, Dims, Op};
+use onnxdsl_core::{Array, DataType, Dims, Op, Result};
 
 use super::{Table, Widening};
 use crate::elementwise::converted;
@@ -70,7 +70,7 @@ fn spread(operation: Operation<'_>, parameter: &Array, dims: &[usize]) -> Option
 }
 
 /// An array of `f16` or `bf16` as `f32`. For a weight, that is deferred.
-pub(crate) fn widened(array: &Array) -> onnxdsl_core::Result<Array> {
+pub(crate) fn widened(array: &Array) -> Result<Array> {
     let is_deferred = array.rank() > 1 && array.len() > super::SMALL && super::is_weight(array);
     match is_deferred.then(|| Widening::cast(array)).flatten() {
         Some(widening) => Array::deferred(widening),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ndarray::ArrayViewMut2;
-use onnxdsl_core::{Array, Result};
+use onnxdsl_core::{Array, DataType, Result};
 
 use super::padded::Padding;
 use super::{biased, depthwise};
@@ -65,7 +65,7 @@ pub(super) fn convolve_bytes(
 
 /// Bytes less their zero points, which divide the first axis, as the bits of `i32`.
 fn centred(bytes: &Array, zeros: &[i64]) -> Result<Array> {
-    let mut words = bytes.cast(onnxdsl_core::DataType::U32)?;
+    let mut words = bytes.cast(DataType::U32)?;
     for (part, &zero) in words.values_mut::<u32>()?.chunks_mut(bytes.len() / zeros.len()).zip(zeros)
     {
         part.iter_mut().for_each(|word| *word = word.wrapping_sub(zero as u32));

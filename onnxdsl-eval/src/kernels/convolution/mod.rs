@@ -13,7 +13,7 @@ use onnxdsl_core::infer::{Slide, WindowAxis};
 use onnxdsl_core::ir::Operation;
 use onnxdsl_core::{Array, DataType, Dim, Op, Result, attributes, dispatch};
 
-use super::quantize::requantized;
+use super::quantize::{requantized, sums_fit};
 use super::spatial::{apply, filled, place};
 use crate::call::{Call, Kernel, Outputs, one, unless_empty};
 use crate::elementwise::widened;
@@ -89,14 +89,25 @@ fn conv_integer(call: &mut Call<'_>) -> Result<Outputs> {
 }
 
 fn qlinear_conv(call: &mut Call<'_>) -> Result<Outputs> {
-    let mut sums = integer_sums(call, [0, 2], [3, 5])?;
-    let mut by_filter = vec![1; sums.rank() - 1];
-    let mut per_filter = |values: &Array| {
-        by_filter[0] = values.len();
-        values.reshaped(&by_filter)
+    let (w, bias) = (call.input(3)?, call.optional_input(8)?);
+    let along_first = |values: &Array, rank: usize| {
+        values.reshaped(&[&[values.len()], &vec![1; rank - 1][..]].concat())
     };
-    if let Some(bias) = call.optional_input(8)? {
-        sums = apply(Op::Add, &attributes!(), [sums, per_filter(bias)?])?;
+    let per_filter = |values: &Array| along_first(values, w.rank() - 1);
+    let largest_bias =
+        call.optional_input_ints(8)?.and_then(|all| all.iter().map(|it| it.unsigned_abs()).max());
+    let mut sums = if sums_fit(w.len() / w.dims()[0], largest_bias.unwrap_or(0)) {
+        integer_sums(call, [0, 2], [3, 5])?
+    } else {
+        let centred = |bytes: usize, zeros: usize| {
+            let zeros = along_first(call.input(zeros)?, w.rank())?.cast(DataType::F64)?;
+            apply(Op::Sub, &attributes!(), [call.input(bytes)?.cast(DataType::F64)?, zeros])
+        };
+        apply(Op::Conv, call.attributes, [centred(0, 2)?, centred(3, 5)?])?
+    };
+    if let Some(bias) = bias {
+        let bias = per_filter(bias)?.cast(sums.dtype())?;
+        sums = apply(Op::Add, &attributes!(), [sums, bias])?;
     }
     let (x_scale, y_scale) = (call.input(1)?.item::<f32>()?, call.input(6)?.item::<f32>()?);
     let scales = call.input(4)?.mapped(|w_scale: f32| x_scale * w_scale / y_scale)?;
