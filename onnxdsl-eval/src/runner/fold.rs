@@ -54,13 +54,10 @@ impl Constants {
             Some(constant) => vec![constant],
             None => {
                 let results = evaluate(operation, &inputs, self.room)?;
-                let is_view = |it: &Array| {
-                    inputs
-                        .iter()
-                        .flatten()
-                        .any(|input| input.storage_address() == it.storage_address())
-                };
-                let new = results.iter().filter(|it| !is_view(it) && !is_deferred(it));
+                let given = Vec::from_iter(inputs.iter().flatten().map(|it| it.storage_address()));
+                let is_new =
+                    |it: &&Array| !given.contains(&it.storage_address()) && !is_deferred(it);
+                let new = results.iter().filter(is_new);
                 self.room = self.room.checked_sub(new.map(Array::storage_bytes).sum())?;
                 results
             }
@@ -80,6 +77,10 @@ fn evaluate(
     room: usize,
 ) -> Option<Vec<Array>> {
     use Op::*;
+    // No limit sees how long a text grows.
+    if inputs.iter().flatten().any(|it| it.dtype() == DataType::String) {
+        return None;
+    }
     let mut values = Vec::from_iter(inputs.iter().map(|&it| Some(Value::from(it?.renewed()))));
     let signature = Signature::of(operation, &values).ok()?;
     if let [ty] = &signature.outputs[..]

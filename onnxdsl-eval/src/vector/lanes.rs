@@ -106,6 +106,7 @@ pub(crate) trait Lanes: Copy {
 
 /// Work that is compiled once for each set of instructions. `run` must be `#[inline(always)]`.
 pub(crate) trait Task {
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     const MULTIPLIES_BYTES: bool = false;
 
     fn run<L: Lanes>(self, lanes: L);

@@ -11,6 +11,13 @@ const LEAST_BLOCK: usize = 8;
 
 /// The `f32` result of an operation that has passed its shape rule, if it only widens a weight.
 pub(crate) fn widening(operation: Operation<'_>, inputs: &[Option<&Array>]) -> Option<Widening> {
+    // Reading one that is mostly one axis would take more memory for offsets than for elements.
+    let is_broad =
+        |dims: &[usize]| dims.iter().all(|size| size * LEAST_BLOCK <= dims.iter().product());
+    described(operation, inputs).filter(|it| it.cast_operand().is_some() || is_broad(&it.dims))
+}
+
+fn described(operation: Operation<'_>, inputs: &[Option<&Array>]) -> Option<Widening> {
     match (operation.op, inputs) {
         (Op::Cast | Op::CastLike, [Some(numbers), ..]) => Widening::cast(numbers),
         (Op::Sub, [Some(weight), Some(zeros)]) => {

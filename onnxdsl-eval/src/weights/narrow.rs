@@ -78,9 +78,10 @@ impl Recipe for Widening {
                 .expect("they are real");
         }
         let (len, mut width) = (self.dims.iter().product::<usize>(), 1);
-        // Whole axes, up to about a square, which keeps the lists of offsets short.
+        // The columns take whole axes while that brings the matrix nearer to a square, which keeps
+        // the lists of offsets short.
         for size in self.dims.iter().rev() {
-            width *= if width * width < len { size } else { break };
+            width *= if width * size <= len / width { size } else { break };
         }
         let rows = Offsets::Even { first: 0, step: width as isize, len: len / width };
         let matrix = self.matrix([rows, Offsets::Even { first: 0, step: 1, len: width }]);

@@ -195,3 +195,18 @@ fn a_constant_node_that_fails_or_draws_is_left_to_the_run() {
     let plan = Plan::new(&model(21, "-> y", [draw])).unwrap();
     assert_ne!(plan.run(Vec::new()).unwrap(), plan.run(Vec::new()).unwrap());
 }
+
+#[test]
+fn constants_that_keep_growing_meet_the_memory_limit_of_the_run() {
+    let cases = [
+        (Op::StringConcat, attributes!(), Array::scalar("ab".to_owned())),
+        (Op::Concat, attributes!(axis = 0_i64), Array::vector([1_u8])),
+    ];
+    for (op, attributes, first) in cases {
+        let doubled = |k| node_with(op, &format!("v{k} v{k} -> v{}", k + 1), attributes.clone());
+        let nodes = Vec::from_iter([constant("v0", first)].into_iter().chain((0..50).map(doubled)));
+        let options = RunOptions { memory_limit: Some(1 << 20), ..RunOptions::default() };
+        let outcome = Plan::new(&model(21, "-> v50", nodes)).unwrap().run_with(Vec::new(), options);
+        assert!(outcome.unwrap_err().message().contains("memory limit"));
+    }
+}
