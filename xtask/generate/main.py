@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import kernels
@@ -16,6 +17,10 @@ GENERATED: dict[str, Callable[[], str]] = {
     "onnxdsl-core/src/schema/generated.rs": schemas.render,
     "onnxdsl-core/src/schema/kernels/generated.rs": kernels.render,
     "src/op/generated.rs": operators.render,
+    **{
+        f"src/op/generated/{operators.snake(name)}.md": partial(operators.render_by_hand, name)
+        for name in sorted(operators.BY_HAND)
+    },
 }
 
 

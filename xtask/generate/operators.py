@@ -1,10 +1,14 @@
 """Turns the operator schemas of the `onnx` package into the typed functions of `onnxdsl::op`."""
 
+import json
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
+import reference
 from onnx.defs import OpSchema
 from ranks import ranked
+from reference import doc_comment, either, first_opset
 from schemas import HEADER, history, member_name
 
 Formal = OpSchema.FormalParameter
@@ -18,7 +22,7 @@ BY_HAND |= {"OptionalHasElement"}
 TYPE_ATTRIBUTES = ("to", "dtype", "output_datatype", "output_dtype", "output_type")
 SNAKE_NAMES = {"IsNaN": "is_nan", "PRelu": "prelu", "SwiGLU": "swiglu", "GeGLU": "geglu"}
 SNAKE_NAMES |= {"Col2Im": "col2im", "Log1p": "log1p", "TfIdfVectorizer": "tfidf_vectorizer"}
-KEYWORDS = {"where", "mod", "type", "in", "final", "match", "ref", "box", "use"}
+KEYWORDS = {"if", "loop", "where", "mod", "type", "in", "final", "match", "ref", "box", "use"}
 
 RUST_TYPES = {
     "bool": "bool", "string": "String", "float16": "f16", "bfloat16": "bf16", "float": "f32",
@@ -106,6 +110,7 @@ class Operator:
         self.schema, self.sets = schema, sets
         self.function = snake(schema.name)
         self.struct = camel(self.function)
+        self.entry = reference.entries()[schema.name]
         self.allowed = {c.type_param_str: list(c.allowed_type_strs) for c in schema.type_constraints}
         self.required = [formal for formal in schema.inputs if not is_optional(formal)]
         self.always = max(1, sum(not is_optional(formal) for formal in schema.outputs))
@@ -192,7 +197,7 @@ class Operator:
         outputs = self.schema.outputs[:count]
         name = "call" if count == self.always else f"call{count}"
         extra = [v for v in dict.fromkeys(map(self.variable, outputs)) if v and v not in self.generics]
-        names = ", ".join(f"`{formal.name}`" for formal in outputs)
+        names = ", ".join(f"`{snake(formal.name)}`" for formal in outputs)
         typed = f'.typed_by("{self.typed_by}", {self.variable(outputs[0])}::TYPE)' if self.typed_by else ""
         if self.schema.name == "ConstantOfShape":
             typed = ".filled_with(T2::TYPE)"
@@ -205,27 +210,83 @@ class Operator:
     pub fn {name}{generics}(self) -> {result} {{ self.0{typed}.{finish} }}
 """
 
-    def setter(self, doc: str, name: str, rust_type: str, step: str) -> str:
-        return f"""    /// {doc}
+    def setter(self, name: str, rust_type: str, step: str) -> str:
+        _, takes, default, _, about = self.rows[name]
+        return f"""    /// {about}
+    ///
+    /// Takes: {takes}. Default: {default}.
     #[track_caller]
     pub fn {snake(name)}(self, value: {rust_type}) -> Self {{ Self(self.0{step}, PhantomData) }}
 """
 
     def setters(self) -> list[str]:
-        setters = []
-        for position, formal in enumerate(self.schema.inputs):
-            if is_optional(formal):
-                rust_type, step = self.input_type(formal)[0], self.takes(position, "value")
-                setters.append(self.setter(f"The optional input `{formal.name}`.", formal.name, rust_type, step))
+        inputs = [
+            self.setter(formal.name, self.input_type(formal)[0], self.takes(position, "value"))
+            for position, formal in enumerate(self.schema.inputs)
+            if is_optional(formal)
+        ]
+        return inputs + [
+            self.setter(spec.name, attribute_type(spec), f'.attribute("{spec.name}", value)')
+            for spec in self.attributes
+        ]
+
+    def describe(self, formal: Formal) -> str:
+        """What an input takes or an output gives, in words."""
+        if takes := self.entry.parameter(formal.name).takes:
+            return takes
+        if not self.elements(formal):
+            return "A [`Value`]"
+        holder = "Tensors" if formal.option == Option.Variadic else "A tensor"
+        holder = "A [`Sequence`]" if self.is_sequence(formal) else holder
+        return f"{holder} of `{self.variable(formal) or self.elements(formal)[0]}`"
+
+    @cached_property
+    def rows(self) -> dict[str, list[str]]:
+        """The table's row for each input and attribute, with the required ones first."""
+        rows = {}
+        for formal in self.schema.inputs:
+            described = self.entry.parameter(formal.name)
+            default = (described.default or "None") if is_optional(formal) else "Required"
+            # A required input may have had another name, but it was always there.
+            opset = first_opset(self.schema, formal.name * is_optional(formal))
+            rows[formal.name] = [self.describe(formal), default, str(opset), described.about]
         for spec in self.attributes:
-            doc = f"The {'required ' * spec.required}attribute `{spec.name}`."
-            setters.append(self.setter(doc, spec.name, attribute_type(spec), f'.attribute("{spec.name}", value)'))
-        return setters
+            described = self.entry.parameter(spec.name)
+            takes, default = reference.attribute_takes(spec, described), reference.attribute_default(spec, described)
+            rows[spec.name] = [takes, default, str(first_opset(self.schema, spec.name)), described.about]
+        unknown = set(self.entry.parameters) - set(rows) - {formal.name for formal in self.schema.outputs}
+        assert not unknown, f"{self.schema.name} has no {unknown}"
+        ordered = sorted(rows.items(), key=lambda item: item[1][1] != "Required")
+        return {name: [f"`{snake(name)}`", *row] for name, row in ordered}
+
+    def results(self) -> str:
+        outputs, rows = self.schema.outputs, []
+        for count, formal in enumerate(outputs, start=1):
+            asked = f" Ask for it with `outputs = {count}`." * (count > self.always)
+            about = self.entry.parameter(formal.name).about + asked
+            rows.append([f"`{snake(formal.name)}`", self.describe(formal), about])
+        return f"# Result{'s' * (len(rows) > 1)}\n\n{reference.table('Name Type Meaning', rows)}"
+
+    def element_types(self) -> str:
+        formals = (*self.schema.inputs, *self.schema.outputs)
+        variables = {self.variable(formal): self.elements(formal) for formal in formals if self.variable(formal)}
+        given = {self.variable(formal) for formal in self.required}
+        chosen = [name for name in self.generics if name not in given]
+        lines = [
+            f"- `{name}` is {type_list(types)}." + " No input decides it, so you choose it." * (name in chosen)
+            for name, types in variables.items()
+        ]
+        return "# Element types\n\n" + "\n".join(lines) if lines else ""
+
+    def docs(self, has_builder: bool) -> str:
+        by_name = "In a script, give what is not required by name. Outside a script, use the builder"
+        after_table = [has_builder * f"{by_name} [`{self.struct}`].", self.results(), self.element_types()]
+        page = reference.page(self.schema, self.function, list(self.rows.values()), after_table)
+        aliases = [name for name in (self.schema.name, *self.entry.aliases) if name != self.function]
+        return doc_comment(page) + f"#[doc(alias({', '.join(map(json.dumps, aliases))}))]\n"
 
     def render(self) -> str:
         schema, generics = self.schema, self.declared(self.generics)
-        page = f"onnx_{schema.domain.replace('.', '')}_{schema.name}"
-        link = f"[{schema.name}](https://onnx.ai/onnx/operators/{page}.html)"
         parameters = [f"{snake(formal.name)}: {self.input_type(formal)[0]}" for formal in self.required]
         start = f"Invocation::new(Op::{schema.name})" + "".join(
             self.takes(position, snake(formal.name))
@@ -239,15 +300,14 @@ class Operator:
         setters = self.setters()
         calls = [self.call(count) for count in range(self.always, len(schema.outputs) + 1)]
         if not setters and len(calls) == 1 and not self.typed_by:
-            return f"\n/// {link}.\n{head} {{ {start}.call({self.always}) }}\n"
+            return f"\n{self.docs(has_builder=False)}{head} {{ {start}.call({self.always}) }}\n"
         arguments = ", ".join(snake(formal.name) for formal in self.required)
         chain = "".join(f".{snake(spec.name)}({snake(spec.name)})" for spec in needed)
         names = angled(self.generics)
         return f"""
-/// {link}. [`{self.struct}`] has what goes by name.
-{head} {{ {self.struct}{"::" * bool(names)}{names}::new({arguments}){chain}.call() }}
+{self.docs(has_builder=True)}{head} {{ {self.struct}{"::" * bool(names)}{names}::new({arguments}){chain}.call() }}
 
-/// The attributes, optional inputs and optional outputs of [`{self.function}`](fn@{self.function}).
+/// Calls [`{self.function}`](fn@{self.function}) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct {self.struct}{names}(Invocation, PhantomData<({"".join(f"{name}," for name in self.generics)})>);
 
@@ -261,8 +321,21 @@ impl{generics} {self.struct}{names} {{
 """
 
 
+def type_list(types: tuple[str, ...]) -> str:
+    if set(types) == GROUPS["Element"]:
+        return "any element type"
+    held = INTEGERS if INTEGERS <= set(types) else set()
+    return either([*["an integer of 8 to 64 bits"] * bool(held), *(f"`{name}`" for name in types if name not in held)])
+
+
 def attribute_type(spec: OpSchema.Attribute) -> str:
     return f"impl Attribute<{ATTRIBUTE_TYPES[member_name(spec.type)]}>"
+
+
+def render_by_hand(name: str) -> str:
+    """The page that the function of such an operator includes."""
+    notice = f"<!-- {HEADER.removeprefix('// ').strip()} -->"
+    return f"{reference.page_by_hand(history()[name][-1], snake(name))}\n\n{notice}\n"
 
 
 def render() -> str:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ TYPE_CODES = {name.lower(): code for name, code in onnx.TensorProto.DataType.ite
 CONTAINERS = ("tensor", "seq(tensor", "optional(tensor", "optional(seq(tensor")
 
 
+@cache
 def history() -> dict[str, list[OpSchema]]:
     """Every version of every operator, oldest first, by the operator's name."""
     versions: dict[str, list[OpSchema]] = defaultdict(list)
