@@ -6,7 +6,7 @@ macro_rules! pages {
 
 pages! {
     readme: "../../README.md",
-    architecture: "../../docs/architecture.md",
+    architecture: "../../docs/contributing/architecture.md",
     converting: "../../docs/converting.md",
     drawing: "../../docs/drawing.md",
     editing: "../../docs/editing.md",

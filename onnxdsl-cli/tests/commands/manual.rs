@@ -7,7 +7,7 @@ use crate::support::Folder;
 #[test]
 fn the_page_on_editing_shows_what_its_commands_print() {
     let (root, folder) = (concat!(env!("CARGO_MANIFEST_DIR"), "/.."), Folder::with(&[]));
-    for entry in fs::read_dir(format!("{root}/examples/editing")).unwrap().map(Result::unwrap) {
+    for entry in fs::read_dir(format!("{root}/examples/files")).unwrap().map(Result::unwrap) {
         fs::copy(entry.path(), folder.path(entry.file_name().to_str().unwrap())).unwrap();
     }
     let page = fs::read_to_string(format!("{root}/docs/editing.md")).unwrap();
