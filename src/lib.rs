@@ -42,7 +42,7 @@ pub use half::{bf16, f16};
 pub use ndarray;
 pub use onnxdsl_core::check::{Problem, Severity};
 pub use onnxdsl_core::compare::Difference;
-pub use onnxdsl_core::{DataType, Element, Error, Result};
+pub use onnxdsl_core::{DataType, Element, Error, ErrorKind, Result};
 
 pub use self::__private::macros::{Values, ix, script, shape};
 pub use self::index::{Index, IntoIndex, StridedSlice};

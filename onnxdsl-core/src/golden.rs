@@ -19,8 +19,10 @@ pub fn check(model: &Model, path: &Path, update: bool) -> Result<()> {
     match exists.then(|| format.compare(model, path)) {
         Some(Ok(None)) => Ok(()),
         _ if update => format.write(model, path),
-        None => bail!("the golden file {shown} does not exist; {REMEDY} to write it"),
-        Some(Err(error)) => bail!("{}; {REMEDY} to rewrite the golden file", error.message()),
+        None => bail!(NotFound, "the golden file {shown} does not exist; {REMEDY} to write it"),
+        Some(Err(error)) => {
+            Err(error.reworded(format!("{}; {REMEDY} to rewrite the golden file", error.message())))
+        }
         Some(Ok(Some(difference))) => bail!(
             "the model differs from the golden file {shown}\n\
              --- golden file\n+++ model\n{difference}\n\

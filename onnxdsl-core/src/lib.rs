@@ -34,7 +34,7 @@ mod value;
 
 pub use array::Array;
 pub use element::{DataType, Element};
-pub use error::{Context, Error, Result, SourceLocation};
+pub use error::{Context, Error, ErrorKind, Result, SourceLocation};
 pub use schema::Op;
 pub use scoped::Scoped;
 pub use sort::Arrange;

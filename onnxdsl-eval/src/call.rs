@@ -67,7 +67,7 @@ impl Call<'_> {
     /// The sizes that the shape rule found for an output.
     pub(crate) fn output_dims(&self, position: usize) -> Result<Dims> {
         let dims = self.output_types.get(position).and_then(|ty| ty.shape().to_fixed());
-        dims.ok_or_else(|| error!("the size of output {position} is too large"))
+        dims.ok_or_else(|| error!(LimitExceeded, "the size of output {position} is too large"))
     }
 
     /// The element type that the shape rule found for an output.

@@ -50,7 +50,11 @@ pub(crate) fn check_memory(dtype: DataType, dims: &[usize]) -> Result<()> {
 pub(crate) fn check_bytes(bytes: usize) -> Result<()> {
     const LARGE: usize = 1 << 28;
     let limit = context(|it| it.largest_allocation.get());
-    ensure!(bytes <= limit, "it needs {bytes} bytes, but the run's memory limit is {limit}");
+    ensure!(
+        bytes <= limit,
+        LimitExceeded,
+        "it needs {bytes} bytes, but the run's memory limit is {limit}"
+    );
     let can_allocate = || {
         let mut trial = Vec::<u8>::new();
         let reserved = trial.try_reserve_exact(bytes).is_ok();
@@ -58,7 +62,7 @@ pub(crate) fn check_bytes(bytes: usize) -> Result<()> {
         std::hint::black_box(&trial);
         reserved
     };
-    ensure!(bytes < LARGE || can_allocate(), "{bytes} bytes cannot be allocated");
+    ensure!(bytes < LARGE || can_allocate(), LimitExceeded, "{bytes} bytes cannot be allocated");
     Ok(())
 }
 
@@ -69,10 +73,11 @@ pub(crate) fn limit_allocations(bytes: usize) -> Scoped<usize> {
 
 fn check_against_rule(outputs: &[Value], expected: &[Type]) -> Result<()> {
     let (given, wanted) = (outputs.len(), expected.len());
-    ensure!(given == wanted, "internal error: the kernel gave {given} of {wanted} outputs");
+    ensure!(given == wanted, Other, "internal error: the kernel gave {given} of {wanted} outputs");
     for (found, expected) in outputs.iter().map(Value::ty).zip(expected) {
         ensure!(
             found.unify(expected).is_ok(),
+            Other,
             "internal error: the kernel gave {found}, but the shape rule {expected}"
         );
     }

@@ -41,7 +41,11 @@ impl Model {
             };
             outputs.and_then(|outputs| assemble(outputs).context(|| "its outputs")).map_err(
                 |cause| {
-                    onnxdsl_core::error!("the model `{}`: {}", self.graph().name(), cause.message())
+                    cause.reworded(format!(
+                        "the model `{}`: {}",
+                        self.graph().name(),
+                        cause.message()
+                    ))
                 },
             )
         })

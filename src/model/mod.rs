@@ -42,7 +42,7 @@ use crate::trace::Handle;
 use crate::values::{Flattened, assemble};
 #[cfg(feature = "ort")]
 use crate::verify::onnxruntime::{Failure, Session};
-use crate::{FromValues, Result, Value, Values};
+use crate::{Error, ErrorKind, FromValues, Problem, Result, Value, Values};
 
 /// An ONNX model, built by an [`Export`](crate::Export) or loaded from a file. Cheap to clone.
 ///
@@ -62,6 +62,8 @@ struct Prepared {
     values: OnceLock<Result<ValueIndex>>,
     /// Made by the first run.
     plan: OnceLock<Result<Plan>>,
+    /// Found out by the first failure that needs to know.
+    is_invalid: OnceLock<bool>,
     /// Made by the first run in onnxruntime.
     #[cfg(feature = "ort")]
     session: OnceLock<Result<Session, Failure>>,
@@ -98,6 +100,7 @@ impl Model {
             normalized: OnceLock::new(),
             values: OnceLock::new(),
             plan: OnceLock::new(),
+            is_invalid: OnceLock::new(),
             #[cfg(feature = "ort")]
             session: OnceLock::new(),
         }))
@@ -207,12 +210,21 @@ impl Model {
     }
 
     fn run_data(&self, inputs: Vec<(Name, Data)>, options: &RunOptions<'_>) -> Result<Vec<Handle>> {
-        Ok(options.run(self.plan()?, inputs)?.into_iter().map(Handle::Data).collect())
+        let outputs = options.run(self.plan()?, inputs);
+        let outputs = outputs.map_err(|error| self.classify(error, ErrorKind::InvalidInput))?;
+        Ok(outputs.into_iter().map(Handle::Data).collect())
+    }
+
+    /// A node fails in the same way whether the model or something else is at fault, so the checker decides.
+    fn classify(&self, error: Error, if_valid: ErrorKind) -> Error {
+        let has_errors = || self.check().iter().any(Problem::is_error);
+        let is_invalid = !error.is_classified() && *self.0.is_invalid.get_or_init(has_errors);
+        error.or_kind(if is_invalid { ErrorKind::InvalidModel } else { if_valid })
     }
 
     fn plan(&self) -> Result<&Plan> {
         let plan = self.0.plan.get_or_init(|| Plan::with_kernels(self.ir(), self.kernels()));
-        plan.as_ref().map_err(Clone::clone)
+        plan.as_ref().map_err(|error| self.classify(error.clone(), ErrorKind::Unsupported))
     }
 
     pub(crate) fn value_index(&self) -> Result<&ValueIndex> {
@@ -254,7 +266,7 @@ impl fmt::Display for Model {
 /// # Ok::<(), onnxdsl::Error>(())
 /// ```
 impl FromStr for Model {
-    type Err = crate::Error;
+    type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
         text::parse(text).map(Self::from_ir)

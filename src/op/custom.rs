@@ -194,7 +194,8 @@ impl Custom {
         inputs: Vec<Option<Handle>>,
         output_count: usize,
     ) -> Result<Vec<Handle>> {
-        let op = Op::find(&self.domain, &self.name).ok_or_else(|| error!("it is not built in"))?;
+        let op = Op::find(&self.domain, &self.name)
+            .ok_or_else(|| error!(Unsupported, "it is not built in"))?;
         let operation = ir::Operation { op, attributes: &self.attributes, output_count };
         if !trace::is_active() {
             let outputs = onnxdsl_eval::execute(operation, &mut into_data(inputs)?)?;
@@ -215,8 +216,10 @@ impl Custom {
     }
 
     fn run(&self, inputs: Vec<Option<Handle>>, expected: &[Type]) -> Result<Vec<Handle>> {
-        let kernel =
-            self.kernel.as_ref().ok_or_else(|| error!("it cannot run here without a `kernel`"))?;
+        let kernel = self
+            .kernel
+            .as_ref()
+            .ok_or_else(|| error!(Unsupported, "it cannot run here without a `kernel`"))?;
         let outputs = kernel(&into_data(inputs)?, &self.attributes)?;
         for (output, expected) in outputs.iter().map(Data::ty).zip(expected) {
             ensure!(

@@ -97,12 +97,14 @@ fn finish(
     let (error, precision) = (report.error().unwrap_or(0.0), report.precision);
     ensure!(
         error.is_finite(),
+        Other,
         "every {precision} model that was tried changes the shape of an output, or makes one NaN, \
          infinite or other than the zeros that it was"
     );
     let bound = options.max_error.unwrap_or(error);
     ensure!(
         error <= bound,
+        Other,
         "{precision} cannot keep the error within {bound}: the best that it reached is {}, with \
          nearly everything kept wide; raise the bound, or choose a wider precision",
         report::rounded_up(error)

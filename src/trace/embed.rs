@@ -24,7 +24,8 @@ pub(crate) fn embed(model: &WorkModel, arguments: &[Handle]) -> Result<Vec<Handl
         graph[input].declared = argument.ty().into_owned();
     }
     if let Err(mistake) = graph.infer_or_fail() {
-        unless_first_trip(error!("these arguments do not suit the model: {}", mistake.message()))?;
+        let message = format!("these arguments do not suit the model: {}", mistake.message());
+        unless_first_trip(mistake.reworded(message))?;
     }
     for value in graph.values_of(ROOT) {
         if graph[value].producer().is_some() {
@@ -122,8 +123,9 @@ impl Adoption<'_> {
             self.trace.graph.erase(node);
             return Ok(());
         }
-        let version =
-            head.opset.ok_or_else(|| error!("the model does not import `{}`", head.domain))?;
+        let version = head
+            .opset
+            .ok_or_else(|| error!(InvalidModel, "the model does not import `{}`", head.domain))?;
         match head.op {
             Some(op) => imports.require_operator(op, version)?,
             None if head.domain.is_empty() => {}

@@ -55,6 +55,7 @@ fn flatten_types(graph: &mut WorkGraph, block: BlockId) -> Result<()> {
         if let Type::Sequence(item) | Type::Optional(item) = ty {
             ensure!(
                 matches!(**item, Type::Tensor(..)),
+                LimitExceeded,
                 "runtimes cannot load {ty} in a branch or loop that is nested {MAX_GRAPH_DEPTH} deep"
             );
             *ty = ty.without_shapes();

@@ -160,8 +160,9 @@ impl Trace {
         );
         let is_recursive = |name| self.calls.iter().filter(|(it, _)| *it == name).count() > 1;
         match self.calls.iter().rfind(|(name, _)| is_recursive(*name)) {
-            Some((script, _)) => bail!("{limit}: {}", recursion(script)),
+            Some((script, _)) => bail!(LimitExceeded, "{limit}: {}", recursion(script)),
             None => bail!(
+                LimitExceeded,
                 "{limit}; each `else if` and each early exit adds a level, so use `op::where_` for some"
             ),
         }

@@ -102,7 +102,7 @@ fn compare(mut export: Export<'_>, call: EagerCall, result: &dyn Values) -> Resu
 fn reloaded(built: &Model) -> Result<Model> {
     let file = proto::decode_model(&built.to_bytes()?)?;
     match check(&file).iter().find(|problem| problem.is_error()) {
-        Some(problem) => Err(error!("the exported model is invalid: {problem}")),
+        Some(problem) => Err(error!(InvalidModel, "the exported model is invalid: {problem}")),
         None => Ok(Model::with_kernels(file, built.kernels().to_vec())),
     }
 }

@@ -11,6 +11,7 @@ mod data_files;
 mod diagonals;
 mod disagreements;
 mod empty_loops;
+mod error_kinds;
 mod escapes;
 mod flow_mistakes;
 mod golden;

@@ -15,12 +15,12 @@ pub const MAX_RANK: usize = 64;
 pub fn element_count(dims: &[usize]) -> Result<usize> {
     const LIMIT: usize = isize::MAX as usize / 32;
     let rank = dims.len();
-    ensure!(rank <= MAX_RANK, "rank {rank} is above the limit of {MAX_RANK}");
+    ensure!(rank <= MAX_RANK, LimitExceeded, "rank {rank} is above the limit of {MAX_RANK}");
     let extent = dims
         .iter()
         .try_fold(1_usize, |count, &dim| count.checked_mul(dim.max(1)))
         .filter(|&count| count <= LIMIT)
-        .ok_or_else(|| error!("the shape {dims:?} is too large"))?;
+        .ok_or_else(|| error!(LimitExceeded, "the shape {dims:?} is too large"))?;
     Ok(if dims.contains(&0) { 0 } else { extent })
 }
 

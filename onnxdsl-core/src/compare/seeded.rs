@@ -39,7 +39,7 @@ impl Seeded {
         range: &RangeInclusive<f64>,
     ) -> Result<Array> {
         let count = element_count(dims)?;
-        ensure!(count <= MAX_ELEMENTS, "{dtype}{dims:?} is too large to make up");
+        ensure!(count <= MAX_ELEMENTS, LimitExceeded, "{dtype}{dims:?} is too large to make up");
         if dtype == DataType::Bool {
             return Array::from_vec(dims, (0..count).map(|_| self.0.bool()).collect());
         }

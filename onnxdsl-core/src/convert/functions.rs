@@ -75,10 +75,10 @@ pub(crate) fn rewrite_functions<'a>(
 /// Fails on what would send a survey round in circles or take it too long, or leave a call ambiguous.
 pub(crate) fn check_definitions(survey: &Survey<'_>) -> Result<()> {
     if let Some(function) = survey.functions.repeated.first() {
-        bail!("function `{}` is defined twice", function.body.name);
+        bail!(InvalidModel, "function `{}` is defined twice", function.body.name);
     }
     if let Some(function) = survey.functions.recursive() {
-        bail!("function `{}` is recursive", function.body.name);
+        bail!(InvalidModel, "function `{}` is recursive", function.body.name);
     }
     survey
         .functions

@@ -23,6 +23,7 @@ pub(super) fn settle(main: &WorkGraph, rest: &mut Model) -> Result<()> {
     let imported = rest.opsets.get(ML_DOMAIN);
     if let Some(opset) = imported.filter(|opset| !(1..=NEWEST_ML_OPSET).contains(opset)) {
         bail!(
+            Unsupported,
             "the model has opset {opset} of {ML_DOMAIN}, but the known ones are 1 to {NEWEST_ML_OPSET}"
         );
     }
@@ -34,6 +35,7 @@ pub(super) fn settle(main: &WorkGraph, rest: &mut Model) -> Result<()> {
         candidates.find(|&opset| nodes.iter().all(|&(op, attributes)| fits(op, attributes, opset)))
     else {
         bail!(
+            Unsupported,
             "no opset of {ML_DOMAIN} has TreeEnsemble together with TreeEnsembleClassifier or \
              TreeEnsembleRegressor"
         );

@@ -149,6 +149,7 @@ fn finished(mut model: WorkModel) -> Result<Model> {
 pub fn check_target(opset: i64) -> Result<()> {
     ensure!(
         (OLDEST_TARGET..=NEWEST_OPSET).contains(&opset),
+        Unsupported,
         "opset {opset} is not supported; choose one from {OLDEST_TARGET} to {NEWEST_OPSET}"
     );
     Ok(())
@@ -157,7 +158,10 @@ pub fn check_target(opset: i64) -> Result<()> {
 pub(crate) fn check_source(opset: Option<i64>) -> Result<()> {
     let unknown = opset.filter(|opset| !(1..=NEWEST_OPSET).contains(opset));
     unknown.map_or(Ok(()), |opset| {
-        Err(error!("the model has opset {opset}, but the known ones are 1 to {NEWEST_OPSET}"))
+        Err(error!(
+            Unsupported,
+            "the model has opset {opset}, but the known ones are 1 to {NEWEST_OPSET}"
+        ))
     })
 }
 

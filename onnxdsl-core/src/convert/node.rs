@@ -93,7 +93,11 @@ fn take_to(graph: &mut WorkGraph, node: NodeId, target: Target) -> Result<bool> 
         return Ok(false);
     };
     let version_at = |opset| Some(op.at(opset)?.since);
-    ensure!(version_at(from).is_some(), "it does not exist in the model's opset, {from}");
+    ensure!(
+        version_at(from).is_some(),
+        InvalidModel,
+        "it does not exist in the model's opset, {from}"
+    );
     if version_at(from) == version_at(to) {
         graph[node].opset = Some(to);
         return Ok(false);
@@ -121,6 +125,7 @@ pub(super) fn check_version(node: &Head) -> Result<()> {
     let oldest = || node.op.filter(|op| op.domain().is_empty())?.at(OLDEST_OPSET);
     ensure!(
         node.schema().zip(oldest()).is_none_or(|(own, oldest)| own.since >= oldest.since),
+        Unsupported,
         "its version from before opset {OLDEST_OPSET} is not supported"
     );
     Ok(())

@@ -4,7 +4,7 @@ use super::node::{convert_node, is_there};
 use super::{Belief, Goal, Survey, check_source};
 use crate::graph::{Head, Inputs, Maker, NodeId, ROOT, ValueId, WorkGraph};
 use crate::schema::NEWEST_OPSET;
-use crate::{Error, Result, error};
+use crate::{Error, ErrorKind, Result, error};
 
 /// Surveys the graph first. The ranks that it declares may be stale, so they serve only the nodes
 /// that cannot be converted without them.
@@ -66,7 +66,8 @@ pub(super) fn drop_if_unread(
 
 fn check_opsets(graph: &WorkGraph) -> Result<()> {
     for node in graph.nodes_within(ROOT).into_iter().filter(|&it| graph[it].domain.is_empty()) {
-        let missing = || error!("the model imports no opset for {}", graph[node].op_type);
+        let missing =
+            || error!(InvalidModel, "the model imports no opset for {}", graph[node].op_type);
         check_source(Some(graph[node].opset.ok_or_else(|| graph.blame(node, missing()))?))?;
     }
     Ok(())
@@ -129,13 +130,14 @@ fn explain(cause: Error, graph: &WorkGraph, node: NodeId, goal: Goal) -> Error {
         convert_node(&mut alone, copy, Goal { opset, ..goal }).is_ok()
     });
     let remedy = lowest.map(|opset| format!("; the lowest opset that works is {opset}"));
-    let error = error!(
+    let error = cause.reworded(format!(
         "{} cannot be converted to opset {}: {}{}",
         graph[node].op_type,
         goal.opset,
         cause.message(),
         remedy.unwrap_or_default()
-    );
+    ));
+    let error = error.or_kind(ErrorKind::Unsupported);
     // A script's author knows the line, but not the name that the node was given.
     match graph[node].origin {
         Some(line) => error.at(line),

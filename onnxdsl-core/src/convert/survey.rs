@@ -136,7 +136,11 @@ impl<'a> Survey<'a> {
 
     fn enter(&mut self, position: usize) -> Result<()> {
         self.check_limits()?;
-        ensure!(self.depth < MAX_CALL_DEPTH, "calls nest more than {MAX_CALL_DEPTH} deep");
+        ensure!(
+            self.depth < MAX_CALL_DEPTH,
+            LimitExceeded,
+            "calls nest more than {MAX_CALL_DEPTH} deep"
+        );
         let mut count = 1;
         self.functions.all[position].body.walk(&mut |graph| count += graph.nodes.len());
         self.nodes_left = self.nodes_left_after(count)?;
@@ -144,7 +148,9 @@ impl<'a> Survey<'a> {
     }
 
     pub(super) fn nodes_left_after(&self, count: usize) -> Result<usize> {
-        let too_many = || error!("following the calls takes more than {MAX_NODES_IN_CALLS} nodes");
+        let too_many = || {
+            error!(LimitExceeded, "following the calls takes more than {MAX_NODES_IN_CALLS} nodes")
+        };
         self.nodes_left.checked_sub(count).ok_or_else(too_many)
     }
 

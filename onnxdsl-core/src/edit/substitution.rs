@@ -227,5 +227,5 @@ fn is_read_by_name(graph: &WorkGraph, value: ValueId) -> bool {
 
 pub(crate) fn needs_newer_opset(cause: Error) -> Error {
     let remedy = "an edit keeps the opset, so first raise it with `convert` or `to_opset`";
-    error!("{}; {remedy}", cause.message()).at(cause.location())
+    cause.reworded(format!("{}; {remedy}", cause.message())).at(cause.location())
 }

@@ -71,7 +71,7 @@ impl Body<'_, '_> {
     pub(crate) fn try_out(&mut self, new: &Substitution, effort: Effort) -> Verdict {
         let sides = Sides::of(self.graph, new);
         if effort == Effort::Quick && sides.bytes() > QUICK_BYTES {
-            return Verdict::Untried(error!("its tensors are too large"));
+            return Verdict::Untried(error!(LimitExceeded, "its tensors are too large"));
         }
         let key = sides.key();
         if let Some(known) = self.trials.verdicts.get(&key) {

@@ -38,7 +38,9 @@ macro_rules! dispatch {
                 type $T = $rust;
                 $body
             })*
-            other => Err($crate::error!("the element type {other} is not supported here")),
+            other => {
+                Err($crate::error!(Unsupported, "the element type {other} is not supported here"))
+            }
         }
     };
 }

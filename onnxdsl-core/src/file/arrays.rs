@@ -23,6 +23,6 @@ pub(super) fn check_has_content(start: &[u8]) -> Result<()> {
 
 pub(super) fn file_bytes(path: &Path, access: Access) -> Result<SharedBytes> {
     // Opening a pipe would wait for ever.
-    ensure!(fs::metadata(path)?.is_file(), "it is not a regular file");
+    ensure!(fs::metadata(path)?.is_file(), Io, "it is not a regular file");
     Ok(Arc::new(Contents::of(path, u64::MAX, access)?))
 }

@@ -57,7 +57,7 @@ impl Draft {
         write: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<Self> {
         let old = fs::metadata(target).ok();
-        ensure!(old.as_ref().is_none_or(fs::Metadata::is_file), "it is not a regular file");
+        ensure!(old.as_ref().is_none_or(fs::Metadata::is_file), Io, "it is not a regular file");
         ensure!(target.file_name().is_some(), "the path names no file");
         let (path, file) = create_unique(target)?;
         let draft = Self { path, file };

@@ -29,7 +29,7 @@ impl Contents {
     /// Fails on more than `limit` bytes.
     pub(super) fn of(path: &Path, limit: u64, access: Access) -> Result<Self> {
         let check = |size: u64| {
-            ensure!(size <= limit, "it is larger than the limit of {limit} bytes");
+            ensure!(size <= limit, LimitExceeded, "it is larger than the limit of {limit} bytes");
             Ok(())
         };
         let file = File::open(path)?;

@@ -16,6 +16,7 @@ pub fn check_replaceable(path: &Path, what: &str, is_ours: impl FnOnce() -> bool
     let is_vacant = fs::symlink_metadata(path).is_err();
     ensure!(
         is_vacant || path.is_file() && is_ours(),
+        Io,
         "`{}` would be lost, and it is not {what}; move it away, or write to another place",
         path.display()
     );

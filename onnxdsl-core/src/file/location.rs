@@ -26,7 +26,7 @@ pub(super) fn resolve_beside(model: &Path, location: &str) -> Result<PathBuf> {
         "it is a link that leaves the model's folder"
     );
     // Opening a pipe would wait for ever.
-    ensure!(fs::metadata(&real)?.is_file(), "it is not a regular file");
+    ensure!(fs::metadata(&real)?.is_file(), Io, "it is not a regular file");
     Ok(real)
 }
 

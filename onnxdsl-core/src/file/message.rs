@@ -89,6 +89,7 @@ impl OpenData {
             self.copied += needed;
             ensure!(
                 self.copied / MAX_COPIES <= all.len(),
+                LimitExceeded,
                 "overlapping tensors would copy it more than {MAX_COPIES} times"
             );
         }

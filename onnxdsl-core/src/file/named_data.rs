@@ -45,10 +45,11 @@ fn save(
     let _turn = File::open(folder_of(path)).and_then(|folder| folder.lock().map(|()| folder));
     let data_path = &path.with_file_name(name);
     let old = fs::metadata(data_path);
-    ensure!(old.as_ref().map_or(true, fs::Metadata::is_file), "`{name}` is not a regular file");
+    ensure!(old.as_ref().map_or(true, fs::Metadata::is_file), Io, "`{name}` is not a regular file");
     if let Some(other) = other_reader(name, path)? {
         ensure!(
             holds(data_path, |out| data.write_to(out)),
+            Io,
             "the model `{other}` reads `{name}` too, and would get the wrong weights; choose another name"
         );
     }

@@ -69,7 +69,11 @@ fn save(model: &Model, path: &Path, external: ExternalData) -> Result<()> {
 fn save_text(model: &Model, path: &Path, external: ExternalData) -> Result<()> {
     ensure!(external != ExternalData::Always, "a model saved as text has no data file");
     let text = text::print(model);
-    ensure!(text.len() <= MAX_MESSAGE_BYTES, "its text would be too large to load: over 2 GiB");
+    ensure!(
+        text.len() <= MAX_MESSAGE_BYTES,
+        LimitExceeded,
+        "its text would be too large to load: over 2 GiB"
+    );
     Draft::beside(path, |out| Ok(out.write_all(text.as_bytes())?))?.replace(path)
 }
 

@@ -111,7 +111,7 @@ impl<'a> Importer<'a> {
         let value = self.new_value(name);
         let scope = self.scopes.last_mut().expect("a graph is open");
         if !name.is_empty() && scope.insert(name, value).is_some() {
-            self.report(error!("`{name}` is defined twice"), maker);
+            self.report(error!(InvalidModel, "`{name}` is defined twice"), maker);
         }
         value
     }
@@ -124,9 +124,11 @@ impl<'a> Importer<'a> {
         let found = self.scopes.iter().rev().find_map(|scope| scope.get(name));
         found.copied().unwrap_or_else(|| {
             let fault = match (reader, name.is_empty()) {
-                (Some(_), _) => error!("`{name}` is not defined"),
-                (None, false) => error!("the graph's outputs: `{name}` is not defined"),
-                (None, true) => error!("an output of a graph has no name"),
+                (Some(_), _) => error!(InvalidModel, "`{name}` is not defined"),
+                (None, false) => {
+                    error!(InvalidModel, "the graph's outputs: `{name}` is not defined")
+                }
+                (None, true) => error!(InvalidModel, "an output of a graph has no name"),
             };
             self.report(fault, reader);
             let value = self.new_value(name);

@@ -75,7 +75,7 @@ fn apply_rule<'a>(
 
 fn check_sizes(fact: &Fact) -> Result<()> {
     let dims = fact.shape().dims().unwrap_or_default();
-    ensure!(dims.len() <= crate::array::MAX_RANK, "the rank is too high");
+    ensure!(dims.len() <= crate::array::MAX_RANK, LimitExceeded, "the rank is too high");
     ensure!(dims.iter().all(|dim| dim.fixed().is_none_or(|size| size >= 0)), "a size is negative");
     Ok(())
 }

@@ -88,7 +88,7 @@ impl Model {
             body.ensure_acyclic().context(|| format!("function `{}`", body.name))?;
         }
         if let Some(function) = FunctionIndex::new(&self.functions).recursive() {
-            bail!("function `{}` calls itself through a cycle", function.body.name);
+            bail!(InvalidModel, "function `{}` calls itself through a cycle", function.body.name);
         }
         Ok(())
     }

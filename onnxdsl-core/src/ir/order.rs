@@ -71,6 +71,6 @@ impl Graph {
         };
         let name =
             reader.reads().find(|name| maker.outputs.contains(name)).expect("it has an edge");
-        Err(reader.blame(error!("`{name}` depends on itself through a cycle")))
+        Err(reader.blame(error!(InvalidModel, "`{name}` depends on itself through a cycle")))
     }
 }

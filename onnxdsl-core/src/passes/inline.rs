@@ -66,7 +66,7 @@ pub(crate) fn inline_watched(
     }
     let index = FunctionIndex::new(functions);
     if let Some(function) = index.repeated.first() {
-        bail!("function `{}` is defined twice", function.body.name);
+        bail!(InvalidModel, "function `{}` is defined twice", function.body.name);
     }
     let mut inliner = Inliner {
         graph,
@@ -103,7 +103,11 @@ struct Inliner<'a> {
 
 impl Inliner<'_> {
     fn block(&mut self, block: BlockId, depth: usize) -> Result<()> {
-        ensure!(depth <= MAX_GRAPH_DEPTH, "subgraphs nest more than {MAX_GRAPH_DEPTH} deep");
+        ensure!(
+            depth <= MAX_GRAPH_DEPTH,
+            LimitExceeded,
+            "subgraphs nest more than {MAX_GRAPH_DEPTH} deep"
+        );
         self.graph.node_list(block).into_iter().try_for_each(|node| self.node(node, depth))
     }
 
@@ -120,9 +124,14 @@ impl Inliner<'_> {
 
     fn expand(&mut self, call: NodeId, function: usize, depth: usize) -> Result<()> {
         let name = &self.index.all[function].body.name;
-        ensure!(!self.open_calls.contains(&function), "function `{name}` is recursive");
+        ensure!(
+            !self.open_calls.contains(&function),
+            InvalidModel,
+            "function `{name}` is recursive"
+        );
         ensure!(
             self.open_calls.len() < MAX_CALL_DEPTH,
+            LimitExceeded,
             "calls nest more than {MAX_CALL_DEPTH} deep"
         );
         let nodes = self.replace(call, function).context(|| format!("function `{name}`"))?;
@@ -141,7 +150,7 @@ impl Inliner<'_> {
             ("inputs", arguments.len(), function.body.inputs.len()),
             ("outputs", wanted, function.body.outputs.len()),
         ] {
-            ensure!(given <= most, "{given} {what} are too many; it has {most}");
+            ensure!(given <= most, InvalidModel, "{given} {what} are too many; it has {most}");
         }
         self.room.left_after(self.node_counts[position].saturating_mul(NODE_BYTES))?;
         let earlier = self.bodies.remove(&position);
@@ -174,6 +183,7 @@ impl Inliner<'_> {
     fn import(&mut self, function: &Function) -> Result<WorkGraph> {
         ensure!(
             function.body.initializer_names().next().is_none(),
+            InvalidModel,
             "a function cannot have initializers"
         );
         check_source(function.opsets.get(""))?;
@@ -247,7 +257,7 @@ impl Room {
     fn left_after(&self, bytes: usize) -> Result<usize> {
         self.0
             .checked_sub(bytes)
-            .ok_or_else(|| error!("inlining adds more than {MAX_ADDED_NODES} nodes"))
+            .ok_or_else(|| error!(LimitExceeded, "inlining adds more than {MAX_ADDED_NODES} nodes"))
     }
 
     fn take(&mut self, bytes: usize) -> Result<()> {

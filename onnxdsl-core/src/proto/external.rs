@@ -82,7 +82,7 @@ impl DataFile {
         let (offset, length) = (self.size.next_multiple_of(alignment), length as u64);
         self.tensors.push((offset - self.size, array.clone()));
         self.size = (offset.checked_add(length).filter(|&size| size <= i64::MAX as u64))
-            .ok_or_else(|| error!("the weights are larger than any file"))?;
+            .ok_or_else(|| error!(LimitExceeded, "the weights are larger than any file"))?;
         Ok(Some(Place { location: self.location.clone(), offset, length: Some(length) }))
     }
 }

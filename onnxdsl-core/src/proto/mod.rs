@@ -57,12 +57,17 @@ pub(crate) fn check_graph_depth(depth: usize) -> Result<()> {
     let limit = ir::MAX_GRAPH_DEPTH;
     ensure!(
         depth <= limit,
+        LimitExceeded,
         "graphs lie more than {limit} deep inside each other, which ONNX runtimes cannot parse"
     );
     Ok(())
 }
 
 pub(crate) fn check_type_depth(depth: usize) -> Result<()> {
-    ensure!(depth <= MAX_TYPE_DEPTH, "types lie more than {MAX_TYPE_DEPTH} deep inside each other");
+    ensure!(
+        depth <= MAX_TYPE_DEPTH,
+        LimitExceeded,
+        "types lie more than {MAX_TYPE_DEPTH} deep inside each other"
+    );
     Ok(())
 }

@@ -48,7 +48,11 @@ impl Encoded {
 
     pub(super) fn within_limit(self, what: &str) -> Result<Self> {
         let size = self.size();
-        ensure!(size <= MAX_MESSAGE_BYTES, "{what} takes {size} bytes, above protobuf's 2 GiB");
+        ensure!(
+            size <= MAX_MESSAGE_BYTES,
+            LimitExceeded,
+            "{what} takes {size} bytes, above protobuf's 2 GiB"
+        );
         Ok(self)
     }
 

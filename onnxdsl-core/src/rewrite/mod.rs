@@ -129,8 +129,10 @@ fn check_operators_exist(rule: &Rule, opset: i64) -> Result<()> {
         let first =
             (1..=NEWEST_OPSET).find(|&it| op.at(it).is_some_and(|schema| schema.is_standard));
         if let Some(first) = first.filter(|&first| first > opset) {
-            let cause =
-                error!("{op} exists from opset {first} on, but the model has opset {opset}");
+            let cause = error!(
+                Unsupported,
+                "{op} exists from opset {first} on, but the model has opset {opset}"
+            );
             return Err(needs_newer_opset(cause.at(node.origin)));
         }
     }

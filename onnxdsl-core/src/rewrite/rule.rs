@@ -81,7 +81,11 @@ fn matching_order(pattern: &WorkGraph) -> Result<Vec<NodeId>> {
                     pattern[node].inputs().iter().rev().flatten().filter_map(|&it| maker(it)),
                 );
             }
-            ensure!(order.len() <= MAX_PATTERN_NODES, "it has more than {MAX_PATTERN_NODES} nodes");
+            ensure!(
+                order.len() <= MAX_PATTERN_NODES,
+                LimitExceeded,
+                "it has more than {MAX_PATTERN_NODES} nodes"
+            );
         }
         Ok(())
     };

@@ -119,7 +119,12 @@ impl Samples {
 fn roi_align(call: &mut Call<'_>) -> Result<Outputs> {
     let (images, dims) = (Images::of(call.input(0)?)?, call.output_dims(0)?);
     let (scale, ratio) = (f64::from(call.float("spatial_scale")?), call.int("sampling_ratio")?);
-    ensure!(ratio <= Samples::MOST, "a `sampling_ratio` above {} is not supported", Samples::MOST);
+    ensure!(
+        ratio <= Samples::MOST,
+        LimitExceeded,
+        "a `sampling_ratio` above {} is not supported",
+        Samples::MOST
+    );
     let takes_maximum = call.string("mode")? == "max";
     let is_centred = call.string("coordinate_transformation_mode")? == "half_pixel";
     let (shift, shortest) = if is_centred { (0.5, f64::NEG_INFINITY) } else { (0.0, 1.0) };

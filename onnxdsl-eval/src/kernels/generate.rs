@@ -30,6 +30,7 @@ pub(crate) fn densified(sparse: &SparseInitializer) -> Result<Array> {
     let size = element_count(dims)? * values.dtype().size_in_memory();
     ensure!(
         size <= MAX_DENSE_BYTES,
+        LimitExceeded,
         "the sparse tensor {dims:?} would take {size} bytes as a dense one, above the limit of 1 GiB"
     );
     let indexed = match *indices.dims() {

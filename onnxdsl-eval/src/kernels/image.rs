@@ -10,7 +10,8 @@ pub(super) const KERNELS: &[(Op, Kernel)] = &[(Op::ImageDecoder, DECODE)];
 const DECODE: Kernel = codecs::image_decoder;
 
 #[cfg(not(feature = "image"))]
-const DECODE: Kernel = |_| onnxdsl_core::bail!("it needs the cargo feature `image` of onnxdsl");
+const DECODE: Kernel =
+    |_| onnxdsl_core::bail!(Unsupported, "it needs the cargo feature `image` of onnxdsl");
 
 #[cfg(feature = "image")]
 mod codecs {
@@ -31,9 +32,11 @@ mod codecs {
         let image = match decode(&call.input(0)?.values()?) {
             Ok(Some(image)) => image,
             Err(ImageError::Limits(_)) => {
-                bail!("the image is too large; the limit is {MOST_PIXELS} pixels")
+                bail!(LimitExceeded, "the image is too large; the limit is {MOST_PIXELS} pixels")
             }
-            Err(ImageError::Unsupported(cause)) => bail!("the image cannot be decoded: {cause}"),
+            Err(ImageError::Unsupported(cause)) => {
+                bail!(Unsupported, "the image cannot be decoded: {cause}")
+            }
             // The standard asks for an empty result where the stream is no image, or is corrupt.
             Ok(None) | Err(_) => return one(Array::zeros(DataType::U8, &[0, 0, channels])?),
         };

@@ -98,7 +98,8 @@ fn concat(call: &mut Call<'_>) -> Result<Outputs> {
         execute(Operation { op: Op::Concat, attributes: &attributes, output_count: 1 }, &mut parts);
     // Concat's message starts with the type of every item, and there may be thousands.
     joined.map_err(|error| {
-        error!("{}", error.message().split_once("): ").map_or(error.message(), |(_, cause)| cause))
+        let message = error.message();
+        error.reworded(message.split_once("): ").map_or(message, |(_, cause)| cause).into())
     })
 }
 

@@ -21,7 +21,9 @@ pub(super) fn place(
 /// Working memory, whose size no shape rule has checked.
 pub(super) fn filled<T: Clone>(value: T, dims: &[usize]) -> Result<Vec<T>> {
     let count = element_count(dims)?;
-    let bytes = count.checked_mul(size_of::<T>()).ok_or_else(|| error!("{dims:?} is too large"))?;
+    let bytes = count
+        .checked_mul(size_of::<T>())
+        .ok_or_else(|| error!(LimitExceeded, "{dims:?} is too large"))?;
     check_memory(DataType::U8, &[bytes])?;
     Ok(vec![value; count])
 }

@@ -24,7 +24,7 @@ fn normalize(call: &mut Call<'_>) -> Result<Outputs> {
     let locale = call.optional_string("locale").unwrap_or_default();
     // In these languages, `i` and `I` are not a pair.
     let is_turkic = matches!(locale.split(['_', '-', '.']).next(), Some("tr" | "az"));
-    ensure!(!is_turkic, "the cases of the locale {locale:?} are not supported");
+    ensure!(!is_turkic, Unsupported, "the cases of the locale {locale:?} are not supported");
 
     let stopwords: FxHashSet<String> =
         call.optional_strings("stopwords").into_iter().flatten().map(fold).collect();
@@ -72,14 +72,19 @@ fn words(text: &str, limit: usize) -> Vec<&str> {
 
 #[cfg(not(feature = "regex"))]
 fn regex_full_match(_: &mut Call<'_>) -> Result<Outputs> {
-    onnxdsl_core::bail!("matching regular expressions needs the feature `regex` of onnxdsl")
+    onnxdsl_core::bail!(
+        Unsupported,
+        "matching regular expressions needs the feature `regex` of onnxdsl"
+    )
 }
 
 #[cfg(feature = "regex")]
 fn regex_full_match(call: &mut Call<'_>) -> Result<Outputs> {
     let (input, given) = (call.input(0)?, call.string("pattern")?);
     let compile = |pattern: &str| {
-        let invalid = |cause| onnxdsl_core::error!("`pattern` is {given:?}: {cause}");
+        let invalid = |cause: regex::Error| {
+            onnxdsl_core::error!("`pattern` is {given:?}: {cause}").caused_by(cause)
+        };
         regex::Regex::new(pattern).map_err(invalid)
     };
     // Alone first, since a stray parenthesis could pair with those of the anchors.

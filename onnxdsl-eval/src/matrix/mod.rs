@@ -119,7 +119,9 @@ fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>
 /// Zeros for a copy of an operand. A run's memory limit does not count them.
 fn allocate<T: Clone + Default>(dims: &[usize]) -> Result<Vec<T>> {
     let (count, mut items) = (element_count(dims)?, Vec::new());
-    items.try_reserve_exact(count).map_err(|_| error!("there is no memory to pack an operand"))?;
+    items
+        .try_reserve_exact(count)
+        .map_err(|_| error!(LimitExceeded, "there is no memory to pack an operand"))?;
     items.resize(count, T::default());
     Ok(items)
 }

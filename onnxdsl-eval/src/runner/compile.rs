@@ -104,7 +104,7 @@ impl Compiler<'_> {
 
 fn unknown_operator(node: &WorkNode) -> onnxdsl_core::Error {
     let domain = if node.domain.is_empty() { "ai.onnx" } else { &node.domain };
-    error!("the evaluator has no operator `{}` in the domain `{domain}`", node.op_type)
+    error!(Unsupported, "the evaluator has no operator `{}` in the domain `{domain}`", node.op_type)
 }
 
 /// Walks backwards, so the first read that it meets of a slot is the last one to happen.

@@ -31,7 +31,11 @@ impl Meter {
                 self.collected + values.map(|value| unseen_bytes(value, &mut seen)).sum::<usize>();
         }
         let (needed, limit) = (self.bound.saturating_add(bytes), self.limit);
-        ensure!(needed <= limit, "the run needs {needed} bytes, but its memory limit is {limit}");
+        ensure!(
+            needed <= limit,
+            LimitExceeded,
+            "the run needs {needed} bytes, but its memory limit is {limit}"
+        );
         Ok(())
     }
 

@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use onnxdsl_core::graph::{ROOT, Weight, WorkGraph};
 use onnxdsl_core::ir::{AttributeValue, Model};
-use onnxdsl_core::{Array, Name, Result, Value, passes};
+use onnxdsl_core::{Array, Context, ErrorKind, Name, Result, Value, passes};
 pub use options::{CustomKernel, CustomRun, Observer, RunOptions};
 
 use crate::execute::limit_allocations;
@@ -77,7 +77,7 @@ impl Plan {
         inputs: Vec<(Name, Value)>,
         options: RunOptions<'_>,
     ) -> Result<Vec<Value>> {
-        let arguments = self.inputs.arrange(inputs)?;
+        let arguments = self.inputs.arrange(inputs).or_kind(ErrorKind::InvalidInput)?;
         let _limit = options.memory_limit.map(limit_allocations);
         let _threads = (options.threads > 0).then(|| ThreadLimit::set(options.threads));
         heap::retain_freed_memory();

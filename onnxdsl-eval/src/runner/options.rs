@@ -36,7 +36,7 @@ pub struct CustomKernel {
 }
 
 static REFUSAL: LazyLock<Arc<CustomRun>> =
-    LazyLock::new(|| Arc::new(|_, _| bail!("it cannot run here without a `kernel`")));
+    LazyLock::new(|| Arc::new(|_, _| bail!(Unsupported, "it cannot run here without a `kernel`")));
 
 impl CustomKernel {
     /// Keeps an operator from running, even if the evaluator knows one of that name.

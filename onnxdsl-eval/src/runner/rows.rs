@@ -58,7 +58,8 @@ trait Words {
 
 impl<W: Word> Words for Vec<W> {
     fn append(&mut self, row: &Array) -> Result<()> {
-        self.try_reserve(row.len()).map_err(|_| error!("there is no memory for another row"))?;
+        self.try_reserve(row.len())
+            .map_err(|_| error!(LimitExceeded, "there is no memory for another row"))?;
         self.extend_from_slice(&row.words()?);
         Ok(())
     }

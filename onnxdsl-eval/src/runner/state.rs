@@ -29,6 +29,7 @@ impl<'a> Run<'a> {
     pub(super) fn start_trip(&mut self) -> Result<()> {
         ensure!(
             self.trips < self.trip_limit,
+            LimitExceeded,
             "the run has reached its limit of {} trips",
             self.trips
         );

@@ -6,7 +6,7 @@ mod tests;
 
 use onnxdsl_core::to_rust;
 
-use crate::{Model, Result, Weights};
+use crate::{ErrorKind, Model, Result, Weights};
 
 /// A model as Rust source and weights. [`Model::to_rust`] makes one.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,7 +50,8 @@ impl Model {
     /// If the model is not valid, or holds what a script cannot: sparse tensors, maps as inputs,
     /// or an operator of another domain that takes a graph or whose results have no declared type.
     pub fn to_rust(&self) -> Result<RustScript> {
-        let (source, weights) = to_rust::script(self.ir())?;
+        let (source, weights) = to_rust::script(self.ir())
+            .map_err(|error| self.classify(error, ErrorKind::Unsupported))?;
         Ok(RustScript { source, weights: (!weights.is_empty()).then(|| Weights::of(weights)) })
     }
 }

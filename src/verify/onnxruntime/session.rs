@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use onnxdsl_core::schema::NEWEST_ONNXRUNTIME_OPSET;
-use onnxdsl_core::{Name, Value, error, ir, proto};
+use onnxdsl_core::{ErrorKind, Name, Value, error, ir, proto};
 use ort::environment::Environment;
 use ort::logging::LogLevel;
 use ort::session::builder::GraphOptimizationLevel;
@@ -47,16 +47,19 @@ impl From<Error> for Failure {
 
 impl<R> From<ort::Error<R>> for Failure {
     fn from(cause: ort::Error<R>) -> Self {
+        use ort::ErrorCode::*;
         let error = error!("onnxruntime: {}", cause.message().trim_end());
         match cause.code() {
-            ort::ErrorCode::NotImplemented => Self::Unsupported(error),
-            _ => Self::Failed(error),
+            NotImplemented => Self::Unsupported(error.or_kind(ErrorKind::Unsupported)),
+            InvalidArgument => Self::Failed(error.or_kind(ErrorKind::InvalidInput)),
+            InvalidGraph | InvalidProtobuf => Self::Failed(error.or_kind(ErrorKind::InvalidModel)),
+            _ => Self::Failed(error.or_kind(ErrorKind::Other)),
         }
     }
 }
 
 pub(super) fn unsupported(what: impl std::fmt::Display) -> Failure {
-    Failure::Unsupported(error!("{what} cannot be passed to or from onnxruntime"))
+    Failure::Unsupported(error!(Unsupported, "{what} cannot be passed to or from onnxruntime"))
 }
 
 /// A model that onnxruntime has prepared. Runs take turns.
@@ -79,7 +82,7 @@ impl Session {
             builder = builder.with_optimization_level(GraphOptimizationLevel::Disable)?;
         }
         if let Some(opset) = model.opsets.get("").filter(|&it| it > NEWEST_ONNXRUNTIME_OPSET) {
-            let error = error!("onnxruntime has no opset {opset}");
+            let error = error!(Unsupported, "onnxruntime has no opset {opset}");
             return Err(Failure::Unsupported(error));
         }
         let graph = &model.graph;
@@ -113,10 +116,13 @@ pub(crate) fn environment() -> Result<&'static Environment> {
         let usual = || format!("{}onnxruntime{}", consts::DLL_PREFIX, consts::DLL_SUFFIX).into();
         let loaded =
             ort::init_from(PathBuf::from(named.unwrap_or_else(usual))).map_err(|cause| {
-                error!("cannot load onnxruntime: {cause}; set ORT_DYLIB_PATH to its library file")
+                error!(
+                    Other,
+                    "cannot load onnxruntime: {cause}; set ORT_DYLIB_PATH to its library file"
+                )
             })?;
         let environment = loaded.with_telemetry(false).build();
-        environment.map_err(|cause| error!("cannot start onnxruntime: {cause}"))
+        environment.map_err(|cause| error!(Other, "cannot start onnxruntime: {cause}"))
     };
     ENVIRONMENT.get_or_init(start).as_ref().map_err(Clone::clone)
 }

@@ -94,7 +94,12 @@ pub fn find_cases(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
     let folder = folder.as_ref();
     let is_case = |folder: &Path| first_present(folder, &MODEL_FILES).is_some();
     let cases = if is_case(folder) { vec![folder.into()] } else { entries(folder, is_case)? };
-    ensure!(!cases.is_empty(), "`{}` has no model.onnx, and no folder with one", folder.display());
+    ensure!(
+        !cases.is_empty(),
+        NotFound,
+        "`{}` has no model.onnx, and no folder with one",
+        folder.display()
+    );
     Ok(cases)
 }
 
@@ -122,7 +127,7 @@ fn run(folder: &Path, tolerance: Option<Tolerance>) -> Result<()> {
 /// Fails if there is none.
 pub(crate) fn data_sets(folder: &Path) -> Result<Vec<PathBuf>> {
     let data_sets = entries(folder, |path| path.is_dir() && name_of(path).starts_with(DATA_SET))?;
-    ensure!(!data_sets.is_empty(), "`{}` has no {DATA_SET}0", folder.display());
+    ensure!(!data_sets.is_empty(), NotFound, "`{}` has no {DATA_SET}0", folder.display());
     Ok(data_sets)
 }
 
@@ -177,7 +182,9 @@ fn read_tolerance(folder: &Path) -> Result<Tolerance> {
     };
     let cannot_read = || format!("cannot read `{}`", path.display());
     let text = fs::read_to_string(&path).context(cannot_read)?;
-    parse(&text).map_err(|cause| error!("bad JSON: {cause}")).context(cannot_read)
+    parse(&text)
+        .map_err(|cause| error!(InvalidData, "bad JSON: {cause}").caused_by(cause))
+        .context(cannot_read)
 }
 
 pub(crate) fn value_file(data: &Path, side: &str, position: usize) -> PathBuf {

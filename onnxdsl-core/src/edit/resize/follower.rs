@@ -86,6 +86,7 @@ impl<'s, 'a> Follower<'s, 'a> {
             mistake.map(|it| (it.node, it.error)).or_else(|| follower.lost_table(&graph))
         {
             let error = error!(
+                Unsupported,
                 "{} cannot follow the new size: {}",
                 graph.outline(node).label(),
                 cause.message()

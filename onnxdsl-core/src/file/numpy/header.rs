@@ -50,9 +50,12 @@ impl ElementFormat {
             Some(("S", Some(width))) => Ok(Self::Bytes(width)),
             Some(("U", Some(width))) => Ok(Self::Unicode(width)),
             Some(("O", _)) => {
-                bail!("it holds pickled Python objects; save numbers or strings instead")
+                bail!(
+                    Unsupported,
+                    "it holds pickled Python objects; save numbers or strings instead"
+                )
             }
-            _ => bail!("the NumPy type `{code}` has no counterpart in ONNX"),
+            _ => bail!(Unsupported, "the NumPy type `{code}` has no counterpart in ONNX"),
         }
     }
 
@@ -60,7 +63,7 @@ impl ElementFormat {
         Ok(match self {
             Self::Number(dtype) => match NUMBERS.iter().find(|(_, known)| *known == dtype) {
                 Some((code, _)) => (*code).into(),
-                None => bail!("NumPy has no type for {dtype}; cast the tensor first"),
+                None => bail!(Unsupported, "NumPy has no type for {dtype}; cast the tensor first"),
             },
             Self::Bytes(width) => format!("S{width}"),
             Self::Unicode(width) => format!("U{width}"),
@@ -91,7 +94,9 @@ impl Header {
         let length_bytes = match start.strip_prefix(MAGIC) {
             Some([1, 0]) => 2,
             Some([2 | 3, 0]) => 4,
-            Some([major, minor]) => bail!("version {major}.{minor} of `.npy` is not supported"),
+            Some([major, minor]) => {
+                bail!(Unsupported, "version {major}.{minor} of `.npy` is not supported")
+            }
             _ => {
                 check_has_content(&[start, read_up_to(input, ALIGNMENT)?].concat())?;
                 bail!("it is not a `.npy` file");
@@ -101,6 +106,7 @@ impl Header {
         let length = length.iter().rfold(0, |sum, &byte| sum << 8 | usize::from(byte));
         ensure!(
             length <= u16::MAX.into(),
+            LimitExceeded,
             "a header of {length} bytes is above the limit of 64 KiB"
         );
         Self::parse(&String::from_utf8_lossy(&read_part(input, length, "the header")?))
@@ -113,7 +119,9 @@ impl Header {
             let key = text.string()?;
             text.expect(":")?;
             match key {
-                "descr" if text.eat("[") => bail!("it holds records; save each field as an array"),
+                "descr" if text.eat("[") => {
+                    bail!(Unsupported, "it holds records; save each field as an array")
+                }
                 "descr" => descr = Some(text.string()?),
                 "fortran_order" => is_column_major = Some(text.bool()?),
                 "shape" => {

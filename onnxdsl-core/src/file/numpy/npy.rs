@@ -9,12 +9,14 @@ use super::header::{ElementFormat, Header, read_part};
 use super::strings;
 use crate::array::SharedBytes;
 use crate::file::write_atomically;
-use crate::{Array, Context, DataType, Dims, Result, ensure};
+use crate::{Array, Context, DataType, Dims, ErrorKind, Result, ensure};
 
 /// Reads the file instead of mapping it, because NumPy overwrites files in place.
 pub fn load(path: &Path) -> Result<Array> {
     let read_file = || read(&mut File::open(path)?);
-    read_file().context(|| format!("cannot load `{}`", path.display()))
+    read_file()
+        .or_kind(ErrorKind::InvalidData)
+        .context(|| format!("cannot load `{}`", path.display()))
 }
 
 /// If it fails, an older file stays as it was.

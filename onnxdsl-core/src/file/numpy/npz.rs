@@ -14,7 +14,7 @@ use super::header::{ElementFormat, Header};
 use super::npy;
 use crate::array::element_count;
 use crate::file::{Access, NamedArrays, check_has_content, file_bytes, write_atomically};
-use crate::{Array, Context, Error, Result, bail, ensure, error};
+use crate::{Array, Context, Error, ErrorKind, Result, bail, ensure, error};
 
 /// An archive may unpack to this many times its size, or to `MIN_ALLOWANCE` if that is more.
 const MAX_EXPANSION: usize = 100;
@@ -31,6 +31,7 @@ pub enum Compression {
 pub fn load(path: &Path) -> Result<NamedArrays> {
     file_bytes(path, Access::Map)
         .and_then(|bytes| decode((*bytes).as_ref()))
+        .or_kind(ErrorKind::InvalidData)
         .context(|| format!("cannot load `{}`", path.display()))
 }
 
@@ -73,7 +74,7 @@ struct Unpacker<'a> {
 
 impl Unpacker<'_> {
     fn unpack(&mut self, record: &ZipFileHeaderRecord<'_>) -> Result<Array> {
-        ensure!(!record.flags().is_encrypted(), "it is encrypted");
+        ensure!(!record.flags().is_encrypted(), Unsupported, "it is encrypted");
         let entry = self.archive.get_entry(record.wayfinder()).map_err(damaged)?;
         let packed = entry.data();
         self.unread =
@@ -81,12 +82,13 @@ impl Unpacker<'_> {
         let unpacked: Box<dyn Read> = match record.compression_method() {
             CompressionMethod::STORE => Box::new(packed),
             CompressionMethod::DEFLATE => Box::new(DeflateDecoder::new(packed)),
-            other => bail!("the compression method {other} is not supported"),
+            other => bail!(Unsupported, "the compression method {other} is not supported"),
         };
         let mut input = entry.verifying_reader(unpacked);
         let header = Header::read(&mut input)?;
         self.allowance = self.allowance.checked_sub(memory_for(&header)?).ok_or_else(|| {
             error!(
+                LimitExceeded,
                 "the archive would unpack to over {} MiB and over {MAX_EXPANSION} times its size; save it without compression",
                 MIN_ALLOWANCE >> 20
             )
@@ -152,9 +154,9 @@ fn add(
 }
 
 fn damaged(cause: rawzip::Error) -> Error {
-    error!("the archive is truncated or damaged: {cause}")
+    error!("the archive is truncated or damaged: {cause}").caused_by(cause)
 }
 
 fn unwritable(cause: rawzip::Error) -> Error {
-    error!("{cause}")
+    error!(Io, "{cause}").caused_by(cause)
 }

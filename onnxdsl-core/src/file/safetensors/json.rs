@@ -10,6 +10,7 @@ pub(super) const MAX_JSON_BYTES: usize = 32 << 20;
 pub(super) fn check_length(length: usize) -> Result<()> {
     ensure!(
         length <= MAX_JSON_BYTES,
+        LimitExceeded,
         "{length} bytes of JSON are above the limit of {} MiB",
         MAX_JSON_BYTES >> 20
     );
@@ -18,7 +19,8 @@ pub(super) fn check_length(length: usize) -> Result<()> {
 
 pub(super) fn parse(bytes: &[u8]) -> Result<RawJson<'_>> {
     check_length(bytes.len())?;
-    let text = str::from_utf8(bytes).map_err(|cause| error!("bad JSON: {cause}"))?;
+    let text =
+        str::from_utf8(bytes).map_err(|cause| error!("bad JSON: {cause}").caused_by(cause))?;
     RawJson::parse(text).map_err(malformed)
 }
 
@@ -45,5 +47,5 @@ pub(super) fn sizes(array: RawJsonValue<'_, '_>) -> Result<Vec<usize>> {
 }
 
 fn malformed(cause: JsonParseError) -> crate::Error {
-    error!("bad JSON: {cause}")
+    error!("bad JSON: {cause}").caused_by(cause)
 }

@@ -14,7 +14,7 @@ pub use shards::decode_index;
 pub use write::write;
 
 use super::{Access, NamedArrays, file_bytes, write_atomically};
-use crate::{Context, DataType, Result, error};
+use crate::{Context, DataType, ErrorKind, Result, error};
 
 /// The one key of a header that is not a tensor.
 pub const METADATA: &str = "__metadata__";
@@ -60,13 +60,13 @@ pub fn load_with(path: &Path, access: Access) -> Result<NamedArrays> {
     } else {
         file_bytes(&file, access).and_then(|bytes| decode(&bytes))
     };
-    arrays.context(|| naming(&file))
+    arrays.or_kind(ErrorKind::InvalidData).context(|| naming(&file))
 }
 
 fn find_in(folder: &Path) -> Result<PathBuf> {
     let usual @ [whole, index] = ["model.safetensors", "model.safetensors.index.json"];
     let found = usual.iter().map(|name| folder.join(name)).find(|file| file.exists());
-    found.ok_or_else(|| error!("the folder has neither `{whole}` nor `{index}`"))
+    found.ok_or_else(|| error!(NotFound, "the folder has neither `{whole}` nor `{index}`"))
 }
 
 /// Streams the arrays from their own memory. If it fails, an older file stays as it was.

@@ -61,7 +61,7 @@ fn entries(header: &[u8]) -> Result<Vec<Entry>> {
 fn entry(name: &Name, fields: RawJsonValue<'_, '_>) -> Result<Entry> {
     let type_name = json::text(json::member(fields, "dtype")?)?;
     let Some(&(_, dtype)) = TYPES.iter().find(|(known, _)| *known == type_name) else {
-        bail!("the element type `{type_name}` is not supported");
+        bail!(Unsupported, "the element type `{type_name}` is not supported");
     };
     let dims = json::sizes(json::member(fields, "shape")?)?;
     match json::sizes(json::member(fields, "data_offsets")?)?[..] {

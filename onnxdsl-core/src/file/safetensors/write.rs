@@ -28,7 +28,7 @@ fn header(arrays: &[(&Name, &Array)]) -> Result<String> {
     for &(name, array) in arrays {
         ensure!(name != METADATA, "safetensors reserves the name `{METADATA}`");
         let Some((dtype, _)) = TYPES.iter().find(|(_, dtype)| *dtype == array.dtype()) else {
-            bail!("tensor `{name}`: {} cannot be saved as safetensors", array.dtype());
+            bail!(Unsupported, "tensor `{name}`: {} cannot be saved as safetensors", array.dtype());
         };
         let (name, shape) = (Json(name.as_str()), Json(array.dims()));
         let end = start + array.len() * array.dtype().size_in_memory();

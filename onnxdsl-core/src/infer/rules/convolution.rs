@@ -123,7 +123,7 @@ fn col2im(site: &mut Site<'_>) -> Result<()> {
     let list = expect_shape("`block_shape`", site.shape(2), list)?;
     let (image, block) = (site.input(1).sizes(), site.input(2).sizes());
     let Some(rank) = image.as_ref().or(block.as_ref()).map(Sizes::len) else {
-        ensure!(list.dim(0).fixed().is_none(), "the rank is too high");
+        ensure!(list.dim(0).fixed().is_none(), LimitExceeded, "the rank is too high");
         return Ok(());
     };
     let [image, block] =

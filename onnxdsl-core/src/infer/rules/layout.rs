@@ -23,7 +23,7 @@ pub(super) fn list(input: &Fact, name: &str) -> Result<Option<Sizes>> {
     let shape = input.shape();
     expect_vector(shape, name)?;
     let too_long = shape.dim(0).is_at_least(MAX_RANK as i64 + 1);
-    ensure!(!too_long, "`{name}` is longer than the highest rank, {MAX_RANK}");
+    ensure!(!too_long, LimitExceeded, "`{name}` is longer than the highest rank, {MAX_RANK}");
     Ok(input.sizes())
 }
 

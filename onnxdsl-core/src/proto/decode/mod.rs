@@ -20,7 +20,7 @@ use super::generated::{
 use super::reader::{Field, Merged, for_each_field};
 use super::{TensorMessage, check_graph_depth};
 use crate::ir::{Function, Graph, Model, Node, Notes, ValueInfo};
-use crate::{Context, Name, Result, Type, bail, ensure};
+use crate::{Context, ErrorKind, Name, Result, Type, bail, ensure};
 
 /// The model in the bytes of a `.onnx` file.
 pub fn decode_model(bytes: &[u8]) -> Result<Model> {
@@ -29,6 +29,10 @@ pub fn decode_model(bytes: &[u8]) -> Result<Model> {
 
 /// Like [`decode_model`], for bytes that may name data files.
 pub fn decode_model_from(bytes: &[u8], origin: &dyn Origin) -> Result<Model> {
+    model(bytes, origin).or_kind(ErrorKind::InvalidModel)
+}
+
+fn model(bytes: &[u8], origin: &dyn Origin) -> Result<Model> {
     use model_proto::*;
     ensure!(!bytes.is_empty(), "it is empty, so it holds no model");
     let source = &Source::new(bytes, origin)?;

@@ -27,7 +27,11 @@ pub struct Memory;
 
 impl Origin for Memory {
     fn external(&self, _: DataType, _: &[usize], place: &Place) -> Result<Array> {
-        bail!("its data is in the file `{}`, so load it by path, not from bytes", place.location)
+        bail!(
+            InvalidInput,
+            "its data is in the file `{}`, so load it by path, not from bytes",
+            place.location
+        )
     }
 }
 
@@ -56,6 +60,7 @@ impl<'a> Source<'a> {
     pub(super) fn spend(&self, bytes: usize) -> Result<()> {
         let left = self.allowance.get().checked_sub(bytes).ok_or_else(|| {
             error!(
+                LimitExceeded,
                 "it has too many parts: they would take over {STRUCTURE_PER_BYTE} times its size \
                  in memory, or over {} GiB",
                 STRUCTURE_CEILING >> 30

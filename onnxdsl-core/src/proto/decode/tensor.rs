@@ -67,7 +67,11 @@ pub(super) fn sparse(bytes: &[u8], source: &Source) -> Result<SparseInitializer>
 
 fn add_dims(dims: &mut Vec<i64>, field: Field) -> Result<()> {
     field.for_each_int(|dim| {
-        ensure!(dims.len() < MAX_RANK, "a tensor's rank is above the limit of {MAX_RANK}");
+        ensure!(
+            dims.len() < MAX_RANK,
+            LimitExceeded,
+            "a tensor's rank is above the limit of {MAX_RANK}"
+        );
         dims.push(dim);
         Ok(())
     })
@@ -83,7 +87,7 @@ fn checked_dims(dims: &[i64]) -> Result<Dims> {
 fn data(header: &Header, message: &[u8], source: &Source) -> Result<(Array, Option<Segment>)> {
     let code = header.type_code;
     let dtype = super::types::data_type(code)
-        .ok_or_else(|| error!("the element type {code} is unknown"))?;
+        .ok_or_else(|| error!(Unsupported, "the element type {code} is unknown"))?;
     let dims = checked_dims(&header.dims)?;
     let Some(segment) = header.segment.get() else {
         return Ok((array(dtype, &dims, header, message, source)?, None));

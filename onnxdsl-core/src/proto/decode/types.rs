@@ -52,7 +52,11 @@ impl TypeReader {
     fn ty(&mut self, bytes: &[u8], depth: usize) -> Result<Type> {
         use type_proto::*;
         check_type_depth(depth)?;
-        ensure!(bytes.len() <= MAX_TYPE_BYTES, "a type takes over {MAX_TYPE_BYTES} bytes");
+        ensure!(
+            bytes.len() <= MAX_TYPE_BYTES,
+            LimitExceeded,
+            "a type takes over {MAX_TYPE_BYTES} bytes"
+        );
         let (mut variant, mut content) = (None, Merged::default());
         for_each_field(bytes, |field| match field.number {
             TENSOR_TYPE | SPARSE_TENSOR_TYPE | SEQUENCE_TYPE | OPTIONAL_TYPE | MAP_TYPE
@@ -108,7 +112,11 @@ impl TypeReader {
     fn add_sizes(&mut self, sizes: &mut Sizes, bytes: &[u8]) -> Result<()> {
         for_each_field(bytes, |field| match field.number {
             tensor_shape_proto::DIM => {
-                ensure!(sizes.len() < MAX_RANK, "the rank is above the limit of {MAX_RANK}");
+                ensure!(
+                    sizes.len() < MAX_RANK,
+                    LimitExceeded,
+                    "the rank is above the limit of {MAX_RANK}"
+                );
                 self.dim(field.bytes()?).map(|dim| sizes.push(dim))
             }
             _ => self.skip(),

@@ -7,27 +7,31 @@ use crate::proto::generated::{map_proto, optional_proto, sequence_proto};
 use crate::proto::reader::{Merged, for_each_field};
 use crate::proto::segment::concatenated;
 use crate::proto::{TensorMessage, check_type_depth};
-use crate::{Array, Context, DataType, Name, Result, Type, Value, bail, ensure, error};
+use crate::{Array, Context, DataType, ErrorKind, Name, Result, Type, Value, bail, ensure, error};
 
 /// The tensor, or segment of one, in the bytes of a `TensorProto`.
 pub fn decode_tensor(bytes: &[u8], origin: &dyn Origin) -> Result<TensorMessage> {
-    ensure!(!bytes.is_empty(), "it is empty, so it holds no tensor");
-    tensor::message(bytes, &Source::new(bytes, origin)?)
+    ensure!(!bytes.is_empty(), InvalidData, "it is empty, so it holds no tensor");
+    let tensor = Source::new(bytes, origin).and_then(|source| tensor::message(bytes, &source));
+    tensor.or_kind(ErrorKind::InvalidData)
 }
 
 /// A name and a value of the kind that `ty` has; a tensor if that is unknown.
 ///
 /// `ty` also gives empty containers their item type. The elements and shapes are the file's own.
 pub fn decode_value(bytes: &[u8], ty: &Type, origin: &dyn Origin) -> Result<(Name, Value)> {
-    ensure!(!bytes.is_empty(), "it is empty, so it holds no value");
+    ensure!(!bytes.is_empty(), InvalidData, "it is empty, so it holds no value");
     let kind = match ty {
         Type::Unknown | Type::Tensor(..) => ValueKind::Tensor,
         Type::Sequence(_) => ValueKind::Sequence,
         Type::Optional(_) => ValueKind::Optional,
         Type::Map(..) => ValueKind::Map,
-        Type::SparseTensor(..) | Type::Opaque { .. } => bail!("{ty} values are not supported"),
+        Type::SparseTensor(..) | Type::Opaque { .. } => {
+            bail!(Unsupported, "{ty} values are not supported")
+        }
     };
-    value(bytes, kind, ty, &Source::new(bytes, origin)?, 0)
+    let value = Source::new(bytes, origin).and_then(|source| value(bytes, kind, ty, &source, 0));
+    value.or_kind(ErrorKind::InvalidData)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,7 +50,7 @@ fn item_kind(number: u32) -> Result<Option<ValueKind>> {
         SEQUENCE_VALUES => Some(ValueKind::Sequence),
         OPTIONAL_VALUES => Some(ValueKind::Optional),
         MAP_VALUES => Some(ValueKind::Map),
-        SPARSE_TENSOR_VALUES => bail!("sparse tensors are not supported as items"),
+        SPARSE_TENSOR_VALUES => bail!(Unsupported, "sparse tensors are not supported as items"),
         _ => None,
     })
 }
@@ -141,7 +145,8 @@ fn map(bytes: &[u8], ty: &Type, source: &Source, depth: usize) -> Result<(Name, 
         keys.len(),
         values.len()
     );
-    let unsupported = || error!("only maps to scalars of a known element type are supported");
+    let unsupported =
+        || error!(Unsupported, "only maps to scalars of a known element type are supported");
     let dtype = item_type(ty, &values)?.dtype().ok_or_else(unsupported)?;
     let scalars = values.iter().map(|item| item.as_tensor().ok().filter(|array| array.rank() == 0));
     let scalars = scalars.collect::<Option<Vec<_>>>().ok_or_else(unsupported)?;

@@ -50,7 +50,9 @@ fn container(
         Type::Sequence(_) => (DATA_TYPE_SEQUENCE, SEQUENCE_VALUES),
         Type::Map(..) => (DATA_TYPE_MAP, MAP_VALUES),
         Type::Optional(_) => (DATA_TYPE_OPTIONAL, OPTIONAL_VALUES),
-        Type::Opaque { .. } => bail!("a file cannot hold items of the type {item_type}"),
+        Type::Opaque { .. } => {
+            bail!(Unsupported, "a file cannot hold items of the type {item_type}")
+        }
     };
     out.text_unless_empty(NAME, name);
     out.int(ELEM_TYPE, kind);

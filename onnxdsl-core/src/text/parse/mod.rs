@@ -13,20 +13,22 @@ use scanner::Scanner;
 
 use crate::ir::{Function, Graph, Model, Notes, Opsets, ValueInfo};
 use crate::proto::{Memory, Origin, Source, domain};
-use crate::{Result, Type, ensure};
+use crate::{Context, ErrorKind, Result, Type, ensure};
 
 /// The model that `text` describes. Syntax errors give their line and column.
 pub fn parse(text: &str) -> Result<Model> {
-    parse_text(text, &Memory)
+    parse_text(text, &Memory).or_kind(ErrorKind::InvalidModel)
 }
 
 /// Like [`parse`], for the bytes of a file that may name data files.
 pub fn parse_from(bytes: &[u8], origin: &dyn Origin) -> Result<Model> {
     let text = str::from_utf8(bytes).map_err(|error| {
         let valid = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);
-        Scanner::at_end_of(&valid).error("this is not UTF-8 text; save the file as UTF-8")
-    })?;
-    parse_text(text, origin)
+        Scanner::at_end_of(&valid)
+            .error("this is not UTF-8 text; save the file as UTF-8")
+            .caused_by(error)
+    });
+    text.and_then(|text| parse_text(text, origin)).or_kind(ErrorKind::InvalidModel)
 }
 
 fn parse_text(text: &str, origin: &dyn Origin) -> Result<Model> {

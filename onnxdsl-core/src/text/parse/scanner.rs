@@ -199,7 +199,7 @@ impl<'a> Scanner<'a> {
 
     /// Puts this place on an error that has none.
     pub(super) fn locate<T>(&self, outcome: Result<T>) -> Result<T> {
-        outcome.map_err(|error| self.error(error.message()))
+        outcome.map_err(|error| error.reworded(self.error(error.message()).message().into()))
     }
 }
 

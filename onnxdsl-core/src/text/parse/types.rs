@@ -5,7 +5,7 @@ use crate::array::MAX_RANK;
 use crate::proto::check_type_depth;
 use crate::text::lexical::starts_a_type;
 use crate::types::Sizes;
-use crate::{DataType, Dim, Name, Result, Shape, Type};
+use crate::{DataType, Dim, ErrorKind, Name, Result, Shape, Type};
 
 impl Parser<'_> {
     pub(super) fn sees_type(&self) -> bool {
@@ -69,7 +69,7 @@ impl Parser<'_> {
         self.list(["[", "]"], &mut |this| {
             if sizes.len() == MAX_RANK {
                 let message = format_args!("the rank is above the limit of {MAX_RANK}");
-                return Err(this.text.error(message));
+                return Err(this.text.error(message).or_kind(ErrorKind::LimitExceeded));
             }
             this.size().map(|size| sizes.push(size))
         })?;

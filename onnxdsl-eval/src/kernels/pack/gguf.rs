@@ -41,7 +41,10 @@ pub(super) fn decoder(format: &str) -> Result<Decoder> {
         "tq2_0" => each!(|b, i| b.scaled(64, b.code(0, 2, 32, i) - 1)),
         "mxfp4" => each!(mxfp4),
         "nvfp4" => each!(nvfp4),
-        _ => bail!("the format {format:?} needs a codebook that the evaluator does not have"),
+        _ => bail!(
+            Unsupported,
+            "the format {format:?} needs a codebook that the evaluator does not have"
+        ),
     })
 }
 

@@ -27,7 +27,7 @@ fn check_masks(site: &Site<'_>, [mask, bias]: [usize; 2], scores: [&Dim; 4]) -> 
         ),
         Some([_, _]) => expect_broadcast(site, mask, &[batch.clone(), keys.clone()].into())?,
         Some([_, _, _]) => _ = expect_shape(site, mask, [batch, queries, keys])?,
-        Some(_) => bail!("`{}` is supported with one to three axes", name(site, mask)),
+        Some(_) => bail!(Unsupported, "`{}` is supported with one to three axes", name(site, mask)),
     }
     expect_shape(site, bias, [ANY, ANY, queries, keys])?;
     expect_broadcast(site, bias, &scores.map(Dim::clone).into())
@@ -76,6 +76,7 @@ fn multi_head(site: &mut Site<'_>) -> Result<()> {
     let is_given = |position| site.optional_input(position).is_some();
     ensure!(
         is_given(1) && is_given(2),
+        Unsupported,
         "`key` and `value` packed into one input are not supported"
     );
     let has_past = expect_together(site, [6, 7])?;
@@ -120,7 +121,7 @@ fn grouped(site: &mut Site<'_>) -> Result<()> {
     ];
     refuse_attributes(site, UNSUPPORTED)?;
     refuse_inputs(site, &[12, 13, 16])?;
-    ensure!(site.output_count < 4, "output `output_qk` is not supported");
+    ensure!(site.output_count < 4, Unsupported, "output `output_qk` is not supported");
     let is_given = |position| site.optional_input(position).is_some();
     for pair in [[1, 2], [3, 4], [14, 15]] {
         expect_together(site, pair)?;
@@ -163,6 +164,7 @@ fn grouped(site: &mut Site<'_>) -> Result<()> {
     if let Some(dtype) = site.input(0).dtype() {
         ensure!(
             site.input(3).dtype().is_none_or(|it| it == dtype),
+            Unsupported,
             "a quantised `past_key` is not supported"
         );
         let present = Shape::from([batch, shared, capacity.map_or(Dim::Unknown, Dim::Fixed), size]);

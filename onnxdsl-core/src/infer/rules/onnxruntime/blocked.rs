@@ -19,6 +19,7 @@ pub fn numbers_per_byte(operation: &Operation<'_>) -> Result<i64> {
     let bits = operation.int("bits")?;
     ensure!(
         matches!(bits, 2 | 4 | 8),
+        Unsupported,
         "attribute `bits` is {bits}, but only 2, 4 and 8 are supported"
     );
     Ok(8 / bits)
@@ -48,6 +49,7 @@ fn matmul(site: &mut Site<'_>) -> Result<()> {
     if let Some(dtype) = site.input(3).dtype() {
         ensure!(
             dtype != DataType::U8 || site.optional_input(4).is_none(),
+            Unsupported,
             "`g_idx` is not supported with packed `zero_points`, which onnxruntime then ignores"
         );
         expect_count(

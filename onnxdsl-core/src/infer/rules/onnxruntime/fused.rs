@@ -32,7 +32,7 @@ pub(crate) fn fused_activation(operation: &Operation<'_>) -> Result<Option<(Op, 
             (op, &["alpha", "beta"])
         }
         Some(Selu) => (Selu, &["alpha", "gamma"]),
-        _ => bail!("attribute `activation` is {name:?}, which is not supported"),
+        _ => bail!(Unsupported, "attribute `activation` is {name:?}, which is not supported"),
     };
     let values = match operation.op {
         MsFusedConv if !parameters.is_empty() => operation.floats("activation_params")?.to_vec(),

@@ -41,7 +41,7 @@ fn refuse_attributes(site: &Site<'_>, names: &[&str]) -> Result<()> {
     for given in site.attributes.iter().filter(|given| names.contains(&given.name.as_str())) {
         let is_unset = schema.attribute(&given.name).is_some_and(|it| it.absent == Absent::Unset);
         let is_idle = given.is_default_of(schema) || is_unset && given.value == 0_i64.into();
-        ensure!(is_idle, "attribute `{}` is not supported", given.name);
+        ensure!(is_idle, Unsupported, "attribute `{}` is not supported", given.name);
     }
     Ok(())
 }
@@ -49,7 +49,7 @@ fn refuse_attributes(site: &Site<'_>, names: &[&str]) -> Result<()> {
 fn refuse_inputs(site: &Site<'_>, positions: &[usize]) -> Result<()> {
     for &position in positions {
         let is_omitted = site.optional_input(position).is_none();
-        ensure!(is_omitted, "input `{}` is not supported", name(site, position));
+        ensure!(is_omitted, Unsupported, "input `{}` is not supported", name(site, position));
     }
     Ok(())
 }
