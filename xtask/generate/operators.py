@@ -272,15 +272,20 @@ class Operator:
         variables = {self.variable(formal): self.elements(formal) for formal in formals if self.variable(formal)}
         given = {self.variable(formal) for formal in self.required}
         chosen = [name for name in self.generics if name not in given]
-        lines = [
-            f"- `{name}` is {type_list(types)}." + " No input decides it, so you choose it." * (name in chosen)
-            for name, types in variables.items()
-        ]
+        advice = " No input decides it, so name it with a turbofish unless Rust can infer it."
+        lines = [f"- `{name}` is {type_list(types)}.{advice * (name in chosen)}" for name, types in variables.items()]
         return "# Element types\n\n" + "\n".join(lines) if lines else ""
 
+    def how_to_name(self) -> str:
+        needed = " and ".join(f"`{snake(spec.name)}`" for spec in self.attributes if spec.required)
+        too = f" A call that names any argument must also name {needed}." * bool(needed)
+        return (
+            f"In a script, give the optional arguments by name.{too}"
+            f" Outside a script, give them to the builder [`{self.struct}`]."
+        )
+
     def docs(self, has_builder: bool) -> str:
-        by_name = "In a script, give what is not required by name. Outside a script, use the builder"
-        after_table = [has_builder * f"{by_name} [`{self.struct}`].", self.results(), self.element_types()]
+        after_table = [self.how_to_name() * has_builder, self.results(), self.element_types()]
         page = reference.page(self.schema, self.function, list(self.rows.values()), after_table)
         aliases = [name for name in (self.schema.name, *self.entry.aliases) if name != self.function]
         return doc_comment(page) + f"#[doc(alias({', '.join(map(json.dumps, aliases))}))]\n"

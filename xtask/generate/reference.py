@@ -144,8 +144,8 @@ def page(schema: OpSchema, function: str, rows: list[list[str]], after_table: li
     paragraphs = [
         entry.summary,
         example(entry, function),
-        entry.note.strip(),
         entry.same,
+        entry.note.strip(),
         entry.feature and f"Running this operator needs the cargo feature `{entry.feature}`.",
         f"ONNX has had [{schema.name}]({address}) since opset {first_opset(schema)}{domain}.",
         rows and "# Inputs and attributes\n\n" + table("Name Takes Default Opset Meaning", rows),
