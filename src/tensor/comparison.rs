@@ -9,7 +9,12 @@ use crate::element::{Complex32, Complex64};
 use crate::trace::OrRaise;
 use crate::{Element, Result, Tensor};
 
-/// Whole tensors, by shape and values. Inside a script, `==` compares element by element instead.
+/// Two tensors are equal if they have the same shape and equal elements. Inside a script, `==`
+/// compares element by element instead, as [`Tensor::equal`] does.
+///
+/// # Panics
+///
+/// Panics on a [graph value](Tensor#data-and-graph-values), which has no data.
 impl<T: Element> PartialEq for Tensor<T> {
     #[track_caller]
     fn eq(&self, other: &Self) -> bool {
@@ -20,7 +25,12 @@ impl<T: Element> PartialEq for Tensor<T> {
 
 impl<T: Element + Eq> Eq for Tensor<T> {}
 
-/// By shape and values. Tensors that are equal hash alike, so the two zeros of a float do.
+/// Hashes the shape and the elements. Equal tensors have equal hashes, so `0.0` and `-0.0` hash
+/// alike.
+///
+/// # Panics
+///
+/// Panics on a [graph value](Tensor#data-and-graph-values), which has no data.
 impl<T: Element> Hash for Tensor<T> {
     #[track_caller]
     fn hash<H: Hasher>(&self, state: &mut H) {
@@ -45,11 +55,22 @@ fn hash_values(array: &Array, mut state: &mut dyn Hasher) -> Result<()> {
 }
 
 impl<T: Element + PartialOrd> Tensor<T> {
-    /// Orders two tensors of one shape by the first element, in row-major order, that differs.
+    /// Orders two tensors of one shape by the first element, in row-major order, in which they
+    /// differ.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(tensor![1, 9].compare(&tensor![2, 0])?, std::cmp::Ordering::Less);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If the shapes differ, or if a NaN comes before any difference.
+    /// Fails if the shapes differ, or if a NaN comes before any difference.
+    ///
+    /// # Panics
+    ///
+    /// Panics if either tensor is a [graph value](Tensor#data-and-graph-values).
     #[track_caller]
     pub fn compare(&self, other: &Self) -> Result<Ordering> {
         let (a, b) = (self.array().or_raise().dims(), other.array().or_raise().dims());

@@ -8,11 +8,10 @@ use crate::tensor::lower;
 use crate::trace::at_caller;
 use crate::{Element, Number, Operand, Tensor};
 
-/// A vector that takes over the memory.
+/// Creates a tensor of rank 1 that takes over the memory of the `Vec`.
 ///
 /// ```
-/// use onnxdsl::prelude::*;
-///
+/// # use onnxdsl::prelude::*;
 /// assert_eq!(Tensor::from(vec![1, 2]), tensor![1, 2]);
 /// assert_eq!((1..3).collect::<Tensor<i32>>(), Tensor::from(&[1, 2][..]));
 /// ```
@@ -24,7 +23,7 @@ impl<T: Element> From<Vec<T>> for Tensor<T> {
 
 macro_rules! vectors {
     ($([$($generics:tt)*] $ty:ty: |$list:ident| $elements:expr;)*) => {$(
-        /// A vector.
+        /// Creates a tensor of rank 1 with these elements.
         impl<T: Element, $($generics)*> From<$ty> for Tensor<T> {
             fn from($list: $ty) -> Self {
                 Self::from($elements)
@@ -40,28 +39,31 @@ vectors! {
     [const N: usize] &[T; N]: |list| list.to_vec();
 }
 
-/// A scalar.
+/// Creates a scalar, as [`Tensor::scalar`] does.
 impl<T: Element> From<T> for Tensor<T> {
     fn from(element: T) -> Self {
         Self::scalar(element)
     }
 }
 
-/// A vector.
+/// Collects elements into a tensor of rank 1.
 impl<T: Element> FromIterator<T> for Tensor<T> {
     fn from_iter<I: IntoIterator<Item = T>>(elements: I) -> Self {
         Self::from(Vec::from_iter(elements))
     }
 }
 
-/// The tensors, stacked along a new first axis. None at all give an empty vector.
+/// Stacks the tensors along a new first axis. An empty iterator gives an empty vector.
 ///
 /// ```
-/// use onnxdsl::prelude::*;
-///
+/// # use onnxdsl::prelude::*;
 /// let powers: Tensor<i32> = (1..3).map(|power| tensor![2, 3].pow(power)).collect();
 /// assert_eq!(powers, tensor![[2, 3], [4, 9]]);
 /// ```
+///
+/// # Panics
+///
+/// Panics if the shapes of the tensors differ.
 impl<T: Element> FromIterator<Self> for Tensor<T> {
     #[track_caller]
     fn from_iter<I: IntoIterator<Item = Self>>(rows: I) -> Self {
@@ -95,14 +97,26 @@ macro_rules! folds {
 }
 
 folds! {
-    /// The tensors broadcast. The sum of none is a scalar zero.
+    /// Adds up tensors element by element. An empty iterator gives a scalar zero.
     ///
     /// ```
-    /// use onnxdsl::prelude::*;
-    ///
+    /// # use onnxdsl::prelude::*;
     /// assert_eq!([tensor![1, 2], tensor![10]].iter().sum::<Tensor<i32>>(), tensor![11, 12]);
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if the shapes do not broadcast.
     Sum::sum = +=, 0;
-    /// The tensors broadcast. The product of none is a scalar one.
+    /// Multiplies tensors element by element. An empty iterator gives a scalar one.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!([tensor![1, 2], tensor![10]].iter().product::<Tensor<i32>>(), tensor![10, 20]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if the shapes do not broadcast.
     Product::product = *=, 1;
 }

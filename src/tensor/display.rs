@@ -7,12 +7,11 @@ use onnxdsl_core::text;
 use crate::Tensor;
 use crate::trace::Handle;
 
-/// Aligned rows as NumPy prints them, with the middle of a large tensor left out. `{:#}` gives one
-/// line, and a precision such as `{:.3}` limits the digits of floats.
+/// Prints aligned rows as NumPy does, and leaves out the middle of a large tensor. `{:#}` prints
+/// one line, and a precision such as `{:.3}` limits the digits of floats.
 ///
 /// ```
-/// use onnxdsl::prelude::*;
-///
+/// # use onnxdsl::prelude::*;
 /// let x = tensor![[1.0, 2.5], [-30.0, 4.0]];
 /// assert_eq!(format!("{x}"), "[[  1.    2.5]\n [-30.    4. ]]");
 /// assert_eq!(format!("{x:#}"), "[[1.0, 2.5], [-30.0, 4.0]]");
@@ -23,7 +22,12 @@ impl<T> fmt::Display for Tensor<T> {
     }
 }
 
-/// The type and shape, then the elements on one line.
+/// Prints the element type and the shape, and then the elements on one line.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// assert_eq!(format!("{:?}", tensor![1_i64, 2]), "int64[2] [1, 2]");
+/// ```
 impl<T> fmt::Debug for Tensor<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         debug(self.handle(), f)

@@ -18,14 +18,17 @@ macro_rules! functions {
 }
 
 macro_rules! operators {
-    ($($name:ident = $op:ident: $what:literal, $of:literal => $is:literal;)+) => {$(
-        #[doc = concat!("The ", $what, ".")]
+    ($(
+        $(#[$alias:meta])* $name:ident = $op:ident: $what:literal, $of:literal => $is:literal;
+    )+) => {$(
+        #[doc = concat!("Returns the ", $what, ".")]
         ///
         /// ```
         /// # use onnxdsl::prelude::*;
         #[doc = concat!("let y = tensor![", $of, "].", stringify!($name), "();")]
         #[doc = concat!("onnxdsl::testing::assert_close(&y, &tensor![", $is, "]);")]
         /// ```
+        $(#[$alias])*
         #[must_use]
         #[track_caller]
         pub fn $name(&self) -> Self {
@@ -36,111 +39,145 @@ macro_rules! operators {
 
 impl<T: Float> Tensor<T> {
     operators! {
-        tan = Tan: "tangent, of radians", "1.0_f32" => "1.5574077";
-        asin = Asin: "inverse sine, in radians", "0.5_f32" => "0.5235988";
-        acos = Acos: "inverse cosine, in radians", "0.5_f32" => "1.0471976";
-        atan = Atan: "inverse tangent, in radians", "2.0_f32" => "1.1071488";
-        sinh = Sinh: "hyperbolic sine", "1.0_f32" => "1.1752012";
-        cosh = Cosh: "hyperbolic cosine", "1.0_f32" => "1.5430806";
-        asinh = Asinh: "inverse hyperbolic sine", "1.0_f32" => "0.8813736";
-        acosh = Acosh: "inverse hyperbolic cosine", "2.0_f32" => "1.3169579";
-        atanh = Atanh: "inverse hyperbolic tangent", "0.5_f32" => "0.5493061";
+        tan = Tan: "tangent of each element, an angle in radians", "1.0_f32" => "1.5574077";
+        #[doc(alias = "arcsin")]
+        asin = Asin: "inverse sine of each element, in radians", "0.5_f32" => "0.5235988";
+        #[doc(alias = "arccos")]
+        acos = Acos: "inverse cosine of each element, in radians", "0.5_f32" => "1.0471976";
+        #[doc(alias = "arctan")]
+        atan = Atan: "inverse tangent of each element, in radians", "2.0_f32" => "1.1071488";
+        sinh = Sinh: "hyperbolic sine of each element", "1.0_f32" => "1.1752012";
+        cosh = Cosh: "hyperbolic cosine of each element", "1.0_f32" => "1.5430806";
+        #[doc(alias = "arcsinh")]
+        asinh = Asinh: "inverse hyperbolic sine of each element", "1.0_f32" => "0.8813736";
+        #[doc(alias = "arccosh")]
+        acosh = Acosh: "inverse hyperbolic cosine of each element", "2.0_f32" => "1.3169579";
+        #[doc(alias = "arctanh")]
+        atanh = Atanh: "inverse hyperbolic tangent of each element", "0.5_f32" => "0.5493061";
     }
 
     functions! {
-        /// The angle of the point `(x, self)`, from -π to π.
+        /// Returns the angle of each point `(x, y)`, where this tensor holds `y`.
+        ///
+        /// The angle is in radians, from -π to π.
         ///
         /// ```
         /// # use onnxdsl::prelude::*;
         /// assert_eq!(tensor![0.0_f32].atan2(-1.0), tensor![std::f32::consts::PI]);
         /// ```
+        ///
+        /// # Panics
+        ///
+        /// Panics if the shapes do not broadcast.
+        #[doc(alias = "arctan2")]
         atan2(x) -> T = trigonometry::atan2;
-        /// The natural logarithm of one plus each element. It is precise near zero.
+        /// Returns the natural logarithm of one plus each element. The result is precise near zero.
         ///
         /// ```
         /// # use onnxdsl::prelude::*;
         /// assert_eq!(tensor![1e-20_f32].log1p(), tensor![1e-20]);
         /// ```
+        #[doc(alias = "ln_1p")]
         log1p() -> T = elementary::log1p;
-        /// The exponential minus one. It is precise near zero.
+        /// Returns the exponential of each element, minus one. The result is precise near zero.
         ///
         /// ```
         /// # use onnxdsl::prelude::*;
         /// assert_eq!(tensor![1e-20].expm1(), tensor![1e-20]);
         /// ```
+        #[doc(alias = "exp_m1")]
         expm1() -> T = elementary::expm1;
-        /// The logarithm to the base 2. It is exact for powers of 2.
+        /// Returns the base-2 logarithm of each element. The result is exact for powers of 2.
         ///
         /// ```
         /// # use onnxdsl::prelude::*;
         /// assert_eq!(tensor![8192.0_f32].log2(), tensor![13.0]);
         /// ```
         log2() -> T = |x| elementary::logarithm(x, 2.0);
-        /// The logarithm to the base 10. It is exact for powers of 10.
+        /// Returns the base-10 logarithm of each element. The result is exact for powers of 10.
         ///
         /// ```
         /// # use onnxdsl::prelude::*;
         /// assert_eq!(tensor![1000.0].log10(), tensor![3.0]);
         /// ```
         log10() -> T = |x| elementary::logarithm(x, 10.0);
-        /// The logarithm of the sum of two exponentials, with no overflow on the way.
+        /// Returns `log(exp(self) + exp(other))` for each element, without overflowing on the way.
         ///
         /// ```
         /// # use onnxdsl::prelude::*;
         /// assert_eq!(tensor![1000.0].logaddexp(0.0), tensor![1000.0]);
         /// ```
+        ///
+        /// # Panics
+        ///
+        /// Panics if the shapes do not broadcast.
         logaddexp(other) -> T = elementary::logaddexp;
-        /// The root of the sum of two squares, with no overflow on the way.
+        /// Returns `sqrt(self² + other²)` for each element, without overflowing on the way.
         ///
         /// ```
         /// # use onnxdsl::prelude::*;
         /// assert_eq!(tensor![3.0].hypot(4.0), tensor![5.0]);
         /// ```
+        ///
+        /// # Panics
+        ///
+        /// Panics if the shapes do not broadcast.
         hypot(other) -> T = elementary::hypot;
-        /// Rounds towards zero.
+        /// Rounds each element towards zero.
         ///
         /// ```
         /// # use onnxdsl::prelude::*;
         /// assert_eq!(tensor![-1.7, 1.7].trunc(), tensor![-1.0, 1.0]);
         /// ```
+        #[doc(alias = "fix")]
         trunc() -> T = elementary::trunc;
-        /// Whether each element is neither infinite nor NaN.
+        /// Tests whether each element is neither infinite nor NaN.
         ///
         /// ```
         /// # use onnxdsl::prelude::*;
         /// assert_eq!(tensor![1.0, f32::NAN].is_finite(), tensor![true, false]);
         /// ```
+        #[doc(alias = "isfinite")]
         is_finite() -> bool = elementary::is_finite;
-        /// Whether each element is negative or a negative zero. A graph cannot see the sign of a
-        /// NaN, so that gives `false`.
+        /// Tests whether each element is negative or a negative zero.
+        ///
+        /// Every NaN gives `false`, because an ONNX graph cannot see the sign of a NaN.
         ///
         /// ```
         /// # use onnxdsl::prelude::*;
         /// assert_eq!(tensor![-0.0, 0.0].signbit(), tensor![true, false]);
         /// ```
         signbit() -> bool = elementary::signbit;
-        /// Each magnitude, with the [sign](Self::signbit) of `sign`.
+        /// Returns the magnitude of each element with the sign of `sign`.
+        ///
+        /// A NaN in `sign` counts as positive, as in [`signbit`](Self::signbit).
         ///
         /// ```
         /// # use onnxdsl::prelude::*;
         /// assert_eq!(tensor![2.0, -3.0].copysign(-1.0), tensor![-2.0, -3.0]);
         /// ```
+        ///
+        /// # Panics
+        ///
+        /// Panics if the shapes do not broadcast.
         copysign(sign) -> T = elementary::copysign;
     }
 
-    /// Each element times its sigmoid, also called swish.
+    /// Multiplies each element by its [sigmoid](Self::sigmoid). This activation is also called
+    /// swish.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
     /// assert_eq!(tensor![0.0, 100.0].silu(), tensor![0.0, 100.0]);
     /// ```
+    #[doc(alias = "swish")]
     #[must_use]
     #[track_caller]
     pub fn silu(&self) -> Self {
         self.lowered(|x| &x * term!(Sigmoid(&x)))
     }
 
-    /// One divided by the square root.
+    /// Returns one divided by the square root of each element.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
@@ -152,19 +189,26 @@ impl<T: Float> Tensor<T> {
         self.sqrt().reciprocal()
     }
 
-    /// The next float after each element, in the direction of `target`.
+    /// Returns the next representable float after each element, in the direction of `target`.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
     /// assert_eq!(tensor![1.0_f32].nextafter(2.0), tensor![1.0 + f32::EPSILON]);
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if the shapes do not broadcast.
     #[must_use]
     #[track_caller]
     pub fn nextafter(&self, target: impl Operand<T>) -> Self {
         self.lowered(|x| elementary::next_after(x, target.into_handle().into()))
     }
 
-    /// Zero in place of NaN, and the greatest or least finite number in place of an infinity.
+    /// Replaces NaN with zero, infinity with the greatest finite number, and minus infinity with
+    /// the least.
+    ///
+    /// [`nan_to_num_with`](Self::nan_to_num_with) lets you choose the replacements.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
@@ -176,12 +220,17 @@ impl<T: Float> Tensor<T> {
         self.lowered(elementary::nan_to_num)
     }
 
-    /// These values in place of NaN and of the two infinities.
+    /// Replaces NaN, infinity and minus infinity with the given values.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
-    /// assert_eq!(tensor![f32::NAN, f32::INFINITY].nan_to_num_with(0.5, 1, 0), tensor![0.5, 1.0]);
+    /// let x = tensor![f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 2.0];
+    /// assert_eq!(x.nan_to_num_with(0, 9, -9), tensor![0.0, 9.0, -9.0, 2.0]);
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if the shapes do not broadcast.
     #[must_use]
     #[track_caller]
     pub fn nan_to_num_with(
@@ -198,7 +247,7 @@ impl<T: Float> Tensor<T> {
 }
 
 impl<T: Number> Tensor<T> {
-    /// Each element times itself.
+    /// Multiplies each element by itself.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
@@ -210,12 +259,20 @@ impl<T: Number> Tensor<T> {
         self * self
     }
 
-    /// The remainder with the sign of `divisor`, as Python's `%`, for floats too.
+    /// Returns the remainder of dividing each element by `divisor`, with the sign of the divisor.
+    ///
+    /// This is what Python's `%` does, on both integers and floats. [`fmod`](Self::fmod) gives the
+    /// sign of the element instead.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
     /// assert_eq!(tensor![-1.0].remainder(360), tensor![359.0]);
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if the shapes do not broadcast, or if an integer is divided by zero.
+    #[doc(alias = "mod")]
     #[must_use]
     #[track_caller]
     pub fn remainder(&self, divisor: impl Operand<T>) -> Self {
@@ -224,16 +281,20 @@ impl<T: Number> Tensor<T> {
 }
 
 impl Tensor<bool> {
-    /// `if_true` where this is true, and `if_false` elsewhere. All three broadcast.
+    /// Takes each element from `if_true` where this tensor is true, and from `if_false` elsewhere.
     ///
-    /// Unlike [`op::where_`](crate::op::where_), it runs in onnxruntime for `bool`, `i16`, `u16` and
-    /// `u64` too.
+    /// This is NumPy's `where`. Unlike [`op::where_`](crate::op::where_), it also runs in
+    /// onnxruntime for `bool`, `i16`, `u16` and `u64`.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
     /// assert_eq!(tensor![true, false].select(tensor![1, 2], 0), tensor![1, 0]);
     /// ```
-    #[doc(alias = "where")]
+    ///
+    /// # Panics
+    ///
+    /// Panics if the three shapes do not broadcast.
+    #[doc(alias("where", "masked_fill"))]
     #[must_use]
     #[track_caller]
     pub fn select<T: Element>(

@@ -6,15 +6,26 @@ use onnxdsl_core::{Array, error};
 use crate::trace::OrRaise;
 use crate::{Element, Result, Tensor};
 
-/// The order of a tensor's elements in memory. It never changes the tensor's value.
+/// The order in which a tensor's elements lie in memory, as [`Tensor::layout`] reports it.
+///
+/// The layout never affects the value of a tensor.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// use onnxdsl::Layout;
+///
+/// assert_eq!(tensor![1, 2, 3].layout(), Layout::RowMajor);
+/// assert_eq!(tensor![1, 2, 3].at(ix![::2]).layout(), Layout::Strided);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Layout {
-    /// With no gaps, the last axis varying fastest. A tensor that is in both orders is in this one.
+    /// The elements have no gaps, and the last axis varies fastest, as in NumPy's C order. A tensor
+    /// that is in both orders, such as a vector, has this layout.
     RowMajor,
-    /// With no gaps, the first axis varying fastest.
+    /// The elements have no gaps, and the first axis varies fastest, as in NumPy's Fortran order.
     ColumnMajor,
-    /// Any other view of storage, such as a slice with a step.
+    /// The elements lie in any other way, as those of a slice with a step do.
     Strided,
 }
 
@@ -34,35 +45,99 @@ fn axes_reversed(array: &Array) -> Result<Array> {
     array.permuted(&(0..array.rank()).rev().collect::<Vec<_>>())
 }
 
-/// These need data: on a graph value they fail the export at the caller's line.
+/// These methods concern the memory of a tensor, so they need a tensor with data.
 impl<T: Element> Tensor<T> {
-    /// The order of the elements in memory.
+    /// Returns the order in which the elements lie in memory.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::Layout;
+    ///
+    /// let x = tensor![[1, 2], [3, 4]];
+    /// assert_eq!(x.layout(), Layout::RowMajor);
+    /// assert_eq!(x.transpose(..).layout(), Layout::ColumnMajor);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics on a [graph value](Tensor#data-and-graph-values), which has no data.
+    #[doc(alias = "is_contiguous")]
     #[track_caller]
     pub fn layout(&self) -> Layout {
         Layout::of(self.array().or_raise())
     }
 
-    /// For each axis, the distance in elements between neighbours.
+    /// Returns, for each axis, the distance in memory between neighbouring elements.
+    ///
+    /// The distances count elements, whereas NumPy counts bytes.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(tensor![[1, 2, 3], [4, 5, 6]].strides(), [3, 1]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics on a [graph value](Tensor#data-and-graph-values), which has no data.
+    #[doc(alias = "stride")]
     #[track_caller]
     pub fn strides(&self) -> &[isize] {
         self.array().or_raise().strides()
     }
 
-    /// The same value in row-major layout, copied unless it is in that layout already.
+    /// Returns an equal tensor whose [layout](Self::layout) is row-major.
+    ///
+    /// The elements are copied unless they already have that layout.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let x = tensor![[1, 2], [3, 4]].transpose(..).to_row_major();
+    /// assert_eq!(x.as_slice(), Some(&[1, 3, 2, 4][..]));
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics on a [graph value](Tensor#data-and-graph-values), which has no data.
+    #[doc(alias("contiguous", "ascontiguousarray"))]
     #[must_use]
     #[track_caller]
     pub fn to_row_major(&self) -> Self {
         Self::wrap(self.array().or_raise().to_dense())
     }
 
-    /// The same memory, as ndarray sees it.
+    /// Borrows the elements as a view of the [`ndarray`] crate, without copying them.
+    ///
+    /// For PyTorch's `view`, which changes the shape, use [`reshape`](Self::reshape).
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let x = tensor![[1, 2], [3, 4]];
+    /// assert_eq!(x.view()[[1, 0]], 3);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics on a [graph value](Tensor#data-and-graph-values), which has no data.
     #[track_caller]
     pub fn view(&self) -> ArrayViewD<'_, T> {
         self.array().and_then(Array::view).or_raise()
     }
 
-    /// An ndarray with this value. It takes over storage that only this tensor holds, in row- or
-    /// column-major layout; anything else is copied.
+    /// Converts the tensor into an array of the [`ndarray`] crate.
+    ///
+    /// The array takes over the memory if no other tensor shares it and the [layout](Self::layout)
+    /// is row-major or column-major. Otherwise the elements are copied.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let array = tensor![[1, 2], [3, 4]].into_ndarray();
+    /// assert_eq!(array, onnxdsl::ndarray::array![[1, 2], [3, 4]].into_dyn());
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics on a [graph value](Tensor#data-and-graph-values), which has no data.
+    #[doc(alias = "numpy")]
     #[track_caller]
     pub fn into_ndarray(self) -> ArrayD<T> {
         self.into_array().and_then(into_ndarray).or_raise()
@@ -80,7 +155,12 @@ fn into_ndarray<T: Element>(mut array: Array) -> Result<ArrayD<T>> {
     Ok(if is_by_column { rows.reversed_axes() } else { rows })
 }
 
-/// Takes over the memory, in whatever layout it has.
+/// Creates a tensor that takes over the memory of the array, whatever its layout is.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// assert_eq!(Tensor::from(onnxdsl::ndarray::array![[1, 2]]), tensor![[1, 2]]);
+/// ```
 impl<T: Element, D: Dimension> From<ndarray::Array<T, D>> for Tensor<T> {
     #[track_caller]
     fn from(array: ndarray::Array<T, D>) -> Self {
@@ -88,7 +168,7 @@ impl<T: Element, D: Dimension> From<ndarray::Array<T, D>> for Tensor<T> {
     }
 }
 
-/// The same as [`Tensor::into_ndarray`].
+/// Converts the tensor as [`Tensor::into_ndarray`] does.
 impl<T: Element> From<Tensor<T>> for ArrayD<T> {
     #[track_caller]
     fn from(tensor: Tensor<T>) -> Self {

@@ -3,15 +3,18 @@
 use crate::trace::at_caller;
 use crate::{Element, Tensor};
 
-/// A tensor from nested rows. Rows of unequal length do not compile. A string literal is a `String`.
+/// Creates a [`Tensor`] from a list of elements, or from nested lists for more axes.
+///
+/// Rows of unequal length do not compile. String literals give a `Tensor<String>`. For a tensor
+/// with no axes, use [`Tensor::scalar`].
 ///
 /// ```
-/// use onnxdsl::prelude::*;
-///
+/// # use onnxdsl::prelude::*;
 /// let grid = tensor![[1.0_f32, 2.0, 3.0], [4.0, 5.0, 6.0]];
 /// assert_eq!(grid.dims(), [2, 3]);
 /// assert_eq!(tensor!["paris", "rome"].to_vec(), ["paris", "rome"]);
 /// ```
+#[doc(alias("array", "asarray"))]
 #[macro_export]
 macro_rules! tensor {
     (@rows $([$($row:tt)*]),+ $(,)?) => { [$($crate::tensor!(@rows $($row)*)),+] };

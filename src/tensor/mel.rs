@@ -5,14 +5,23 @@ use onnxdsl_core::{Array, ensure};
 use crate::trace::at_caller;
 use crate::{Float, Tensor};
 
-/// How frequencies in hertz are turned into mels.
+/// The formula with which [`MelFilters`] converts frequencies in hertz to mels, a measure of
+/// perceived pitch.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// use onnxdsl::MelScale;
+///
+/// assert_eq!(MelScale::default(), MelScale::Slaney);
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MelScale {
-    /// Linear below 1 kHz and logarithmic above. It is the default of librosa, and Whisper uses it.
+    /// Slaney's scale is linear below 1 kHz and logarithmic above. It is the default of librosa,
+    /// and Whisper uses it.
     #[default]
     Slaney,
-    /// `2595 * log10(1 + hertz / 700)`. It is the default of torchaudio.
+    /// The HTK scale is `2595 * log10(1 + hertz / 700)`. It is the default of torchaudio.
     Htk,
 }
 
@@ -42,17 +51,18 @@ impl MelScale {
     }
 }
 
-/// A bank of triangular filters whose peaks are evenly spaced on the mel scale.
+/// A builder for the matrix that turns an audio spectrum into a mel spectrum.
 ///
-/// The defaults are those of `librosa.filters.mel`. For those of torchaudio, choose
-/// [`MelScale::Htk`] and `normalized(false)`.
+/// Each row of the matrix is a triangular filter, and the peaks of the filters are evenly spaced on
+/// the mel scale. The defaults are those of `librosa.filters.mel`. For the defaults of torchaudio,
+/// choose [`MelScale::Htk`] and `normalized(false)`.
 ///
 /// ```
+/// # use onnxdsl::prelude::*;
 /// use onnxdsl::MelFilters;
-/// use onnxdsl::prelude::*;
 ///
 /// #[script]
-/// fn log_mel(#[shape(samples)] audio: &Tensor<f32>, #[host] filters: &Tensor<f32>) -> Tensor<f32> {
+/// fn log_mel(#[shape(n)] audio: &Tensor<f32>, #[host] filters: &Tensor<f32>) -> Tensor<f32> {
 ///     let frames = audio.sliding_windows_by(400, 160, 0) * op::hann_window::<f32>(400);
 ///     let power = frames.rfft(-1).square().sum(-1);
 ///     power.matmul(filters.transpose(..)).maximum(1e-10).log10()
@@ -61,6 +71,7 @@ impl MelScale {
 /// let filters = MelFilters::new(16_000, 400, 80).to_tensor();
 /// assert_eq!(log_mel(&Tensor::zeros([1600]), &filters).dims(), [8, 80]);
 /// ```
+#[doc(alias("melscale_fbanks", "MelWeightMatrix"))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct MelFilters {
@@ -73,30 +84,75 @@ pub struct MelFilters {
 }
 
 impl MelFilters {
-    /// `bands` filters for the [`rfft`](Tensor::rfft) of `fft_size` samples.
+    /// Describes `bands` filters for the [`rfft`](Tensor::rfft) of `fft_size` samples, which are
+    /// taken at `sample_rate` hertz.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let filters = onnxdsl::MelFilters::new(16_000, 400, 80);
+    /// assert_eq!(filters.to_tensor::<f32>().dims(), [80, 201]);
+    /// ```
     pub fn new(sample_rate: impl Into<f64>, fft_size: usize, bands: usize) -> Self {
         let (sample_rate, scale) = (sample_rate.into(), MelScale::default());
         let range = [0.0, sample_rate / 2.0];
         Self { sample_rate, fft_size, bands, scale, range, is_normalized: true }
     }
 
-    /// The default is Slaney's.
+    /// Sets the formula that converts hertz to mels. The default is [`MelScale::Slaney`].
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::{MelFilters, MelScale};
+    ///
+    /// // On this scale, the middle between 0 and 2,100 Hz is 700 Hz.
+    /// let filters = MelFilters::new(4200, 6, 1).scale(MelScale::Htk).normalized(false);
+    /// onnxdsl::testing::assert_close(&filters.to_tensor(), &tensor![[0.0_f32, 1.0, 0.5, 0.0]]);
+    /// ```
+    #[doc(alias("htk", "mel_scale"))]
     pub fn scale(self, scale: MelScale) -> Self {
         Self { scale, ..self }
     }
 
-    /// Where the first filter starts and the last one ends, in hertz. The default is from 0 to half
-    /// of the sample rate.
+    /// Sets the frequencies, in hertz, at which the first filter starts and the last filter ends.
+    ///
+    /// By default, the filters reach from 0 to half of the sample rate.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// // The spectrum has the frequencies 0, 1, 2, 3 and 4 Hz.
+    /// let filters = onnxdsl::MelFilters::new(8, 8, 1).frequencies(0, 2).to_tensor();
+    /// onnxdsl::testing::assert_close(&filters, &tensor![[0.0_f32, 1.0, 0.0, 0.0, 0.0]]);
+    /// ```
+    #[doc(alias("fmin", "fmax"))]
     pub fn frequencies(self, lowest: impl Into<f64>, highest: impl Into<f64>) -> Self {
         Self { range: [lowest.into(), highest.into()], ..self }
     }
 
-    /// Whether each triangle has an area of 1, which is the default, or else a peak of 1.
+    /// Sets whether each triangle has an area of 1, which is the default. Otherwise its peak is 1.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let filters = onnxdsl::MelFilters::new(8, 8, 1).normalized(false).to_tensor();
+    /// onnxdsl::testing::assert_close(&filters, &tensor![[0.0_f32, 0.5, 1.0, 0.5, 0.0]]);
+    /// ```
     pub fn normalized(self, is_normalized: bool) -> Self {
         Self { is_normalized, ..self }
     }
 
-    /// The weights, of the shape `[bands, fft_size / 2 + 1]`. They are data, also during an export.
+    /// Computes the filters as a matrix of the shape `[bands, fft_size / 2 + 1]`.
+    ///
+    /// The matrix is computed at once, also during an export, so the model stores it.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let filters = onnxdsl::MelFilters::new(8, 8, 1).to_tensor();
+    /// onnxdsl::testing::assert_close(&filters, &tensor![[0.0_f32, 0.25, 0.5, 0.25, 0.0]]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if the sample rate is not positive and finite, or if `fft_size` is 0. It also panics
+    /// unless the [frequencies](Self::frequencies) are finite, with `0 <= lowest < highest`.
     #[track_caller]
     pub fn to_tensor<T: Float>(&self) -> Tensor<T> {
         Tensor::wrap(at_caller(|| self.weights()?.cast(T::TYPE)))

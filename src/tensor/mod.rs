@@ -41,18 +41,80 @@ pub use self::proto::TensorProto;
 use crate::trace::{Handle, OrRaise, Tracked, at_caller};
 use crate::{Element, Result};
 
-/// An n-dimensional array: data when a script runs eagerly, a value of the graph while it is
-/// exported.
+/// An n-dimensional array whose elements have the type `T`.
 ///
-/// Cloning is cheap, and a write never shows through another handle. Reading the data of a graph
-/// value fails the export at that line.
+/// Cloning a tensor is cheap, because the clones share their elements. A write copies shared
+/// elements first, so it never shows through another tensor.
 ///
 /// ```
-/// use onnxdsl::prelude::*;
-///
+/// # use onnxdsl::prelude::*;
 /// let a = tensor![[1, 2], [3, 4]];
 /// assert_eq!(&a * 10 + a.at(0), tensor![[11, 22], [31, 42]]);
 /// ```
+///
+/// # Data and graph values
+///
+/// Code runs *eagerly* when you call it as ordinary Rust. Each operation then computes its result
+/// at once, and every tensor holds data.
+///
+/// An *export* runs the same code to build an ONNX graph. The inputs of the graph, and the tensors
+/// that are computed from them, are then *graph values*. A graph value has an element type and
+/// perhaps a known shape, but it has no data until the model runs.
+///
+/// Methods that return tensors, such as [`sum`](Self::sum) and [`dim`](Self::dim), work on both
+/// kinds, unless they say otherwise. Methods that hand elements to plain Rust, such as
+/// [`item`](Self::item) and [`to_vec`](Self::to_vec), need data. These pages call plain Rust the
+/// *host*, so `2.5` is a host number.
+///
+/// # Operators
+///
+/// Rust's operators work element by element, and broadcast as in NumPy. One side may be a host
+/// number, which takes the element type of the tensor; see [`Operand`](crate::Operand). Nothing is
+/// promoted, so tensors of two element types need a [`cast`](Self::cast).
+///
+/// | Operator | Meaning |
+/// |---|---|
+/// | `+`, `-`, `*` | Integers wrap on overflow. |
+/// | `/` | Integers are rounded towards zero. [`floor_div`](Self::floor_div) rounds down. |
+/// | `%` | The result has the divisor's sign for integers, and the dividend's for floats. |
+/// | `&`, `\|`, `^`, `!` | These are logical on `bool`, and bitwise on integers. |
+/// | `<<`, `>>` | These shift the bits of integers. |
+///
+/// Inside a [`#[script]`](crate::script) function, comparisons such as `<` and `==` work element by
+/// element too, and `x[i]` indexes as in NumPy. Outside a script, `==` compares whole tensors, so
+/// use methods such as [`less`](Self::less), [`equal`](Self::equal) and [`at`](Self::at).
+///
+/// # Mistakes
+///
+/// Tensor operations return tensors, not `Result`s. The "Panics" section of a method names the
+/// mistakes that the method detects. How a mistake reaches you depends on how the code runs:
+///
+/// | The code runs | The mistake is |
+/// |---|---|
+/// | eagerly | a panic at your line |
+/// | inside [`attempt`](crate::attempt) | the `Err` that `attempt` returns |
+/// | in an export | the `Err` that the export returns, which names your line |
+///
+/// An export cannot see a mistake that depends on the model's inputs, such as an index that is out
+/// of range. Such a mistake shows only when the model runs.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// #[script]
+/// fn add(#[shape(2)] a: &Tensor<i32>, #[shape(3)] b: &Tensor<i32>) -> Tensor<i32> {
+///     a + b
+/// }
+///
+/// assert!(onnxdsl::attempt(|| add(&tensor![1, 2], &tensor![1, 2, 3])).is_err());
+/// assert!(add::export().build().is_err());
+/// ```
+///
+/// The operators panic if the shapes do not broadcast, or if an integer is divided by zero. Three
+/// more mistakes are common to many methods, so the methods do not repeat them. One is a host
+/// integer that does not fit the element type. Another is a tensor of the wrong rank where a single
+/// number, such as a count, is expected. The third is a graph value of unknown rank, given to a
+/// method that needs the rank; declare the input with `#[shape(..)]` to avoid that.
+#[doc(alias("ndarray", "array"))]
 pub struct Tensor<T> {
     pub(crate) handle: Tracked,
     element: PhantomData<T>,
@@ -115,21 +177,48 @@ impl<T: Element> Tensor<T> {
         term.cast(T::TYPE).finish().map(Self::wrap)
     }
 
-    /// A tensor of rank 0.
+    /// Creates a scalar, which is a tensor with one element and no axes.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let x = Tensor::scalar(7);
+    /// assert_eq!((x.rank(), x.item()), (0, 7));
+    /// ```
     pub fn scalar(value: T) -> Self {
         Self::wrap(Array::scalar(value))
     }
 
-    /// A tensor with these elements, in row-major order.
+    /// Creates a tensor with the sizes `dims` from its elements in row-major order.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let x = Tensor::from_vec([2, 2], vec![1, 2, 3, 4])?;
+    /// assert_eq!(x, tensor![[1, 2], [3, 4]]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If the sizes do not multiply to the number of elements.
+    /// Fails if the product of the sizes is not the number of elements.
+    #[doc(alias = "from_shape_vec")]
     pub fn from_vec(dims: impl AsRef<[usize]>, elements: Vec<T>) -> Result<Self> {
         Array::from_vec(dims.as_ref(), elements).map(Self::wrap)
     }
 
-    /// The size of each axis. During an export, all of them must be fixed.
+    /// Returns the size of each axis, as plain Rust numbers.
+    ///
+    /// For sizes that are known only when the model runs, use [`dim`](Self::dim) or
+    /// [`shape`](Self::shape), which return tensors.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(tensor![[1, 2, 3], [4, 5, 6]].dims(), [2, 3]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics on a [graph value](Tensor#data-and-graph-values) unless all of its sizes are fixed.
+    #[doc(alias("shape", "size"))]
     #[track_caller]
     pub fn dims(&self) -> &[usize] {
         match self.handle() {
@@ -144,19 +233,50 @@ impl<T: Element> Tensor<T> {
         .or_raise()
     }
 
-    /// The number of axes. During an export, it must be known.
+    /// Returns the number of axes.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(tensor![[1, 2, 3]].rank(), 2);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics on a [graph value](Tensor#data-and-graph-values) whose rank is unknown.
+    #[doc(alias("ndim", "dim"))]
     #[track_caller]
     pub fn rank(&self) -> usize {
         self.handle().known_rank("the tensor").or_raise()
     }
 
-    /// The only element of a tensor that has one.
+    /// Returns the element of a tensor that has exactly one, whatever its rank.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(tensor![1, 2, 3].sum(..).item(), 6);
+    /// assert_eq!(tensor![[7]].item(), 7);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if the tensor does not have exactly one element, or is a [graph
+    /// value](Tensor#data-and-graph-values).
     #[track_caller]
     pub fn item(&self) -> T {
         self.array().and_then(Array::item).or_raise()
     }
 
-    /// The elements in row-major order.
+    /// Copies the elements into a `Vec`, in row-major order.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(tensor![[1, 2], [3, 4]].to_vec(), [1, 2, 3, 4]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics on a [graph value](Tensor#data-and-graph-values), which has no data.
+    #[doc(alias = "tolist")]
     #[track_caller]
     pub fn to_vec(&self) -> Vec<T> {
         self.array().and_then(Array::values).or_raise().into_owned()

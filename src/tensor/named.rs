@@ -9,16 +9,19 @@ use crate::trace;
 use crate::trace::Handle;
 
 impl<T> Tensor<T> {
-    /// Gives this tensor the name that its initializer gets in an exported model.
+    /// Sets the name under which an exported model stores this tensor. ONNX calls such a stored
+    /// tensor an initializer.
     ///
-    /// Clones keep the name. A write drops it, and so does computing another tensor from this one.
-    /// Equal tensors are stored once, under the first name that the export meets; a name that is
-    /// taken gets a suffix. The result of large work on constants gets the name if the export ends
-    /// up storing it. Any other value of the graph has no initializer, and stays as it is.
+    /// Clones keep the name. A write drops the name, and a tensor that is computed from this one
+    /// has none. Equal tensors are stored once, under the first name that the export meets. A name
+    /// that is already taken gets a suffix.
+    ///
+    /// A [graph value](Tensor#data-and-graph-values) is not stored, so naming one has no effect.
+    /// The exception is a large result that is computed only from constants, which gets the name if
+    /// the export ends up storing it.
     ///
     /// ```
-    /// use onnxdsl::prelude::*;
-    ///
+    /// # use onnxdsl::prelude::*;
     /// #[script]
     /// fn shift(#[shape(2)] x: &Tensor<f32>) -> Tensor<f32> {
     ///     x + tensor![0.5, 1.5].named("bias")

@@ -128,31 +128,149 @@ macro_rules! binary_methods {
 
 impl<T: Number> Tensor<T> {
     binary_methods! {
-        /// Raises each element to a power. Integers are exact, and wrap; a negative exponent
-        /// divides as `/` does.
+        /// Raises each element to the power `other`.
+        ///
+        /// Powers of integers are exact, and wrap on overflow. A negative integer exponent divides
+        /// as `/` does, so 2 to the power -1 is 0.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// assert_eq!(tensor![2, 3].pow(2), tensor![4, 9]);
+        /// assert_eq!(tensor![4.0].pow(0.5), tensor![2.0]);
+        /// ```
+        ///
+        /// # Panics
+        ///
+        /// Panics if the shapes do not broadcast, or if the integer 0 is raised to a negative
+        /// power.
+        #[doc(alias("power", "**"))]
         pow -> T = power;
-        /// The matrix product, as NumPy's `matmul`: leading axes broadcast, and vectors work.
+        /// Returns the matrix product of this tensor and `other`, as NumPy's `matmul` does.
+        ///
+        /// The matrices lie in the last two axes, and the axes before them broadcast. A vector
+        /// counts as a row on the left, and as a column on the right.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// let a = tensor![[1, 2], [3, 4]];
+        /// assert_eq!(a.matmul(&a), tensor![[7, 10], [15, 22]]);
+        /// assert_eq!(a.matmul(tensor![1, 1]), tensor![3, 7]);
+        /// ```
+        ///
+        /// # Panics
+        ///
+        /// Panics if an operand is a scalar, if the inner sizes differ, or if the leading axes do
+        /// not broadcast.
+        #[doc(alias("mm", "bmm", "dot", "@"))]
         matmul -> T = matmul;
-        /// The remainder with the sign of `self`, as Rust's `%` on host numbers.
+        /// Returns the remainder of dividing each element by `other`, with the sign of the element.
+        ///
+        /// This is what Rust's `%` does on plain numbers. [`remainder`](Self::remainder) gives the
+        /// sign of the divisor instead.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// assert_eq!(tensor![-7, 7].fmod(3), tensor![-1, 1]);
+        /// ```
+        ///
+        /// # Panics
+        ///
+        /// Panics if the shapes do not broadcast, or if an integer is divided by zero.
+        #[doc(alias = "Mod")]
         fmod -> T = truncated_remainder;
-        /// The quotient rounded down, as Python's `//`.
+        /// Divides each element by `other` and rounds down, as Python's `//` does.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// assert_eq!(tensor![-7, 7].floor_div(2), tensor![-4, 3]);
+        /// ```
+        ///
+        /// # Panics
+        ///
+        /// Panics if the shapes do not broadcast, or if an integer is divided by zero.
+        #[doc(alias = "floor_divide")]
         floor_div -> T = floor_divide;
-        /// What `self < other` is in a script.
+        /// Tests whether each element is less than `other`. A script can write `self < other`.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// assert_eq!(tensor![1, 2, 3].less(2), tensor![true, false, false]);
+        /// ```
+        ///
+        /// # Panics
+        ///
+        /// Panics if the shapes do not broadcast.
+        #[doc(alias = "lt")]
         less -> bool = |a, b| binary(Op::Less, a, b);
-        /// What `self <= other` is in a script.
+        /// Tests whether each element is at most `other`. A script can write `self <= other`.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// assert_eq!(tensor![1, 2, 3].less_or_equal(2), tensor![true, true, false]);
+        /// ```
+        ///
+        /// # Panics
+        ///
+        /// Panics if the shapes do not broadcast.
+        #[doc(alias("le", "less_equal", "LessOrEqual"))]
         less_or_equal -> bool = |a, b| binary(Op::LessOrEqual, a, b);
-        /// What `self > other` is in a script.
+        /// Tests whether each element is greater than `other`. A script can write `self > other`.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// assert_eq!(tensor![1, 2, 3].greater(2), tensor![false, false, true]);
+        /// ```
+        ///
+        /// # Panics
+        ///
+        /// Panics if the shapes do not broadcast.
+        #[doc(alias = "gt")]
         greater -> bool = |a, b| binary(Op::Greater, a, b);
-        /// What `self >= other` is in a script.
+        /// Tests whether each element is at least `other`. A script can write `self >= other`.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// assert_eq!(tensor![1, 2, 3].greater_or_equal(2), tensor![false, true, true]);
+        /// ```
+        ///
+        /// # Panics
+        ///
+        /// Panics if the shapes do not broadcast.
+        #[doc(alias("ge", "greater_equal", "GreaterOrEqual"))]
         greater_or_equal -> bool = |a, b| binary(Op::GreaterOrEqual, a, b);
     }
 }
 
 impl<T: Element> Tensor<T> {
     binary_methods! {
-        /// What `self == other` is in a script.
+        /// Tests whether each element equals `other`. A script can write `self == other`.
+        ///
+        /// Outside a script, `==` compares whole tensors and gives one `bool`.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// assert_eq!(tensor![1, 2].equal(2), tensor![false, true]);
+        /// assert_eq!(tensor!["paris", "rome"].equal("paris"), tensor![true, false]);
+        /// ```
+        ///
+        /// # Panics
+        ///
+        /// Panics if the shapes do not broadcast, or if the elements are complex or have one of the
+        /// [storage types](crate::element), such as `I4`.
+        #[doc(alias = "eq")]
         equal -> bool = |a, b| binary(Op::Equal, a, b);
-        /// What `self != other` is in a script.
+        /// Tests whether each element differs from `other`. A script can write `self != other`.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// assert_eq!(tensor![1, 2].not_equal(2), tensor![true, false]);
+        /// ```
+        ///
+        /// # Panics
+        ///
+        /// Panics if the shapes do not broadcast, or if the elements are complex or have one of the
+        /// [storage types](crate::element), such as `I4`.
+        #[doc(alias = "ne")]
         not_equal -> bool = not_equal;
     }
 }

@@ -3,52 +3,80 @@
 use crate::tensor::lower::padding::{pad, pad_constant};
 use crate::{Element, Operand, Tensor, Widths};
 
-/// What [`Tensor::pad_with`] fills a border with. The examples pad `[1, 2, 6]` by two on each side.
+/// The ways in which [`Tensor::pad_with`] can fill a border from the tensor's own elements.
+///
+/// Each variant shows the vector `[1, 2, 6]`, padded by two elements on each side.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let padded = tensor![1, 2, 6].pad_with([(2, 2)], onnxdsl::Padding::Wrap);
+/// assert_eq!(padded, tensor![2, 6, 1, 2, 6, 1, 2]);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Padding {
-    /// `1 1 | 1 2 6 | 6 6`. PyTorch calls it `replicate`.
+    /// Repeats the outermost element: `1 1 | 1 2 6 | 6 6`. PyTorch calls this `replicate`.
+    #[doc(alias = "replicate")]
     Edge,
-    /// `6 2 | 1 2 6 | 2 1`: a mirror at the outermost element.
+    /// Mirrors the elements without repeating the outermost one: `6 2 | 1 2 6 | 2 1`.
     Reflect,
-    /// `2 1 | 1 2 6 | 6 2`: a mirror just past the outermost element.
+    /// Mirrors the elements, including the outermost one: `2 1 | 1 2 6 | 6 2`.
     Symmetric,
-    /// `2 6 | 1 2 6 | 1 2`. PyTorch calls it `circular`.
+    /// Continues with the elements from the other end: `2 6 | 1 2 6 | 1 2`. PyTorch calls this
+    /// `circular`.
+    #[doc(alias = "circular")]
     Wrap,
-    /// `0 0.5 | 1 2 6 | 3 0`: a straight line to zero. Integers are rounded down.
+    /// Goes in a straight line to zero: `0 0.5 | 1 2 6 | 3 0`. Integers are rounded down.
+    #[doc(alias = "linear_ramp")]
     LinearRamp,
-    /// `6 6 | 1 2 6 | 6 6`.
+    /// Repeats the greatest element along the axis: `6 6 | 1 2 6 | 6 6`.
     Maximum,
-    /// `1 1 | 1 2 6 | 1 1`.
+    /// Repeats the least element along the axis: `1 1 | 1 2 6 | 1 1`.
     Minimum,
-    /// `3 3 | 1 2 6 | 3 3`. Integers are rounded to the nearest.
+    /// Repeats the mean along the axis: `3 3 | 1 2 6 | 3 3`. Integers are rounded to the nearest.
     Mean,
-    /// `2 2 | 1 2 6 | 2 2`. Integers are rounded to the nearest.
+    /// Repeats the median along the axis: `2 2 | 1 2 6 | 2 2`. Integers are rounded to the nearest.
     Median,
 }
 
 impl<T: Element> Tensor<T> {
-    /// With a border of `value`. `widths` has a pair for each axis, or one pair for all of them.
+    /// Adds a border round the tensor, and fills it with `value`.
+    ///
+    /// `widths` has a pair `(before, after)` for each axis, or one pair for all axes.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
-    /// assert_eq!(tensor![[1, 2]].pad([(0, 1), (1, 0)], 0), tensor![[0, 1, 2], [0, 0, 0]]);
+    /// let padded = tensor![[1, 2]].pad([(0, 1), (1, 0)], 0);
+    /// assert_eq!(padded, tensor![[0, 1, 2], [0, 0, 0]]);
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if a width is negative, if the number of pairs is neither 1 nor the rank, or if
+    /// `value` is not a scalar.
     #[must_use]
     #[track_caller]
     pub fn pad(&self, widths: impl Widths, value: impl Operand<T>) -> Self {
         self.lowered(|x| pad_constant(x, widths.to_pairs(), value.into_handle().into()))
     }
 
-    /// Like [`pad`](Self::pad), with a border that is made from the elements. It may be wider than
-    /// the tensor.
+    /// Adds a border round the tensor, and fills it from the tensor's elements in the way that
+    /// `how` names.
+    ///
+    /// `widths` has a pair `(before, after)` for each axis, or one pair for all axes. The border
+    /// may be wider than the tensor. For a constant border, use [`pad`](Self::pad).
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
-    /// use onnxdsl::Padding;
-    ///
-    /// assert_eq!(tensor![1, 2, 3].pad_with([(2, 0)], Padding::Reflect), tensor![3, 2, 1, 2, 3]);
+    /// let padded = tensor![1, 2, 3].pad_with([(2, 0)], onnxdsl::Padding::Reflect);
+    /// assert_eq!(padded, tensor![3, 2, 1, 2, 3]);
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if a width is negative, if the number of pairs is neither 1 nor the rank, or if an
+    /// axis with no elements is padded. It also panics if `how` computes with the elements, as
+    /// `Mean` does, and they are not numbers.
     #[must_use]
     #[track_caller]
     pub fn pad_with(&self, widths: impl Widths, how: Padding) -> Self {

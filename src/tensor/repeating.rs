@@ -5,50 +5,78 @@ use crate::trace::at_caller;
 use crate::{Axes, Element, IntoSizes, Operand, Result, Tensor};
 
 impl<T: Element> Tensor<T> {
-    /// With the order of the elements reversed along these axes.
+    /// Reverses the order of the elements along `axes`.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
     /// assert_eq!(tensor![[1, 2], [3, 4]].flip(-1), tensor![[2, 1], [4, 3]]);
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if an axis is out of range or is named twice.
+    #[doc(alias("reverse", "fliplr", "flipud"))]
     #[must_use]
     #[track_caller]
     pub fn flip(&self, axes: impl Axes) -> Self {
         self.lowered(|x| repeating::flip(x, &axes))
     }
 
-    /// With each element moved on by `shift`; those that pass the end come round to the start.
-    /// Several axes take one shift or a list of them. `..` rolls the tensor as if it were flat.
+    /// Moves each element `shift` places along `axes`. Elements that pass the end come round to the
+    /// start.
+    ///
+    /// With several axes, `shift` is one number for all of them, or a list with a number for each.
+    /// With `..`, the tensor is rolled as if it were flat, and keeps its shape.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
     /// assert_eq!(tensor![1, 2, 3].roll(1, 0), tensor![3, 1, 2]);
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if an axis is out of range, or if a list of shifts does not have one for each axis.
     #[must_use]
     #[track_caller]
     pub fn roll(&self, shift: impl Operand<i64>, axes: impl Axes) -> Self {
         self.lowered(|x| repeating::roll(x, shift.into_handle().into(), &axes))
     }
 
-    /// The whole tensor, repeated this many times along each of the last axes.
+    /// Repeats the whole tensor `counts[k]` times along axis `k`.
+    ///
+    /// As in NumPy, if the shape and `counts` differ in length, the shorter one gets leading ones.
+    /// PyTorch calls this operation `repeat`.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
     /// assert_eq!(tensor![1, 2].tile([2, 2]), tensor![[1, 2, 1, 2], [1, 2, 1, 2]]);
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if a count is negative. In an export, the number of counts must be known.
     #[must_use]
     #[track_caller]
     pub fn tile(&self, counts: impl IntoSizes) -> Self {
         self.lowered(|x| repeating::tile(x, counts.to_sizes().into()))
     }
 
-    /// Each element, repeated along one axis, or with `..` in the flattened tensor. `counts` is one
-    /// count for all, or a vector with one for each.
+    /// Repeats each element along one axis, and puts the copies next to each other.
+    ///
+    /// `counts` is one count for all elements, or a vector with a count for each. `axis` is one
+    /// axis, or `..` for the flattened tensor. To repeat the whole tensor, use
+    /// [`tile`](Self::tile).
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
     /// assert_eq!(tensor![7, 8].repeat([1, 3], 0), tensor![7, 8, 8, 8]);
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if a count is negative, or if `counts` has neither one count nor one for each element
+    /// along the axis. It also panics if the axis is out of range, or if a list of several axes is
+    /// given.
     #[doc(alias = "repeat_interleave")]
     #[must_use]
     #[track_caller]
@@ -56,52 +84,76 @@ impl<T: Element> Tensor<T> {
         self.lowered(|x| repeating::repeat(x, counts.into_handle().into(), &axis))
     }
 
-    /// Repeated so that it has exactly these sizes. Unlike in [`expand`](Self::expand), a size of 1
-    /// does not give way to the tensor's own.
+    /// Broadcasts the tensor to exactly the given sizes.
+    ///
+    /// Only the tensor may grow. In contrast, [`expand`](Self::expand) keeps the tensor's own size
+    /// where `sizes` has a 1.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
     /// assert_eq!(tensor![1, 2].broadcast_to([2, 2]), tensor![[1, 2], [1, 2]]);
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if a size is negative, or if the tensor's shape cannot be broadcast to `sizes`.
     #[must_use]
     #[track_caller]
     pub fn broadcast_to(&self, sizes: impl IntoSizes) -> Self {
         self.lowered(|x| repeating::broadcast_to(x, sizes.to_sizes().into()))
     }
 
-    /// With one axis in another place, and the others in their old order.
+    /// Moves the axis `from` to the position `to`. The other axes keep their order.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
-    /// assert_eq!(Tensor::<u8>::zeros([480, 640, 3]).move_axis(-1, 0).dims(), [3, 480, 640]);
+    /// let image = Tensor::<u8>::zeros([480, 640, 3]);
+    /// assert_eq!(image.move_axis(-1, 0).dims(), [3, 480, 640]);
     /// ```
-    #[doc(alias = "moveaxis")]
+    ///
+    /// # Panics
+    ///
+    /// Panics if `from` or `to` is out of range.
+    #[doc(alias("moveaxis", "movedim"))]
     #[must_use]
     #[track_caller]
     pub fn move_axis(&self, from: i64, to: i64) -> Self {
         self.lowered(|x| x.move_axis(from, to))
     }
 
-    /// The `N` parts along `axis`, without that axis.
+    /// Takes the tensor apart along `axis`, into `N` tensors that lack that axis.
+    ///
+    /// The compiler can infer `N` from a pattern.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
     /// let [x, y] = tensor![[1, 2], [3, 4]].unstack(-1);
     /// assert_eq!((x, y), (tensor![1, 3], tensor![2, 4]));
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if the axis is out of range, or if its size is not `N`.
     #[doc(alias = "unbind")]
     #[track_caller]
     pub fn unstack<const N: usize>(&self, axis: i64) -> [Self; N] {
         at_caller(|| Self::of_terms(repeating::unstack(self.term(), N, axis)?))
     }
 
-    /// Each run of `size` neighbours along `axis`. That axis then counts the windows, and a new last
-    /// one goes through each. It is a mistake if the axis is shorter than a window.
+    /// Returns every window of `size` neighbouring elements along `axis`.
+    ///
+    /// In the result, `axis` counts the windows, and a new last axis holds the elements of each
+    /// window.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
     /// assert_eq!(tensor![1, 2, 3].sliding_windows(2, 0), tensor![[1, 2], [2, 3]]);
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if the axis is out of range, or if `size` is negative or greater than the size of the
+    /// axis.
     #[doc(alias = "sliding_window_view")]
     #[must_use]
     #[track_caller]
@@ -109,12 +161,22 @@ impl<T: Element> Tensor<T> {
         self.sliding_windows_by(size, 1, axis)
     }
 
-    /// Every `step`-th of the [sliding windows](Self::sliding_windows), as the frames of a signal are.
+    /// Returns windows of `size` neighbouring elements along `axis`, which start `step` elements
+    /// apart.
+    ///
+    /// This cuts a signal into frames. In the result, `axis` counts the windows, and a new last
+    /// axis holds the elements of each window. Elements after the last whole window are left out.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
-    /// assert_eq!(tensor![1, 2, 3, 4, 5].sliding_windows_by(3, 2, 0), tensor![[1, 2, 3], [3, 4, 5]]);
+    /// let frames = tensor![1, 2, 3, 4, 5].sliding_windows_by(3, 2, 0);
+    /// assert_eq!(frames, tensor![[1, 2, 3], [3, 4, 5]]);
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if the axis is out of range, if `step` is not positive, or if `size` is negative or
+    /// greater than the size of the axis.
     #[doc(alias("unfold", "frame"))]
     #[must_use]
     #[track_caller]
@@ -134,8 +196,11 @@ impl<T: Element> Tensor<T> {
         })
     }
 
-    /// The coordinates of each point of the grid that these vectors span. As in NumPy, the first
-    /// varies along the columns and the second along the rows.
+    /// Returns the coordinates of every point of the grid that the vectors span, with one tensor
+    /// for each vector.
+    ///
+    /// As in NumPy, the first vector varies from column to column, and the second from row to row.
+    /// An operand that is not a vector is flattened.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
@@ -147,7 +212,10 @@ impl<T: Element> Tensor<T> {
         Self::grid(vectors, |axis| if N > 1 && axis < 2 { 1 - axis } else { axis })
     }
 
-    /// Like [`meshgrid`](Self::meshgrid), but vector `k` varies along axis `k`, as in PyTorch.
+    /// Returns the coordinates of every point of a grid in which vector `k` varies along axis `k`.
+    ///
+    /// This is PyTorch's `meshgrid`, and NumPy's with `indexing="ij"`. [`meshgrid`](Self::meshgrid)
+    /// exchanges the first two axes.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
