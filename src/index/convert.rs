@@ -10,8 +10,20 @@ use crate::tensor::lower::cast;
 use crate::trace::{Handle, apply};
 use crate::{Bits, Integer, Result, Tensor};
 
-/// What can index a tensor: an [`Index`] from [`ix!`](crate::ix), an integer, a range, a list of
-/// integers, or a tensor of integers or booleans.
+/// A value that can index a tensor, in [`Tensor::at`] or in a script's `x[index]`.
+///
+/// The index may be an integer, a range, a list of integers, a tensor of integers or booleans, or
+/// an [`Index`] from [`ix!`](crate::ix). Negative positions count from the end.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let x = tensor![10, 20, 30];
+/// assert_eq!(x.at(-1).item(), 30);
+/// assert_eq!(x.at(1..), tensor![20, 30]);
+/// assert_eq!(x.at([2, 0]), tensor![30, 10]);
+/// assert_eq!(x.at(x.less(25)), tensor![10, 20]);
+/// assert_eq!(x.at(ix![::-1]), tensor![30, 20, 10]);
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot index a tensor",
     note = "use an integer, a range, a tensor of integers or booleans, or `ix![..]`"

@@ -22,8 +22,17 @@ pub(crate) use self::write::write;
 use crate::Result;
 use crate::trace::{Handle, apply, is_unwatched};
 
-/// An index expression as a value. [`ix!`](crate::ix) makes one and [`Tensor::at`](crate::Tensor::at)
-/// applies it. It prints in NumPy's syntax.
+/// An index expression in NumPy's syntax, held as a value.
+///
+/// [`ix!`](crate::ix) creates an index, and [`Tensor::at`](crate::Tensor::at) or
+/// [`Tensor::set_at`](crate::Tensor::set_at) applies it. An index prints in NumPy's syntax.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let last_column: onnxdsl::Index = ix![:, -1];
+/// assert_eq!(tensor![[1, 2], [3, 4]].at(&last_column), tensor![2, 4]);
+/// assert_eq!(last_column.to_string(), ":, -1");
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Index {
     pub(crate) items: SmallVec<[IndexItem; 2]>,

@@ -5,12 +5,16 @@ use onnxdsl_core::{bail, ensure};
 use super::{Index, IndexItem, Scalar, Slice};
 use crate::{Error, Result};
 
-/// An [`Index`] as lists and bit masks, the form that TensorFlow-style graphs hold.
+/// An [`Index`] in the form that TensorFlow's StridedSlice operator takes: three lists and five bit
+/// masks.
 ///
-/// Entry `i` of each list and bit `i` of each mask describe item `i` of the index. Where masks
-/// overlap, an ellipsis goes before a new axis, that before a shrunk axis, and that before a slice.
+/// An item is what stands between two commas of an index. Entry `i` of each list and bit `i` of
+/// each mask describe item `i`. If several masks have the same bit set, the first of these applies:
+/// `ellipsis_mask`, `new_axis_mask`, `shrink_axis_mask`. An item that is in none of the three is a
+/// slice. Convert in either direction with `try_from`.
 ///
 /// ```
+/// # use onnxdsl::prelude::*;
 /// use onnxdsl::{Index, StridedSlice};
 ///
 /// let masks = StridedSlice {
@@ -24,15 +28,17 @@ use crate::{Error, Result};
 /// assert_eq!(Index::try_from(&masks)?.to_string(), "-1, 2::-1");
 /// # Ok::<(), onnxdsl::Error>(())
 /// ```
+#[doc(alias = "strided_slice")]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct StridedSlice {
-    /// Where each slice starts, or the position that a shrunk axis keeps.
+    /// The start of each slice. For an item in `shrink_axis_mask`, this is the position to pick.
     pub begin: Vec<i64>,
-    /// Where each slice stops.
+    /// The position before which each slice stops.
     pub end: Vec<i64>,
-    /// The step of each slice. None may be zero.
+    /// The step of each slice, which must not be zero.
     pub strides: Vec<i64>,
-    /// The slices that ignore `begin`, and start at the end that their step leads away from.
+    /// The slices that ignore `begin`. They start at the first element, or at the last one if their
+    /// step is negative.
     pub begin_mask: u64,
     /// The slices that ignore `end`, and run as far as they can.
     pub end_mask: u64,
@@ -130,7 +136,12 @@ fn holds_a_tensor(item: &IndexItem) -> Error {
     Error::new(format!("a strided slice holds only numbers, so it cannot describe `{item}`"))
 }
 
-/// Fails on lists of unequal length, a zero stride, a mask bit past the end, and two ellipses.
+/// Converts the lists and masks into an index that [`Tensor::at`](crate::Tensor::at) can apply.
+///
+/// # Errors
+///
+/// Fails if the lists differ in length or have more than 64 entries, if a stride is zero, if a mask
+/// has a bit set past the last item, or if there are two ellipses.
 impl TryFrom<&StridedSlice> for Index {
     type Error = Error;
 
@@ -140,7 +151,19 @@ impl TryFrom<&StridedSlice> for Index {
     }
 }
 
-/// Fails on an index with a list or a tensor in it, a zero step, or two ellipses.
+/// Converts an index of integers, slices, new axes and an ellipsis into lists and masks.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let masks = onnxdsl::StridedSlice::try_from(&ix![1:5:2])?;
+/// assert_eq!((masks.begin, masks.end, masks.strides), (vec![1], vec![5], vec![2]));
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Fails if the index holds a list or a tensor, a step of zero, two ellipses, or more than 64
+/// items.
 impl TryFrom<&Index> for StridedSlice {
     type Error = Error;
 

@@ -8,21 +8,23 @@ use crate::tensor::lower;
 use crate::trace::Handle;
 use crate::{Float, Number, Operand, Result, trace};
 
-/// A parameter of a `#[script(function)]` that each call sets, as an attribute of its node.
+/// A parameter of a `#[script(function)]` that is exported as an attribute of the ONNX function.
 ///
-/// `T` is `f32`, `i64`, `bool`, `String`, `Vec<f32>` or `Vec<i64>`. In the body it can be an
-/// operator's attribute, and all but a string can be an operand. A caller passes `value.into()`,
-/// or `Attr::default()` for the parameter's `#[default(..)]`.
+/// The model holds the function once, and each call sets the attribute to a constant of its own.
+/// `T` is `f32`, `i64`, `bool`, `String`, `Vec<f32>` or `Vec<i64>`.
+///
+/// The function's body can pass an `Attr` on as an operator's attribute. Unless it is a string, an
+/// `Attr` can also be an [`Operand`]. A caller passes `value.into()`, or `Attr::default()` to get
+/// the parameter's `#[default(..)]`.
 ///
 /// ```
-/// use onnxdsl::prelude::*;
-///
+/// # use onnxdsl::prelude::*;
 /// #[script(function, domain = "example")]
-/// fn scaled_elu(x: &Tensor<f32>, scale: Attr<f32>, #[default(1.0)] alpha: Attr<f32>) -> Tensor<f32> {
+/// fn scaled(x: &Tensor<f32>, scale: Attr<f32>, #[default(1.0)] alpha: Attr<f32>) -> Tensor<f32> {
 ///     op::elu(x, alpha = alpha) * scale
 /// }
 ///
-/// assert_eq!(scaled_elu::verify(&tensor![3.0], 2.0.into(), Attr::default()), tensor![6.0]);
+/// assert_eq!(scaled::verify(&tensor![3.0], 2.0.into(), Attr::default()), tensor![6.0]);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Attr<T>(pub(crate) Setting<T>);

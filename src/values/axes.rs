@@ -4,14 +4,23 @@ use std::ops::RangeFull;
 
 use crate::index::HostInteger;
 
-/// The axes that a method works on. Negative ones count from the end.
+/// An argument that names the axes that a method works on. A negative axis counts from the end.
 ///
-/// | Form | Means |
+/// | Form | Meaning |
 /// |---|---|
-/// | `..` | all of them, which is NumPy's default |
-/// | `-1` | one |
-/// | `[0, 2]`, a slice or a `Vec` | several, or none |
-/// | `KeepDims(-1)` | those, which a reduction then keeps with size 1 |
+/// | `..` | all axes, as NumPy's `axis=None` |
+/// | `-1` | one axis |
+/// | `[0, 2]`, a slice or a `Vec` | the listed axes; an empty list names none |
+/// | `KeepDims(-1)` | the axes inside, which a reduction then keeps with the size 1 |
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let x = tensor![[1, 2], [3, 4]];
+/// assert_eq!(x.sum(..).item(), 10);
+/// assert_eq!(x.sum(-1), tensor![3, 7]);
+/// assert_eq!(x.sum([0, 1]).item(), 10);
+/// ```
+#[doc(alias = "axis")]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not name axes",
     note = "use `..` for all axes, an integer, or an array of integers"
@@ -27,7 +36,18 @@ pub trait Axes {
     }
 }
 
-/// [`Axes`] that a reduction leaves in place with size 1, as NumPy's `keepdims=True`.
+/// A wrapper round [`Axes`] that makes a reduction keep those axes with the size 1, as NumPy's
+/// `keepdims=True` does.
+///
+/// The result then broadcasts against the original tensor.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let x = tensor![[1, 2], [3, 5]];
+/// assert_eq!(x.max(KeepDims(1)), tensor![[2], [5]]);
+/// assert_eq!(&x - x.max(KeepDims(1)), tensor![[-1, 0], [-2, 0]]);
+/// ```
+#[doc(alias = "keepdim")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct KeepDims<A>(pub A);
 

@@ -10,13 +10,14 @@ use crate::tensor::display;
 use crate::trace::{Handle, OrRaise, Tracked};
 use crate::{DataType, Element, FromValues, Optional, Result, Sequence, Tensor, Values};
 
-/// A tensor of any element type, or a sequence, optional or map. Cheap to clone.
+/// A tensor, sequence, optional or map whose type the compiler does not know.
 ///
-/// It serves code that learns types at run time, such as from a model that it loads: a model
-/// takes `Value`s as inputs and gives them as outputs.
+/// Use it in code that learns the types at run time, for example from a model that it loads. A
+/// model accepts `Value`s as inputs and can return them as outputs. `Value::from` wraps a typed
+/// value, and [`downcast`](Self::downcast) gets the typed value back. Cloning is cheap.
 ///
 /// ```
-/// use onnxdsl::prelude::*;
+/// # use onnxdsl::prelude::*;
 /// use onnxdsl::{DataType, Value};
 ///
 /// let value = Value::from_bytes(DataType::I16, [2], &[1, 0, 255, 255])?;
@@ -24,16 +25,29 @@ use crate::{DataType, Element, FromValues, Optional, Result, Sequence, Tensor, V
 /// assert!(value.downcast::<Tensor<f32>>().is_err());
 /// # Ok::<(), onnxdsl::Error>(())
 /// ```
+#[doc(alias = "OrtValue")]
 #[derive(Clone)]
 pub struct Value(Tracked);
 
 impl Value {
-    /// A tensor from little-endian elements in row-major order. An element of fewer than 8 bits
-    /// takes the low bits of a byte of its own.
+    /// Creates a tensor from the little-endian bytes of its elements, in row-major order.
+    ///
+    /// An element of fewer than 8 bits takes the low bits of a byte of its own.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::{DataType, Value};
+    ///
+    /// let value = Value::from_bytes(DataType::U16, [2], &[1, 0, 0, 1])?;
+    /// assert_eq!(value.downcast::<Tensor<u16>>()?, tensor![1, 256]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// For strings, if the number of bytes does not suit the sizes, or if an unused bit is set.
+    /// Fails if `dtype` is the string type, if the number of bytes does not match the sizes, or if
+    /// a byte has a bit set that its element does not use.
+    #[doc(alias = "frombuffer")]
     pub fn from_bytes(dtype: DataType, dims: impl AsRef<[usize]>, bytes: &[u8]) -> Result<Self> {
         if let Some(bits @ ..8) = dtype.bits() {
             let fit = bytes.iter().all(|byte| byte >> bits == 0);
@@ -42,22 +56,42 @@ impl Value {
         Array::from_bytes(dtype, dims.as_ref(), bytes).map(Self::of)
     }
 
-    /// A tensor's elements, as [`from_bytes`](Self::from_bytes) takes them.
+    /// Returns the little-endian bytes of a tensor's elements, in row-major order.
+    ///
+    /// This is the form that [`from_bytes`](Self::from_bytes) takes.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(onnxdsl::Value::from(tensor![1_u16, 256]).to_bytes()?, [1, 0, 0, 1]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// For strings, and for what is not a tensor with data.
+    /// Fails if the value is not a tensor, holds strings, or is a [graph
+    /// value](Tensor#data-and-graph-values).
+    #[doc(alias = "tobytes")]
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let dense = self.array()?.to_dense();
         let bytes = dense.dense_bytes().ok_or_else(|| error!("strings have no fixed-size bytes"));
         bytes.map(Vec::from)
     }
 
-    /// A sequence of tensors, which may differ in shape.
+    /// Creates a sequence of tensors of the element type `dtype`. The tensors may differ in shape.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::{DataType, Value};
+    ///
+    /// let value = Value::sequence(DataType::I32, [tensor![1].into(), tensor![2, 3].into()])?;
+    /// assert_eq!(value.downcast::<Sequence<i32>>()?.concat(0), tensor![1, 2, 3]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If an item is not a tensor of `dtype` with data.
+    /// Fails if an item is not a tensor of `dtype`, or is a [graph
+    /// value](Tensor#data-and-graph-values).
     pub fn sequence(dtype: DataType, items: impl IntoIterator<Item = Self>) -> Result<Self> {
         let checked = |item: Self| {
             ensure!(
@@ -71,26 +105,50 @@ impl Value {
         Ok(Self::of(Data::sequence(&Type::tensor(dtype, Shape::UNKNOWN), items)))
     }
 
-    /// An optional that holds `item`.
+    /// Creates an optional that holds `item`.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let value = onnxdsl::Value::some(tensor![1, 2])?;
+    /// assert_eq!(value.downcast::<Optional<Tensor<i32>>>()?.get(), tensor![1, 2]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If the item is a graph value.
+    /// Fails if the item is a [graph value](Tensor#data-and-graph-values).
     pub fn some(item: impl Into<Self>) -> Result<Self> {
         let item = item.into().into_handle().into_data()?;
         Ok(Self::of(Data::optional(&item.ty(), Some(item))))
     }
 
-    /// An empty optional, of the type that would hold `example`.
+    /// Creates an empty optional, of the type that could hold `example`.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let value = onnxdsl::Value::none_like(tensor![1_i64]);
+    /// assert_eq!(value.downcast::<Optional<Tensor<i64>>>()?.to_option(), None);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn none_like(example: impl Into<Self>) -> Self {
         Self::of(Data::optional(&example.into().handle().ty(), None))
     }
 
-    /// A map from two vectors of one length.
+    /// Creates an ONNX map from a vector of keys and a vector of values.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let map = onnxdsl::Value::map(tensor!["cat", "dog"], tensor![0.25_f32, 0.75])?;
+    /// let (keys, _) = map.as_map().unwrap();
+    /// assert_eq!(keys.downcast::<Tensor<String>>()?, tensor!["cat", "dog"]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If they are not such vectors, or if the keys are neither integers nor strings.
+    /// Fails unless `keys` and `values` are vectors of one length, and the keys are integers or
+    /// strings. It also fails if either is a [graph value](Tensor#data-and-graph-values).
+    #[doc(alias = "dict")]
     pub fn map(keys: impl Into<Self>, values: impl Into<Self>) -> Result<Self> {
         let (keys, values) = (keys.into().array()?.clone(), values.into().array()?.clone());
         ensure!(
@@ -104,12 +162,26 @@ impl Value {
         Ok(Self::of(Data::Map(Arc::new((keys, values)))))
     }
 
-    /// The element type, if this is a tensor.
+    /// Returns the element type, or `None` if the value is not a tensor.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::{DataType, Value};
+    ///
+    /// assert_eq!(Value::from(tensor![1_u8]).dtype(), Some(DataType::U8));
+    /// ```
     pub fn dtype(&self) -> Option<DataType> {
         self.handle().dtype().ok()
     }
 
-    /// The size of each axis, if this is a tensor whose sizes are fixed.
+    /// Returns the size of each axis, or `None` unless the value is a tensor whose sizes are all
+    /// fixed.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(onnxdsl::Value::from(tensor![[1, 2, 3]]).dims(), Some(&[1, 3][..]));
+    /// ```
+    #[doc(alias = "shape")]
     pub fn dims(&self) -> Option<&[usize]> {
         match self.handle() {
             Handle::Data(_) => self.handle().constant().map(Array::dims),
@@ -117,12 +189,12 @@ impl Value {
         }
     }
 
-    /// The type as text, as [`ValueInfo::type_name`](crate::ValueInfo::type_name) spells it.
+    /// Returns the type and the shape as text, in the notation of
+    /// [`ValueInfo::type_name`](crate::ValueInfo::type_name).
     ///
     /// ```
-    /// use onnxdsl::{Value, tensor};
-    ///
-    /// assert_eq!(Value::from(tensor![[1_i64, 2]]).type_name(), "int64[1, 2]");
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(onnxdsl::Value::from(tensor![[1_i64, 2]]).type_name(), "int64[1, 2]");
     /// ```
     pub fn type_name(&self) -> String {
         match self.handle() {
@@ -131,37 +203,86 @@ impl Value {
         }
     }
 
-    /// This value under its Rust type, such as `Tensor<f32>`. Nothing is copied or converted.
+    /// Returns the value as the Rust type `V`, such as `Tensor<f32>`. No element is copied or
+    /// converted.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let value = onnxdsl::Value::from(tensor![1_i64, 2]);
+    /// assert_eq!(value.downcast::<Tensor<i64>>()?, tensor![1, 2]);
+    /// assert!(value.downcast::<Tensor<i32>>().is_err());
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If it has another type.
+    /// Fails if the value does not have the type `V`.
     pub fn downcast<V: FromValues>(&self) -> Result<V> {
         assemble(vec![self.handle().clone()])
     }
 
-    /// A tensor's elements converted as by [`Tensor::cast`].
+    /// Converts the elements of a tensor to the type `to`, as [`Tensor::cast`] does.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let value = onnxdsl::Value::from(tensor![1.9, -1.9]).cast(onnxdsl::DataType::I64)?;
+    /// assert_eq!(value.downcast::<Tensor<i64>>()?, tensor![1, -1]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If this is not a tensor, if either type is complex, or if a string is not a number.
+    /// Fails if the value is not a tensor, if a string is not a number, or if the types differ and
+    /// one of them is complex.
+    #[doc(alias = "astype")]
     pub fn cast(&self, to: DataType) -> Result<Self> {
         crate::tensor::lower::cast(self.handle().clone(), to).map(Self::of)
     }
 
-    /// The items, if this is a sequence with data.
+    /// Returns the items of a sequence, or `None` if the value is not a sequence or is a [graph
+    /// value](Tensor#data-and-graph-values).
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::Value;
+    ///
+    /// let value = Value::from(Sequence::of([tensor![1, 2]]));
+    /// assert_eq!(value.as_sequence(), Some(vec![Value::from(tensor![1, 2])]));
+    /// ```
     pub fn as_sequence(&self) -> Option<Vec<Self>> {
         let Handle::Data(Data::Sequence { items, .. }) = self.handle() else { return None };
         Some(items.iter().cloned().map(Self::of).collect())
     }
 
-    /// The content, if this is an optional with data.
+    /// Returns the content of an optional, or `None` if the value is not an optional or is a [graph
+    /// value](Tensor#data-and-graph-values).
+    ///
+    /// An empty optional gives `Some(None)`.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::Value;
+    ///
+    /// let item = Value::from(tensor![1]);
+    /// assert_eq!(item.as_optional(), None);
+    /// assert_eq!(Value::none_like(item.clone()).as_optional(), Some(None));
+    /// assert_eq!(Value::some(item.clone())?.as_optional(), Some(Some(item)));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn as_optional(&self) -> Option<Option<Self>> {
         let Handle::Data(Data::Optional { item, .. }) = self.handle() else { return None };
         Some(item.as_deref().cloned().map(Self::of))
     }
 
-    /// The keys and the values, as two vectors, if this is a map with data.
+    /// Returns the keys and the values of a map as two vectors, or `None` if the value is not a map
+    /// or is a [graph value](Tensor#data-and-graph-values).
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let map = onnxdsl::Value::map(tensor![7_i64], tensor![0.5_f32])?;
+    /// assert_eq!(map.as_map(), Some((tensor![7_i64].into(), tensor![0.5_f32].into())));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn as_map(&self) -> Option<(Self, Self)> {
         let Handle::Data(Data::Map(map)) = self.handle() else { return None };
         Some((Self::of(map.0.clone()), Self::of(map.1.clone())))
@@ -208,6 +329,11 @@ impl<V> From<Optional<V>> for Value {
     }
 }
 
+/// Returns the tensor that the value holds, as [`Value::downcast`] does.
+///
+/// # Errors
+///
+/// Fails if the value is not a tensor with the element type `T`.
 impl<T: Element> TryFrom<Value> for Tensor<T> {
     type Error = crate::Error;
 
@@ -234,7 +360,12 @@ impl Carried for Value {
     }
 }
 
-/// By type, shape and elements. Unlike in a [`Tensor`], NaN equals itself.
+/// Two values are equal if they have the same type, shape and elements. Unlike in a [`Tensor`], a
+/// NaN equals itself.
+///
+/// # Panics
+///
+/// Panics on a [graph value](Tensor#data-and-graph-values), which has no data.
 impl PartialEq for Value {
     #[track_caller]
     fn eq(&self, other: &Self) -> bool {

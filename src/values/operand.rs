@@ -7,11 +7,22 @@ use crate::tensor::lower;
 use crate::trace::Handle;
 use crate::{Element, Float, Number, Result, Tensor, bf16, f16};
 
-/// Something that can stand for a `Tensor<T>`: a tensor, a reference to one, or a host number or
-/// string.
+/// An argument that can stand for a `Tensor<T>`: a tensor, a reference to one, or a plain Rust
+/// number, `bool` or string.
 ///
-/// A host number takes the type `T`. An integer that does not fit is an error, and a float with
-/// an integer tensor does not compile.
+/// An array, slice, `Vec` or tuple of operands is an operand too. Its items are stacked along a new
+/// first axis, so they must have one shape.
+///
+/// A plain number becomes a scalar of the type `T`. An integer that does not fit `T` is a
+/// [mistake](Tensor#mistakes). A float does not compile if `T` is an integer type.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let x = tensor![1.0_f32, 5.0];
+/// assert_eq!(x.maximum(2), tensor![2.0, 5.0]);
+/// assert_eq!(x.maximum([0.5, 7.5]), tensor![1.0, 7.5]);
+/// assert_eq!(x.maximum(&x), x);
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot stand for a `Tensor<{T}>`",
     label = "expected a `Tensor<{T}>`, or a host number that fits `{T}`",

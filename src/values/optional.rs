@@ -9,12 +9,13 @@ use super::{Flattened, assemble};
 use crate::trace::{Handle, OrRaise, Tracked, apply, at_caller};
 use crate::{Element, FromValues, Sequence, Tensor};
 
-/// A tensor or sequence that a graph may or may not have when it runs. Rust's own `Option` is for
-/// what is known at export.
+/// A tensor or a sequence that may be absent when the model runs.
+///
+/// This is ONNX's optional type. If you already know at export whether the value is present, use
+/// Rust's `Option` instead.
 ///
 /// ```
-/// use onnxdsl::prelude::*;
-///
+/// # use onnxdsl::prelude::*;
 /// #[script]
 /// fn biased(x: &Tensor<f32>, bias: &Optional<Tensor<f32>>) -> Tensor<f32> {
 ///     if bias.is_some() { x + bias.get() } else { x.clone() }
@@ -28,7 +29,17 @@ pub struct Optional<V> {
     item: PhantomData<V>,
 }
 
-/// What an [`Optional`] can hold: a [`Tensor`] or a [`Sequence`].
+/// A type that an [`Optional`] can hold, which is a [`Tensor`] or a [`Sequence`].
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// fn is_present<V: onnxdsl::OptionalItem>(optional: &Optional<V>) -> bool {
+///     optional.is_some().item()
+/// }
+///
+/// assert!(is_present(&Optional::some(&tensor![1])));
+/// assert!(!is_present(&Optional::<Sequence<f32>>::none()));
+/// ```
 pub trait OptionalItem: FromValues {
     #[doc(hidden)]
     fn ty() -> Type;
@@ -57,30 +68,67 @@ impl<V> Optional<V> {
 }
 
 impl<V: OptionalItem> Optional<V> {
-    /// An optional that holds `item`.
+    /// Creates an optional that holds `item`.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(Optional::some(&tensor![1, 2]).get(), tensor![1, 2]);
+    /// ```
     #[track_caller]
     pub fn some(item: &V) -> Self {
         Self::wrap(at_caller(|| apply!(Optional(Flattened::of(item)?.leaves.swap_remove(0).1))))
     }
 
-    /// An empty optional.
+    /// Creates an optional that holds nothing.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(Optional::<Tensor<f32>>::none().to_option(), None);
+    /// ```
     pub fn none() -> Self {
         Self::wrap(onnxdsl_core::Value::optional(&V::ty(), None).into())
     }
 
-    /// Whether it holds an item, as a scalar.
+    /// Tests whether the optional holds an item. The result is a scalar tensor, which a script can
+    /// use as the condition of an `if`.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert!(Optional::some(&tensor![1]).is_some().item());
+    /// assert!(!Optional::<Tensor<f32>>::none().is_some().item());
+    /// ```
+    #[doc(alias = "OptionalHasElement")]
     #[track_caller]
     pub fn is_some(&self) -> Tensor<bool> {
         Tensor::wrap(at_caller(|| apply!(OptionalHasElement(self.handle()))))
     }
 
-    /// The item. It is a mistake if there is none.
+    /// Returns the item that the optional holds.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(Optional::some(&tensor![1, 2]).get(), tensor![1, 2]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if the optional is empty.
+    #[doc(alias("unwrap", "OptionalGetElement"))]
     #[track_caller]
     pub fn get(&self) -> V {
         at_caller(|| assemble(vec![apply!(OptionalGetElement(self.handle()))?]))
     }
 
-    /// The item of an optional that has data.
+    /// Converts the optional to a Rust `Option`.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(Optional::some(&tensor![1]).to_option(), Some(tensor![1]));
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics on a [graph value](Tensor#data-and-graph-values), which has no data.
     #[track_caller]
     pub fn to_option(&self) -> Option<V> {
         let onnxdsl_core::Value::Optional { item, .. } = self.handle().data().or_raise() else {

@@ -10,17 +10,21 @@ use crate::tensor::lower::stacking::{Join, count, join};
 use crate::trace::{Handle, OrRaise, Tracked, apply, apply_in_place, at_caller};
 use crate::{Element, IntoSizes, Operand, OptionalItem, Tensor};
 
-/// A list of tensors that a graph can grow, in a loop for instance. Its items may differ in shape.
+/// A list of tensors whose length may be known only when the model runs.
+///
+/// This is ONNX's sequence type. Unlike a `Vec`, a sequence can grow in a loop that depends on a
+/// tensor. The items have one element type, but may differ in shape. The methods report mistakes
+/// [as those of a tensor do](Tensor#mistakes).
 ///
 /// ```
-/// use onnxdsl::prelude::*;
-///
+/// # use onnxdsl::prelude::*;
 /// let mut rows = Sequence::new();
 /// rows.push(tensor![1, 2]);
 /// rows.push(tensor![3, 4]);
 /// assert_eq!(rows.at(-1), tensor![3, 4]);
 /// assert_eq!(rows.stack(0), tensor![[1, 2], [3, 4]]);
 /// ```
+#[doc(alias = "list")]
 pub struct Sequence<T> {
     pub(crate) handle: Tracked,
     /// What [`with_item_shape`](Self::with_item_shape) was given.
@@ -46,17 +50,25 @@ impl<T> Sequence<T> {
 }
 
 impl<T: Element> Sequence<T> {
-    /// An empty sequence.
+    /// Creates an empty sequence.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(Sequence::<f32>::new().len().item(), 0);
+    /// ```
+    #[doc(alias = "SequenceEmpty")]
     pub fn new() -> Self {
         Self::wrap(onnxdsl_core::Value::sequence(&Tensor::<T>::ty(), Vec::new()).into())
     }
 
-    /// An empty sequence for items with these sizes, so that it can be [stacked](Self::stack) or
-    /// [joined](Self::concat) even if nothing is pushed.
+    /// Creates an empty sequence for items of the given sizes.
+    ///
+    /// Because the shape of its items is known, the sequence can be [stacked](Self::stack) or
+    /// [concatenated](Self::concat) even if nothing is pushed. The sizes are checked against the
+    /// items at that point.
     ///
     /// ```
-    /// use onnxdsl::prelude::*;
-    ///
+    /// # use onnxdsl::prelude::*;
     /// #[script]
     /// fn positive_rows(#[shape(n, width)] x: &Tensor<i64>) -> Tensor<i64> {
     ///     let mut kept = Sequence::with_item_shape([x.dim(1)]);
@@ -75,7 +87,14 @@ impl<T: Element> Sequence<T> {
         Self { item_sizes: Some(at_caller(|| sizes.to_sizes())), ..Self::new() }
     }
 
-    /// A sequence of these tensors.
+    /// Creates a sequence from an array, slice, `Vec` or tuple of tensors.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let items = Sequence::of([tensor![1], tensor![2, 3]]);
+    /// assert_eq!(items.at(1), tensor![2, 3]);
+    /// ```
+    #[doc(alias = "SequenceConstruct")]
     #[track_caller]
     pub fn of(items: impl Operands<T>) -> Self {
         let items = at_caller(|| items.to_handles());
@@ -86,7 +105,15 @@ impl<T: Element> Sequence<T> {
         }
     }
 
-    /// Adds a tensor at the end.
+    /// Adds a tensor at the end of the sequence.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let mut items = Sequence::of([tensor![1]]);
+    /// items.push(tensor![2, 3]);
+    /// assert_eq!(items.to_vec(), [tensor![1], tensor![2, 3]]);
+    /// ```
+    #[doc(alias("append", "SequenceInsert"))]
     #[track_caller]
     pub fn push(&mut self, item: impl Operand<T>) {
         at_caller(|| {
@@ -100,33 +127,83 @@ impl<T: Element> Sequence<T> {
         });
     }
 
-    /// The number of items, as a scalar.
+    /// Returns the number of items, as a scalar tensor.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(Sequence::of([tensor![1], tensor![2, 3]]).len().item(), 2);
+    /// ```
+    #[doc(alias = "SequenceLength")]
     #[track_caller]
     pub fn len(&self) -> Tensor<i64> {
         Tensor::wrap(at_caller(|| count(self.handle(), T::TYPE)))
     }
 
-    /// Whether there are no items, as a scalar.
+    /// Tests whether the sequence has no items. The result is a scalar tensor.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert!(Sequence::<f32>::new().is_empty().item());
+    /// ```
     #[track_caller]
     pub fn is_empty(&self) -> Tensor<bool> {
         self.len().equal(0)
     }
 
-    /// What `self[position]` is in a script. A negative position counts from the end.
+    /// Returns the item at `position`. A script can write `self[position]`.
+    ///
+    /// A negative position counts from the end.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(Sequence::of([tensor![1], tensor![2, 3]]).at(-1), tensor![2, 3]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if the position is out of range.
+    #[doc(alias = "SequenceAt")]
     #[track_caller]
     pub fn at(&self, position: impl Operand<i64>) -> Tensor<T> {
         Tensor::wrap(at_caller(|| apply!(SequenceAt(self.handle(), position.into_handle()?))))
     }
 
-    /// Joins the items along a new axis. If there may be none, make the sequence with
-    /// [`with_item_shape`](Self::with_item_shape).
+    /// Joins the items into one tensor along a new axis, which is axis `axis` of the result.
+    ///
+    /// If the sequence may be empty, create it with [`with_item_shape`](Self::with_item_shape).
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let items = Sequence::of([tensor![1, 2], tensor![3, 4]]);
+    /// assert_eq!(items.stack(1), tensor![[1, 3], [2, 4]]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if the axis is out of range for the result, or if the items differ in shape from each
+    /// other or from the declared item shape. It also panics if the sequence is empty and the shape
+    /// of its items is unknown.
+    #[doc(alias = "ConcatFromSequence")]
     #[track_caller]
     pub fn stack(&self, axis: i64) -> Tensor<T> {
         self.join(Join::Stack, axis)
     }
 
-    /// Joins the items along an axis that they have. If there may be none, make the sequence with
-    /// [`with_item_shape`](Self::with_item_shape), whose size on that axis is then ignored.
+    /// Joins the items end to end into one tensor, along an existing axis.
+    ///
+    /// If the sequence may be empty, create it with [`with_item_shape`](Self::with_item_shape). The
+    /// size that you declare there for `axis` is ignored.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(Sequence::of([tensor![1], tensor![2, 3]]).concat(0), tensor![1, 2, 3]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if the axis is out of range, or if the items differ in rank or in the size of another
+    /// axis. It also panics if the sequence is empty and the shape of its items is unknown.
+    #[doc(alias("cat", "concatenate", "ConcatFromSequence"))]
     #[track_caller]
     pub fn concat(&self, axis: i64) -> Tensor<T> {
         self.join(Join::Concat, axis)
@@ -139,7 +216,17 @@ impl<T: Element> Sequence<T> {
         Tensor::wrap(at_caller(|| join(self.handle(), T::TYPE, sizes, how, axis)))
     }
 
-    /// The items of a sequence that has data.
+    /// Returns the items as a `Vec` of tensors.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let items = Sequence::of([tensor![1], tensor![2, 3]]);
+    /// assert_eq!(items.to_vec(), [tensor![1], tensor![2, 3]]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics on a [graph value](Tensor#data-and-graph-values), which has no data.
     #[track_caller]
     pub fn to_vec(&self) -> Vec<Tensor<T>> {
         match self.handle().data().or_raise() {

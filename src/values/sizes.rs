@@ -6,13 +6,23 @@ use crate::tensor::lower::sizes::as_vector;
 use crate::trace::Handle;
 use crate::{Result, Tensor};
 
-/// A list of sizes, some of which may be known only when the model runs.
+/// An argument that gives the sizes of a tensor, as in [`Tensor::zeros`] and [`Tensor::reshape`].
+///
+/// A size may be a scalar tensor, whose value is known only when the model runs.
 ///
 /// | Form | Example |
 /// |---|---|
 /// | an array, slice or `Vec` of integers, or of scalar tensors | `[2, 3]`, `x.dims()` |
 /// | a tuple that mixes the two; `()` for a scalar | `(x.dim(0), 2, -1)` |
 /// | a `Tensor<i64>` of rank 1 | `x.shape()` |
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let x = tensor![[1, 2, 3], [4, 5, 6]];
+/// assert_eq!(x.reshape([3, 2]).dims(), [3, 2]);
+/// assert_eq!(x.reshape((x.dim(0), 1, -1)).dims(), [2, 1, 3]);
+/// assert_eq!(Tensor::<f32>::zeros(x.shape()).dims(), [2, 3]);
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a list of sizes",
     note = "use an array of integers, a tuple of integers and scalar tensors, or a `Tensor<i64>`"

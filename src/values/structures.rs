@@ -8,10 +8,30 @@ use onnxdsl_core::{Name, Type, ensure, error};
 use crate::trace::{Handle, Serial, Tracked};
 use crate::{Element, Optional, OptionalItem, Result, Sequence, Tensor};
 
-/// Something made of tensors: a tensor, sequence or optional; a tuple, array or `Vec` of such
-/// things; or a struct of them with [`#[derive(Values)]`](macro@crate::Values).
+/// A tensor, or a structure of tensors, that can be the inputs or the outputs of a model.
 ///
-/// A model takes these as its inputs, and a script returns one as its outputs.
+/// [`Tensor`], [`Sequence`], [`Optional`] and [`Value`](crate::Value) implement this trait. So do
+/// tuples, arrays and `Vec`s of such types, and structs with
+/// [`#[derive(Values)]`](macro@crate::Values). Each tensor in the structure is one input or output,
+/// in order.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// #[derive(Values)]
+/// struct Extremes {
+///     least: Tensor<i32>,
+///     greatest: Tensor<i32>,
+/// }
+///
+/// #[script]
+/// fn extremes(#[shape(n)] x: &Tensor<i32>) -> Extremes {
+///     Extremes { least: x.min(..), greatest: x.max(..) }
+/// }
+///
+/// assert_eq!(extremes(&tensor![4, 9, 2]).greatest.item(), 9);
+/// assert_eq!(extremes::export().build()?.graph().outputs().count(), 2);
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not made of tensors",
     note = "a graph's inputs and outputs are tensors, tuples, arrays and `Vec`s of them, or structs with `#[derive(Values)]`"
@@ -33,7 +53,23 @@ pub trait Carried: Values {
     fn visit(&mut self, visitor: &mut dyn FnMut(&mut Tracked));
 }
 
-/// [`Values`] that can be put together from a model's outputs. A `Vec` takes all that remain.
+/// A type that can receive the outputs of a model, such as a tensor or a tuple of tensors.
+///
+/// The outputs fill the tensors of the structure in order. A `Vec` takes all outputs that remain.
+/// [`#[derive(Values)]`](macro@crate::Values) implements this trait for a struct.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// #[script]
+/// fn extremes(#[shape(n)] x: &Tensor<i32>) -> (Tensor<i32>, Tensor<i32>) {
+///     (x.min(..), x.max(..))
+/// }
+///
+/// let model = extremes::export().build()?;
+/// let [least, greatest]: [Tensor<i32>; 2] = model.run(&tensor![4, 9, 2])?;
+/// assert_eq!((least.item(), greatest.item()), (2, 9));
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot hold a model's values",
     note = "use a `Tensor`, or a tuple, array or `Vec` of them"
@@ -258,7 +294,8 @@ impl<V: Values + ?Sized> Values for &mut V {
     }
 }
 
-/// A script that returns an error fails its export with it.
+/// A script may return a `Result`. If it returns an `Err`, the export fails with that error's
+/// message.
 impl<V: Values, E: Display> Values for Result<V, E> {
     fn __flatten(&self, into: &mut Flattened) -> Result<()> {
         self.as_ref().map_err(|cause| error!("the script failed: {cause}"))?.__flatten(into)

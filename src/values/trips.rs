@@ -12,15 +12,17 @@ use crate::tensor::lower::{Term, cast, gather, require_at_least, sizes};
 use crate::trace::{self, Handle, apply, at_caller};
 use crate::{Element, Integer, Operand, Result, Sequence, Tensor};
 
-/// Items whose number may be known only when the model runs: [the rows of a tensor](Tensor::rows),
-/// [those of a sequence](Sequence::iter), or a range with a tensor at one end.
+/// An iterator whose length may be known only when the model runs.
 ///
-/// In a script, a `for` over them is exported as a Loop, also after the adapters here. The other
-/// methods of [`Iterator`] run on the host, so they need a number that is fixed at export.
+/// [`Tensor::rows`] and [`Sequence::iter`] return one, and a script's range with a tensor at one
+/// end has the same adapters. The name comes from ONNX, which calls one pass through a loop a trip.
+///
+/// In a script, a `for` over this iterator is exported as one Loop node. That also holds after the
+/// adapters on this page, such as [`rev`](Self::rev) and [`zip`](Self::zip). The other methods of
+/// [`Iterator`] run as plain Rust, so they fail the export unless the number of items is fixed.
 ///
 /// ```
-/// use onnxdsl::prelude::*;
-///
+/// # use onnxdsl::prelude::*;
 /// #[script]
 /// fn weighted(#[shape(n)] x: &Tensor<i64>) -> Tensor<i64> {
 ///     let mut total = Tensor::scalar(0);
@@ -35,6 +37,7 @@ use crate::{Element, Integer, Operand, Result, Sequence, Tensor};
 ///
 /// assert_eq!(weighted::verify(&tensor![1, 2, 3]).item(), (2 + 2 * 1) + (1 + 2 * 3));
 /// ```
+#[doc(alias = "Loop")]
 #[must_use = "nothing happens until a loop goes over these"]
 pub struct Trips<I> {
     /// A scalar. A negative one means none.
@@ -65,7 +68,14 @@ impl<T: Element> Trips<Tensor<T>> {
 }
 
 impl<I: 'static> Trips<I> {
-    /// The last item first.
+    /// Reverses the order of the items.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let items: Tensor<i32> = tensor![1, 2, 3].rows().rev().collect();
+    /// assert_eq!(items, tensor![3, 2, 1]);
+    /// ```
+    #[doc(alias = "reversed")]
     #[track_caller]
     pub fn rev(self) -> Self {
         let count = self.remaining();
@@ -73,7 +83,17 @@ impl<I: 'static> Trips<I> {
         self.renumbered(count, move |trip| &last - trip)
     }
 
-    /// The first item, and every `step`-th after it.
+    /// Keeps the first item and every `step`-th item after it.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let items: Tensor<i32> = tensor![1, 2, 3].rows().step_by(2).collect();
+    /// assert_eq!(items, tensor![1, 3]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if `step` is not a positive scalar.
     #[track_caller]
     pub fn step_by(self, step: impl Operand<i64>) -> Self {
         let step = amount(step, 1, "the step of `step_by` must be positive");
@@ -81,7 +101,17 @@ impl<I: 'static> Trips<I> {
         self.renumbered(count / &step, move |trip| trip * &step)
     }
 
-    /// All but the first `count` items.
+    /// Leaves out the first `count` items.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let items: Tensor<i32> = tensor![1, 2, 3].rows().skip(1).collect();
+    /// assert_eq!(items, tensor![2, 3]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if `count` is negative or is not a scalar.
     #[track_caller]
     pub fn skip(self, count: impl Operand<i64>) -> Self {
         let skipped = amount(count, 0, "`skip` cannot take a negative count");
@@ -89,7 +119,17 @@ impl<I: 'static> Trips<I> {
         self.renumbered(count, move |trip| trip + &skipped)
     }
 
-    /// At most the first `count` items.
+    /// Keeps the first `count` items, or all items if there are fewer.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let items: Tensor<i32> = tensor![1, 2, 3].rows().take(2).collect();
+    /// assert_eq!(items, tensor![1, 2]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if `count` is negative or is not a scalar.
     #[track_caller]
     pub fn take(self, count: impl Operand<i64>) -> Self {
         let most = amount(count, 0, "`take` cannot take a negative count");
@@ -97,15 +137,33 @@ impl<I: 'static> Trips<I> {
         self.renumbered(count, |trip| trip)
     }
 
-    /// Each item after its position, which is a scalar.
+    /// Turns each item into a pair `(position, item)`. The position is a scalar tensor that counts
+    /// from 0.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let (position, row) = tensor![[1, 2], [3, 4]].rows().enumerate().last().unwrap();
+    /// assert_eq!((position.item(), row), (1, tensor![3, 4]));
+    /// ```
     #[track_caller]
     pub fn enumerate(self) -> Trips<(Tensor<i64>, I)> {
         let count = at_caller(|| self.remaining().finish());
         Trips::of(count.clone(), 0.into(), |_, trip, _| Ok(trip.clone())).paired(self, count.into())
     }
 
-    /// Pairs of items, as many as the shorter side has. `other` is more of these, a tensor, a
-    /// sequence or a range.
+    /// Pairs each item with the corresponding item of `other`, until the shorter side ends.
+    ///
+    /// `other` is another `Trips`, a tensor, a sequence or a range. A tensor gives its rows.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let pairs = tensor![1, 2, 3].rows().zip(tensor![10, 20]);
+    /// assert_eq!(pairs.map(|(a, b)| a + b).collect::<Tensor<i32>>(), tensor![11, 22]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if `other` is a scalar tensor, which has no rows.
     #[track_caller]
     pub fn zip<O: Zipped>(self, other: O) -> Trips<(I, O::Item)> {
         let other = at_caller(|| other.zipped());
@@ -330,7 +388,20 @@ adapters! {
 }
 
 impl<T: Element> Tensor<T> {
-    /// The parts along the first axis, for a `for` loop. [`Trips`] has an example.
+    /// Returns an iterator over the parts of the tensor along its first axis.
+    ///
+    /// In a script, a `for` over the rows is exported as a Loop node, so the number of rows need
+    /// not be fixed. [`Trips`] has the details.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let rows: Vec<_> = tensor![[1, 2], [3, 4]].rows().collect();
+    /// assert_eq!(rows, [tensor![1, 2], tensor![3, 4]]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if the tensor is a scalar.
     #[track_caller]
     pub fn rows(&self) -> Trips<Self> {
         at_caller(|| self.trips())
@@ -338,11 +409,12 @@ impl<T: Element> Tensor<T> {
 }
 
 impl<T: Element> Sequence<T> {
-    /// The items, for a `for` loop.
+    /// Returns an iterator over the items of the sequence.
+    ///
+    /// In a script, a `for` over the items is exported as a Loop node. [`Trips`] has the details.
     ///
     /// ```
-    /// use onnxdsl::prelude::*;
-    ///
+    /// # use onnxdsl::prelude::*;
     /// let items = Sequence::of([tensor![1], tensor![2, 3]]);
     /// assert_eq!(items.iter().rev().next(), Some(tensor![2, 3]));
     /// ```

@@ -2,12 +2,24 @@
 
 use crate::index::{Bound, Scalar};
 
-/// How many elements [`pad`](crate::Tensor::pad) puts before and after each axis.
+/// An argument that says how many elements [`pad`](crate::Tensor::pad) adds before and after each
+/// axis.
+///
+/// It has a pair `(before, after)` for each axis, starting with the first, or one pair for all
+/// axes.
 ///
 /// | Form | Example |
 /// |---|---|
 /// | an array, slice or `Vec` of pairs | `[(0, 0), (1, 2)]` |
 /// | a tuple of pairs, which may mix integers and scalar tensors | `((0, 0), (0, 8 - x.dim(1)))` |
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let x = tensor![1, 2];
+/// assert_eq!(x.pad([(1, 0)], 0), tensor![0, 1, 2]);
+/// assert_eq!(x.pad(((0, 4 - x.dim(0)),), 0), tensor![1, 2, 0, 0]);
+/// ```
+#[doc(alias = "pad_width")]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a list of pairs of widths",
     note = "write a pair for each axis, as in `[(0, 0), (1, 2)]`, or `[(1, 1)]` for all axes"
