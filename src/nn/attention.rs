@@ -5,7 +5,23 @@ use onnxdsl_core::ensure;
 use super::Linear;
 use crate::{DataType, Float, Integer, Operand, Result, Tensor, Values, bf16, f16, ix, op, script};
 
-/// Multi-head self-attention with its two projections.
+/// A multi-head self-attention layer in which one [`Linear`] layer computes the queries, keys and
+/// values together, as in GPT-2.
+///
+/// [`Attention`](super::Attention) has a separate layer for each of the three. It also supports
+/// grouped heads, rotary embeddings and cross-attention.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// use onnxdsl::nn::{Linear, SelfAttention};
+///
+/// // The queries and keys are zero, so each position gets the mean of the values.
+/// let input = Linear::new(tensor![[0.0_f32], [0.0], [1.0]], None)?;
+/// let attention = SelfAttention::new(input, Linear::new(tensor![[1.0]], None)?, 1)?;
+/// assert_eq!(attention.forward(tensor![[[2.0], [4.0]]], None), tensor![[[3.0], [3.0]]]);
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
+#[doc(alias = "MultiheadAttention")]
 #[derive(Clone, Debug, PartialEq)]
 pub struct SelfAttention<T: Float = f32> {
     input: Linear<T>,
@@ -14,23 +30,56 @@ pub struct SelfAttention<T: Float = f32> {
     head_size: usize,
 }
 
-/// The keys and values of the positions that an attention layer has seen.
+/// The keys and values of the positions that an attention layer has already seen.
+///
+/// With a cache, a decoder computes only the new positions at each step. Start with
+/// [`SelfAttention::empty_cache`] or [`Attention::empty_cache`](super::Attention::empty_cache). A
+/// cache can be an input and an output of a script, since it implements [`Values`](trait@Values).
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// use onnxdsl::nn::{Linear, SelfAttention};
+///
+/// let input = Linear::new(tensor![[1.0_f32], [2.0], [3.0]], None)?;
+/// let attention = SelfAttention::new(input, Linear::new(tensor![[1.0]], None)?, 1)?;
+/// let mut cache = attention.empty_cache(1);
+/// attention.forward_cached(tensor![[[10.0]]], None, &mut cache);
+/// assert_eq!((cache.keys, cache.values), (tensor![[[[20.0]]]], tensor![[[[30.0]]]]));
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
+#[doc(alias("past_key_values", "kv_cache"))]
 #[derive(Clone, Debug, PartialEq, Values)]
 pub struct KeyValueCache<T: Float = f32> {
-    /// `[batch, heads, positions, head size]`.
+    /// The keys, which have the shape `[batch, heads, positions, head size]`.
     #[shape(_, _, _, _)]
     pub keys: Tensor<T>,
-    /// Of the same shape.
+    /// The values, which have the same shape as the keys.
     #[shape(_, _, _, _)]
     pub values: Tensor<T>,
 }
 
 impl<T: Float> SelfAttention<T> {
-    /// `input` gives the queries, keys and values side by side; [`Linear::concat`] joins three layers.
+    /// Creates a self-attention layer with `heads` heads from its input layer and its output layer.
+    ///
+    /// `input` computes the queries, the keys and the values side by side, in that order.
+    /// [`Linear::concat`] can join three separate layers into such a layer. `output` is applied to
+    /// the joined results of the heads.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::nn::{Linear, SelfAttention};
+    ///
+    /// let times = |factor: f32| Linear::new(tensor![[factor]], None);
+    /// let input = Linear::concat(&[times(1.0)?, times(1.0)?, times(2.0)?])?;
+    /// let attention = SelfAttention::new(input, times(3.0)?, 1)?;
+    /// assert_eq!(attention.forward(tensor![[[1.0]]], None), tensor![[[6.0]]]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If its outputs do not divide into three times `heads` parts.
+    /// Fails if `heads` is 0, or if the number of outputs of `input` is not a multiple of
+    /// `3 * heads`.
     pub fn new(input: Linear<T>, output: Linear<T>, heads: usize) -> Result<Self> {
         let width = input.outputs();
         let parts = heads.saturating_mul(3);
@@ -41,20 +90,59 @@ impl<T: Float> SelfAttention<T> {
         Ok(Self { input, output, heads, head_size: width / parts })
     }
 
-    /// A cache that has seen no position.
+    /// Creates a cache with no positions yet, for `batch` sequences.
+    /// [`forward_cached`](Self::forward_cached) fills it.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// # use onnxdsl::nn::{Linear, SelfAttention};
+    /// let layer = |outputs: usize| Linear::new(Tensor::<f32>::zeros([outputs, 8]), None);
+    /// let attention = SelfAttention::new(layer(24)?, layer(8)?, 2)?;
+    /// assert_eq!(attention.empty_cache(1).keys.dims(), [1, 2, 0, 4]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if `batch` is negative.
     #[track_caller]
     pub fn empty_cache(&self, batch: impl Operand<i64>) -> KeyValueCache<T> {
         KeyValueCache::empty(batch, self.heads, self.head_size)
     }
 
     accessors! {
-        /// The layer that gives the queries, keys and values.
+        /// Returns the layer that computes the queries, keys and values.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// # use onnxdsl::nn::{Linear, SelfAttention};
+        /// let layer = |outputs: usize| Linear::new(Tensor::<f32>::zeros([outputs, 8]), None);
+        /// assert_eq!(SelfAttention::new(layer(24)?, layer(8)?, 2)?.input().outputs(), 24);
+        /// # Ok::<(), onnxdsl::Error>(())
+        /// ```
         input: Linear<T>;
-        /// The layer that joins the heads.
+        /// Returns the layer that is applied to the joined results of the heads.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// # use onnxdsl::nn::{Linear, SelfAttention};
+        /// let layer = |outputs: usize| Linear::new(Tensor::<f32>::zeros([outputs, 8]), None);
+        /// assert_eq!(SelfAttention::new(layer(24)?, layer(8)?, 2)?.output().outputs(), 8);
+        /// # Ok::<(), onnxdsl::Error>(())
+        /// ```
         output: Linear<T>;
     }
 
-    /// The number of heads.
+    /// Returns the number of attention heads.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// # use onnxdsl::nn::{Linear, SelfAttention};
+    /// let layer = |outputs: usize| Linear::new(Tensor::<f32>::zeros([outputs, 8]), None);
+    /// assert_eq!(SelfAttention::new(layer(24)?, layer(8)?, 2)?.heads(), 2);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    #[doc(alias = "num_heads")]
     pub fn heads(&self) -> usize {
         self.heads
     }
@@ -70,16 +158,59 @@ impl<T: Float> KeyValueCache<T> {
 
 #[script]
 impl<T: Float> SelfAttention<T> {
-    /// Takes and gives `[batch, positions, width]`. `mask` is added to the scores, which have the
-    /// shape `[batch, heads, positions, positions]`.
+    /// Lets each position of `x` attend to all positions of `x`. The input and the result have the
+    /// shape `[batch, positions, width]`.
+    ///
+    /// `mask` is added to the attention scores, which have the shape
+    /// `[batch, heads, positions, positions]`. [`causal_mask`] and [`padding_mask`] create such
+    /// masks.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::nn::{Linear, SelfAttention, causal_mask};
+    ///
+    /// // The queries and keys are zero, so each position gets the mean of the values that it sees.
+    /// let input = Linear::new(tensor![[0.0_f32], [0.0], [1.0]], None)?;
+    /// let attention = SelfAttention::new(input, Linear::new(tensor![[1.0]], None)?, 1)?;
+    /// let y = attention.forward(tensor![[[2.0], [4.0]]], Some(&causal_mask(2, 2)));
+    /// assert_eq!(y, tensor![[[2.0], [3.0]]]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if `x` does not have that shape with the width that the input layer takes, if the
+    /// mask does not broadcast with the scores, or if the output layer does not take the width of
+    /// the joined heads.
     #[track_caller]
     pub fn forward(&self, x: impl AsRef<Tensor<T>>, mask: Option<&Tensor<T>>) -> Tensor<T> {
         let [queries, keys, values] = self.project(x.as_ref());
         self.attend(&queries, &keys, &values, mask)
     }
 
-    /// Like [`forward`](Self::forward), for positions that follow those in `cache`, which they
-    /// join. The last axis of the scores covers both.
+    /// Appends the keys and values of `x` to `cache`, and lets each position of `x` attend to all
+    /// positions in the cache.
+    ///
+    /// `x` has the shape `[batch, positions, width]`, and holds only the new positions. `mask` is
+    /// added to the scores, whose last axis covers both the earlier and the new positions.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::nn::{Linear, SelfAttention};
+    ///
+    /// // The queries and keys are zero, so each step gives the mean of the values so far.
+    /// let input = Linear::new(tensor![[0.0_f32], [0.0], [1.0]], None)?;
+    /// let attention = SelfAttention::new(input, Linear::new(tensor![[1.0]], None)?, 1)?;
+    /// let mut cache = attention.empty_cache(1);
+    /// assert_eq!(attention.forward_cached(tensor![[[2.0]]], None, &mut cache).item(), 2.0);
+    /// assert_eq!(attention.forward_cached(tensor![[[4.0]]], None, &mut cache).item(), 3.0);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics in the cases that [`forward`](Self::forward) names, or if the cache has another batch
+    /// size, number of heads or head size.
     #[track_caller]
     pub fn forward_cached(
         &self,
@@ -132,15 +263,40 @@ pub(super) fn attention_weights<T: Float>(
     }
 }
 
-/// The mask that hides padding, from a tokenizer's `[batch, positions]` of ones and zeros.
+/// Creates the attention mask that hides padding tokens, from a tokenizer's mask of ones and zeros.
+///
+/// `attention_mask` has the shape `[batch, positions]`, with a zero for each padding token. The
+/// result has the shape `[batch, 1, 1, positions]`, and is meant to be added to attention scores.
+/// It holds 0 for each real token, and a very negative finite number for each padding token.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let mask: Tensor<f32> = onnxdsl::nn::padding_mask(tensor![[1, 1, 0]]);
+/// assert_eq!(mask, tensor![[[[0.0, 0.0, f32::MIN]]]]);
+/// ```
+///
+/// # Panics
+///
+/// Panics if `attention_mask` has fewer than two axes.
+#[doc(alias("attention_mask", "key_padding_mask"))]
 #[track_caller]
 pub fn padding_mask<T: Float, I: Integer>(attention_mask: impl AsRef<Tensor<I>>) -> Tensor<T> {
     hiding(attention_mask.as_ref().at(ix![:, None, None, :]).equal(0))
 }
 
-/// The mask that hides later positions, for queries that are the last `queries` of `keys` positions.
+/// Creates the attention mask that keeps each position from seeing later positions.
 ///
-/// It can be added to a [`padding_mask`].
+/// The result has the shape `[queries, keys]`, and is meant to be added to attention scores. It
+/// holds 0 where a key is visible, and a very negative finite number elsewhere. The queries are
+/// taken to be the last `queries` of the `keys` positions, as they are with a [`KeyValueCache`]. To
+/// hide padding too, add a [`padding_mask`].
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let mask = onnxdsl::nn::causal_mask::<f32>(2, 3);
+/// assert_eq!(mask, tensor![[0.0, 0.0, f32::MIN], [0.0, 0.0, 0.0]]);
+/// ```
+#[doc(alias("is_causal", "generate_square_subsequent_mask"))]
 #[track_caller]
 pub fn causal_mask<T: Float>(queries: impl Operand<i64>, keys: impl Operand<i64>) -> Tensor<T> {
     let first = op::sub(&keys, queries);

@@ -3,17 +3,18 @@
 use super::{bias, check_vector, dims_of, weight};
 use crate::{Float, Result, Tensor, Weights, op, script};
 
-/// A convolution over one, two or three axes. Each setting holds for all of them.
+/// A convolution layer over one, two or three spatial axes.
+///
+/// The rank of the weight decides the number of spatial axes. The stride, the padding and the
+/// dilation each apply to all of those axes. For other settings, use [`op::conv`].
 ///
 /// ```
-/// use onnxdsl::nn::Conv;
-/// use onnxdsl::prelude::*;
-///
-/// let pairs = Conv::new(tensor![[[1.0_f32, 1.0]]], None)?.stride(2);
+/// # use onnxdsl::prelude::*;
+/// let pairs = onnxdsl::nn::Conv::new(tensor![[[1.0_f32, 1.0]]], None)?.stride(2);
 /// assert_eq!(pairs.forward(tensor![[[1.0, 2.0, 3.0, 4.0]]]), tensor![[[3.0, 7.0]]]);
-/// assert_eq!((pairs.weight().len(), pairs.bias()), (2, None));
 /// # Ok::<(), onnxdsl::Error>(())
 /// ```
+#[doc(alias("Conv1d", "Conv2d", "Conv3d", "convolution"))]
 #[derive(Clone, Debug, PartialEq)]
 pub struct Conv<T: Float = f32> {
     weight: Tensor<T>,
@@ -35,17 +36,46 @@ macro_rules! settings {
 }
 
 impl<T: Float> Conv<T> {
-    /// From a weight of the shape `[outputs, inputs / groups, kernel..]`.
+    /// Creates a convolution from a weight of the shape `[outputs, inputs / groups, kernel..]` and
+    /// an optional bias.
+    ///
+    /// `outputs` and `inputs` count channels, and `kernel..` stands for one size for each spatial
+    /// axis.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let conv = onnxdsl::nn::Conv::new(tensor![[[1.0_f32, 1.0]]], Some(tensor![0.5]))?;
+    /// assert_eq!(conv.forward(tensor![[[1.0, 2.0, 3.0]]]), tensor![[[3.5, 5.5]]]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If it has another rank, or the bias does not have an element for each output.
+    /// Fails unless the weight has three to five axes of fixed sizes, and the bias has the shape
+    /// `[outputs]`.
     pub fn new(weight: Tensor<T>, bias: Option<Tensor<T>>) -> Result<Self> {
         check_vector("bias", bias.as_ref(), dims_of(&weight, 3..=5)?[0])?;
         Ok(Self { weight, bias, stride: 1, padding: 0, dilation: 1, groups: 1 })
     }
 
-    /// Reads `weight`, and `bias` if there is one.
+    /// Creates a convolution from the tensor `weight` in `weights`, and from `bias` if there is
+    /// one.
+    ///
+    /// Weights do not record the stride or the other settings, so set those afterwards.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let mut weights = Weights::new();
+    /// weights.insert("stem.weight", &tensor![[[1.0_f32, 1.0]]])?;
+    /// let conv = onnxdsl::nn::Conv::<f32>::load(&weights.prefix("stem"))?;
+    /// assert_eq!(conv.forward(tensor![[[1.0, 2.0, 3.0]]]), tensor![[[3.0, 5.0]]]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails if `weight` is missing, if a tensor's element type is not `T`, or if a shape is not
+    /// one that [`new`](Self::new) accepts.
     #[track_caller]
     pub fn load(weights: &Weights) -> Result<Self> {
         let weight = weight::<T>(weights, 3..=5)?;
@@ -54,30 +84,91 @@ impl<T: Float> Conv<T> {
     }
 
     accessors! {
-        /// The kernels.
+        /// Returns the weight, which has the shape `[outputs, inputs / groups, kernel..]`.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// let conv = onnxdsl::nn::Conv::new(tensor![[[1.0_f32, 2.0]]], None)?;
+        /// assert_eq!(conv.weight(), &tensor![[[1.0, 2.0]]]);
+        /// # Ok::<(), onnxdsl::Error>(())
+        /// ```
         weight: Tensor<T>;
     }
 
-    /// The bias, if there is one.
+    /// Returns the bias, which has an element for each output channel, if the layer has one.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let conv = onnxdsl::nn::Conv::new(tensor![[[1.0_f32]]], Some(tensor![0.5]))?;
+    /// assert_eq!(conv.bias(), Some(&tensor![0.5]));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn bias(&self) -> Option<&Tensor<T>> {
         self.bias.as_ref()
     }
 
     settings! {
-        /// The step between windows. The default is 1.
+        /// Sets the distance between the starts of neighbouring windows. The default is 1.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// let conv = onnxdsl::nn::Conv::new(tensor![[[1.0_f32]]], None)?.stride(2);
+        /// assert_eq!(conv.forward(tensor![[[1.0, 2.0, 3.0]]]), tensor![[[1.0, 3.0]]]);
+        /// # Ok::<(), onnxdsl::Error>(())
+        /// ```
         stride;
-        /// The number of zeros at each end of an axis. The default is 0.
+        /// Sets the number of zeros that are added at each end of each spatial axis. The default is
+        /// 0.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// let conv = onnxdsl::nn::Conv::new(tensor![[[1.0_f32, 1.0]]], None)?.padding(1);
+        /// assert_eq!(conv.forward(tensor![[[1.0, 2.0]]]), tensor![[[1.0, 3.0, 2.0]]]);
+        /// # Ok::<(), onnxdsl::Error>(())
+        /// ```
         padding;
-        /// The step within a window. The default is 1.
+        /// Sets the distance between the elements that one window reads. The default is 1.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// let conv = onnxdsl::nn::Conv::new(tensor![[[1.0_f32, 1.0]]], None)?.dilation(2);
+        /// assert_eq!(conv.forward(tensor![[[1.0, 2.0, 4.0]]]), tensor![[[5.0]]]);
+        /// # Ok::<(), onnxdsl::Error>(())
+        /// ```
         dilation;
-        /// The number of groups that the channels fall into. The default is 1.
+        /// Sets the number of groups into which the channels are divided. The default is 1.
+        ///
+        /// Each output channel reads only the input channels of its own group.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// let conv = onnxdsl::nn::Conv::new(tensor![[[2.0_f32]], [[3.0]]], None)?.groups(2);
+        /// assert_eq!(conv.forward(tensor![[[1.0], [10.0]]]), tensor![[[2.0], [30.0]]]);
+        /// # Ok::<(), onnxdsl::Error>(())
+        /// ```
         groups;
     }
 }
 
 #[script]
 impl<T: Float> Conv<T> {
-    /// From `[batch, inputs, size..]` to `[batch, outputs, size..]`.
+    /// Convolves `x`, which has the shape `[batch, inputs, size..]`, and returns a tensor of the
+    /// shape `[batch, outputs, size..]`.
+    ///
+    /// The spatial sizes of the result depend on the kernel and on the settings.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let conv = onnxdsl::nn::Conv::new(Tensor::<f32>::ones([1, 1, 2, 2]), None)?;
+    /// assert_eq!(conv.forward(tensor![[[[1.0, 2.0], [3.0, 4.0]]]]), tensor![[[[10.0]]]]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if the rank or the number of channels of `x` does not fit the weight, or if a window
+    /// is larger than the padded input. It also panics if the stride, the dilation or the number of
+    /// groups is 0, or if the output channels do not divide into the groups.
     #[track_caller]
     pub fn forward(&self, x: impl AsRef<Tensor<T>>) -> Tensor<T> {
         let axes = self.weight.rank() - 2;

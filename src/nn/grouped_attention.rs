@@ -6,26 +6,33 @@ use super::attention::attention_weights;
 use super::{KeyValueCache, Linear, Rotation};
 use crate::{Float, Operand, Result, Tensor, Weights, op, script};
 
-/// Multi-head attention, to a sequence itself or to another one.
+/// A multi-head attention layer with separate [`Linear`] layers for the queries, keys and values,
+/// as in Llama and Whisper.
 ///
-/// If the layers for keys and values have fewer outputs than that for queries, each of their heads
-/// serves a group of query heads. A `mask` is added to the scores, which have the shape
-/// `[batch, heads, queries, keys]`.
+/// A sequence can attend to itself, with [`forward`](Self::forward), or to another sequence, with
+/// [`forward_cross`](Self::forward_cross). If the key and value layers have fewer outputs than the
+/// query layer, each of their heads serves a group of query heads. This is known as grouped-query
+/// attention.
+///
+/// A `mask` is added to the attention scores, which have the shape `[batch, heads, queries, keys]`.
+/// [`causal_mask`](super::causal_mask) and [`padding_mask`](super::padding_mask) create such masks.
 ///
 /// ```
+/// # use onnxdsl::prelude::*;
 /// use onnxdsl::nn::{Attention, Linear};
-/// use onnxdsl::prelude::*;
 ///
 /// // Two query heads share one head of keys and values.
-/// let (both, first) = (Linear::new(Tensor::eye(2), None)?, Linear::new(tensor![[1.0, 0.0]], None)?);
+/// let both = Linear::new(Tensor::eye(2), None)?;
+/// let first = Linear::new(tensor![[1.0, 0.0]], None)?;
 /// let attention = Attention::new(both.clone(), first.clone(), first, both, 2)?;
 /// assert_eq!((attention.key_value_heads(), attention.head_size()), (1, 1));
 ///
-/// let (x, memory) = (tensor![[[0.0_f32, 0.0]]], tensor![[[2.0, 9.0], [4.0, 9.0]]]);
-/// assert_eq!(attention.forward(&memory, None, None).dims(), [1, 2, 2]);
-/// assert_eq!(attention.forward_cross(x, &attention.memory(memory), None), tensor![[[3.0, 3.0]]]);
+/// let memory = attention.memory(tensor![[[2.0, 9.0], [4.0, 9.0]]]);
+/// let y = attention.forward_cross(tensor![[[0.0_f32, 0.0]]], &memory, None);
+/// assert_eq!(y, tensor![[[3.0, 3.0]]]);
 /// # Ok::<(), onnxdsl::Error>(())
 /// ```
+#[doc(alias("MultiheadAttention", "GroupQueryAttention", "scaled_dot_product_attention"))]
 #[derive(Clone, Debug, PartialEq)]
 pub struct Attention<T: Float = f32> {
     query: Linear<T>,
@@ -36,11 +43,25 @@ pub struct Attention<T: Float = f32> {
 }
 
 impl<T: Float> Attention<T> {
-    /// `heads` counts those of the queries.
+    /// Creates an attention layer from its four [`Linear`] layers and the number of query heads.
+    ///
+    /// The head size and the number of key and value heads follow from the sizes of the layers.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::nn::{Attention, Linear};
+    ///
+    /// let layer = |outputs: usize| Linear::new(Tensor::<f32>::zeros([outputs, 8]), None);
+    /// let attention = Attention::new(layer(8)?, layer(2)?, layer(2)?, layer(8)?, 4)?;
+    /// assert_eq!((attention.head_size(), attention.key_value_heads()), (2, 1));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If the layers do not divide into heads of one size, or those heads not into groups.
+    /// Fails if the outputs of `query` do not divide into `heads` heads, or if `output` does not
+    /// take that many inputs. It also fails unless `key` and `value` have the same whole number of
+    /// heads, and that number divides `heads`.
     pub fn new(
         query: Linear<T>,
         key: Linear<T>,
@@ -63,7 +84,26 @@ impl<T: Float> Attention<T> {
         Ok(Self { query, key, value, output, heads })
     }
 
-    /// Reads the layers `q_proj`, `k_proj`, `v_proj`, and `o_proj` or `out_proj`.
+    /// Creates an attention layer with `heads` query heads from the layers `q_proj`, `k_proj`,
+    /// `v_proj` and `o_proj` in `weights`.
+    ///
+    /// The output layer may also be named `out_proj`.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let mut weights = Weights::new();
+    /// for layer in ["q_proj", "k_proj", "v_proj", "o_proj"] {
+    ///     weights.insert(format!("attention.{layer}.weight"), &Tensor::<f32>::eye(8))?;
+    /// }
+    /// let attention = onnxdsl::nn::Attention::<f32>::load(&weights.prefix("attention"), 2)?;
+    /// assert_eq!(attention.head_size(), 4);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails if [`Linear::load`] fails for one of the layers, or if their sizes do not fit together
+    /// as [`new`](Self::new) requires.
     #[track_caller]
     pub fn load(weights: &Weights, heads: usize) -> Result<Self> {
         let output = if weights.contains("out_proj.weight") { "out_proj" } else { "o_proj" };
@@ -77,32 +117,112 @@ impl<T: Float> Attention<T> {
     }
 
     accessors! {
-        /// The layer that gives the queries.
+        /// Returns the layer that computes the queries.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// # use onnxdsl::nn::{Attention, Linear};
+        /// let times = |factor: f32| Linear::new(tensor![[factor]], None);
+        /// let attention = Attention::new(times(1.0)?, times(2.0)?, times(3.0)?, times(4.0)?, 1)?;
+        /// assert_eq!(attention.query().weight(), tensor![[1.0]]);
+        /// # Ok::<(), onnxdsl::Error>(())
+        /// ```
         query: Linear<T>;
-        /// The layer that gives the keys.
+        /// Returns the layer that computes the keys.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// # use onnxdsl::nn::{Attention, Linear};
+        /// let times = |factor: f32| Linear::new(tensor![[factor]], None);
+        /// let attention = Attention::new(times(1.0)?, times(2.0)?, times(3.0)?, times(4.0)?, 1)?;
+        /// assert_eq!(attention.key().weight(), tensor![[2.0]]);
+        /// # Ok::<(), onnxdsl::Error>(())
+        /// ```
         key: Linear<T>;
-        /// The layer that gives the values.
+        /// Returns the layer that computes the values.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// # use onnxdsl::nn::{Attention, Linear};
+        /// let times = |factor: f32| Linear::new(tensor![[factor]], None);
+        /// let attention = Attention::new(times(1.0)?, times(2.0)?, times(3.0)?, times(4.0)?, 1)?;
+        /// assert_eq!(attention.value().weight(), tensor![[3.0]]);
+        /// # Ok::<(), onnxdsl::Error>(())
+        /// ```
         value: Linear<T>;
-        /// The layer that joins the heads.
+        /// Returns the layer that is applied to the joined results of the heads.
+        ///
+        /// ```
+        /// # use onnxdsl::prelude::*;
+        /// # use onnxdsl::nn::{Attention, Linear};
+        /// let times = |factor: f32| Linear::new(tensor![[factor]], None);
+        /// let attention = Attention::new(times(1.0)?, times(2.0)?, times(3.0)?, times(4.0)?, 1)?;
+        /// assert_eq!(attention.output().weight(), tensor![[4.0]]);
+        /// # Ok::<(), onnxdsl::Error>(())
+        /// ```
         output: Linear<T>;
     }
 
-    /// The number of heads of the queries.
+    /// Returns the number of query heads.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// # use onnxdsl::nn::{Attention, Linear};
+    /// let layer = |outputs: usize| Linear::new(Tensor::<f32>::zeros([outputs, 8]), None);
+    /// let attention = Attention::new(layer(8)?, layer(2)?, layer(2)?, layer(8)?, 4)?;
+    /// assert_eq!(attention.heads(), 4);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    #[doc(alias("num_heads", "num_attention_heads"))]
     pub fn heads(&self) -> usize {
         self.heads
     }
 
-    /// The number of heads of the keys, and of the values.
+    /// Returns the number of key heads, which is also the number of value heads.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// # use onnxdsl::nn::{Attention, Linear};
+    /// let layer = |outputs: usize| Linear::new(Tensor::<f32>::zeros([outputs, 8]), None);
+    /// let attention = Attention::new(layer(8)?, layer(2)?, layer(2)?, layer(8)?, 4)?;
+    /// assert_eq!(attention.key_value_heads(), 1);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    #[doc(alias("num_key_value_heads", "kv_num_heads"))]
     pub fn key_value_heads(&self) -> usize {
         self.key.outputs() / self.head_size()
     }
 
-    /// The number of elements of one head.
+    /// Returns the number of elements in one head.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// # use onnxdsl::nn::{Attention, Linear};
+    /// let layer = |outputs: usize| Linear::new(Tensor::<f32>::zeros([outputs, 8]), None);
+    /// let attention = Attention::new(layer(8)?, layer(2)?, layer(2)?, layer(8)?, 4)?;
+    /// assert_eq!(attention.head_size(), 2);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    #[doc(alias = "head_dim")]
     pub fn head_size(&self) -> usize {
         self.query.outputs() / self.heads
     }
 
-    /// A cache that has seen no position.
+    /// Creates a cache with no positions yet, for `batch` sequences.
+    /// [`forward_cached`](Self::forward_cached) fills it.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// # use onnxdsl::nn::{Attention, Linear};
+    /// let layer = |outputs: usize| Linear::new(Tensor::<f32>::zeros([outputs, 8]), None);
+    /// let attention = Attention::new(layer(8)?, layer(2)?, layer(2)?, layer(8)?, 4)?;
+    /// assert_eq!(attention.empty_cache(3).keys.dims(), [3, 1, 0, 2]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if `batch` is negative.
     #[track_caller]
     pub fn empty_cache(&self, batch: impl Operand<i64>) -> KeyValueCache<T> {
         KeyValueCache::empty(batch, self.key_value_heads(), self.head_size())
@@ -111,8 +231,28 @@ impl<T: Float> Attention<T> {
 
 #[script]
 impl<T: Float> Attention<T> {
-    /// Attends from `[batch, positions, width]` to the same positions. `rotation` turns the queries
-    /// and the keys.
+    /// Lets each position of `x` attend to all positions of `x`. The input and the result have the
+    /// shape `[batch, positions, width]`.
+    ///
+    /// `mask` is added to the attention scores. `rotation` is applied to the queries and the keys.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::nn::{Attention, Linear, causal_mask};
+    ///
+    /// // The queries and keys are zero, so each position gets the mean of the values that it sees.
+    /// let times = |factor: f32| Linear::new(tensor![[factor]], None);
+    /// let attention = Attention::new(times(0.0)?, times(0.0)?, times(1.0)?, times(1.0)?, 1)?;
+    /// let y = attention.forward(tensor![[[2.0], [4.0]]], Some(&causal_mask(2, 2)), None);
+    /// assert_eq!(y, tensor![[[2.0], [3.0]]]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if `x` does not have that shape with the width that the layers take, if the mask does
+    /// not broadcast with the scores, or if the rotation does not fit the positions or the head
+    /// size.
     #[track_caller]
     pub fn forward(
         &self,
@@ -125,7 +265,30 @@ impl<T: Float> Attention<T> {
         self.attend(&self.project(&self.query, x.as_ref(), rotation), &keys, &values, mask)
     }
 
-    /// Like [`forward`](Self::forward), for positions that follow those in `cache`, which they join.
+    /// Appends the keys and values of `x` to `cache`, and lets each position of `x` attend to all
+    /// positions in the cache.
+    ///
+    /// `x` has the shape `[batch, positions, width]`, and holds only the new positions. `rotation`
+    /// is for those new positions. `mask` is added to the scores, whose last axis covers both the
+    /// earlier and the new positions.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::nn::{Attention, Linear};
+    ///
+    /// // The queries and keys are zero, so each step gives the mean of the values so far.
+    /// let times = |factor: f32| Linear::new(tensor![[factor]], None);
+    /// let attention = Attention::new(times(0.0)?, times(0.0)?, times(1.0)?, times(1.0)?, 1)?;
+    /// let mut cache = attention.empty_cache(1);
+    /// let mut step = |x: f32| attention.forward_cached(tensor![[[x]]], None, None, &mut cache);
+    /// assert_eq!((step(2.0).item(), step(4.0).item()), (2.0, 3.0));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics in the cases that [`forward`](Self::forward) names, or if the cache has another batch
+    /// size, number of heads or head size.
     #[track_caller]
     pub fn forward_cached(
         &self,
@@ -140,15 +303,56 @@ impl<T: Float> Attention<T> {
         self.attend(&self.project(&self.query, x, rotation), &cache.keys, &cache.values, mask)
     }
 
-    /// The keys and values of another sequence, such as an encoder's output. A decoder needs to
-    /// compute them only once.
+    /// Computes the keys and values of another sequence, such as an encoder's output, for
+    /// [`forward_cross`](Self::forward_cross).
+    ///
+    /// `source` has the shape `[batch, positions, width]`. A decoder computes this memory once, and
+    /// uses it at every step.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::nn::{Attention, Linear};
+    ///
+    /// let times = |factor: f32| Linear::new(tensor![[factor]], None);
+    /// let attention = Attention::new(times(1.0)?, times(2.0)?, times(3.0)?, times(1.0)?, 1)?;
+    /// let memory = attention.memory(tensor![[[10.0]]]);
+    /// assert_eq!((memory.keys, memory.values), (tensor![[[[20.0]]]], tensor![[[[30.0]]]]));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if `source` does not have that shape with the width that the key and value layers
+    /// take.
     #[track_caller]
     pub fn memory(&self, source: impl AsRef<Tensor<T>>) -> KeyValueCache<T> {
         let keys = self.project(&self.key, source.as_ref(), None);
         KeyValueCache { keys, values: self.project(&self.value, source.as_ref(), None) }
     }
 
-    /// Attends from `x` to the positions of a [`memory`](Self::memory).
+    /// Lets each position of `x` attend to the positions of another sequence, whose keys and values
+    /// come from [`memory`](Self::memory).
+    ///
+    /// `x` and the result have the shape `[batch, positions, width]`. `mask` is added to the
+    /// attention scores.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::nn::{Attention, Linear};
+    ///
+    /// // The queries and keys are zero, so the result is the mean of the values in the memory.
+    /// let times = |factor: f32| Linear::new(tensor![[factor]], None);
+    /// let attention = Attention::new(times(0.0)?, times(0.0)?, times(1.0)?, times(1.0)?, 1)?;
+    /// let memory = attention.memory(tensor![[[2.0], [4.0]]]);
+    /// assert_eq!(attention.forward_cross(tensor![[[9.0]]], &memory, None), tensor![[[3.0]]]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics if `x` does not have that shape with the width that the query layer takes, if the
+    /// memory does not fit the batch size or the heads, or if the mask does not broadcast with the
+    /// scores.
     #[track_caller]
     pub fn forward_cross(
         &self,

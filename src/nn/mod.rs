@@ -1,7 +1,12 @@
-//! Layers for inference, loaded from [`Weights`] under PyTorch's names.
+//! Neural network layers for inference, such as [`Linear`], [`Conv`] and [`Attention`].
 //!
-//! Each layer also has `new`, which takes tensors in PyTorch's layout, and methods that give them
-//! back. A checkpoint of another float type needs [`Weights::cast`] first.
+//! A layer's `new` takes tensors in PyTorch's layout. Most layers also have `load`, which reads
+//! those tensors from [`Weights`] under PyTorch's names. If a checkpoint has another float type
+//! than the layer, convert it with [`Weights::cast`] first.
+//!
+//! A layer's `forward` works both eagerly and in an export, and reports mistakes
+//! [as tensor operations do](Tensor#mistakes). Pass a layer to a script as a parameter, and the
+//! export stores the layer's tensors in the model.
 //!
 //! ```
 //! use onnxdsl::nn::Linear;
