@@ -252,9 +252,11 @@ fn allocate<A: Element, B: Element, O: Element>(
     let (len, [a_step, b_step]) = (runs.run_len, runs.steps);
     let (mut a, mut b) = (Reader::new(a, a_step)?, Reader::new(b, b_step)?);
     let mut elements = Vec::with_capacity(dims.iter().product());
+    // A block of one long string would hold that many copies of it.
+    let block = if A::TYPE == DataType::String { 1 } else { BLOCK };
     for [a_start, b_start] in runs {
-        for done in (0..len).step_by(BLOCK) {
-            let (count, filled) = (BLOCK.min(len - done), elements.len());
+        for done in (0..len).step_by(block) {
+            let (count, filled) = (block.min(len - done), elements.len());
             elements.resize(filled + count, O::default());
             let a_run = a.slice(a_start.wrapping_add_signed(done as isize * a_step), count);
             let b_run = b.slice(b_start.wrapping_add_signed(done as isize * b_step), count);
