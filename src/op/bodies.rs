@@ -43,7 +43,8 @@ impl<T: Element> State for &Tensor<T> {
     }
 }
 
-/// [If](https://onnx.ai/onnx/operators/onnx__If.html). A script's own `if` does the same.
+#[doc = include_str!("generated/if_.md")]
+#[doc(alias("If", "cond"))]
 #[track_caller]
 pub fn if_<V: FromValues>(
     cond: impl Operand<bool>,
@@ -62,17 +63,8 @@ pub fn if_<V: FromValues>(
     value
 }
 
-/// [Loop](https://onnx.ai/onnx/operators/onnx__Loop.html), for at most `trips` trips.
-///
-/// The body takes the trip's number and the state. It gives whether to go on, the next state, and
-/// values to stack. The result is the last state and those stacks.
-///
-/// ```
-/// use onnxdsl::prelude::*;
-///
-/// let (last, all) = op::loop_(9, Tensor::scalar(1), |_, x| (x.less(4), &x * 2, x));
-/// assert_eq!((last.item(), all), (8, tensor![1, 2, 4]));
-/// ```
+#[doc = include_str!("generated/loop_.md")]
+#[doc(alias("Loop", "while_loop"))]
 #[track_caller]
 pub fn loop_<S: State, Y: FromValues>(
     trips: impl Operand<i64>,
@@ -96,17 +88,8 @@ pub fn loop_<S: State, Y: FromValues>(
     })
 }
 
-/// [Scan](https://onnx.ai/onnx/operators/onnx__Scan.html). [`Scan`] has what goes by name.
-///
-/// The body takes the state and one row of each input. It gives the next state and values to
-/// stack. The result is the last state and those stacks.
-///
-/// ```
-/// use onnxdsl::prelude::*;
-///
-/// let (_, sums) = op::scan(Tensor::scalar(0), tensor![1, 2, 3], |sum, x| (&sum + &x, sum + x));
-/// assert_eq!(sums, tensor![1, 3, 6]);
-/// ```
+#[doc = include_str!("generated/scan.md")]
+#[doc(alias("Scan"))]
 #[track_caller]
 pub fn scan<S: State, X: State, Y: FromValues>(
     state: S,
@@ -116,7 +99,7 @@ pub fn scan<S: State, X: State, Y: FromValues>(
     Scan::new(state, inputs, body).call()
 }
 
-/// The attributes of [`scan`].
+/// Calls [`scan`] with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 #[derive(Clone)]
 pub struct Scan<S, X, Y, F> {
@@ -129,7 +112,7 @@ pub struct Scan<S, X, Y, F> {
 
 macro_rules! scan_attributes {
     ($($name:ident),*) => {$(
-        #[doc = concat!("The attribute `", stringify!($name), "`.")]
+        #[doc = concat!("Sets `", stringify!($name), "`, which the page of [`scan`] describes.")]
         #[track_caller]
         pub fn $name(mut self, value: impl Attribute<Vec<i64>>) -> Self {
             self.attributes.set(stringify!($name), value.to_attribute().or_raise());
@@ -196,14 +179,8 @@ impl<S: State, X: State, Y: FromValues, F: Fn(S::Owned, X::Owned) -> (S::Owned, 
     }
 }
 
-/// [SequenceMap](https://onnx.ai/onnx/operators/onnx__SequenceMap.html): `body` on each item.
-///
-/// ```
-/// use onnxdsl::prelude::*;
-///
-/// let lists = Sequence::of([tensor![1], tensor![2, 3]]);
-/// assert_eq!(op::sequence_map(&lists, |list| list.sum(..)).stack(0), tensor![1, 5]);
-/// ```
+#[doc = include_str!("generated/sequence_map.md")]
+#[doc(alias("SequenceMap"))]
 #[track_caller]
 pub fn sequence_map<T: Element, U: Element>(
     input: impl AsRef<Sequence<T>>,

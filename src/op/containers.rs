@@ -4,7 +4,8 @@ use crate::trace::{apply, at_caller};
 use crate::values::{Flattened, assemble};
 use crate::{FromValues, Optional, OptionalItem, Result, Tensor};
 
-/// [Identity](https://onnx.ai/onnx/operators/onnx__Identity.html), on each value in `input`.
+#[doc = include_str!("generated/identity.md")]
+#[doc(alias("Identity"))]
 #[track_caller]
 pub fn identity<V: FromValues>(input: &V) -> V {
     at_caller(|| {
@@ -13,8 +14,8 @@ pub fn identity<V: FromValues>(input: &V) -> V {
     })
 }
 
-/// [Optional](https://onnx.ai/onnx/operators/onnx__Optional.html): see [`Optional::some`] and
-/// [`Optional::none`].
+#[doc = include_str!("generated/optional.md")]
+#[doc(alias("Optional"))]
 #[track_caller]
 pub fn optional<V: OptionalItem>(input: Option<&V>) -> Optional<V> {
     match input {
@@ -23,13 +24,15 @@ pub fn optional<V: OptionalItem>(input: Option<&V>) -> Optional<V> {
     }
 }
 
-/// [OptionalGetElement](https://onnx.ai/onnx/operators/onnx__OptionalGetElement.html).
+#[doc = include_str!("generated/optional_get_element.md")]
+#[doc(alias("OptionalGetElement"))]
 #[track_caller]
 pub fn optional_get_element<V: OptionalItem>(input: impl AsRef<Optional<V>>) -> V {
     input.as_ref().get()
 }
 
-/// [OptionalHasElement](https://onnx.ai/onnx/operators/onnx__OptionalHasElement.html).
+#[doc = include_str!("generated/optional_has_element.md")]
+#[doc(alias("OptionalHasElement"))]
 #[track_caller]
 pub fn optional_has_element<V: OptionalItem>(input: impl AsRef<Optional<V>>) -> Tensor<bool> {
     input.as_ref().is_some()

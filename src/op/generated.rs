@@ -10,27 +10,196 @@ use crate::element::*;
 use crate::tensor::lower::rank::Rank;
 use crate::{Bits, Element, Float, Integer, Number, Operand, Sequence, Signed, Tensor, Value, bf16, f16};
 
-/// [Abs](https://onnx.ai/onnx/operators/onnx__Abs.html).
+/// Gives the absolute value of each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::abs(tensor![-1, 2]), tensor![1, 2]);
+/// ```
+///
+/// [`Tensor::abs`] does the same.
+///
+/// The lowest value of a signed integer type has no positive counterpart, so it stays negative.
+///
+/// ONNX has had [Abs](https://onnx.ai/onnx/operators/onnx__Abs.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The absolute values, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Abs", "absolute", "fabs"))]
 #[track_caller]
 pub fn abs<T: types::AbsT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Abs).operand(0, x).call(1) }
 
-/// [Acos](https://onnx.ai/onnx/operators/onnx__Acos.html).
+/// Gives the angle whose cosine is each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+/// use std::f64::consts::PI;
+///
+/// assert_close(&op::acos(tensor![1.0, 0.0, -1.0]), &tensor![0.0, PI / 2.0, PI]);
+/// ```
+///
+/// [`Tensor::acos`] does the same.
+///
+/// ONNX has had [Acos](https://onnx.ai/onnx/operators/onnx__Acos.html) since opset 7.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 7 | The cosines, from -1 to 1. An element outside that range gives NaN. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The angles in radians, from 0 to π, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Acos", "arccos"))]
 #[track_caller]
 pub fn acos<T: types::AcosT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Acos).operand(0, input).call(1) }
 
-/// [Acosh](https://onnx.ai/onnx/operators/onnx__Acosh.html).
+/// Gives the inverse hyperbolic cosine of each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// assert_close(&op::acosh(tensor![1.0_f32, 2.0]), &tensor![0.0, 1.316958]);
+/// ```
+///
+/// [`Tensor::acosh`] does the same.
+///
+/// ONNX has had [Acosh](https://onnx.ai/onnx/operators/onnx__Acosh.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 | Numbers from 1 upwards. A lower element gives NaN. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The results, which are never negative, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Acosh", "arccosh"))]
 #[track_caller]
 pub fn acosh<T: types::AcoshT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Acosh).operand(0, input).call(1) }
 
-/// [Add](https://onnx.ai/onnx/operators/onnx__Add.html).
+/// Adds two tensors element by element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::add(tensor![[1], [2]], tensor![10, 20]), tensor![[11, 21], [12, 22]]);
+/// ```
+///
+/// `a + b` does the same.
+///
+/// Integers wrap on overflow.
+///
+/// ONNX has had [Add](https://onnx.ai/onnx/operators/onnx__Add.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 | The left operand. |
+/// | `b` | A tensor of `T` | Required | 1 | The right operand. It broadcasts with `a`, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `c` | A tensor of `T` | The sums, with the shape that `a` and `b` broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Add"))]
 #[track_caller]
 pub fn add<T: types::AddT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Add).operand(0, a).operand(1, b).call(1) }
 
-/// [AffineGrid](https://onnx.ai/onnx/operators/onnx__AffineGrid.html). [`AffineGrid`] has what goes by name.
+/// Applies an affine transform to the coordinates of every pixel, which gives a grid for [`grid_sample`](fn@grid_sample).
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// // This transform adds 0.25 to x, and leaves y as it is.
+/// let theta = tensor![[[1.0, 0.0, 0.25], [0.0, 1.0, 0.0]]];
+///
+/// // An image of 1 by 2 pixels has its centres at (-0.5, 0) and (0.5, 0).
+/// assert_eq!(op::affine_grid(theta, [1, 1, 1, 2]), tensor![[[[-0.25, 0.0], [0.75, 0.0]]]]);
+/// ```
+///
+/// ONNX has had [AffineGrid](https://onnx.ai/onnx/operators/onnx__AffineGrid.html) since opset 20.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `theta` | A tensor of `T1` | Required | 20 | One matrix for each image, which multiplies `(x, y, 1)` or `(x, y, z, 1)`. The shape is `[batch, 2, 3]`, or `[batch, 3, 4]` for volumes. The coordinates run from -1 to 1 across the image. |
+/// | `size` | A tensor of `i64` | Required | 20 | The shape of the images that the grid will make: `[batch, channels, height, width]`, or `[batch, channels, depth, height, width]`. |
+/// | `align_corners` | `true` or `false` | `false` | 20 | Whether -1 and 1 are the centres of the first and last pixels. Otherwise they are the outer edges of those pixels. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`AffineGrid`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `grid` | A tensor of `T1` | The transformed coordinates, with the shape `[batch, height, width, 2]` or `[batch, depth, height, width, 3]`. |
+///
+/// # Element types
+///
+/// - `T1` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("AffineGrid"))]
 #[track_caller]
 pub fn affine_grid<T1: types::AffineGridT1>(theta: impl Operand<T1>, size: impl Operand<i64>) -> Tensor<T1> { AffineGrid::<T1>::new(theta, size).call() }
 
-/// The attributes, optional inputs and optional outputs of [`affine_grid`](fn@affine_grid).
+/// Calls [`affine_grid`](fn@affine_grid) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct AffineGrid<T1>(Invocation, PhantomData<(T1,)>);
 
@@ -40,7 +209,9 @@ impl<T1: types::AffineGridT1> AffineGrid<T1> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(theta: impl Operand<T1>, size: impl Operand<i64>) -> Self { Self(Invocation::new(Op::AffineGrid).operand(0, theta).operand(1, size), PhantomData) }
-    /// The attribute `align_corners`.
+    /// Whether -1 and 1 are the centres of the first and last pixels. Otherwise they are the outer edges of those pixels.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn align_corners(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("align_corners", value), PhantomData) }
     /// Applies the operator and gives `grid`.
@@ -48,15 +219,88 @@ impl<T1: types::AffineGridT1> AffineGrid<T1> {
     pub fn call(self) -> Tensor<T1> { self.0.call(1) }
 }
 
-/// [And](https://onnx.ai/onnx/operators/onnx__And.html).
+/// Tells where both of two boolean tensors are true.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let (a, b) = (tensor![true, true, false], tensor![true, false, false]);
+/// assert_eq!(op::and(a, b), tensor![true, false, false]);
+/// ```
+///
+/// `a & b` does the same.
+///
+/// ONNX has had [And](https://onnx.ai/onnx/operators/onnx__And.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `bool` | Required | 1 | The left operand. |
+/// | `b` | A tensor of `bool` | Required | 1 | The right operand. It broadcasts with `a`, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `c` | A tensor of `bool` | The result for each pair of elements, with the shape that `a` and `b` broadcast to. |
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("And", "logical_and"))]
 #[track_caller]
 pub fn and(a: impl Operand<bool>, b: impl Operand<bool>) -> Tensor<bool> { Invocation::new(Op::And).operand(0, a).operand(1, b).call(1) }
 
-/// [ArgMax](https://onnx.ai/onnx/operators/onnx__ArgMax.html). [`ArgMax`] has what goes by name.
+/// Finds the position of the greatest element along an axis.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn greatest_in_each_row(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::arg_max(x, axis = 1, keepdims = false)
+/// }
+///
+/// assert_eq!(greatest_in_each_row(&tensor![[1, 9, 3], [7, 5, 2]]), tensor![1, 0]);
+/// ```
+///
+/// [`Tensor::argmax`] does the same, but removes the axis unless you wrap it in [`KeepDims`](crate::KeepDims). With
+/// `..`, the method searches the flattened tensor, as NumPy does by default.
+///
+/// A NaN counts as the greatest element, as in NumPy. onnxruntime may pass over it.
+///
+/// ONNX has had [ArgMax](https://onnx.ai/onnx/operators/onnx__ArgMax.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, with at least one element along `axis`. |
+/// | `axis` | An integer | `0` | 1 | The axis to search along. A negative axis counts from the end. |
+/// | `keepdims` | `true` or `false` | `true` | 1 | Whether `axis` stays in the result, with the size 1. NumPy's default is the opposite. |
+/// | `select_last_index` | `true` or `false` | `false` | 12 | Whether a tie gives the last of the positions instead of the first. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ArgMax`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `reduced` | A tensor of `i64` | The positions along `axis`. The shape is that of `data`, with `axis` removed or of size 1, as `keepdims` decides. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ArgMax", "argmax"))]
 #[track_caller]
 pub fn arg_max(data: impl Input<Element: types::ArgMaxT>) -> Tensor<i64> { ArgMax::new(data).call() }
 
-/// The attributes, optional inputs and optional outputs of [`arg_max`](fn@arg_max).
+/// Calls [`arg_max`](fn@arg_max) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ArgMax(Invocation, PhantomData<()>);
 
@@ -66,13 +310,19 @@ impl ArgMax {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Input<Element: types::ArgMaxT>) -> Self { Self(Invocation::new(Op::ArgMax).input(0, data), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis to search along. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// The attribute `keepdims`.
+    /// Whether `axis` stays in the result, with the size 1. NumPy's default is the opposite.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
-    /// The attribute `select_last_index`.
+    /// Whether a tie gives the last of the positions instead of the first.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn select_last_index(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("select_last_index", value), PhantomData) }
     /// Applies the operator and gives `reduced`.
@@ -80,11 +330,55 @@ impl ArgMax {
     pub fn call(self) -> Tensor<i64> { self.0.call(1) }
 }
 
-/// [ArgMin](https://onnx.ai/onnx/operators/onnx__ArgMin.html). [`ArgMin`] has what goes by name.
+/// Finds the position of the least element along an axis.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn least_in_each_row(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::arg_min(x, axis = 1, keepdims = false)
+/// }
+///
+/// assert_eq!(least_in_each_row(&tensor![[1, 9, 3], [7, 5, 2]]), tensor![0, 2]);
+/// ```
+///
+/// [`Tensor::argmin`] does the same, but removes the axis unless you wrap it in [`KeepDims`](crate::KeepDims). With
+/// `..`, the method searches the flattened tensor, as NumPy does by default.
+///
+/// A NaN counts as the least element, as in NumPy. onnxruntime may pass over it.
+///
+/// ONNX has had [ArgMin](https://onnx.ai/onnx/operators/onnx__ArgMin.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, with at least one element along `axis`. |
+/// | `axis` | An integer | `0` | 1 | The axis to search along. A negative axis counts from the end. |
+/// | `keepdims` | `true` or `false` | `true` | 1 | Whether `axis` stays in the result, with the size 1. NumPy's default is the opposite. |
+/// | `select_last_index` | `true` or `false` | `false` | 12 | Whether a tie gives the last of the positions instead of the first. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ArgMin`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `reduced` | A tensor of `i64` | The positions along `axis`. The shape is that of `data`, with `axis` removed or of size 1, as `keepdims` decides. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ArgMin", "argmin"))]
 #[track_caller]
 pub fn arg_min(data: impl Input<Element: types::ArgMinT>) -> Tensor<i64> { ArgMin::new(data).call() }
 
-/// The attributes, optional inputs and optional outputs of [`arg_min`](fn@arg_min).
+/// Calls [`arg_min`](fn@arg_min) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ArgMin(Invocation, PhantomData<()>);
 
@@ -94,13 +388,19 @@ impl ArgMin {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Input<Element: types::ArgMinT>) -> Self { Self(Invocation::new(Op::ArgMin).input(0, data), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis to search along. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// The attribute `keepdims`.
+    /// Whether `axis` stays in the result, with the size 1. NumPy's default is the opposite.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
-    /// The attribute `select_last_index`.
+    /// Whether a tie gives the last of the positions instead of the first.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn select_last_index(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("select_last_index", value), PhantomData) }
     /// Applies the operator and gives `reduced`.
@@ -108,31 +408,260 @@ impl ArgMin {
     pub fn call(self) -> Tensor<i64> { self.0.call(1) }
 }
 
-/// [ArrayFeatureExtractor](https://onnx.ai/onnx/operators/onnx_aionnxml_ArrayFeatureExtractor.html).
+/// Picks elements along the last axis by their positions.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let x = tensor![[1_i64, 2, 3], [4, 5, 6]];
+/// assert_eq!(op::array_feature_extractor(x, [2, 0]), tensor![[3, 1], [6, 4]]);
+/// ```
+///
+/// [`Tensor::take`] picks along any axis.
+///
+/// ONNX has had [ArrayFeatureExtractor](https://onnx.ai/onnx/operators/onnx_aionnxml_ArrayFeatureExtractor.html) since opset 1 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, with the features on its last axis. |
+/// | `y` | A tensor of `i64` | Required | 1 | The positions to pick. They are read as a flat list, whatever their shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `z` | A tensor of `T` | The picked features, on the last axis. A vector `x` gives a matrix of one row. |
+///
+/// # Element types
+///
+/// - `T` is `String`, `f32`, `f64`, `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ArrayFeatureExtractor"))]
 #[track_caller]
 pub fn array_feature_extractor<T: types::ArrayFeatureExtractorT>(x: impl Operand<T>, y: impl Operand<i64>) -> Tensor<T> { Invocation::new(Op::ArrayFeatureExtractor).operand(0, x).operand(1, y).call(1) }
 
-/// [Asin](https://onnx.ai/onnx/operators/onnx__Asin.html).
+/// Gives the angle whose sine is each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+/// use std::f64::consts::PI;
+///
+/// assert_close(&op::asin(tensor![0.0, 0.5, 1.0]), &tensor![0.0, PI / 6.0, PI / 2.0]);
+/// ```
+///
+/// [`Tensor::asin`] does the same.
+///
+/// ONNX has had [Asin](https://onnx.ai/onnx/operators/onnx__Asin.html) since opset 7.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 7 | The sines, from -1 to 1. An element outside that range gives NaN. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The angles in radians, from -π/2 to π/2, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Asin", "arcsin"))]
 #[track_caller]
 pub fn asin<T: types::AsinT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Asin).operand(0, input).call(1) }
 
-/// [Asinh](https://onnx.ai/onnx/operators/onnx__Asinh.html).
+/// Gives the inverse hyperbolic sine of each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// assert_close(&op::asinh(tensor![0.0_f32, 1.0]), &tensor![0.0, 0.881374]);
+/// ```
+///
+/// [`Tensor::asinh`] does the same.
+///
+/// ONNX has had [Asinh](https://onnx.ai/onnx/operators/onnx__Asinh.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The inverse hyperbolic sines, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Asinh", "arcsinh"))]
 #[track_caller]
 pub fn asinh<T: types::AsinhT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Asinh).operand(0, input).call(1) }
 
-/// [Atan](https://onnx.ai/onnx/operators/onnx__Atan.html).
+/// Gives the angle whose tangent is each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+/// use std::f64::consts::PI;
+///
+/// assert_close(&op::atan(tensor![0.0, 1.0]), &tensor![0.0, PI / 4.0]);
+/// ```
+///
+/// [`Tensor::atan`] does the same. [`Tensor::atan2`] gives the angle of a point in any quadrant.
+///
+/// ONNX has had [Atan](https://onnx.ai/onnx/operators/onnx__Atan.html) since opset 7.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 7 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The angles in radians, from -π/2 to π/2, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Atan", "arctan"))]
 #[track_caller]
 pub fn atan<T: types::AtanT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Atan).operand(0, input).call(1) }
 
-/// [Atanh](https://onnx.ai/onnx/operators/onnx__Atanh.html).
+/// Gives the inverse hyperbolic tangent of each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// assert_close(&op::atanh(tensor![0.0_f32, 0.5]), &tensor![0.0, 0.549306]);
+/// ```
+///
+/// [`Tensor::atanh`] does the same.
+///
+/// ONNX has had [Atanh](https://onnx.ai/onnx/operators/onnx__Atanh.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 | Numbers from -1 to 1. An element outside that range gives NaN. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The results, with the shape of `input`. The elements -1 and 1 give infinities. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Atanh", "arctanh"))]
 #[track_caller]
 pub fn atanh<T: types::AtanhT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Atanh).operand(0, input).call(1) }
 
-/// [Attention](https://onnx.ai/onnx/operators/onnx__Attention.html). [`Attention`] has what goes by name.
+/// Gives each query a weighted mean of the values, where the weights are the softmax of the query's scaled dot products with the keys.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn attend(q: &Tensor<f32>, k: &Tensor<f32>, v: &Tensor<f32>) -> Tensor<f32> {
+///     op::attention(q, k, v, q_num_heads = 1, kv_num_heads = 1, is_causal = true)
+/// }
+///
+/// // All scores are equal, so each position gets the plain mean of the values up to itself.
+/// let ones = Tensor::ones([1, 3, 1]);
+/// let y = attend(&ones, &ones, &tensor![[[10.0], [20.0], [60.0]]]);
+/// assert_close(&y, &tensor![[[10.0], [15.0], [30.0]]]);
+/// ```
+///
+/// [`nn::Attention`](crate::nn::Attention) and [`nn::SelfAttention`](crate::nn::SelfAttention) are whole layers, with their projections.
+///
+/// `q`, `k` and `v` all have four axes, or all have three. With three, the heads lie side by side on the last axis, and you
+/// must give `q_num_heads` and `kv_num_heads`. There may be fewer key heads than query heads, and neighbouring query heads
+/// then share a key head. A query that may see no key gives zeros.
+///
+/// ONNX has had [Attention](https://onnx.ai/onnx/operators/onnx__Attention.html) since opset 23.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `q` | A tensor of `T1` | Required | 23 | The queries, with the shape `[batch, q_num_heads, queries, size]` or `[batch, queries, q_num_heads * size]`. |
+/// | `k` | A tensor of `T1` | Required | 23 | The keys, with the shape `[batch, kv_num_heads, keys, size]` or `[batch, keys, kv_num_heads * size]`. |
+/// | `v` | A tensor of `T2` | Required | 23 | The values, with the shape `[batch, kv_num_heads, keys, value_size]` or `[batch, keys, kv_num_heads * value_size]`. |
+/// | `attn_mask` | A tensor of `U` | None | 23 | A mask that broadcasts to `[batch, q_num_heads, queries, past + keys]`. In a mask of `bool`, `true` lets a query see a key. A mask of numbers is added to the scores. If its last axis is too short, the remaining keys are hidden. |
+/// | `past_key` | A tensor of `T1` | None | 23 | The keys of earlier calls, which go before `k`, with the shape `[batch, kv_num_heads, past, size]`. It needs `past_value`. |
+/// | `past_value` | A tensor of `T2` | None | 23 | The values of earlier calls, which go before `v`, with the shape `[batch, kv_num_heads, past, value_size]`. It needs `past_key`. |
+/// | `nonpad_kv_seqlen` | A tensor of `i64` | All keys | 24 | For each sample, how many keys at the start of `k` are real and not padding, with the shape `[batch]`. It cannot be given with `past_key`. |
+/// | `is_causal` | `true` or `false` | `false` | 23 | Whether the keys after a query's own position are hidden. The first query has the position 0. With `past_key` it has the position `past`, and with `nonpad_kv_seqlen` the last query has the position of the last real key. |
+/// | `kv_num_heads` | An integer | None | 23 | The number of key heads, which must divide the number of query heads. Inputs with three axes need it. |
+/// | `left_window_size` | An integer | `-1` | 25 | How many keys before its own position a query may see. -1 sets no limit. |
+/// | `q_num_heads` | An integer | None | 23 | The number of query heads. Inputs with three axes need it. |
+/// | `qk_matmul_output_mode` | `0`, `1`, `2` or `3` | `0` | 23 | What `qk_matmul_output` holds: 0 is the scaled dot products, 1 is the scores after `softcap`, 2 is the scores after the masks too, and 3 is the weights after the softmax. |
+/// | `right_window_size` | An integer | `-1` | 25 | How many keys after its own position a query may see. -1 sets no limit. |
+/// | `scale` | A float | `1 / sqrt(size)` | 23 | The factor for the dot products. |
+/// | `softcap` | A float | `0.0` | 23 | A bound for the scores, which become `softcap * tanh(score / softcap)` before the masks apply. 0 sets no bound. |
+/// | `softmax_precision` | A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64` | The type of `q` | 23 | The type in which the softmax is computed. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Attention`].
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T1` | The weighted means, with the shape `[batch, q_num_heads, queries, value_size]`, or `[batch, queries, q_num_heads * value_size]` if `q` has three axes. |
+/// | `present_key` | A tensor of `T1` | `past_key` followed by `k`, with the shape `[batch, kv_num_heads, past + keys, size]`. Ask for it with `outputs = 2`. |
+/// | `present_value` | A tensor of `T2` | `past_value` followed by `v`, with the shape `[batch, kv_num_heads, past + keys, value_size]`. Ask for it with `outputs = 3`. |
+/// | `qk_matmul_output` | A tensor of `T1` | The scores at the stage that `qk_matmul_output_mode` names, with the shape `[batch, q_num_heads, queries, past + keys]`. Ask for it with `outputs = 4`. |
+///
+/// # Element types
+///
+/// - `T1` is `f16`, `bf16`, `f32` or `f64`.
+/// - `T2` is `f16`, `bf16`, `f32` or `f64`.
+/// - `U` is an integer of 8 to 64 bits, `bool`, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Attention", "scaled_dot_product_attention", "sdpa"))]
 #[track_caller]
 pub fn attention<T1: types::AttentionT1, T2: types::AttentionT2>(q: impl Operand<T1>, k: impl Operand<T1>, v: impl Operand<T2>) -> Tensor<T1> { Attention::<T1, T2>::new(q, k, v).call() }
 
-/// The attributes, optional inputs and optional outputs of [`attention`](fn@attention).
+/// Calls [`attention`](fn@attention) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Attention<T1, T2>(Invocation, PhantomData<(T1,T2,)>);
 
@@ -142,64 +671,135 @@ impl<T1: types::AttentionT1, T2: types::AttentionT2> Attention<T1, T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(q: impl Operand<T1>, k: impl Operand<T1>, v: impl Operand<T2>) -> Self { Self(Invocation::new(Op::Attention).operand(0, q).operand(1, k).operand(2, v), PhantomData) }
-    /// The optional input `attn_mask`.
+    /// A mask that broadcasts to `[batch, q_num_heads, queries, past + keys]`. In a mask of `bool`, `true` lets a query see a key. A mask of numbers is added to the scores. If its last axis is too short, the remaining keys are hidden.
+    ///
+    /// Takes: A tensor of `U`. Default: None.
     #[track_caller]
     pub fn attn_mask(self, value: impl Input<Element: types::AttentionU>) -> Self { Self(self.0.input(3, value), PhantomData) }
-    /// The optional input `past_key`.
+    /// The keys of earlier calls, which go before `k`, with the shape `[batch, kv_num_heads, past, size]`. It needs `past_value`.
+    ///
+    /// Takes: A tensor of `T1`. Default: None.
     #[track_caller]
     pub fn past_key(self, value: impl Operand<T1>) -> Self { Self(self.0.operand(4, value), PhantomData) }
-    /// The optional input `past_value`.
+    /// The values of earlier calls, which go before `v`, with the shape `[batch, kv_num_heads, past, value_size]`. It needs `past_key`.
+    ///
+    /// Takes: A tensor of `T2`. Default: None.
     #[track_caller]
     pub fn past_value(self, value: impl Operand<T2>) -> Self { Self(self.0.operand(5, value), PhantomData) }
-    /// The optional input `nonpad_kv_seqlen`.
+    /// For each sample, how many keys at the start of `k` are real and not padding, with the shape `[batch]`. It cannot be given with `past_key`.
+    ///
+    /// Takes: A tensor of `i64`. Default: All keys.
     #[track_caller]
     pub fn nonpad_kv_seqlen(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(6, value).ranked(6, Rank::Vector), PhantomData) }
-    /// The attribute `is_causal`.
+    /// Whether the keys after a query's own position are hidden. The first query has the position 0. With `past_key` it has the position `past`, and with `nonpad_kv_seqlen` the last query has the position of the last real key.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn is_causal(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("is_causal", value), PhantomData) }
-    /// The attribute `kv_num_heads`.
+    /// The number of key heads, which must divide the number of query heads. Inputs with three axes need it.
+    ///
+    /// Takes: An integer. Default: None.
     #[track_caller]
     pub fn kv_num_heads(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("kv_num_heads", value), PhantomData) }
-    /// The attribute `left_window_size`.
+    /// How many keys before its own position a query may see. -1 sets no limit.
+    ///
+    /// Takes: An integer. Default: `-1`.
     #[track_caller]
     pub fn left_window_size(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("left_window_size", value), PhantomData) }
-    /// The attribute `q_num_heads`.
+    /// The number of query heads. Inputs with three axes need it.
+    ///
+    /// Takes: An integer. Default: None.
     #[track_caller]
     pub fn q_num_heads(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("q_num_heads", value), PhantomData) }
-    /// The attribute `qk_matmul_output_mode`.
+    /// What `qk_matmul_output` holds: 0 is the scaled dot products, 1 is the scores after `softcap`, 2 is the scores after the masks too, and 3 is the weights after the softmax.
+    ///
+    /// Takes: `0`, `1`, `2` or `3`. Default: `0`.
     #[track_caller]
     pub fn qk_matmul_output_mode(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("qk_matmul_output_mode", value), PhantomData) }
-    /// The attribute `right_window_size`.
+    /// How many keys after its own position a query may see. -1 sets no limit.
+    ///
+    /// Takes: An integer. Default: `-1`.
     #[track_caller]
     pub fn right_window_size(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("right_window_size", value), PhantomData) }
-    /// The attribute `scale`.
+    /// The factor for the dot products.
+    ///
+    /// Takes: A float. Default: `1 / sqrt(size)`.
     #[track_caller]
     pub fn scale(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("scale", value), PhantomData) }
-    /// The attribute `softcap`.
+    /// A bound for the scores, which become `softcap * tanh(score / softcap)` before the masks apply. 0 sets no bound.
+    ///
+    /// Takes: A float. Default: `0.0`.
     #[track_caller]
     pub fn softcap(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("softcap", value), PhantomData) }
-    /// The attribute `softmax_precision`.
+    /// The type in which the softmax is computed.
+    ///
+    /// Takes: A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64`. Default: The type of `q`.
     #[track_caller]
     pub fn softmax_precision(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("softmax_precision", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T1> { self.0.call(1) }
-    /// Applies the operator and gives `Y`, `present_key`.
+    /// Applies the operator and gives `y`, `present_key`.
     #[track_caller]
     pub fn call2(self) -> (Tensor<T1>, Tensor<T1>) { self.0.call(2) }
-    /// Applies the operator and gives `Y`, `present_key`, `present_value`.
+    /// Applies the operator and gives `y`, `present_key`, `present_value`.
     #[track_caller]
     pub fn call3(self) -> (Tensor<T1>, Tensor<T1>, Tensor<T2>) { self.0.call(3) }
-    /// Applies the operator and gives `Y`, `present_key`, `present_value`, `qk_matmul_output`.
+    /// Applies the operator and gives `y`, `present_key`, `present_value`, `qk_matmul_output`.
     #[track_caller]
     pub fn call4(self) -> (Tensor<T1>, Tensor<T1>, Tensor<T2>, Tensor<T1>) { self.0.call(4) }
 }
 
-/// [AveragePool](https://onnx.ai/onnx/operators/onnx__AveragePool.html). [`AveragePool`] has what goes by name.
+/// Slides a window over the spatial axes, and takes the mean of each window.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn halved(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::average_pool(x, kernel_shape = [2], strides = [2])
+/// }
+///
+/// assert_eq!(halved(&tensor![[[1.0, 3.0, 10.0, 20.0]]]), tensor![[[2.0, 15.0]]]);
+/// ```
+///
+/// By default, the padding does not count in a mean. PyTorch counts it, as `count_include_pad = true` does.
+///
+/// ONNX has had [AveragePool](https://onnx.ai/onnx/operators/onnx__AveragePool.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
+/// | `kernel_shape` | A list of integers | Required | 1 | The size of the window on each spatial axis. |
+/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 1 | `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`. |
+/// | `ceil_mode` | `true` or `false` | `false` | 10 | Whether to keep a last window that reaches past the padded input. |
+/// | `count_include_pad` | `true` or `false` | `false` | 7 | Whether the padding counts as zeros in a mean. Otherwise a window is divided by the number of input elements in it. |
+/// | `dilations` | A list of integers | 1 on each axis | 19 | The distance between the elements that one window reads, on each spatial axis. |
+/// | `pads` | A list of integers | No padding | 1 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
+/// | `strides` | A list of integers | 1 on each axis | 1 | How far the window moves on each spatial axis. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `kernel_shape`. Outside a script, give them to the builder [`AveragePool`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The mean of each window, with the shape `[batch, channels, ..]`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("AveragePool", "avg_pool1d", "avg_pool2d", "avg_pool3d", "AvgPool2d"))]
 #[track_caller]
 pub fn average_pool<T: types::AveragePoolT>(x: impl Operand<T>, kernel_shape: impl Attribute<Vec<i64>>) -> Tensor<T> { AveragePool::<T>::new(x).kernel_shape(kernel_shape).call() }
 
-/// The attributes, optional inputs and optional outputs of [`average_pool`](fn@average_pool).
+/// Calls [`average_pool`](fn@average_pool) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct AveragePool<T>(Invocation, PhantomData<(T,)>);
 
@@ -209,37 +809,105 @@ impl<T: types::AveragePoolT> AveragePool<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::AveragePool).operand(0, x), PhantomData) }
-    /// The attribute `auto_pad`.
+    /// `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`.
+    ///
+    /// Takes: `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"`. Default: `"NOTSET"`.
     #[track_caller]
     pub fn auto_pad(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("auto_pad", value), PhantomData) }
-    /// The attribute `ceil_mode`.
+    /// Whether to keep a last window that reaches past the padded input.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn ceil_mode(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("ceil_mode", value), PhantomData) }
-    /// The attribute `count_include_pad`.
+    /// Whether the padding counts as zeros in a mean. Otherwise a window is divided by the number of input elements in it.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn count_include_pad(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("count_include_pad", value), PhantomData) }
-    /// The attribute `dilations`.
+    /// The distance between the elements that one window reads, on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn dilations(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("dilations", value), PhantomData) }
-    /// The required attribute `kernel_shape`.
+    /// The size of the window on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn kernel_shape(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("kernel_shape", value), PhantomData) }
-    /// The attribute `pads`.
+    /// The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image.
+    ///
+    /// Takes: A list of integers. Default: No padding.
     #[track_caller]
     pub fn pads(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("pads", value), PhantomData) }
-    /// The attribute `strides`.
+    /// How far the window moves on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn strides(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("strides", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [BatchNormalization](https://onnx.ai/onnx/operators/onnx__BatchNormalization.html). [`BatchNormalization`] has what goes by name.
+/// Normalises each channel with a given mean and variance, as `(x - input_mean) / sqrt(input_var + epsilon) * scale + b`.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn normalised(x: &Tensor<f32>) -> Tensor<f32> {
+///     let (scale, bias) = (tensor![10.0_f32], tensor![100.0_f32]);
+///     let (mean, variance) = (tensor![3.0_f32], tensor![4.0_f32]);
+///     op::batch_normalization(x, scale, bias, mean, variance, epsilon = 0.0)
+/// }
+///
+/// // (1 - 3) / 2 * 10 + 100, and (7 - 3) / 2 * 10 + 100.
+/// assert_eq!(normalised(&tensor![[1.0], [7.0]]), tensor![[90.0], [120.0]]);
+/// ```
+///
+/// [`nn::BatchNorm`](crate::nn::BatchNorm) is a layer that holds the four vectors.
+///
+/// `momentum` is the share of the old statistics, so PyTorch's momentum of 0.1 is 0.9 here.
+///
+/// ONNX has had [BatchNormalization](https://onnx.ai/onnx/operators/onnx__BatchNormalization.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. A vector counts as a batch with one channel. |
+/// | `scale` | A tensor of `T1` | Required | 1 | The factor for each channel after normalising, with the shape `[channels]`. |
+/// | `b` | A tensor of `T1` | Required | 1 | The term that is added to each channel at the end, with the shape `[channels]`. |
+/// | `input_mean` | A tensor of `T2` | Required | 1 | The mean of each channel, with the shape `[channels]`. |
+/// | `input_var` | A tensor of `T2` | Required | 1 | The variance of each channel, with the shape `[channels]`. |
+/// | `epsilon` | A float | `1e-05` | 1 | A small number that is added to the variance, so that nothing is divided by zero. |
+/// | `momentum` | A float | `0.9` | 1 | The share that `input_mean` and `input_var` have in `running_mean` and `running_var`. |
+/// | `training_mode` | `true` or `false` | `false` | 14 | Whether to normalise with the mean and variance of `x` itself, taken over all axes but the channels. The second and third results exist only in this mode. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`BatchNormalization`].
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The normalised tensor, with the shape of `x`. |
+/// | `running_mean` | A tensor of `T2` | `input_mean * momentum`, plus the mean of `x` times `1 - momentum`. Ask for it with `outputs = 2`. |
+/// | `running_var` | A tensor of `T2` | `input_var * momentum`, plus the variance of `x` times `1 - momentum`. That variance divides by the count, and not by one less. Ask for it with `outputs = 3`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+/// - `T1` is `f16`, `bf16`, `f32` or `f64`.
+/// - `T2` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("BatchNormalization", "batch_norm", "BatchNorm1d", "BatchNorm2d"))]
 #[track_caller]
 pub fn batch_normalization<T: types::BatchNormalizationT, T1: types::BatchNormalizationT1, T2: types::BatchNormalizationT2>(x: impl Operand<T>, scale: impl Operand<T1>, b: impl Operand<T1>, input_mean: impl Operand<T2>, input_var: impl Operand<T2>) -> Tensor<T> { BatchNormalization::<T, T1, T2>::new(x, scale, b, input_mean, input_var).call() }
 
-/// The attributes, optional inputs and optional outputs of [`batch_normalization`](fn@batch_normalization).
+/// Calls [`batch_normalization`](fn@batch_normalization) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct BatchNormalization<T, T1, T2>(Invocation, PhantomData<(T,T1,T2,)>);
 
@@ -249,31 +917,78 @@ impl<T: types::BatchNormalizationT, T1: types::BatchNormalizationT1, T2: types::
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>, scale: impl Operand<T1>, b: impl Operand<T1>, input_mean: impl Operand<T2>, input_var: impl Operand<T2>) -> Self { Self(Invocation::new(Op::BatchNormalization).operand(0, x).operand(1, scale).ranked(1, Rank::Vector).operand(2, b).ranked(2, Rank::Vector).operand(3, input_mean).ranked(3, Rank::Vector).operand(4, input_var).ranked(4, Rank::Vector), PhantomData) }
-    /// The attribute `epsilon`.
+    /// A small number that is added to the variance, so that nothing is divided by zero.
+    ///
+    /// Takes: A float. Default: `1e-05`.
     #[track_caller]
     pub fn epsilon(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("epsilon", value), PhantomData) }
-    /// The attribute `momentum`.
+    /// The share that `input_mean` and `input_var` have in `running_mean` and `running_var`.
+    ///
+    /// Takes: A float. Default: `0.9`.
     #[track_caller]
     pub fn momentum(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("momentum", value), PhantomData) }
-    /// The attribute `training_mode`.
+    /// Whether to normalise with the mean and variance of `x` itself, taken over all axes but the channels. The second and third results exist only in this mode.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn training_mode(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("training_mode", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
-    /// Applies the operator and gives `Y`, `running_mean`.
+    /// Applies the operator and gives `y`, `running_mean`.
     #[track_caller]
     pub fn call2(self) -> (Tensor<T>, Tensor<T2>) { self.0.call(2) }
-    /// Applies the operator and gives `Y`, `running_mean`, `running_var`.
+    /// Applies the operator and gives `y`, `running_mean`, `running_var`.
     #[track_caller]
     pub fn call3(self) -> (Tensor<T>, Tensor<T2>, Tensor<T2>) { self.0.call(3) }
 }
 
-/// [Bernoulli](https://onnx.ai/onnx/operators/onnx__Bernoulli.html). [`Bernoulli`] has what goes by name.
+/// Draws a 1 or a 0 for each element, where the element is the probability of a 1.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn toss(chances: &Tensor<f32>) -> Tensor<bool> {
+///     op::bernoulli::<bool>(chances, seed = 0)
+/// }
+///
+/// // The seed draws 0.55, 0.72 and 0.60. A draw below its chance gives true.
+/// assert_eq!(toss(&tensor![0.6, 0.6, 1.0]), tensor![true, false, true]);
+/// ```
+///
+/// onnxruntime cannot run this operator from opset 22 on. The default opset of an export, 21, works.
+///
+/// ONNX has had [Bernoulli](https://onnx.ai/onnx/operators/onnx__Bernoulli.html) since opset 15.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 15 | The probabilities, from 0 to 1, in a tensor of any shape. |
+/// | `seed` | A float | New numbers on each call | 15 | Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Bernoulli`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T2` | The ones and zeros, or `true` and `false`, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T1` is `f16`, `bf16`, `f32` or `f64`.
+/// - `T2` is an integer of 8 to 64 bits, `bool`, `f16`, `bf16`, `f32` or `f64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Bernoulli"))]
 #[track_caller]
 pub fn bernoulli<T2: types::BernoulliT2>(input: impl Input<Element: types::BernoulliT1>) -> Tensor<T2> { Bernoulli::<T2>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`bernoulli`](fn@bernoulli).
+/// Calls [`bernoulli`](fn@bernoulli) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Bernoulli<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -283,7 +998,9 @@ impl<T2: types::BernoulliT2> Bernoulli<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Input<Element: types::BernoulliT1>) -> Self { Self(Invocation::new(Op::Bernoulli).input(0, input), PhantomData) }
-    /// The attribute `seed`.
+    /// Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers.
+    ///
+    /// Takes: A float. Default: New numbers on each call.
     #[track_caller]
     pub fn seed(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("seed", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -291,11 +1008,50 @@ impl<T2: types::BernoulliT2> Bernoulli<T2> {
     pub fn call(self) -> Tensor<T2> { self.0.typed_by("dtype", T2::TYPE).call(1) }
 }
 
-/// [Binarizer](https://onnx.ai/onnx/operators/onnx_aionnxml_Binarizer.html). [`Binarizer`] has what goes by name.
+/// Gives 1 for each element that is greater than a threshold, and 0 for the others.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn is_high(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::binarizer(x, threshold = 2.0)
+/// }
+///
+/// assert_eq!(is_high(&tensor![1.0, 2.0, 3.0]), tensor![0.0, 0.0, 1.0]);
+/// ```
+///
+/// [`Tensor::greater`] makes the same comparison, and gives a tensor of `bool`.
+///
+/// ONNX has had [Binarizer](https://onnx.ai/onnx/operators/onnx_aionnxml_Binarizer.html) since opset 1 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input. |
+/// | `threshold` | A float | `0.0` | 1 | The greatest value that still gives 0. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Binarizer`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The zeros and ones, with the shape and element type of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f32`, `f64`, `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Binarizer", "binarize"))]
 #[track_caller]
 pub fn binarizer<T: types::BinarizerT>(x: impl Operand<T>) -> Tensor<T> { Binarizer::<T>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`binarizer`](fn@binarizer).
+/// Calls [`binarizer`](fn@binarizer) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Binarizer<T>(Invocation, PhantomData<(T,)>);
 
@@ -305,19 +1061,56 @@ impl<T: types::BinarizerT> Binarizer<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::Binarizer).operand(0, x), PhantomData) }
-    /// The attribute `threshold`.
+    /// The greatest value that still gives 0.
+    ///
+    /// Takes: A float. Default: `0.0`.
     #[track_caller]
     pub fn threshold(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("threshold", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [BitCast](https://onnx.ai/onnx/operators/onnx__BitCast.html). [`BitCast`] has what goes by name.
+/// Reads the bits of each element as another element type of the same width.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::bit_cast::<u8>(tensor![-1_i8, 5]), tensor![255, 5]);
+/// assert_eq!(op::bit_cast::<u32>(tensor![1.0_f32]), tensor![0x3f80_0000]);
+/// ```
+///
+/// Name the new type with a turbofish. A type of another width is an error.
+///
+/// ONNX has had [BitCast](https://onnx.ai/onnx/operators/onnx__BitCast.html) since opset 26.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 26 | The input, of any shape. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`BitCast`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T2` | The same bits under the new type, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T1` is an integer of 8 to 64 bits, `bool`, `f16`, `bf16`, `f32`, `f64`, `Complex32`, `Complex64`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0` or `F4E2M1`.
+/// - `T2` is an integer of 8 to 64 bits, `bool`, `f16`, `bf16`, `f32`, `f64`, `Complex32`, `Complex64`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0` or `F4E2M1`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("BitCast", "view", "to_bits", "from_bits", "transmute"))]
 #[track_caller]
 pub fn bit_cast<T2: types::BitCastT2>(input: impl Input<Element: types::BitCastT1>) -> Tensor<T2> { BitCast::<T2>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`bit_cast`](fn@bit_cast).
+/// Calls [`bit_cast`](fn@bit_cast) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct BitCast<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -332,11 +1125,51 @@ impl<T2: types::BitCastT2> BitCast<T2> {
     pub fn call(self) -> Tensor<T2> { self.0.typed_by("to", T2::TYPE).call(1) }
 }
 
-/// [BitShift](https://onnx.ai/onnx/operators/onnx__BitShift.html). [`BitShift`] has what goes by name.
+/// Shifts the bits of each integer to the left or to the right.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::bit_shift(tensor![1_u8, 3], 2, "LEFT"), tensor![4, 12]);
+/// assert_eq!(op::bit_shift(tensor![16_u8, 16], tensor![1, 3], "RIGHT"), tensor![8, 2]);
+/// ```
+///
+/// `x << y` and `x >> y` do the same.
+///
+/// A right shift of a signed integer keeps its sign. A distance that is negative, or at least the width of the type,
+/// shifts every bit out. That gives 0, or -1 for a negative number that is shifted to the right. Below opset 28, other
+/// runtimes may give something else for such a distance.
+///
+/// ONNX has had [BitShift](https://onnx.ai/onnx/operators/onnx__BitShift.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 11 | The integers to shift. |
+/// | `y` | A tensor of `T` | Required | 11 | The distance in bits. It broadcasts with `x`, as in NumPy. |
+/// | `direction` | `"LEFT"` or `"RIGHT"` | Required | 11 | `"LEFT"` moves the bits towards the most significant end, and `"RIGHT"` towards the least significant end. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `direction`. Outside a script, give them to the builder [`BitShift`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `z` | A tensor of `T` | The shifted integers, with the shape that `x` and `y` broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("BitShift", "left_shift", "right_shift", "bitwise_left_shift", "bitwise_right_shift"))]
 #[track_caller]
 pub fn bit_shift<T: types::BitShiftT>(x: impl Operand<T>, y: impl Operand<T>, direction: impl Attribute<String>) -> Tensor<T> { BitShift::<T>::new(x, y).direction(direction).call() }
 
-/// The attributes, optional inputs and optional outputs of [`bit_shift`](fn@bit_shift).
+/// Calls [`bit_shift`](fn@bit_shift) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct BitShift<T>(Invocation, PhantomData<(T,)>);
 
@@ -346,35 +1179,198 @@ impl<T: types::BitShiftT> BitShift<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>, y: impl Operand<T>) -> Self { Self(Invocation::new(Op::BitShift).operand(0, x).operand(1, y), PhantomData) }
-    /// The required attribute `direction`.
+    /// `"LEFT"` moves the bits towards the most significant end, and `"RIGHT"` towards the least significant end.
+    ///
+    /// Takes: `"LEFT"` or `"RIGHT"`. Default: Required.
     #[track_caller]
     pub fn direction(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("direction", value), PhantomData) }
-    /// Applies the operator and gives `Z`.
+    /// Applies the operator and gives `z`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [BitwiseAnd](https://onnx.ai/onnx/operators/onnx__BitwiseAnd.html).
+/// Keeps the bits that are set in both of two integers, element by element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::bitwise_and(tensor![0b1100], 0b1010), tensor![0b1000]);
+/// ```
+///
+/// `a & b` does the same.
+///
+/// ONNX has had [BitwiseAnd](https://onnx.ai/onnx/operators/onnx__BitwiseAnd.html) since opset 18.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 18 | The left operand. |
+/// | `b` | A tensor of `T` | Required | 18 | The right operand. It broadcasts with `a`, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `c` | A tensor of `T` | The result for each pair of elements, with the shape that `a` and `b` broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("BitwiseAnd"))]
 #[track_caller]
 pub fn bitwise_and<T: types::BitwiseAndT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::BitwiseAnd).operand(0, a).operand(1, b).call(1) }
 
-/// [BitwiseNot](https://onnx.ai/onnx/operators/onnx__BitwiseNot.html).
+/// Flips every bit of each integer.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::bitwise_not(tensor![0b0000_1111_u8]), tensor![0b1111_0000]);
+/// ```
+///
+/// `!x` does the same.
+///
+/// ONNX has had [BitwiseNot](https://onnx.ai/onnx/operators/onnx__BitwiseNot.html) since opset 18.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 18 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The integers with their bits flipped, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("BitwiseNot", "invert", "bitwise_invert"))]
 #[track_caller]
 pub fn bitwise_not<T: types::BitwiseNotT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::BitwiseNot).operand(0, x).call(1) }
 
-/// [BitwiseOr](https://onnx.ai/onnx/operators/onnx__BitwiseOr.html).
+/// Keeps the bits that are set in at least one of two integers, element by element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::bitwise_or(tensor![0b1100], 0b1010), tensor![0b1110]);
+/// ```
+///
+/// `a | b` does the same.
+///
+/// ONNX has had [BitwiseOr](https://onnx.ai/onnx/operators/onnx__BitwiseOr.html) since opset 18.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 18 | The left operand. |
+/// | `b` | A tensor of `T` | Required | 18 | The right operand. It broadcasts with `a`, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `c` | A tensor of `T` | The result for each pair of elements, with the shape that `a` and `b` broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("BitwiseOr"))]
 #[track_caller]
 pub fn bitwise_or<T: types::BitwiseOrT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::BitwiseOr).operand(0, a).operand(1, b).call(1) }
 
-/// [BitwiseXor](https://onnx.ai/onnx/operators/onnx__BitwiseXor.html).
+/// Keeps the bits that are set in exactly one of two integers, element by element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::bitwise_xor(tensor![0b1100], 0b1010), tensor![0b0110]);
+/// ```
+///
+/// `a ^ b` does the same.
+///
+/// ONNX has had [BitwiseXor](https://onnx.ai/onnx/operators/onnx__BitwiseXor.html) since opset 18.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 18 | The left operand. |
+/// | `b` | A tensor of `T` | Required | 18 | The right operand. It broadcasts with `a`, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `c` | A tensor of `T` | The result for each pair of elements, with the shape that `a` and `b` broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("BitwiseXor"))]
 #[track_caller]
 pub fn bitwise_xor<T: types::BitwiseXorT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::BitwiseXor).operand(0, a).operand(1, b).call(1) }
 
-/// [BlackmanWindow](https://onnx.ai/onnx/operators/onnx__BlackmanWindow.html). [`BlackmanWindow`] has what goes by name.
+/// Makes a Blackman window, whose element `n` is `0.42 - 0.5 * cos(t) + 0.08 * cos(2 * t)` with `t = 2π * n / period`.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// assert_close(&op::blackman_window::<f32>(4), &tensor![0.0, 0.34, 1.0, 0.34]);
+/// ```
+///
+/// ONNX has had [BlackmanWindow](https://onnx.ai/onnx/operators/onnx__BlackmanWindow.html) since opset 17.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `size` | A tensor of `T1` | Required | 17 | A scalar: the number of elements in the window. |
+/// | `periodic` | `true` or `false` | `true` | 17 | Whether `period` in the formula is `size`, which suits [`stft`](fn@stft) and is PyTorch's default. Otherwise it is `size - 1`, which gives NumPy's symmetric window. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`BlackmanWindow`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T2` | The window, with the shape `[size]`. |
+///
+/// # Element types
+///
+/// - `T1` is `i32` or `i64`.
+/// - `T2` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("BlackmanWindow", "blackman"))]
 #[track_caller]
 pub fn blackman_window<T2: types::BlackmanWindowT2>(size: impl Input<Element: types::BlackmanWindowT1>) -> Tensor<T2> { BlackmanWindow::<T2>::new(size).call() }
 
-/// The attributes, optional inputs and optional outputs of [`blackman_window`](fn@blackman_window).
+/// Calls [`blackman_window`](fn@blackman_window) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct BlackmanWindow<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -384,7 +1380,9 @@ impl<T2: types::BlackmanWindowT2> BlackmanWindow<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(size: impl Input<Element: types::BlackmanWindowT1>) -> Self { Self(Invocation::new(Op::BlackmanWindow).input(0, size).ranked(0, Rank::ScalarIfConstant), PhantomData) }
-    /// The attribute `periodic`.
+    /// Whether `period` in the formula is `size`, which suits [`stft`](fn@stft) and is PyTorch's default. Otherwise it is `size - 1`, which gives NumPy's symmetric window.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn periodic(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("periodic", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -392,11 +1390,53 @@ impl<T2: types::BlackmanWindowT2> BlackmanWindow<T2> {
     pub fn call(self) -> Tensor<T2> { self.0.typed_by("output_datatype", T2::TYPE).call(1) }
 }
 
-/// [Cast](https://onnx.ai/onnx/operators/onnx__Cast.html). [`Cast`] has what goes by name.
+/// Converts each element to another element type.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::cast::<i64>(tensor![1.9, -1.9]), tensor![1, -1]);
+/// assert_eq!(op::cast::<u8>(tensor![300, -1]), tensor![44, 255]);
+/// assert_eq!(op::cast::<bool>(tensor![0, 7]), tensor![false, true]);
+/// ```
+///
+/// [`Tensor::cast`] does the same, with the default attributes.
+///
+/// Name the new type with a turbofish. A float that becomes an integer loses its fraction, and an integer that does not
+/// fit the new integer type wraps. Runtimes differ on what integer a NaN or a float out of range becomes. Numbers can be
+/// cast to and from `String`, and a string that is not a number is an error.
+///
+/// ONNX has had [Cast](https://onnx.ai/onnx/operators/onnx__Cast.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 1 | The input, of any shape. |
+/// | `round_mode` | `"up"`, `"down"` or `"nearest"` | `"up"` | 24 | For `F8E8M0` only, which holds powers of two: whether to round away from zero, towards zero, or to the nearest power. With `"nearest"`, a tie goes up. |
+/// | `saturate` | `true` or `false` | `true` | 19 | For the 8-bit float types only: whether a value beyond the type's range becomes the nearest finite value. Otherwise it becomes infinity, or NaN if the type has no infinity. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Cast`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T2` | The converted elements, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T1` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0`, `F6E2M3`, `F6E3M2` or `F4E2M1`.
+/// - `T2` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0`, `F6E2M3`, `F6E3M2` or `F4E2M1`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Cast", "astype", "to"))]
 #[track_caller]
 pub fn cast<T2: types::CastT2>(input: impl Input<Element: types::CastT1>) -> Tensor<T2> { Cast::<T2>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`cast`](fn@cast).
+/// Calls [`cast`](fn@cast) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Cast<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -406,10 +1446,14 @@ impl<T2: types::CastT2> Cast<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Input<Element: types::CastT1>) -> Self { Self(Invocation::new(Op::Cast).input(0, input), PhantomData) }
-    /// The attribute `round_mode`.
+    /// For `F8E8M0` only, which holds powers of two: whether to round away from zero, towards zero, or to the nearest power. With `"nearest"`, a tie goes up.
+    ///
+    /// Takes: `"up"`, `"down"` or `"nearest"`. Default: `"up"`.
     #[track_caller]
     pub fn round_mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("round_mode", value), PhantomData) }
-    /// The attribute `saturate`.
+    /// For the 8-bit float types only: whether a value beyond the type's range becomes the nearest finite value. Otherwise it becomes infinity, or NaN if the type has no infinity.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn saturate(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("saturate", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -417,11 +1461,49 @@ impl<T2: types::CastT2> Cast<T2> {
     pub fn call(self) -> Tensor<T2> { self.0.typed_by("to", T2::TYPE).call(1) }
 }
 
-/// [CastLike](https://onnx.ai/onnx/operators/onnx__CastLike.html). [`CastLike`] has what goes by name.
+/// Converts each element to the element type of another tensor.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let weights = tensor![0.5_f32];
+/// assert_eq!(op::cast_like(tensor![1, 2], &weights), tensor![1.0, 2.0]);
+/// ```
+///
+/// [`Tensor::cast`] does the same with the type as a type parameter. [`cast`](fn@cast) has the rules of the conversion.
+///
+/// ONNX has had [CastLike](https://onnx.ai/onnx/operators/onnx__CastLike.html) since opset 15.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 15 | The input, of any shape. |
+/// | `target_type` | A tensor of `T2` | Required | 15 | Any tensor of the wanted element type. Its shape and values do not matter. |
+/// | `round_mode` | `"up"`, `"down"` or `"nearest"` | `"up"` | 24 | For `F8E8M0` only, which holds powers of two: whether to round away from zero, towards zero, or to the nearest power. With `"nearest"`, a tie goes up. |
+/// | `saturate` | `true` or `false` | `true` | 19 | For the 8-bit float types only: whether a value beyond the type's range becomes the nearest finite value. Otherwise it becomes infinity, or NaN if the type has no infinity. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`CastLike`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T2` | The converted elements, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T1` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0` or `F4E2M1`.
+/// - `T2` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0` or `F4E2M1`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("CastLike", "type_as"))]
 #[track_caller]
 pub fn cast_like<T2: types::CastLikeT2>(input: impl Input<Element: types::CastLikeT1>, target_type: impl Operand<T2>) -> Tensor<T2> { CastLike::<T2>::new(input, target_type).call() }
 
-/// The attributes, optional inputs and optional outputs of [`cast_like`](fn@cast_like).
+/// Calls [`cast_like`](fn@cast_like) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct CastLike<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -431,10 +1513,14 @@ impl<T2: types::CastLikeT2> CastLike<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Input<Element: types::CastLikeT1>, target_type: impl Operand<T2>) -> Self { Self(Invocation::new(Op::CastLike).input(0, input).operand(1, target_type), PhantomData) }
-    /// The attribute `round_mode`.
+    /// For `F8E8M0` only, which holds powers of two: whether to round away from zero, towards zero, or to the nearest power. With `"nearest"`, a tie goes up.
+    ///
+    /// Takes: `"up"`, `"down"` or `"nearest"`. Default: `"up"`.
     #[track_caller]
     pub fn round_mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("round_mode", value), PhantomData) }
-    /// The attribute `saturate`.
+    /// For the 8-bit float types only: whether a value beyond the type's range becomes the nearest finite value. Otherwise it becomes infinity, or NaN if the type has no infinity.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn saturate(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("saturate", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -442,11 +1528,51 @@ impl<T2: types::CastLikeT2> CastLike<T2> {
     pub fn call(self) -> Tensor<T2> { self.0.call(1) }
 }
 
-/// [CastMap](https://onnx.ai/onnx/operators/onnx_aionnxml_CastMap.html). [`CastMap`] has what goes by name.
+/// Turns a map with integer keys into one row of its values, in the order of the keys.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::Value;
+///
+/// let map = Value::map(tensor![3_i64, 1], tensor![30.0_f32, 10.0]).unwrap();
+/// assert_eq!(op::cast_map::<f32>(&map), tensor![[10.0, 30.0]]);
+/// assert_eq!(op::cast_map::<i64>(&map), tensor![[10, 30]]);
+///
+/// let by_key = op::CastMap::<f32>::new(&map).map_form("SPARSE").max_map(4).call();
+/// assert_eq!(by_key, tensor![[0.0, 10.0, 0.0, 30.0]]);
+/// ```
+///
+/// ONNX has had [CastMap](https://onnx.ai/onnx/operators/onnx_aionnxml_CastMap.html) since opset 1 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A [`Value`] | Required | 1 | A map from `i64` to `f32` or `String`, as [`Value::map`] makes it. |
+/// | `cast_to` | `"TO_FLOAT"`, `"TO_INT64"` or `"TO_STRING"` | Follows from `T2` | 1 | The element type of the result. If you give it, it must agree with `T2`. |
+/// | `map_form` | `"DENSE"` or `"SPARSE"` | `"DENSE"` | 1 | `"DENSE"` puts the values side by side. `"SPARSE"` puts each value in the column that its key names, and zeros in the other columns. |
+/// | `max_map` | An integer | `1` | 1 | The number of columns for `"SPARSE"`. Each key must be at least 0 and less than this number. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`CastMap`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T2` | The values, with the shape `[1, columns]`. |
+///
+/// # Element types
+///
+/// - `T2` is `String`, `f32` or `i64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("CastMap"))]
 #[track_caller]
 pub fn cast_map<T2: types::CastMapT2>(x: &Value) -> Tensor<T2> { CastMap::<T2>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`cast_map`](fn@cast_map).
+/// Calls [`cast_map`](fn@cast_map) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct CastMap<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -456,25 +1582,76 @@ impl<T2: types::CastMapT2> CastMap<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: &Value) -> Self { Self(Invocation::new(Op::CastMap).value(0, x), PhantomData) }
-    /// The attribute `cast_to`.
+    /// The element type of the result. If you give it, it must agree with `T2`.
+    ///
+    /// Takes: `"TO_FLOAT"`, `"TO_INT64"` or `"TO_STRING"`. Default: Follows from `T2`.
     #[track_caller]
     pub fn cast_to(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("cast_to", value), PhantomData) }
-    /// The attribute `map_form`.
+    /// `"DENSE"` puts the values side by side. `"SPARSE"` puts each value in the column that its key names, and zeros in the other columns.
+    ///
+    /// Takes: `"DENSE"` or `"SPARSE"`. Default: `"DENSE"`.
     #[track_caller]
     pub fn map_form(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("map_form", value), PhantomData) }
-    /// The attribute `max_map`.
+    /// The number of columns for `"SPARSE"`. Each key must be at least 0 and less than this number.
+    ///
+    /// Takes: An integer. Default: `1`.
     #[track_caller]
     pub fn max_map(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("max_map", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
-    pub fn call(self) -> Tensor<T2> { self.0.call(1) }
+    pub fn call(self) -> Tensor<T2> { self.0.casting_to(T2::TYPE).call(1) }
 }
 
-/// [CategoryMapper](https://onnx.ai/onnx/operators/onnx_aionnxml_CategoryMapper.html). [`CategoryMapper`] has what goes by name.
+/// Translates strings to integers, or integers to strings, by looking them up in two parallel lists.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn legs(animals: &Tensor<String>) -> Tensor<i64> {
+///     op::category_mapper(animals, cats_strings = ["hen", "cat"], cats_int64s = [2, 4])
+/// }
+///
+/// assert_eq!(legs(&tensor!["cat", "hen", "eel"]), tensor![4, 2, -1]);
+/// ```
+///
+/// [`label_encoder`](fn@label_encoder) translates between more types.
+///
+/// State the result's type, for example in the script's return type. It is `i64` for an input of strings, and `String` for an input of integers.
+///
+/// ONNX has had [CategoryMapper](https://onnx.ai/onnx/operators/onnx_aionnxml_CategoryMapper.html) since opset 1 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 1 | The strings or integers to translate. |
+/// | `cats_int64s` | A list of integers | Required | 1 | The integer of each category. Give it by name. |
+/// | `cats_strings` | A list of strings | Required | 1 | The string of each category, in the same order. Give it by name. |
+/// | `default_int64` | An integer | `-1` | 1 | The result for a string that is not in `cats_strings`. |
+/// | `default_string` | A string | `"_Unused"` | 1 | The result for an integer that is not in `cats_int64s`. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`CategoryMapper`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T2` | The translations, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T1` is `String` or `i64`.
+/// - `T2` is `String` or `i64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("CategoryMapper"))]
 #[track_caller]
 pub fn category_mapper<T2: types::CategoryMapperT2>(x: impl Input<Element: types::CategoryMapperT1>) -> Tensor<T2> { CategoryMapper::<T2>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`category_mapper`](fn@category_mapper).
+/// Calls [`category_mapper`](fn@category_mapper) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct CategoryMapper<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -484,28 +1661,82 @@ impl<T2: types::CategoryMapperT2> CategoryMapper<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Input<Element: types::CategoryMapperT1>) -> Self { Self(Invocation::new(Op::CategoryMapper).input(0, x), PhantomData) }
-    /// The attribute `cats_int64s`.
+    /// The integer of each category. Give it by name.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn cats_int64s(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("cats_int64s", value), PhantomData) }
-    /// The attribute `cats_strings`.
+    /// The string of each category, in the same order. Give it by name.
+    ///
+    /// Takes: A list of strings. Default: Required.
     #[track_caller]
     pub fn cats_strings(self, value: impl Attribute<Vec<String>>) -> Self { Self(self.0.attribute("cats_strings", value), PhantomData) }
-    /// The attribute `default_int64`.
+    /// The result for a string that is not in `cats_strings`.
+    ///
+    /// Takes: An integer. Default: `-1`.
     #[track_caller]
     pub fn default_int64(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("default_int64", value), PhantomData) }
-    /// The attribute `default_string`.
+    /// The result for an integer that is not in `cats_int64s`.
+    ///
+    /// Takes: A string. Default: `"_Unused"`.
     #[track_caller]
     pub fn default_string(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("default_string", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T2> { self.0.call(1) }
 }
 
-/// [CausalConvWithState](https://onnx.ai/onnx/operators/onnx__CausalConvWithState.html). [`CausalConvWithState`] has what goes by name.
+/// Convolves each channel over time with a filter that reads only the present and the past, and gives the state with which a later call continues.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn pair_sums(x: &Tensor<f32>, past: &Tensor<f32>) -> (Tensor<f32>, Tensor<f32>) {
+///     op::causal_conv_with_state(x, tensor![[[1.0, 1.0]]], past_state = past)
+/// }
+///
+/// let (sums, state) = pair_sums(&tensor![[[1.0, 2.0]]], &tensor![[[0.0]]]);
+/// assert_eq!(sums, tensor![[[1.0, 3.0]]]);
+///
+/// // The state holds the 2, which the next call adds to its first element.
+/// assert_eq!(pair_sums(&tensor![[[10.0]]], &state).0, tensor![[[12.0]]]);
+/// ```
+///
+/// ONNX has had [CausalConvWithState](https://onnx.ai/onnx/operators/onnx__CausalConvWithState.html) since opset 27.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 27 | The new time steps, with the shape `[batch, channels, time]`. |
+/// | `weight` | A tensor of `T` | Required | 27 | One filter for each channel, with the shape `[channels, 1, window]`. The last element of a filter multiplies the present step. |
+/// | `bias` | A tensor of `T` | Zeros | 27 | The bias, with the shape `[channels]`. |
+/// | `past_state` | A tensor of `T` | Zeros | 27 | The steps before `input`, oldest first, with the shape `[batch, channels, (window - 1) * dilation]`. |
+/// | `activation` | `"none"`, `"silu"` or `"swish"` | `"none"` | 27 | The function that is applied to the sums. `"silu"` and `"swish"` both mean `x * sigmoid(x)`. |
+/// | `dilation` | An integer | `1` | 29 | The distance between the steps that one window reads. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`CausalConvWithState`].
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The filtered steps, with the shape of `input`. |
+/// | `present_state` | A tensor of `T` | The latest steps of the input, to give as `past_state` to the next call. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16` or `f32`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("CausalConvWithState", "causal_conv1d"))]
 #[track_caller]
 pub fn causal_conv_with_state<T: types::CausalConvWithStateT>(input: impl Operand<T>, weight: impl Operand<T>) -> (Tensor<T>, Tensor<T>) { CausalConvWithState::<T>::new(input, weight).call() }
 
-/// The attributes, optional inputs and optional outputs of [`causal_conv_with_state`](fn@causal_conv_with_state).
+/// Calls [`causal_conv_with_state`](fn@causal_conv_with_state) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct CausalConvWithState<T>(Invocation, PhantomData<(T,)>);
 
@@ -515,16 +1746,24 @@ impl<T: types::CausalConvWithStateT> CausalConvWithState<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>, weight: impl Operand<T>) -> Self { Self(Invocation::new(Op::CausalConvWithState).operand(0, input).operand(1, weight), PhantomData) }
-    /// The optional input `bias`.
+    /// The bias, with the shape `[channels]`.
+    ///
+    /// Takes: A tensor of `T`. Default: Zeros.
     #[track_caller]
     pub fn bias(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::Vector), PhantomData) }
-    /// The optional input `past_state`.
+    /// The steps before `input`, oldest first, with the shape `[batch, channels, (window - 1) * dilation]`.
+    ///
+    /// Takes: A tensor of `T`. Default: Zeros.
     #[track_caller]
     pub fn past_state(self, value: impl Operand<T>) -> Self { Self(self.0.operand(3, value), PhantomData) }
-    /// The attribute `activation`.
+    /// The function that is applied to the sums. `"silu"` and `"swish"` both mean `x * sigmoid(x)`.
+    ///
+    /// Takes: `"none"`, `"silu"` or `"swish"`. Default: `"none"`.
     #[track_caller]
     pub fn activation(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("activation", value), PhantomData) }
-    /// The attribute `dilation`.
+    /// The distance between the steps that one window reads.
+    ///
+    /// Takes: An integer. Default: `1`.
     #[track_caller]
     pub fn dilation(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("dilation", value), PhantomData) }
     /// Applies the operator and gives `output`, `present_state`.
@@ -532,15 +1771,85 @@ impl<T: types::CausalConvWithStateT> CausalConvWithState<T> {
     pub fn call(self) -> (Tensor<T>, Tensor<T>) { self.0.call(2) }
 }
 
-/// [Ceil](https://onnx.ai/onnx/operators/onnx__Ceil.html).
+/// Rounds each element up to a whole number.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::ceil(tensor![-1.5, 1.2]), tensor![-1.0, 2.0]);
+/// ```
+///
+/// [`Tensor::ceil`] does the same.
+///
+/// ONNX has had [Ceil](https://onnx.ai/onnx/operators/onnx__Ceil.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The whole numbers, still as floats and with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Ceil"))]
 #[track_caller]
 pub fn ceil<T: types::CeilT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Ceil).operand(0, x).call(1) }
 
-/// [Celu](https://onnx.ai/onnx/operators/onnx__Celu.html). [`Celu`] has what goes by name.
+/// Keeps each positive element, and turns any other element `x` into `alpha * (exp(x / alpha) - 1)`.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn activate(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::celu(x, alpha = 2.0)
+/// }
+///
+/// // 2 * (exp(-1) - 1) is -1.264241.
+/// assert_close(&activate(&tensor![-2.0, 3.0]), &tensor![-1.264241, 3.0]);
+/// ```
+///
+/// ONNX has had [Celu](https://onnx.ai/onnx/operators/onnx__Celu.html) since opset 12.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 12 | The input, of any shape. |
+/// | `alpha` | A float | `1.0` | 12 | Sets the lower limit: very negative elements approach `-alpha`. It should not be zero. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Celu`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The result for each element, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Celu", "CELU"))]
 #[track_caller]
 pub fn celu<T: types::CeluT>(x: impl Operand<T>) -> Tensor<T> { Celu::<T>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`celu`](fn@celu).
+/// Calls [`celu`](fn@celu) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Celu<T>(Invocation, PhantomData<(T,)>);
 
@@ -550,19 +1859,63 @@ impl<T: types::CeluT> Celu<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::Celu).operand(0, x), PhantomData) }
-    /// The attribute `alpha`.
+    /// Sets the lower limit: very negative elements approach `-alpha`. It should not be zero.
+    ///
+    /// Takes: A float. Default: `1.0`.
     #[track_caller]
     pub fn alpha(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("alpha", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [CenterCropPad](https://onnx.ai/onnx/operators/onnx__CenterCropPad.html). [`CenterCropPad`] has what goes by name.
+/// Brings a tensor to given sizes by cropping it around its centre, or by padding it with zeros on both sides.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn four_wide(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::center_crop_pad(x, [4], axes = [1])
+/// }
+///
+/// assert_eq!(four_wide(&tensor![[1, 2, 3, 4, 5, 6]]), tensor![[2, 3, 4, 5]]);
+/// assert_eq!(four_wide(&tensor![[1, 2]]), tensor![[0, 1, 2, 0]]);
+/// ```
+///
+/// If a size changes by an odd number, the extra element is removed or added at the end of the axis.
+///
+/// ONNX has had [CenterCropPad](https://onnx.ai/onnx/operators/onnx__CenterCropPad.html) since opset 18.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input_data` | A tensor of `T` | Required | 18 | The input, of any shape. |
+/// | `shape` | A tensor of `Tind` | Required | 18 | The new size of each axis in `axes`. |
+/// | `axes` | A list of integers | All axes | 18 | The axes to crop or pad. A negative axis counts from the end. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`CenterCropPad`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output_data` | A tensor of `T` | The cropped or padded tensor. The axes that are not in `axes` keep their sizes. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+/// - `Tind` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("CenterCropPad", "center_crop"))]
 #[track_caller]
 pub fn center_crop_pad<T: types::CenterCropPadT>(input_data: impl Operand<T>, shape: impl Input<Element: types::CenterCropPadTind>) -> Tensor<T> { CenterCropPad::<T>::new(input_data, shape).call() }
 
-/// The attributes, optional inputs and optional outputs of [`center_crop_pad`](fn@center_crop_pad).
+/// Calls [`center_crop_pad`](fn@center_crop_pad) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct CenterCropPad<T>(Invocation, PhantomData<(T,)>);
 
@@ -572,7 +1925,9 @@ impl<T: types::CenterCropPadT> CenterCropPad<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input_data: impl Operand<T>, shape: impl Input<Element: types::CenterCropPadTind>) -> Self { Self(Invocation::new(Op::CenterCropPad).operand(0, input_data).input(1, shape).ranked(1, Rank::List), PhantomData) }
-    /// The attribute `axes`.
+    /// The axes to crop or pad. A negative axis counts from the end.
+    ///
+    /// Takes: A list of integers. Default: All axes.
     #[track_caller]
     pub fn axes(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("axes", value), PhantomData) }
     /// Applies the operator and gives `output_data`.
@@ -580,11 +1935,53 @@ impl<T: types::CenterCropPadT> CenterCropPad<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Clip](https://onnx.ai/onnx/operators/onnx__Clip.html). [`Clip`] has what goes by name.
+/// Limits each element to a range.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn percentage(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::clip(x, min = 0, max = 100)
+/// }
+///
+/// assert_eq!(percentage(&tensor![-5, 40, 120]), tensor![0, 40, 100]);
+/// ```
+///
+/// [`Tensor::clip`] does the same. It needs both bounds, and they may be tensors of any shape that broadcasts.
+///
+/// If `min` is greater than `max`, every element becomes `max`.
+///
+/// ONNX has had [Clip](https://onnx.ai/onnx/operators/onnx__Clip.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `min` | A tensor of `T` | No lower bound | 1 | A scalar that replaces each element below it. |
+/// | `max` | A tensor of `T` | No upper bound | 1 | A scalar that replaces each element above it. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Clip`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The limited elements, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Clip", "clamp"))]
 #[track_caller]
 pub fn clip<T: types::ClipT>(input: impl Operand<T>) -> Tensor<T> { Clip::<T>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`clip`](fn@clip).
+/// Calls [`clip`](fn@clip) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Clip<T>(Invocation, PhantomData<(T,)>);
 
@@ -594,10 +1991,14 @@ impl<T: types::ClipT> Clip<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>) -> Self { Self(Invocation::new(Op::Clip).operand(0, input), PhantomData) }
-    /// The optional input `min`.
+    /// A scalar that replaces each element below it.
+    ///
+    /// Takes: A tensor of `T`. Default: No lower bound.
     #[track_caller]
     pub fn min(self, value: impl Operand<T>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::ScalarOrList), PhantomData) }
-    /// The optional input `max`.
+    /// A scalar that replaces each element above it.
+    ///
+    /// Takes: A tensor of `T`. Default: No upper bound.
     #[track_caller]
     pub fn max(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::ScalarOrList), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -605,11 +2006,51 @@ impl<T: types::ClipT> Clip<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Col2Im](https://onnx.ai/onnx/operators/onnx__Col2Im.html). [`Col2im`] has what goes by name.
+/// Builds an image from flattened blocks, and adds up the elements where blocks overlap.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// // The two columns are the blocks (1, 2) and (10, 20). Each block is 1 high and 2 wide.
+/// let blocks = tensor![[[1.0, 10.0], [2.0, 20.0]]];
+///
+/// // In an image that is 3 wide, they overlap in the middle.
+/// assert_eq!(op::col2im(blocks, [1, 3], [1, 2]), tensor![[[[1.0, 12.0, 20.0]]]]);
+/// ```
+///
+/// ONNX has had [Col2Im](https://onnx.ai/onnx/operators/onnx__Col2Im.html) since opset 18.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 18 | One column for each block, with the shape `[batch, channels * block_elements, blocks]`. The blocks are in row-major order of their places in the image. |
+/// | `image_shape` | A tensor of `i64` | Required | 18 | The spatial sizes of the result, such as `[height, width]`. |
+/// | `block_shape` | A tensor of `i64` | Required | 18 | The size of a block on each spatial axis. |
+/// | `dilations` | A list of integers | 1 on each axis | 18 | The distance between the elements of one block, on each spatial axis. |
+/// | `pads` | A list of integers | No padding | 18 | How far the blocks reach out before each spatial axis, and then how far after each. What lands outside the image is dropped. |
+/// | `strides` | A list of integers | 1 on each axis | 18 | The distance from one block to the next, on each spatial axis. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Col2im`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The image, with the shape `[batch, channels, ..]` and the spatial sizes `image_shape`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Col2Im", "fold", "Fold"))]
 #[track_caller]
 pub fn col2im<T: types::Col2imT>(input: impl Operand<T>, image_shape: impl Operand<i64>, block_shape: impl Operand<i64>) -> Tensor<T> { Col2im::<T>::new(input, image_shape, block_shape).call() }
 
-/// The attributes, optional inputs and optional outputs of [`col2im`](fn@col2im).
+/// Calls [`col2im`](fn@col2im) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Col2im<T>(Invocation, PhantomData<(T,)>);
 
@@ -619,13 +2060,19 @@ impl<T: types::Col2imT> Col2im<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>, image_shape: impl Operand<i64>, block_shape: impl Operand<i64>) -> Self { Self(Invocation::new(Op::Col2Im).operand(0, input).operand(1, image_shape).ranked(1, Rank::List).operand(2, block_shape).ranked(2, Rank::List), PhantomData) }
-    /// The attribute `dilations`.
+    /// The distance between the elements of one block, on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn dilations(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("dilations", value), PhantomData) }
-    /// The attribute `pads`.
+    /// How far the blocks reach out before each spatial axis, and then how far after each. What lands outside the image is dropped.
+    ///
+    /// Takes: A list of integers. Default: No padding.
     #[track_caller]
     pub fn pads(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("pads", value), PhantomData) }
-    /// The attribute `strides`.
+    /// The distance from one block to the next, on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn strides(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("strides", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -633,11 +2080,52 @@ impl<T: types::Col2imT> Col2im<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Compress](https://onnx.ai/onnx/operators/onnx__Compress.html). [`Compress`] has what goes by name.
+/// Keeps the slices along an axis for which a condition is true.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn chosen_rows(x: &Tensor<i64>, keep: &Tensor<bool>) -> Tensor<i64> {
+///     op::compress(x, keep, axis = 0)
+/// }
+///
+/// let x = tensor![[1, 2], [3, 4], [5, 6]];
+/// assert_eq!(chosen_rows(&x, &tensor![true, false, true]), tensor![[1, 2], [5, 6]]);
+/// ```
+///
+/// In a script, `input[condition]` does the same for the first axis.
+///
+/// ONNX has had [Compress](https://onnx.ai/onnx/operators/onnx__Compress.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 | The tensor to read from, with at least one axis. |
+/// | `condition` | A tensor of `bool` | Required | 9 | A vector that says for each slice whether to keep it. If it is shorter than the axis, the slices past its end are dropped. |
+/// | `axis` | An integer | The flattened input | 9 | The axis to select along. A negative axis counts from the end. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Compress`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The kept slices, in order. Without `axis`, it is a vector of the kept elements. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Compress", "masked_select", "extract"))]
 #[track_caller]
 pub fn compress<T: types::CompressT>(input: impl Operand<T>, condition: impl Operand<bool>) -> Tensor<T> { Compress::<T>::new(input, condition).call() }
 
-/// The attributes, optional inputs and optional outputs of [`compress`](fn@compress).
+/// Calls [`compress`](fn@compress) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Compress<T>(Invocation, PhantomData<(T,)>);
 
@@ -647,7 +2135,9 @@ impl<T: types::CompressT> Compress<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>, condition: impl Operand<bool>) -> Self { Self(Invocation::new(Op::Compress).operand(0, input).operand(1, condition).ranked(1, Rank::Vector), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis to select along. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: The flattened input.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -655,11 +2145,47 @@ impl<T: types::CompressT> Compress<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Concat](https://onnx.ai/onnx/operators/onnx__Concat.html). [`Concat`] has what goes by name.
+/// Joins tensors end to end along an axis that they already have.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let (a, b) = (tensor![[1, 2]], tensor![[3, 4]]);
+/// assert_eq!(op::concat([&a, &b], 0), tensor![[1, 2], [3, 4]]);
+/// assert_eq!(op::concat([&a, &b], 1), tensor![[1, 2, 3, 4]]);
+/// ```
+///
+/// [`Tensor::concat`] does the same. [`Tensor::stack`] joins along a new axis.
+///
+/// ONNX has had [Concat](https://onnx.ai/onnx/operators/onnx__Concat.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `inputs` | Tensors of `T` | Required | 1 | One or more tensors, in an array, tuple, slice or `Vec`. Their shapes must agree on every axis except `axis`. |
+/// | `axis` | An integer | Required | 1 | The axis to join along. A negative axis counts from the end. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `axis`. Outside a script, give them to the builder [`Concat`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `concat_result` | A tensor of `T` | The joined tensor. Its size on `axis` is the sum of the inputs' sizes. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Concat", "concatenate", "cat"))]
 #[track_caller]
 pub fn concat<T: types::ConcatT>(inputs: impl Operands<T>, axis: impl Attribute<i64>) -> Tensor<T> { Concat::<T>::new(inputs).axis(axis).call() }
 
-/// The attributes, optional inputs and optional outputs of [`concat`](fn@concat).
+/// Calls [`concat`](fn@concat) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Concat<T>(Invocation, PhantomData<(T,)>);
 
@@ -669,7 +2195,9 @@ impl<T: types::ConcatT> Concat<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(inputs: impl Operands<T>) -> Self { Self(Invocation::new(Op::Concat).operands(0, inputs), PhantomData) }
-    /// The required attribute `axis`.
+    /// The axis to join along. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: Required.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
     /// Applies the operator and gives `concat_result`.
@@ -677,11 +2205,54 @@ impl<T: types::ConcatT> Concat<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [ConcatFromSequence](https://onnx.ai/onnx/operators/onnx__ConcatFromSequence.html). [`ConcatFromSequence`] has what goes by name.
+/// Joins the tensors of a sequence into one tensor, along an axis that they have or along a new one.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn stacked(rows: &Sequence<i64>) -> Tensor<i64> {
+///     op::concat_from_sequence(rows, axis = 0, new_axis = true)
+/// }
+///
+/// let rows = Sequence::of([tensor![1, 2], tensor![3, 4]]);
+/// assert_eq!(op::concat_from_sequence(&rows, 0), tensor![1, 2, 3, 4]);
+/// assert_eq!(stacked(&rows), tensor![[1, 2], [3, 4]]);
+/// ```
+///
+/// [`Sequence::concat`] and [`Sequence::stack`] do the same. They can also join an empty sequence that
+/// [`Sequence::with_item_shape`] made.
+///
+/// ONNX has had [ConcatFromSequence](https://onnx.ai/onnx/operators/onnx__ConcatFromSequence.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input_sequence` | A [`Sequence`] of `T` | Required | 11 | One or more tensors. Their shapes must agree on every axis except `axis`, and with `new_axis` on every axis. |
+/// | `axis` | An integer | Required | 11 | The axis of the result along which the tensors are joined. A negative axis counts from the end. |
+/// | `new_axis` | `true` or `false` | `false` | 11 | Whether `axis` is a new axis with one position for each tensor, as in NumPy's `stack`. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `axis`. Outside a script, give them to the builder [`ConcatFromSequence`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `concat_result` | A tensor of `T` | The joined tensor. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ConcatFromSequence", "stack"))]
 #[track_caller]
 pub fn concat_from_sequence<T: types::ConcatFromSequenceT>(input_sequence: impl AsRef<Sequence<T>>, axis: impl Attribute<i64>) -> Tensor<T> { ConcatFromSequence::<T>::new(input_sequence).axis(axis).call() }
 
-/// The attributes, optional inputs and optional outputs of [`concat_from_sequence`](fn@concat_from_sequence).
+/// Calls [`concat_from_sequence`](fn@concat_from_sequence) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ConcatFromSequence<T>(Invocation, PhantomData<(T,)>);
 
@@ -691,10 +2262,14 @@ impl<T: types::ConcatFromSequenceT> ConcatFromSequence<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input_sequence: impl AsRef<Sequence<T>>) -> Self { Self(Invocation::new(Op::ConcatFromSequence).sequence(0, input_sequence), PhantomData) }
-    /// The required attribute `axis`.
+    /// The axis of the result along which the tensors are joined. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: Required.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// The attribute `new_axis`.
+    /// Whether `axis` is a new axis with one position for each tensor, as in NumPy's `stack`.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn new_axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("new_axis", value), PhantomData) }
     /// Applies the operator and gives `concat_result`.
@@ -702,11 +2277,59 @@ impl<T: types::ConcatFromSequenceT> ConcatFromSequence<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Constant](https://onnx.ai/onnx/operators/onnx__Constant.html). [`Constant`] has what goes by name.
+/// Makes a tensor from values that are given as an attribute.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn primes() -> Tensor<i64> {
+///     op::constant(value_ints = [2, 3, 5])
+/// }
+///
+/// assert_eq!(primes(), tensor![2, 3, 5]);
+/// ```
+///
+/// [`tensor!`](crate::tensor!) and [`Tensor::scalar`] make constants more simply, and an export stores them in the
+/// model too.
+///
+/// Give exactly one attribute. Its element type must be the element type of the result. ONNX's attribute `sparse_value`
+/// cannot be given here.
+///
+/// ONNX has had [Constant](https://onnx.ai/onnx/operators/onnx__Constant.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `value` | A tensor that has data | None | 1 | The result itself, of any shape and element type. |
+/// | `value_float` | A float | None | 12 | The value of a scalar of `f32`. |
+/// | `value_floats` | A list of floats | None | 12 | The elements of a vector of `f32`. |
+/// | `value_int` | An integer | None | 12 | The value of a scalar of `i64`. |
+/// | `value_ints` | A list of integers | None | 12 | The elements of a vector of `i64`. |
+/// | `value_string` | Any string | None | 12 | The value of a scalar of `String`. |
+/// | `value_strings` | A list of strings | None | 12 | The elements of a vector of `String`. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Constant`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The tensor that the attribute describes. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32`, `Complex64`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0` or `F4E2M1`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Constant"))]
 #[track_caller]
 pub fn constant<T: types::ConstantT>() -> Tensor<T> { Constant::<T>::new().call() }
 
-/// The attributes, optional inputs and optional outputs of [`constant`](fn@constant).
+/// Calls [`constant`](fn@constant) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Constant<T>(Invocation, PhantomData<(T,)>);
 
@@ -716,25 +2339,39 @@ impl<T: types::ConstantT> Constant<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new() -> Self { Self(Invocation::new(Op::Constant), PhantomData) }
-    /// The attribute `value`.
+    /// The result itself, of any shape and element type.
+    ///
+    /// Takes: A tensor that has data. Default: None.
     #[track_caller]
     pub fn value(self, value: impl Attribute<Value>) -> Self { Self(self.0.attribute("value", value), PhantomData) }
-    /// The attribute `value_float`.
+    /// The value of a scalar of `f32`.
+    ///
+    /// Takes: A float. Default: None.
     #[track_caller]
     pub fn value_float(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("value_float", value), PhantomData) }
-    /// The attribute `value_floats`.
+    /// The elements of a vector of `f32`.
+    ///
+    /// Takes: A list of floats. Default: None.
     #[track_caller]
     pub fn value_floats(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("value_floats", value), PhantomData) }
-    /// The attribute `value_int`.
+    /// The value of a scalar of `i64`.
+    ///
+    /// Takes: An integer. Default: None.
     #[track_caller]
     pub fn value_int(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("value_int", value), PhantomData) }
-    /// The attribute `value_ints`.
+    /// The elements of a vector of `i64`.
+    ///
+    /// Takes: A list of integers. Default: None.
     #[track_caller]
     pub fn value_ints(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("value_ints", value), PhantomData) }
-    /// The attribute `value_string`.
+    /// The value of a scalar of `String`.
+    ///
+    /// Takes: Any string. Default: None.
     #[track_caller]
     pub fn value_string(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("value_string", value), PhantomData) }
-    /// The attribute `value_strings`.
+    /// The elements of a vector of `String`.
+    ///
+    /// Takes: A list of strings. Default: None.
     #[track_caller]
     pub fn value_strings(self, value: impl Attribute<Vec<String>>) -> Self { Self(self.0.attribute("value_strings", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -742,11 +2379,51 @@ impl<T: types::ConstantT> Constant<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [ConstantOfShape](https://onnx.ai/onnx/operators/onnx__ConstantOfShape.html). [`ConstantOfShape`] has what goes by name.
+/// Makes a tensor of a given shape, with the same value in every position.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn sevens(sizes: &Tensor<i64>) -> Tensor<i32> {
+///     op::constant_of_shape(sizes, value = tensor![7_i32])
+/// }
+///
+/// assert_eq!(sevens(&tensor![2, 2]), tensor![[7, 7], [7, 7]]);
+/// assert_eq!(op::constant_of_shape::<f32>([3]), tensor![0.0, 0.0, 0.0]);
+/// ```
+///
+/// [`Tensor::full`], [`Tensor::zeros`] and [`Tensor::ones`] do the same.
+///
+/// ONNX has had [ConstantOfShape](https://onnx.ai/onnx/operators/onnx__ConstantOfShape.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `i64` | Required | 9 | The sizes of the result. An empty list makes a scalar. |
+/// | `value` | A tensor that has data | Zero | 9 | The value to fill with, as a tensor with one element. It must have the element type of the result. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ConstantOfShape`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T2` | The filled tensor. |
+///
+/// # Element types
+///
+/// - `T2` is an integer of 8 to 64 bits, `bool`, `f16`, `bf16`, `f32`, `f64`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0` or `F4E2M1`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ConstantOfShape", "full", "zeros", "ones"))]
 #[track_caller]
 pub fn constant_of_shape<T2: types::ConstantOfShapeT2>(input: impl Operand<i64>) -> Tensor<T2> { ConstantOfShape::<T2>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`constant_of_shape`](fn@constant_of_shape).
+/// Calls [`constant_of_shape`](fn@constant_of_shape) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ConstantOfShape<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -756,7 +2433,9 @@ impl<T2: types::ConstantOfShapeT2> ConstantOfShape<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<i64>) -> Self { Self(Invocation::new(Op::ConstantOfShape).operand(0, input).ranked(0, Rank::List), PhantomData) }
-    /// The attribute `value`.
+    /// The value to fill with, as a tensor with one element. It must have the element type of the result.
+    ///
+    /// Takes: A tensor that has data. Default: Zero.
     #[track_caller]
     pub fn value(self, value: impl Attribute<Value>) -> Self { Self(self.0.attribute("value", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -764,11 +2443,60 @@ impl<T2: types::ConstantOfShapeT2> ConstantOfShape<T2> {
     pub fn call(self) -> Tensor<T2> { self.0.filled_with(T2::TYPE).call(1) }
 }
 
-/// [Conv](https://onnx.ai/onnx/operators/onnx__Conv.html). [`Conv`] has what goes by name.
+/// Slides filters over the spatial axes, and gives the weighted sum of each window for each filter.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn rises(x: &Tensor<f32>) -> Tensor<f32> {
+///     // One filter takes the element before from each element. A zero is padded in front.
+///     op::conv(x, tensor![[[-1.0, 1.0]]], pads = [1, 0])
+/// }
+///
+/// assert_eq!(rises(&tensor![[[1.0, 4.0, 9.0]]]), tensor![[[1.0, 3.0, 5.0]]]);
+/// ```
+///
+/// [`nn::Conv`](crate::nn::Conv) is a layer that holds the filters and the bias.
+///
+/// The filters are not flipped. That agrees with PyTorch and with NumPy's `correlate`, and differs from NumPy's `convolve`.
+///
+/// ONNX has had [Conv](https://onnx.ai/onnx/operators/onnx__Conv.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
+/// | `w` | A tensor of `T` | Required | 1 | The filters, with the shape `[filters, channels / group, ..]`. The remaining axes are those of the window. |
+/// | `b` | A tensor of `T` | Zeros | 1 | The bias, with the shape `[filters]`. |
+/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 1 | `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`. |
+/// | `dilations` | A list of integers | 1 on each axis | 1 | The distance between the elements that one window reads, on each spatial axis. |
+/// | `group` | An integer | `1` | 1 | The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group. |
+/// | `kernel_shape` | A list of integers | Taken from `w` | 1 | The size of the window on each spatial axis, which must agree with `w`. |
+/// | `pads` | A list of integers | No padding | 1 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
+/// | `strides` | A list of integers | 1 on each axis | 1 | How far the window moves on each spatial axis. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Conv`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The sums, with the shape `[batch, filters, ..]`. Each spatial size is `(size + padding - span) / stride + 1`, rounded down, where `span` is `(window - 1) * dilation + 1`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Conv", "conv1d", "conv2d", "conv3d", "Conv2d", "convolution", "correlate"))]
 #[track_caller]
 pub fn conv<T: types::ConvT>(x: impl Operand<T>, w: impl Operand<T>) -> Tensor<T> { Conv::<T>::new(x, w).call() }
 
-/// The attributes, optional inputs and optional outputs of [`conv`](fn@conv).
+/// Calls [`conv`](fn@conv) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Conv<T>(Invocation, PhantomData<(T,)>);
 
@@ -778,37 +2506,98 @@ impl<T: types::ConvT> Conv<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>, w: impl Operand<T>) -> Self { Self(Invocation::new(Op::Conv).operand(0, x).operand(1, w), PhantomData) }
-    /// The optional input `B`.
+    /// The bias, with the shape `[filters]`.
+    ///
+    /// Takes: A tensor of `T`. Default: Zeros.
     #[track_caller]
     pub fn b(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::Vector), PhantomData) }
-    /// The attribute `auto_pad`.
+    /// `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`.
+    ///
+    /// Takes: `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"`. Default: `"NOTSET"`.
     #[track_caller]
     pub fn auto_pad(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("auto_pad", value), PhantomData) }
-    /// The attribute `dilations`.
+    /// The distance between the elements that one window reads, on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn dilations(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("dilations", value), PhantomData) }
-    /// The attribute `group`.
+    /// The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group.
+    ///
+    /// Takes: An integer. Default: `1`.
     #[track_caller]
     pub fn group(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("group", value), PhantomData) }
-    /// The attribute `kernel_shape`.
+    /// The size of the window on each spatial axis, which must agree with `w`.
+    ///
+    /// Takes: A list of integers. Default: Taken from `w`.
     #[track_caller]
     pub fn kernel_shape(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("kernel_shape", value), PhantomData) }
-    /// The attribute `pads`.
+    /// The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image.
+    ///
+    /// Takes: A list of integers. Default: No padding.
     #[track_caller]
     pub fn pads(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("pads", value), PhantomData) }
-    /// The attribute `strides`.
+    /// How far the window moves on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn strides(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("strides", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [ConvInteger](https://onnx.ai/onnx/operators/onnx__ConvInteger.html). [`ConvInteger`] has what goes by name.
+/// Subtracts zero points from an 8-bit input and 8-bit filters, and convolves them as [`conv`](fn@conv) does, with sums in `i32`.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn pairs(x: &Tensor<u8>) -> Tensor<i32> {
+///     op::conv_integer(x, tensor![[[100_u8, 1]]], x_zero_point = 10)
+/// }
+///
+/// // The input stands for 1, 2 and 3.
+/// assert_eq!(pairs(&tensor![[[11, 12, 13]]]), tensor![[[102, 203]]]);
+/// ```
+///
+/// ONNX has had [ConvInteger](https://onnx.ai/onnx/operators/onnx__ConvInteger.html) since opset 10.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 10 | The quantised input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
+/// | `w` | A tensor of `T2` | Required | 10 | The quantised filters, with the shape `[filters, channels / group, ..]`. The remaining axes are those of the window. |
+/// | `x_zero_point` | A tensor of `T1` | 0 | 10 | The scalar that stands for zero in `x`. |
+/// | `w_zero_point` | A tensor of `T2` | 0 | 10 | The value that stands for zero in `w`: a scalar, or one value for each filter. |
+/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 10 | `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`. |
+/// | `dilations` | A list of integers | 1 on each axis | 10 | The distance between the elements that one window reads, on each spatial axis. |
+/// | `group` | An integer | `1` | 10 | The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group. |
+/// | `kernel_shape` | A list of integers | Taken from `w` | 10 | The size of the window on each spatial axis, which must agree with `w`. |
+/// | `pads` | A list of integers | No padding | 10 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
+/// | `strides` | A list of integers | 1 on each axis | 10 | How far the window moves on each spatial axis. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ConvInteger`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `i32` | The sums, with the shape `[batch, filters, ..]`. |
+///
+/// # Element types
+///
+/// - `T1` is `i8` or `u8`.
+/// - `T2` is `i8` or `u8`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ConvInteger"))]
 #[track_caller]
 pub fn conv_integer<T1: types::ConvIntegerT1, T2: types::ConvIntegerT2>(x: impl Operand<T1>, w: impl Operand<T2>) -> Tensor<i32> { ConvInteger::<T1, T2>::new(x, w).call() }
 
-/// The attributes, optional inputs and optional outputs of [`conv_integer`](fn@conv_integer).
+/// Calls [`conv_integer`](fn@conv_integer) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ConvInteger<T1, T2>(Invocation, PhantomData<(T1,T2,)>);
 
@@ -818,28 +2607,44 @@ impl<T1: types::ConvIntegerT1, T2: types::ConvIntegerT2> ConvInteger<T1, T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T1>, w: impl Operand<T2>) -> Self { Self(Invocation::new(Op::ConvInteger).operand(0, x).operand(1, w), PhantomData) }
-    /// The optional input `x_zero_point`.
+    /// The scalar that stands for zero in `x`.
+    ///
+    /// Takes: A tensor of `T1`. Default: 0.
     #[track_caller]
     pub fn x_zero_point(self, value: impl Operand<T1>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::ScalarOrList), PhantomData) }
-    /// The optional input `w_zero_point`.
+    /// The value that stands for zero in `w`: a scalar, or one value for each filter.
+    ///
+    /// Takes: A tensor of `T2`. Default: 0.
     #[track_caller]
     pub fn w_zero_point(self, value: impl Operand<T2>) -> Self { Self(self.0.operand(3, value).ranked(3, Rank::ScalarOrList), PhantomData) }
-    /// The attribute `auto_pad`.
+    /// `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`.
+    ///
+    /// Takes: `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"`. Default: `"NOTSET"`.
     #[track_caller]
     pub fn auto_pad(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("auto_pad", value), PhantomData) }
-    /// The attribute `dilations`.
+    /// The distance between the elements that one window reads, on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn dilations(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("dilations", value), PhantomData) }
-    /// The attribute `group`.
+    /// The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group.
+    ///
+    /// Takes: An integer. Default: `1`.
     #[track_caller]
     pub fn group(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("group", value), PhantomData) }
-    /// The attribute `kernel_shape`.
+    /// The size of the window on each spatial axis, which must agree with `w`.
+    ///
+    /// Takes: A list of integers. Default: Taken from `w`.
     #[track_caller]
     pub fn kernel_shape(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("kernel_shape", value), PhantomData) }
-    /// The attribute `pads`.
+    /// The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image.
+    ///
+    /// Takes: A list of integers. Default: No padding.
     #[track_caller]
     pub fn pads(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("pads", value), PhantomData) }
-    /// The attribute `strides`.
+    /// How far the window moves on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn strides(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("strides", value), PhantomData) }
     /// Applies the operator and gives `y`.
@@ -847,11 +2652,59 @@ impl<T1: types::ConvIntegerT1, T2: types::ConvIntegerT2> ConvInteger<T1, T2> {
     pub fn call(self) -> Tensor<i32> { self.0.call(1) }
 }
 
-/// [ConvTranspose](https://onnx.ai/onnx/operators/onnx__ConvTranspose.html). [`ConvTranspose`] has what goes by name.
+/// Enlarges the spatial axes: each input element adds a copy of a filter, multiplied by that element, to the result.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn spread(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::conv_transpose(x, tensor![[[1.0, 10.0]]], strides = [2])
+/// }
+///
+/// assert_eq!(spread(&tensor![[[2.0, 3.0]]]), tensor![[[2.0, 20.0, 3.0, 30.0]]]);
+/// ```
+///
+/// The first two axes of `w` are in the opposite order to those of [`conv`](fn@conv), and `pads` makes the result smaller.
+///
+/// ONNX has had [ConvTranspose](https://onnx.ai/onnx/operators/onnx__ConvTranspose.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
+/// | `w` | A tensor of `T` | Required | 1 | The filters, with the shape `[channels, filters / group, ..]`. The remaining axes are those of the window. |
+/// | `b` | A tensor of `T` | Zeros | 1 | The bias, with the shape `[filters]`. |
+/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 1 | `"NOTSET"` uses `pads`, and `"VALID"` cuts nothing. The other two cut so that each result size is the input size times the stride. An odd extra element is cut from the end with `"SAME_UPPER"`, and from the start with `"SAME_LOWER"`. |
+/// | `dilations` | A list of integers | 1 on each axis | 1 | The distance in the result between the elements of one copy, on each spatial axis. |
+/// | `group` | An integer | `1` | 1 | The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group. |
+/// | `kernel_shape` | A list of integers | Taken from `w` | 1 | The size of the window on each spatial axis, which must agree with `w`. |
+/// | `output_padding` | A list of integers | 0 on each axis | 1 | How many elements are added at the end of each spatial axis of the result. |
+/// | `output_shape` | A list of integers | None | 1 | The spatial sizes of the result, without the batch and the channels. If you give them, they decide what is cut, and `pads` is not used. |
+/// | `pads` | A list of integers | 0 at each end | 1 | How much is cut from the start of each spatial axis of the result, and then how much from the end of each. |
+/// | `strides` | A list of integers | 1 on each axis | 1 | The distance in the result between the copies that neighbouring input elements add, on each spatial axis. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ConvTranspose`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The sums, with the shape `[batch, filters, ..]`. Each spatial size is `(size - 1) * stride + (window - 1) * dilation + 1`, plus `output_padding`, less what is cut. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ConvTranspose", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "ConvTranspose2d", "deconvolution"))]
 #[track_caller]
 pub fn conv_transpose<T: types::ConvTransposeT>(x: impl Operand<T>, w: impl Operand<T>) -> Tensor<T> { ConvTranspose::<T>::new(x, w).call() }
 
-/// The attributes, optional inputs and optional outputs of [`conv_transpose`](fn@conv_transpose).
+/// Calls [`conv_transpose`](fn@conv_transpose) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ConvTranspose<T>(Invocation, PhantomData<(T,)>);
 
@@ -861,51 +2714,177 @@ impl<T: types::ConvTransposeT> ConvTranspose<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>, w: impl Operand<T>) -> Self { Self(Invocation::new(Op::ConvTranspose).operand(0, x).operand(1, w), PhantomData) }
-    /// The optional input `B`.
+    /// The bias, with the shape `[filters]`.
+    ///
+    /// Takes: A tensor of `T`. Default: Zeros.
     #[track_caller]
     pub fn b(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::Vector), PhantomData) }
-    /// The attribute `auto_pad`.
+    /// `"NOTSET"` uses `pads`, and `"VALID"` cuts nothing. The other two cut so that each result size is the input size times the stride. An odd extra element is cut from the end with `"SAME_UPPER"`, and from the start with `"SAME_LOWER"`.
+    ///
+    /// Takes: `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"`. Default: `"NOTSET"`.
     #[track_caller]
     pub fn auto_pad(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("auto_pad", value), PhantomData) }
-    /// The attribute `dilations`.
+    /// The distance in the result between the elements of one copy, on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn dilations(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("dilations", value), PhantomData) }
-    /// The attribute `group`.
+    /// The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group.
+    ///
+    /// Takes: An integer. Default: `1`.
     #[track_caller]
     pub fn group(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("group", value), PhantomData) }
-    /// The attribute `kernel_shape`.
+    /// The size of the window on each spatial axis, which must agree with `w`.
+    ///
+    /// Takes: A list of integers. Default: Taken from `w`.
     #[track_caller]
     pub fn kernel_shape(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("kernel_shape", value), PhantomData) }
-    /// The attribute `output_padding`.
+    /// How many elements are added at the end of each spatial axis of the result.
+    ///
+    /// Takes: A list of integers. Default: 0 on each axis.
     #[track_caller]
     pub fn output_padding(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("output_padding", value), PhantomData) }
-    /// The attribute `output_shape`.
+    /// The spatial sizes of the result, without the batch and the channels. If you give them, they decide what is cut, and `pads` is not used.
+    ///
+    /// Takes: A list of integers. Default: None.
     #[track_caller]
     pub fn output_shape(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("output_shape", value), PhantomData) }
-    /// The attribute `pads`.
+    /// How much is cut from the start of each spatial axis of the result, and then how much from the end of each.
+    ///
+    /// Takes: A list of integers. Default: 0 at each end.
     #[track_caller]
     pub fn pads(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("pads", value), PhantomData) }
-    /// The attribute `strides`.
+    /// The distance in the result between the copies that neighbouring input elements add, on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn strides(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("strides", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Cos](https://onnx.ai/onnx/operators/onnx__Cos.html).
+/// Gives the cosine of each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+/// use std::f64::consts::PI;
+///
+/// assert_close(&op::cos(tensor![0.0, PI / 3.0, PI]), &tensor![1.0, 0.5, -1.0]);
+/// ```
+///
+/// [`Tensor::cos`] does the same.
+///
+/// ONNX has had [Cos](https://onnx.ai/onnx/operators/onnx__Cos.html) since opset 7.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 7 | The angles in radians, in a tensor of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The cosines, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Cos"))]
 #[track_caller]
 pub fn cos<T: types::CosT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Cos).operand(0, input).call(1) }
 
-/// [Cosh](https://onnx.ai/onnx/operators/onnx__Cosh.html).
+/// Gives the hyperbolic cosine of each element `x`, which is `(exp(x) + exp(-x)) / 2`.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// assert_close(&op::cosh(tensor![0.0_f32, 1.0]), &tensor![1.0, 1.543081]);
+/// ```
+///
+/// [`Tensor::cosh`] does the same.
+///
+/// ONNX has had [Cosh](https://onnx.ai/onnx/operators/onnx__Cosh.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The hyperbolic cosines, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Cosh"))]
 #[track_caller]
 pub fn cosh<T: types::CoshT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Cosh).operand(0, input).call(1) }
 
-/// [CumProd](https://onnx.ai/onnx/operators/onnx__CumProd.html). [`CumProd`] has what goes by name.
+/// Gives the running product along an axis.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn product_before(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::cum_prod(x, 0, exclusive = true)
+/// }
+///
+/// assert_eq!(op::cum_prod(tensor![2, 3, 4], 0), tensor![2, 6, 24]);
+/// assert_eq!(product_before(&tensor![2, 3, 4]), tensor![1, 2, 6]);
+/// ```
+///
+/// [`Tensor::cumprod`] does the same, without `exclusive` and `reverse`.
+///
+/// ONNX has had [CumProd](https://onnx.ai/onnx/operators/onnx__CumProd.html) since opset 26.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 26 | The input, with at least one axis. |
+/// | `axis` | A tensor of `T2` | Required | 26 | A scalar with the axis to run along. A negative axis counts from the end. |
+/// | `exclusive` | `true` or `false` | `false` | 26 | Whether each product leaves out the element at its own position. The first product is then 1. |
+/// | `reverse` | `true` or `false` | `false` | 26 | Whether to run from the end of the axis to its start. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`CumProd`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The running products, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `i32`, `i64`, `u32` or `u64`.
+/// - `T2` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("CumProd", "cumprod", "cumulative_prod"))]
 #[track_caller]
 pub fn cum_prod<T: types::CumProdT>(x: impl Operand<T>, axis: impl Input<Element: types::CumProdT2>) -> Tensor<T> { CumProd::<T>::new(x, axis).call() }
 
-/// The attributes, optional inputs and optional outputs of [`cum_prod`](fn@cum_prod).
+/// Calls [`cum_prod`](fn@cum_prod) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct CumProd<T>(Invocation, PhantomData<(T,)>);
 
@@ -915,10 +2894,14 @@ impl<T: types::CumProdT> CumProd<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>, axis: impl Input<Element: types::CumProdT2>) -> Self { Self(Invocation::new(Op::CumProd).operand(0, x).input(1, axis).ranked(1, Rank::ScalarOrList), PhantomData) }
-    /// The attribute `exclusive`.
+    /// Whether each product leaves out the element at its own position. The first product is then 1.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn exclusive(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("exclusive", value), PhantomData) }
-    /// The attribute `reverse`.
+    /// Whether to run from the end of the axis to its start.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn reverse(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("reverse", value), PhantomData) }
     /// Applies the operator and gives `y`.
@@ -926,11 +2909,54 @@ impl<T: types::CumProdT> CumProd<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [CumSum](https://onnx.ai/onnx/operators/onnx__CumSum.html). [`CumSum`] has what goes by name.
+/// Gives the running sum along an axis.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn sum_after(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::cum_sum(x, 0, exclusive = true, reverse = true)
+/// }
+///
+/// assert_eq!(op::cum_sum(tensor![1, 2, 3], 0), tensor![1, 3, 6]);
+/// assert_eq!(sum_after(&tensor![1, 2, 3]), tensor![5, 3, 0]);
+/// ```
+///
+/// [`Tensor::cumsum`] does the same, without `exclusive` and `reverse`.
+///
+/// ONNX has had [CumSum](https://onnx.ai/onnx/operators/onnx__CumSum.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 11 | The input, with at least one axis. |
+/// | `axis` | A tensor of `T2` | Required | 11 | A scalar with the axis to run along. A negative axis counts from the end. |
+/// | `exclusive` | `true` or `false` | `false` | 11 | Whether each sum leaves out the element at its own position. The first sum is then 0. |
+/// | `reverse` | `true` or `false` | `false` | 11 | Whether to run from the end of the axis to its start. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`CumSum`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The running sums, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `i32`, `i64`, `u32` or `u64`.
+/// - `T2` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("CumSum", "cumsum", "cumulative_sum"))]
 #[track_caller]
 pub fn cum_sum<T: types::CumSumT>(x: impl Operand<T>, axis: impl Input<Element: types::CumSumT2>) -> Tensor<T> { CumSum::<T>::new(x, axis).call() }
 
-/// The attributes, optional inputs and optional outputs of [`cum_sum`](fn@cum_sum).
+/// Calls [`cum_sum`](fn@cum_sum) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct CumSum<T>(Invocation, PhantomData<(T,)>);
 
@@ -940,10 +2966,14 @@ impl<T: types::CumSumT> CumSum<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>, axis: impl Input<Element: types::CumSumT2>) -> Self { Self(Invocation::new(Op::CumSum).operand(0, x).input(1, axis).ranked(1, Rank::ScalarOrList), PhantomData) }
-    /// The attribute `exclusive`.
+    /// Whether each sum leaves out the element at its own position. The first sum is then 0.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn exclusive(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("exclusive", value), PhantomData) }
-    /// The attribute `reverse`.
+    /// Whether to run from the end of the axis to its start.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn reverse(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("reverse", value), PhantomData) }
     /// Applies the operator and gives `y`.
@@ -951,11 +2981,59 @@ impl<T: types::CumSumT> CumSum<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [DFT](https://onnx.ai/onnx/operators/onnx__DFT.html). [`Dft`] has what goes by name.
+/// Computes the discrete Fourier transform along one axis, or its inverse.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn spectrum(signal: &Tensor<f32>) -> Tensor<f32> {
+///     op::dft(signal.unsqueeze(-1), onesided = true)
+/// }
+///
+/// // NumPy's `rfft` gives 10, -2 + 2i and -2.
+/// let y = spectrum(&tensor![[1.0, 2.0, 3.0, 4.0]]);
+/// assert_close(&y, &tensor![[[10.0, 0.0], [-2.0, 2.0], [-2.0, 0.0]]]);
+/// ```
+///
+/// [`Tensor::fft`], [`Tensor::ifft`], [`Tensor::rfft`] and [`Tensor::irfft`] do the same over one or more axes, and need no extra axis for real numbers.
+///
+/// The last axis holds the parts of each number. Its size is 1 for real numbers, and 2 for a real and an imaginary part.
+///
+/// ONNX has had [DFT](https://onnx.ai/onnx/operators/onnx__DFT.html) since opset 17.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 17 | The signals, with the shape `[.., 1]` or `[.., 2]`. |
+/// | `dft_length` | A tensor of `T2` | The size of `axis` | 17 | A scalar: the length of the signal, to which the input is cut or padded with zeros. For the one-sided inverse it is the length of the result, and its default is `2 * (size - 1)`. |
+/// | `axis` | A tensor of `i64` | -2 | 17 | A scalar: the axis to transform, which cannot be the last. A negative axis counts from the end. |
+/// | `inverse` | `true` or `false` | `false` | 17 | Whether to compute the inverse transform, which also divides by the length. |
+/// | `onesided` | `true` or `false` | `false` | 17 | Whether the signal is real, and its spectrum holds only the first `dft_length / 2 + 1` frequencies. The others are their mirror images. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Dft`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T1` | The transform, with the shape `[.., 2]`. The one-sided inverse is real, and has the shape `[.., 1]`. |
+///
+/// # Element types
+///
+/// - `T1` is `f16`, `bf16`, `f32` or `f64`.
+/// - `T2` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("DFT", "fft", "ifft", "rfft", "irfft"))]
 #[track_caller]
 pub fn dft<T1: types::DftT1>(input: impl Operand<T1>) -> Tensor<T1> { Dft::<T1>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`dft`](fn@dft).
+/// Calls [`dft`](fn@dft) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Dft<T1>(Invocation, PhantomData<(T1,)>);
 
@@ -965,16 +3043,24 @@ impl<T1: types::DftT1> Dft<T1> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T1>) -> Self { Self(Invocation::new(Op::DFT).operand(0, input), PhantomData) }
-    /// The optional input `dft_length`.
+    /// A scalar: the length of the signal, to which the input is cut or padded with zeros. For the one-sided inverse it is the length of the result, and its default is `2 * (size - 1)`.
+    ///
+    /// Takes: A tensor of `T2`. Default: The size of `axis`.
     #[track_caller]
     pub fn dft_length(self, value: impl Input<Element: types::DftT2>) -> Self { Self(self.0.input(1, value).ranked(1, Rank::ScalarIfConstant), PhantomData) }
-    /// The optional input `axis`.
+    /// A scalar: the axis to transform, which cannot be the last. A negative axis counts from the end.
+    ///
+    /// Takes: A tensor of `i64`. Default: -2.
     #[track_caller]
     pub fn axis(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::ScalarIfConstant), PhantomData) }
-    /// The attribute `inverse`.
+    /// Whether to compute the inverse transform, which also divides by the length.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn inverse(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("inverse", value), PhantomData) }
-    /// The attribute `onesided`.
+    /// Whether the signal is real, and its spectrum holds only the first `dft_length / 2 + 1` frequencies. The others are their mirror images.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn onesided(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("onesided", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -982,11 +3068,59 @@ impl<T1: types::DftT1> Dft<T1> {
     pub fn call(self) -> Tensor<T1> { self.0.call(1) }
 }
 
-/// [DeformConv](https://onnx.ai/onnx/operators/onnx__DeformConv.html). [`DeformConv`] has what goes by name.
+/// Convolves as [`conv`](fn@conv) does, but moves each position that a window reads by an offset of its own.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let image = tensor![[[[10.0, 20.0, 40.0]]]];
+/// let filter = tensor![[[[1.0]]]];
+///
+/// // Nothing moves down. The three windows move right by 0.5, 1 and -2.
+/// let offset = tensor![[[[0.0, 0.0, 0.0]], [[0.5, 1.0, -2.0]]]];
+/// assert_eq!(op::deform_conv(image, filter, offset), tensor![[[[15.0, 40.0, 10.0]]]]);
+/// ```
+///
+/// A position between elements is interpolated linearly, and a position outside the input reads zero.
+///
+/// ONNX has had [DeformConv](https://onnx.ai/onnx/operators/onnx__DeformConv.html) since opset 19.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 19 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
+/// | `w` | A tensor of `T` | Required | 19 | The filters, with the shape `[filters, channels / group, ..]`. The remaining axes are those of the window. |
+/// | `offset` | A tensor of `T` | Required | 19 | The offsets, with the shape `[batch, offset_group * taps * axes, ..]` and the spatial sizes of the result. `taps` is the number of positions in a window. Each position has one offset for each spatial axis: down and then right for an image. |
+/// | `b` | A tensor of `T` | Zeros | 19 | The bias, with the shape `[filters]`. |
+/// | `mask` | A tensor of `T` | Ones | 19 | A factor for each position that is read, with the shape `[batch, offset_group * taps, ..]` and the spatial sizes of the result. |
+/// | `dilations` | A list of integers | 1 on each axis | 19 | The distance between the elements that one window reads, on each spatial axis. |
+/// | `group` | An integer | `1` | 19 | The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group. |
+/// | `kernel_shape` | A list of integers | Taken from `w` | 19 | The size of the window on each spatial axis, which must agree with `w`. |
+/// | `offset_group` | An integer | `1` | 19 | The number of equal groups of channels that have their own offsets and mask. |
+/// | `pads` | A list of integers | No padding | 19 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
+/// | `strides` | A list of integers | 1 on each axis | 19 | How far the window moves on each spatial axis. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`DeformConv`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The sums, with the shape `[batch, filters, ..]`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("DeformConv", "deform_conv2d", "DeformConv2d"))]
 #[track_caller]
 pub fn deform_conv<T: types::DeformConvT>(x: impl Operand<T>, w: impl Operand<T>, offset: impl Operand<T>) -> Tensor<T> { DeformConv::<T>::new(x, w, offset).call() }
 
-/// The attributes, optional inputs and optional outputs of [`deform_conv`](fn@deform_conv).
+/// Calls [`deform_conv`](fn@deform_conv) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct DeformConv<T>(Invocation, PhantomData<(T,)>);
 
@@ -996,40 +3130,94 @@ impl<T: types::DeformConvT> DeformConv<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>, w: impl Operand<T>, offset: impl Operand<T>) -> Self { Self(Invocation::new(Op::DeformConv).operand(0, x).operand(1, w).operand(2, offset), PhantomData) }
-    /// The optional input `B`.
+    /// The bias, with the shape `[filters]`.
+    ///
+    /// Takes: A tensor of `T`. Default: Zeros.
     #[track_caller]
     pub fn b(self, value: impl Operand<T>) -> Self { Self(self.0.operand(3, value).ranked(3, Rank::Vector), PhantomData) }
-    /// The optional input `mask`.
+    /// A factor for each position that is read, with the shape `[batch, offset_group * taps, ..]` and the spatial sizes of the result.
+    ///
+    /// Takes: A tensor of `T`. Default: Ones.
     #[track_caller]
     pub fn mask(self, value: impl Operand<T>) -> Self { Self(self.0.operand(4, value), PhantomData) }
-    /// The attribute `dilations`.
+    /// The distance between the elements that one window reads, on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn dilations(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("dilations", value), PhantomData) }
-    /// The attribute `group`.
+    /// The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group.
+    ///
+    /// Takes: An integer. Default: `1`.
     #[track_caller]
     pub fn group(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("group", value), PhantomData) }
-    /// The attribute `kernel_shape`.
+    /// The size of the window on each spatial axis, which must agree with `w`.
+    ///
+    /// Takes: A list of integers. Default: Taken from `w`.
     #[track_caller]
     pub fn kernel_shape(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("kernel_shape", value), PhantomData) }
-    /// The attribute `offset_group`.
+    /// The number of equal groups of channels that have their own offsets and mask.
+    ///
+    /// Takes: An integer. Default: `1`.
     #[track_caller]
     pub fn offset_group(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("offset_group", value), PhantomData) }
-    /// The attribute `pads`.
+    /// The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image.
+    ///
+    /// Takes: A list of integers. Default: No padding.
     #[track_caller]
     pub fn pads(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("pads", value), PhantomData) }
-    /// The attribute `strides`.
+    /// How far the window moves on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn strides(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("strides", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [DepthToSpace](https://onnx.ai/onnx/operators/onnx__DepthToSpace.html). [`DepthToSpace`] has what goes by name.
+/// Makes an image larger by spreading its channels over square blocks of pixels.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// // One pixel with four channels becomes four pixels with one channel.
+/// let x = tensor![1, 2, 3, 4].reshape([1, 4, 1, 1]);
+/// assert_eq!(op::depth_to_space(x, 2), tensor![[[[1, 2], [3, 4]]]]);
+/// ```
+///
+/// PyTorch's `pixel_shuffle` needs `mode = "CRD"`. [`space_to_depth`](fn@space_to_depth) with the same `mode` undoes this
+/// operator.
+///
+/// ONNX has had [DepthToSpace](https://onnx.ai/onnx/operators/onnx__DepthToSpace.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 | The images, with the shape `[batch, channels, height, width]`. `channels` must be a multiple of `blocksize²`. |
+/// | `blocksize` | An integer | Required | 1 | The height and width of one block of pixels. |
+/// | `mode` | `"DCR"` or `"CRD"` | `"DCR"` | 11 | The order of the channels in the tensor that has more of them. `"DCR"` lays them out as `[block row, block column, channel]`. `"CRD"` lays them out as `[channel, block row, block column]`, as PyTorch does. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `blocksize`. Outside a script, give them to the builder [`DepthToSpace`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The images, with the shape `[batch, channels / blocksize², height * blocksize, width * blocksize]`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("DepthToSpace", "pixel_shuffle", "PixelShuffle"))]
 #[track_caller]
 pub fn depth_to_space<T: types::DepthToSpaceT>(input: impl Operand<T>, blocksize: impl Attribute<i64>) -> Tensor<T> { DepthToSpace::<T>::new(input).blocksize(blocksize).call() }
 
-/// The attributes, optional inputs and optional outputs of [`depth_to_space`](fn@depth_to_space).
+/// Calls [`depth_to_space`](fn@depth_to_space) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct DepthToSpace<T>(Invocation, PhantomData<(T,)>);
 
@@ -1039,10 +3227,14 @@ impl<T: types::DepthToSpaceT> DepthToSpace<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>) -> Self { Self(Invocation::new(Op::DepthToSpace).operand(0, input), PhantomData) }
-    /// The required attribute `blocksize`.
+    /// The height and width of one block of pixels.
+    ///
+    /// Takes: An integer. Default: Required.
     #[track_caller]
     pub fn blocksize(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("blocksize", value), PhantomData) }
-    /// The attribute `mode`.
+    /// The order of the channels in the tensor that has more of them. `"DCR"` lays them out as `[block row, block column, channel]`. `"CRD"` lays them out as `[channel, block row, block column]`, as PyTorch does.
+    ///
+    /// Takes: `"DCR"` or `"CRD"`. Default: `"DCR"`.
     #[track_caller]
     pub fn mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("mode", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -1050,11 +3242,58 @@ impl<T: types::DepthToSpaceT> DepthToSpace<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [DequantizeLinear](https://onnx.ai/onnx/operators/onnx__DequantizeLinear.html). [`DequantizeLinear`] has what goes by name.
+/// Converts quantised values back to floats, as `(x - x_zero_point) * x_scale`.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn restored(x: &Tensor<i8>, row_scales: &Tensor<f32>) -> Tensor<f32> {
+///     op::dequantize_linear(x, row_scales, axis = 0)
+/// }
+///
+/// let y = restored(&tensor![[1, -2], [3, 4]], &tensor![0.5, 10.0]);
+/// assert_eq!(y, tensor![[0.5, -1.0], [30.0, 40.0]]);
+/// ```
+///
+/// [`quantize_linear`](fn@quantize_linear) converts the other way.
+///
+/// Choose the result's type with a turbofish, as in `op::dequantize_linear::<f32, _>(x, scale)`, unless Rust can infer it. A scale that is a literal needs a suffix, as in `0.5_f32`.
+///
+/// ONNX has had [DequantizeLinear](https://onnx.ai/onnx/operators/onnx__DequantizeLinear.html) since opset 10.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 10 | The quantised values. |
+/// | `x_scale` | A tensor of `T2` | Required | 10 | The size of one step. It is a scalar, or a vector with one value for each position on `axis`. With `block_size`, it has the shape of `x`, but with one value for each block along `axis`. |
+/// | `x_zero_point` | A tensor of `T1` | 0 | 10 | The value that stands for zero in `x`, with the shape of `x_scale`. |
+/// | `axis` | An integer | `1` | 13 | The axis along which the scale varies. It is not used with a scalar scale. A negative axis counts from the end. |
+/// | `block_size` | An integer | `0` | 21 | How many neighbouring elements along `axis` share one scale. 0 means that there are no blocks. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`DequantizeLinear`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T3` | The real numbers, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T1` is `i8`, `i16`, `i32`, `u8`, `u16`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F6E2M3`, `F6E3M2` or `F4E2M1`.
+/// - `T2` is `f16`, `bf16`, `f32` or `F8E8M0`.
+/// - `T3` is `f16`, `bf16` or `f32`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("DequantizeLinear", "dequantize"))]
 #[track_caller]
 pub fn dequantize_linear<T3: types::DequantizeLinearT3, T1: types::DequantizeLinearT1>(x: impl Operand<T1>, x_scale: impl Input<Element: types::DequantizeLinearT2>) -> Tensor<T3> { DequantizeLinear::<T3, T1>::new(x, x_scale).call() }
 
-/// The attributes, optional inputs and optional outputs of [`dequantize_linear`](fn@dequantize_linear).
+/// Calls [`dequantize_linear`](fn@dequantize_linear) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct DequantizeLinear<T3, T1>(Invocation, PhantomData<(T3,T1,)>);
 
@@ -1064,13 +3303,19 @@ impl<T3: types::DequantizeLinearT3, T1: types::DequantizeLinearT1> DequantizeLin
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T1>, x_scale: impl Input<Element: types::DequantizeLinearT2>) -> Self { Self(Invocation::new(Op::DequantizeLinear).operand(0, x).input(1, x_scale), PhantomData) }
-    /// The optional input `x_zero_point`.
+    /// The value that stands for zero in `x`, with the shape of `x_scale`.
+    ///
+    /// Takes: A tensor of `T1`. Default: 0.
     #[track_caller]
     pub fn x_zero_point(self, value: impl Operand<T1>) -> Self { Self(self.0.operand(2, value), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis along which the scale varies. It is not used with a scalar scale. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `1`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// The attribute `block_size`.
+    /// How many neighbouring elements along `axis` share one scale. 0 means that there are no blocks.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn block_size(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("block_size", value), PhantomData) }
     /// Applies the operator and gives `y`.
@@ -1078,11 +3323,52 @@ impl<T3: types::DequantizeLinearT3, T1: types::DequantizeLinearT1> DequantizeLin
     pub fn call(self) -> Tensor<T3> { self.0.typed_by("output_dtype", T3::TYPE).call(1) }
 }
 
-/// [DequantizePacked](https://onnx.ai/onnx/operators/onnx__DequantizePacked.html). [`DequantizePacked`] has what goes by name.
+/// Decodes the bytes of a tensor in one of the quantised block formats of GGUF files.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// // A block of Q8_0 is a scale in `f16`, followed by 32 signed bytes.
+/// let mut block = f16::from_f32(0.5).to_le_bytes().to_vec();
+/// block.extend(0..32);
+///
+/// let y = op::dequantize_packed::<f32>(block, "gguf:q8_0", [32]);
+/// assert_eq!(y.to_vec()[..4], [0.0, 0.5, 1.0, 1.5]);
+/// ```
+///
+/// ONNX defines seven more formats, which onnxdsl cannot run: `"gguf:iq1_s"`, `"gguf:iq1_m"`, `"gguf:iq2_xxs"`,
+/// `"gguf:iq2_xs"`, `"gguf:iq2_s"`, `"gguf:iq3_xxs"` and `"gguf:iq3_s"`.
+///
+/// ONNX has had [DequantizePacked](https://onnx.ai/onnx/operators/onnx__DequantizePacked.html) since opset 29.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `u8` | Required | 29 | The bytes of all the blocks, as a vector. |
+/// | `format` | `"gguf:q1_0"`, `"gguf:q2_0"`, `"gguf:q4_0"`, `"gguf:q4_1"`, `"gguf:q5_0"`, `"gguf:q5_1"`, `"gguf:q8_0"`, `"gguf:q8_1"`, `"gguf:q2_k"`, `"gguf:q3_k"`, `"gguf:q4_k"`, `"gguf:q5_k"`, `"gguf:q6_k"`, `"gguf:q8_k"`, `"gguf:iq4_nl"`, `"gguf:iq4_xs"`, `"gguf:tq1_0"`, `"gguf:tq2_0"`, `"gguf:mxfp4"` or `"gguf:nvfp4"` | Required | 29 | The layout of a block. A block has 256 elements in the `_k` and `tq` formats and in `iq4_xs`, 128 in `q1_0`, 64 in `q2_0` and `nvfp4`, and 32 in the others. |
+/// | `shape` | A list of integers | Required | 29 | The shape of the result. Its last size must be a multiple of the elements in a block. A GGUF file lists the sizes in the opposite order. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `format` and `shape`. Outside a script, give them to the builder [`DequantizePacked`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The decoded numbers. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("DequantizePacked", "gguf", "ggml"))]
 #[track_caller]
 pub fn dequantize_packed<T: types::DequantizePackedT>(x: impl Operand<u8>, format: impl Attribute<String>, shape: impl Attribute<Vec<i64>>) -> Tensor<T> { DequantizePacked::<T>::new(x).format(format).shape(shape).call() }
 
-/// The attributes, optional inputs and optional outputs of [`dequantize_packed`](fn@dequantize_packed).
+/// Calls [`dequantize_packed`](fn@dequantize_packed) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct DequantizePacked<T>(Invocation, PhantomData<(T,)>);
 
@@ -1092,10 +3378,14 @@ impl<T: types::DequantizePackedT> DequantizePacked<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<u8>) -> Self { Self(Invocation::new(Op::DequantizePacked).operand(0, x), PhantomData) }
-    /// The required attribute `format`.
+    /// The layout of a block. A block has 256 elements in the `_k` and `tq` formats and in `iq4_xs`, 128 in `q1_0`, 64 in `q2_0` and `nvfp4`, and 32 in the others.
+    ///
+    /// Takes: `"gguf:q1_0"`, `"gguf:q2_0"`, `"gguf:q4_0"`, `"gguf:q4_1"`, `"gguf:q5_0"`, `"gguf:q5_1"`, `"gguf:q8_0"`, `"gguf:q8_1"`, `"gguf:q2_k"`, `"gguf:q3_k"`, `"gguf:q4_k"`, `"gguf:q5_k"`, `"gguf:q6_k"`, `"gguf:q8_k"`, `"gguf:iq4_nl"`, `"gguf:iq4_xs"`, `"gguf:tq1_0"`, `"gguf:tq2_0"`, `"gguf:mxfp4"` or `"gguf:nvfp4"`. Default: Required.
     #[track_caller]
     pub fn format(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("format", value), PhantomData) }
-    /// The required attribute `shape`.
+    /// The shape of the result. Its last size must be a multiple of the elements in a block. A GGUF file lists the sizes in the opposite order.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn shape(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("shape", value), PhantomData) }
     /// Applies the operator and gives `y`.
@@ -1103,15 +3393,91 @@ impl<T: types::DequantizePackedT> DequantizePacked<T> {
     pub fn call(self) -> Tensor<T> { self.0.typed_by("output_dtype", T::TYPE).call(1) }
 }
 
-/// [Det](https://onnx.ai/onnx/operators/onnx__Det.html).
+/// Computes the determinant of a square matrix, or of each matrix in a batch.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// // 4 * 3 - 1 * 2
+/// assert_eq!(op::det(tensor![[4.0_f32, 1.0], [2.0, 3.0]]).item(), 10.0);
+/// ```
+///
+/// [`Tensor::det`] does the same.
+///
+/// onnxruntime has no kernel for this operator on `f64`.
+///
+/// ONNX has had [Det](https://onnx.ai/onnx/operators/onnx__Det.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 11 | The matrices, with the shape `[.., n, n]`. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The determinants. The shape is that of `x` without its last two axes. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Det", "determinant"))]
 #[track_caller]
 pub fn det<T: types::DetT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Det).operand(0, x).call(1) }
 
-/// [DictVectorizer](https://onnx.ai/onnx/operators/onnx_aionnxml_DictVectorizer.html). [`DictVectorizer`] has what goes by name.
+/// Turns a map into one row, which has a column for each key of a vocabulary.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::Value;
+///
+/// #[script]
+/// fn row(basket: &Value) -> Tensor<f32> {
+///     op::dict_vectorizer(basket, string_vocabulary = ["fig", "lime", "pear"])
+/// }
+///
+/// let basket = Value::map(tensor!["pear", "fig"], tensor![2.0_f32, 5.0]).unwrap();
+/// assert_eq!(row(&basket), tensor![[5.0, 0.0, 2.0]]);
+/// ```
+///
+/// The result's element type must be the type of the map's values.
+///
+/// ONNX has had [DictVectorizer](https://onnx.ai/onnx/operators/onnx_aionnxml_DictVectorizer.html) since opset 1 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A [`Value`] | Required | 1 | A map, as [`Value::map`] makes it. It goes from `String` to `i64`, `f32` or `f64`, or from `i64` to `String`, `f32` or `f64`. |
+/// | `int64_vocabulary` | A list of integers | None | 1 | The key of each column, for a map with integer keys. |
+/// | `string_vocabulary` | A list of strings | None | 1 | The key of each column, for a map with string keys. Give exactly one of the two vocabularies. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`DictVectorizer`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T2` | The values, with the shape `[1, columns]`. A key that the map lacks gives zero or an empty string. A key that the vocabulary lacks is left out. |
+///
+/// # Element types
+///
+/// - `T2` is `String`, `f32`, `f64` or `i64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("DictVectorizer"))]
 #[track_caller]
 pub fn dict_vectorizer<T2: types::DictVectorizerT2>(x: &Value) -> Tensor<T2> { DictVectorizer::<T2>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`dict_vectorizer`](fn@dict_vectorizer).
+/// Calls [`dict_vectorizer`](fn@dict_vectorizer) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct DictVectorizer<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -1121,26 +3487,113 @@ impl<T2: types::DictVectorizerT2> DictVectorizer<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: &Value) -> Self { Self(Invocation::new(Op::DictVectorizer).value(0, x), PhantomData) }
-    /// The attribute `int64_vocabulary`.
+    /// The key of each column, for a map with integer keys.
+    ///
+    /// Takes: A list of integers. Default: None.
     #[track_caller]
     pub fn int64_vocabulary(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("int64_vocabulary", value), PhantomData) }
-    /// The attribute `string_vocabulary`.
+    /// The key of each column, for a map with string keys. Give exactly one of the two vocabularies.
+    ///
+    /// Takes: A list of strings. Default: None.
     #[track_caller]
     pub fn string_vocabulary(self, value: impl Attribute<Vec<String>>) -> Self { Self(self.0.attribute("string_vocabulary", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T2> { self.0.call(1) }
 }
 
-/// [Div](https://onnx.ai/onnx/operators/onnx__Div.html).
+/// Divides one tensor by another, element by element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::div(tensor![7.0, -7.0], 2), tensor![3.5, -3.5]);
+/// assert_eq!(op::div(tensor![7, -7], 2), tensor![3, -3]);
+/// ```
+///
+/// `a / b` does the same. [`Tensor::floor_div`] rounds down, as Python's `//` does.
+///
+/// A quotient of integers is rounded towards zero, as in Rust. Dividing an integer by zero is an error.
+///
+/// ONNX has had [Div](https://onnx.ai/onnx/operators/onnx__Div.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 | The dividend. |
+/// | `b` | A tensor of `T` | Required | 1 | The divisor. It broadcasts with `a`, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `c` | A tensor of `T` | The quotients, with the shape that `a` and `b` broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Div", "divide", "true_divide"))]
 #[track_caller]
 pub fn div<T: types::DivT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Div).operand(0, a).operand(1, b).call(1) }
 
-/// [Dropout](https://onnx.ai/onnx/operators/onnx__Dropout.html). [`Dropout`] has what goes by name.
+/// In training mode, sets random elements to zero and scales up the others; otherwise gives its input unchanged.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn thinned(x: &Tensor<f32>) -> (Tensor<f32>, Tensor<bool>) {
+///     op::dropout(x, ratio = 0.75, training_mode = true, outputs = 2)
+/// }
+///
+/// // A quarter is kept on average, and is multiplied by 4.
+/// let x = tensor![1.0, 2.0, 3.0, 4.0];
+/// let (y, is_kept) = thinned(&x);
+/// assert_eq!(y, op::where_(is_kept, &x * 4, 0));
+///
+/// assert_eq!(op::dropout(&x), x);
+/// ```
+///
+/// onnxruntime drops other elements than onnxdsl does, even with the same `seed`.
+///
+/// ONNX has had [Dropout](https://onnx.ai/onnx/operators/onnx__Dropout.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input. |
+/// | `ratio` | A tensor of `T1` | 0.5 | 1 | A scalar: the probability that an element is dropped. It is at least 0 and less than 1. |
+/// | `training_mode` | A tensor of `bool` | `false` | 12 | A scalar that says whether anything is dropped. |
+/// | `seed` | An integer | New draws on each call | 12 | The seed of the random numbers. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Dropout`].
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | In training mode, zeros for the dropped elements, and the others divided by `1 - ratio`. |
+/// | `mask` | A tensor of `bool` | Whether each element was kept. Ask for it with `outputs = 2`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2` or `F8E5M2FNUZ`.
+/// - `T1` is `f16`, `bf16`, `f32`, `f64`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2` or `F8E5M2FNUZ`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Dropout"))]
 #[track_caller]
 pub fn dropout<T: types::DropoutT>(data: impl Operand<T>) -> Tensor<T> { Dropout::<T>::new(data).call() }
 
-/// The attributes, optional inputs and optional outputs of [`dropout`](fn@dropout).
+/// Calls [`dropout`](fn@dropout) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Dropout<T>(Invocation, PhantomData<(T,)>);
 
@@ -1150,13 +3603,19 @@ impl<T: types::DropoutT> Dropout<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::Dropout).operand(0, data), PhantomData) }
-    /// The optional input `ratio`.
+    /// A scalar: the probability that an element is dropped. It is at least 0 and less than 1.
+    ///
+    /// Takes: A tensor of `T1`. Default: 0.5.
     #[track_caller]
     pub fn ratio(self, value: impl Input<Element: types::DropoutT1>) -> Self { Self(self.0.input(1, value).ranked(1, Rank::Scalar), PhantomData) }
-    /// The optional input `training_mode`.
+    /// A scalar that says whether anything is dropped.
+    ///
+    /// Takes: A tensor of `bool`. Default: `false`.
     #[track_caller]
     pub fn training_mode(self, value: impl Operand<bool>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::Scalar), PhantomData) }
-    /// The attribute `seed`.
+    /// The seed of the random numbers.
+    ///
+    /// Takes: An integer. Default: New draws on each call.
     #[track_caller]
     pub fn seed(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("seed", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -1167,15 +3626,83 @@ impl<T: types::DropoutT> Dropout<T> {
     pub fn call2(self) -> (Tensor<T>, Tensor<bool>) { self.0.call(2) }
 }
 
-/// [DynamicQuantizeLinear](https://onnx.ai/onnx/operators/onnx__DynamicQuantizeLinear.html).
+/// Quantises a tensor to `u8`, with a scale and a zero point that it chooses to cover the tensor's own range.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// // The range is 510 wide, so each of the 255 steps is 2, and zero lies 5 steps up.
+/// let (y, scale, zero_point) = op::dynamic_quantize_linear(tensor![-10.0, 0.0, 20.0, 500.0]);
+/// assert_eq!((scale.item(), zero_point.item()), (2.0, 5));
+/// assert_eq!(y, tensor![0, 5, 15, 255]);
+/// ```
+///
+/// ONNX has had [DynamicQuantizeLinear](https://onnx.ai/onnx/operators/onnx__DynamicQuantizeLinear.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `f32` | Required | 11 | The numbers to quantise. |
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `u8` | `round(x / y_scale) + y_zero_point`, with the shape of `x`. |
+/// | `y_scale` | A tensor of `f32` | A scalar: the range of `x`, widened to include 0, and divided by 255. It is 1 if `x` holds only zeros. |
+/// | `y_zero_point` | A tensor of `u8` | The scalar that stands for zero in `y`. |
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("DynamicQuantizeLinear", "quantize_per_tensor_dynamic"))]
 #[track_caller]
 pub fn dynamic_quantize_linear(x: impl Operand<f32>) -> (Tensor<u8>, Tensor<f32>, Tensor<u8>) { Invocation::new(Op::DynamicQuantizeLinear).operand(0, x).call(3) }
 
-/// [Einsum](https://onnx.ai/onnx/operators/onnx__Einsum.html). [`Einsum`] has what goes by name.
+/// Multiplies tensors and sums over their axes, as an equation in the notation of NumPy's `einsum` describes.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let a = tensor![[1, 2], [3, 4]];
+/// assert_eq!(op::einsum([&a, &tensor![10, 1]], "ij,j->i"), tensor![12, 34]);
+///
+/// // A letter that is repeated in one term takes the diagonal.
+/// assert_eq!(op::einsum([&a], "ii->i"), tensor![1, 4]);
+/// ```
+///
+/// [`Tensor::matmul`], [`Tensor::tensordot`], [`Tensor::outer`] and [`Tensor::trace`] cover the common equations.
+///
+/// ONNX has had [Einsum](https://onnx.ai/onnx/operators/onnx__Einsum.html) since opset 12.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `inputs` | Tensors of `T` | Required | 12 | The factors, one for each term before the arrow. |
+/// | `equation` | A string such as `"ij,jk->ik"` | Required | 12 | A letter for each axis of each input, and after `->` the letters of the result. The letters that the result lacks are summed over. `...` stands for axes that broadcast. Without `->`, the result has the letters that occur once, in ASCII order. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `equation`. Outside a script, give them to the builder [`Einsum`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The sums of products, with one axis for each letter of the result. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Einsum"))]
 #[track_caller]
 pub fn einsum<T: types::EinsumT>(inputs: impl Operands<T>, equation: impl Attribute<String>) -> Tensor<T> { Einsum::<T>::new(inputs).equation(equation).call() }
 
-/// The attributes, optional inputs and optional outputs of [`einsum`](fn@einsum).
+/// Calls [`einsum`](fn@einsum) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Einsum<T>(Invocation, PhantomData<(T,)>);
 
@@ -1185,19 +3712,59 @@ impl<T: types::EinsumT> Einsum<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(inputs: impl Operands<T>) -> Self { Self(Invocation::new(Op::Einsum).operands(0, inputs), PhantomData) }
-    /// The required attribute `equation`.
+    /// A letter for each axis of each input, and after `->` the letters of the result. The letters that the result lacks are summed over. `...` stands for axes that broadcast. Without `->`, the result has the letters that occur once, in ASCII order.
+    ///
+    /// Takes: A string such as `"ij,jk->ik"`. Default: Required.
     #[track_caller]
     pub fn equation(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("equation", value), PhantomData) }
-    /// Applies the operator and gives `Output`.
+    /// Applies the operator and gives `output`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Elu](https://onnx.ai/onnx/operators/onnx__Elu.html). [`Elu`] has what goes by name.
+/// Turns each negative element `x` into `alpha * (exp(x) - 1)`, and keeps the others.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn activate(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::elu(x, alpha = 2.0)
+/// }
+///
+/// assert_close(&activate(&tensor![-100.0, -1.0, 3.0]), &tensor![-2.0, -1.264241, 3.0]);
+/// ```
+///
+/// ONNX has had [Elu](https://onnx.ai/onnx/operators/onnx__Elu.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `alpha` | A float | `1.0` | 1 | Sets the lower limit: very negative elements approach `-alpha`. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Elu`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The result for each element, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Elu", "ELU"))]
 #[track_caller]
 pub fn elu<T: types::EluT>(x: impl Operand<T>) -> Tensor<T> { Elu::<T>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`elu`](fn@elu).
+/// Calls [`elu`](fn@elu) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Elu<T>(Invocation, PhantomData<(T,)>);
 
@@ -1207,39 +3774,252 @@ impl<T: types::EluT> Elu<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::Elu).operand(0, x), PhantomData) }
-    /// The attribute `alpha`.
+    /// Sets the lower limit: very negative elements approach `-alpha`.
+    ///
+    /// Takes: A float. Default: `1.0`.
     #[track_caller]
     pub fn alpha(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("alpha", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Equal](https://onnx.ai/onnx/operators/onnx__Equal.html).
+/// Tells where the elements of one tensor are equal to those of another.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::equal(tensor![1, 2, 3], 2), tensor![false, true, false]);
+/// ```
+///
+/// [`Tensor::equal`] does the same, and so does `a == b` in a script. Outside a script, `==` compares whole tensors and
+/// gives one `bool`.
+///
+/// NaN is not equal to anything, not even to NaN.
+///
+/// ONNX has had [Equal](https://onnx.ai/onnx/operators/onnx__Equal.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 | The left operand. |
+/// | `b` | A tensor of `T` | Required | 1 | The right operand. It broadcasts with `a`, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `c` | A tensor of `bool` | The result for each pair of elements, with the shape that `a` and `b` broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Equal", "eq"))]
 #[track_caller]
 pub fn equal<T: types::EqualT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<bool> { Invocation::new(Op::Equal).operand(0, a).operand(1, b).call(1) }
 
-/// [Erf](https://onnx.ai/onnx/operators/onnx__Erf.html).
+/// Applies the Gaussian error function to each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// assert_close(&op::erf(tensor![0.0_f32, 1.0, -10.0]), &tensor![0.0, 0.842701, -1.0]);
+/// ```
+///
+/// [`Tensor::erf`] does the same.
+///
+/// onnxruntime cannot run this operator on `f64`.
+///
+/// ONNX has had [Erf](https://onnx.ai/onnx/operators/onnx__Erf.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | Values from -1 to 1, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Erf"))]
 #[track_caller]
 pub fn erf<T: types::ErfT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Erf).operand(0, input).call(1) }
 
-/// [Exp](https://onnx.ai/onnx/operators/onnx__Exp.html).
+/// Raises e to the power of each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+/// use std::f64::consts::E;
+///
+/// assert_close(&op::exp(tensor![0.0, 1.0, 2.0]), &tensor![1.0, E, E * E]);
+/// ```
+///
+/// [`Tensor::exp`] does the same.
+///
+/// ONNX has had [Exp](https://onnx.ai/onnx/operators/onnx__Exp.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The exponentials, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Exp"))]
 #[track_caller]
 pub fn exp<T: types::ExpT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Exp).operand(0, input).call(1) }
 
-/// [Expand](https://onnx.ai/onnx/operators/onnx__Expand.html).
+/// Repeats a tensor by broadcasting it with a shape.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::expand(tensor![[1], [2]], [1, 3]), tensor![[1, 1, 1], [2, 2, 2]]);
+/// ```
+///
+/// [`Tensor::expand`] does the same. [`Tensor::broadcast_to`] is NumPy's function, whose result has exactly the given
+/// shape.
+///
+/// Broadcasting works in both directions here, so the result can be larger than `shape`. To keep the size of an axis,
+/// write 1, not PyTorch's -1.
+///
+/// ONNX has had [Expand](https://onnx.ai/onnx/operators/onnx__Expand.html) since opset 8.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 8 | The input, of any shape. |
+/// | `shape` | A tensor of `i64` | Required | 8 | The sizes to broadcast with. They line up with the last axes of `input`. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The repeated tensor, with the shape that `input` and `shape` broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Expand", "broadcast_to"))]
 #[track_caller]
 pub fn expand<T: types::ExpandT>(input: impl Operand<T>, shape: impl Operand<i64>) -> Tensor<T> { Invocation::new(Op::Expand).operand(0, input).operand(1, shape).ranked(1, Rank::List).call(1) }
 
-/// [Expm1](https://onnx.ai/onnx/operators/onnx__Expm1.html).
+/// Computes `exp(x) - 1` for each element `x`, without losing precision near zero.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let tiny = tensor![1e-20];
+/// assert_eq!(op::expm1(&tiny), tensor![1e-20]);
+/// assert_eq!(op::exp(&tiny) - 1, tensor![0.0]);
+/// ```
+///
+/// [`Tensor::expm1`] does the same.
+///
+/// ONNX has had [Expm1](https://onnx.ai/onnx/operators/onnx__Expm1.html) since opset 29.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 29 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The exponentials minus 1, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Expm1", "exp_m1"))]
 #[track_caller]
 pub fn expm1<T: types::Expm1T>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Expm1).operand(0, input).call(1) }
 
-/// [EyeLike](https://onnx.ai/onnx/operators/onnx__EyeLike.html). [`EyeLike`] has what goes by name.
+/// Makes a matrix in the shape of another, with ones on one diagonal and zeros elsewhere.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn above_diagonal(x: &Tensor<f32>) -> Tensor<i64> {
+///     op::eye_like::<i64>(x, k = 1)
+/// }
+///
+/// assert_eq!(above_diagonal(&Tensor::zeros([2, 3])), tensor![[0, 1, 0], [0, 0, 1]]);
+/// ```
+///
+/// [`Tensor::eye`] makes a square identity matrix from its size.
+///
+/// ONNX has had [EyeLike](https://onnx.ai/onnx/operators/onnx__EyeLike.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 9 | A matrix with the wanted shape. Its values do not matter. |
+/// | `k` | An integer | `0` | 9 | The diagonal that gets the ones. 0 is the main diagonal, a positive `k` lies above it, and a negative `k` below it. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`EyeLike`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T2` | The zeros and ones, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T1` is an integer of 8 to 64 bits, `bool`, `f16`, `bf16`, `f32` or `f64`.
+/// - `T2` is an integer of 8 to 64 bits, `bool`, `f16`, `bf16`, `f32` or `f64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("EyeLike", "eye"))]
 #[track_caller]
 pub fn eye_like<T2: types::EyeLikeT2>(input: impl Input<Element: types::EyeLikeT1>) -> Tensor<T2> { EyeLike::<T2>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`eye_like`](fn@eye_like).
+/// Calls [`eye_like`](fn@eye_like) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct EyeLike<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -1249,7 +4029,9 @@ impl<T2: types::EyeLikeT2> EyeLike<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Input<Element: types::EyeLikeT1>) -> Self { Self(Invocation::new(Op::EyeLike).input(0, input), PhantomData) }
-    /// The attribute `k`.
+    /// The diagonal that gets the ones. 0 is the main diagonal, a positive `k` lies above it, and a negative `k` below it.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn k(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("k", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -1257,11 +4039,51 @@ impl<T2: types::EyeLikeT2> EyeLike<T2> {
     pub fn call(self) -> Tensor<T2> { self.0.typed_by("dtype", T2::TYPE).call(1) }
 }
 
-/// [FeatureVectorizer](https://onnx.ai/onnx/operators/onnx_aionnxml_FeatureVectorizer.html). [`FeatureVectorizer`] has what goes by name.
+/// Joins the columns of several inputs into one matrix of `f32`.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn joined(a: &Tensor<i64>, b: &Tensor<i64>) -> Tensor<f32> {
+///     op::feature_vectorizer([a, b], inputdimensions = [2, 1])
+/// }
+///
+/// let y = joined(&tensor![[1, 2], [3, 4]], &tensor![[10], [20]]);
+/// assert_eq!(y, tensor![[1.0, 2.0, 10.0], [3.0, 4.0, 20.0]]);
+/// ```
+///
+/// [`Tensor::concat`] joins tensors along any axis, and keeps their element type.
+///
+/// ONNX has had [FeatureVectorizer](https://onnx.ai/onnx/operators/onnx_aionnxml_FeatureVectorizer.html) since opset 1 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | Tensors of `T1` | Required | 1 | The inputs, each with the shape `[samples, features]`. A vector counts as one sample. |
+/// | `inputdimensions` | A list of integers | The width of each input | 1 | How many columns each input gets. A wider input is cut, and a narrower input is filled with zeros. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`FeatureVectorizer`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `f32` | The joined columns, with one row for each sample. |
+///
+/// # Element types
+///
+/// - `T1` is `f32`, `f64`, `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("FeatureVectorizer", "hstack", "FeatureUnion"))]
 #[track_caller]
 pub fn feature_vectorizer<T1: types::FeatureVectorizerT1>(x: impl Operands<T1>) -> Tensor<f32> { FeatureVectorizer::<T1>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`feature_vectorizer`](fn@feature_vectorizer).
+/// Calls [`feature_vectorizer`](fn@feature_vectorizer) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct FeatureVectorizer<T1>(Invocation, PhantomData<(T1,)>);
 
@@ -1271,19 +4093,62 @@ impl<T1: types::FeatureVectorizerT1> FeatureVectorizer<T1> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operands<T1>) -> Self { Self(Invocation::new(Op::FeatureVectorizer).operands(0, x), PhantomData) }
-    /// The attribute `inputdimensions`.
+    /// How many columns each input gets. A wider input is cut, and a narrower input is filled with zeros.
+    ///
+    /// Takes: A list of integers. Default: The width of each input.
     #[track_caller]
     pub fn inputdimensions(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("inputdimensions", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<f32> { self.0.call(1) }
 }
 
-/// [Flatten](https://onnx.ai/onnx/operators/onnx__Flatten.html). [`Flatten`] has what goes by name.
+/// Reshapes a tensor into a matrix, by merging the axes before a given axis and merging the rest.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn as_rows(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::flatten(x, axis = -1)
+/// }
+///
+/// let x = tensor![[[1, 2], [3, 4]]];
+/// assert_eq!(op::flatten(&x), tensor![[1, 2, 3, 4]]);
+/// assert_eq!(as_rows(&x), tensor![[1, 2], [3, 4]]);
+/// ```
+///
+/// The result always has two axes. [`Tensor::flatten`] gives a vector instead, as NumPy's `flatten` does.
+///
+/// ONNX has had [Flatten](https://onnx.ai/onnx/operators/onnx__Flatten.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `axis` | An integer | `1` | 1 | The first of the axes that become the columns, from 0 to the number of axes. With 0, the result has one row. A negative axis counts from the end. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Flatten`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The same elements in row-major order, as a matrix. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32`, `Complex64`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0` or `F4E2M1`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Flatten"))]
 #[track_caller]
 pub fn flatten<T: types::FlattenT>(input: impl Operand<T>) -> Tensor<T> { Flatten::<T>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`flatten`](fn@flatten).
+/// Calls [`flatten`](fn@flatten) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Flatten<T>(Invocation, PhantomData<(T,)>);
 
@@ -1293,7 +4158,9 @@ impl<T: types::FlattenT> Flatten<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>) -> Self { Self(Invocation::new(Op::Flatten).operand(0, input), PhantomData) }
-    /// The attribute `axis`.
+    /// The first of the axes that become the columns, from 0 to the number of axes. With 0, the result has one row. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `1`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -1301,15 +4168,107 @@ impl<T: types::FlattenT> Flatten<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Floor](https://onnx.ai/onnx/operators/onnx__Floor.html).
+/// Rounds each element down to a whole number.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::floor(tensor![-1.5, 1.8]), tensor![-2.0, 1.0]);
+/// ```
+///
+/// [`Tensor::floor`] does the same.
+///
+/// ONNX has had [Floor](https://onnx.ai/onnx/operators/onnx__Floor.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The whole numbers, still as floats and with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Floor"))]
 #[track_caller]
 pub fn floor<T: types::FloorT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Floor).operand(0, x).call(1) }
 
-/// [GRU](https://onnx.ai/onnx/operators/onnx__GRU.html). [`Gru`] has what goes by name.
+/// Runs a layer of gated recurrent units, in which a gate mixes the previous hidden state with a new candidate at each step.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn last_state(x: &Tensor<f32>) -> Tensor<f32> {
+///     // Only the candidate reads the input, so both gates are sigmoid(0) = 0.5.
+///     let w = tensor![[[0.0], [0.0], [1.0]]];
+///     let (_, last) = op::gru(x, w, Tensor::zeros([1, 3, 1]), hidden_size = 1, outputs = 2);
+///     last
+/// }
+///
+/// let first = 0.5 * 1_f32.tanh();
+/// let second = 0.5 * first + 0.5 * 2_f32.tanh();
+/// assert_close(&last_state(&tensor![[[1.0]], [[2.0]]]), &tensor![[[second]]]);
+/// ```
+///
+/// The weights and biases hold the gates in the order update, reset, candidate. PyTorch's order is reset, update,
+/// candidate, and its weights also need `linear_before_reset = true`.
+///
+/// The new hidden state is `update * previous + (1 - update) * candidate`.
+///
+/// ONNX has had [GRU](https://onnx.ai/onnx/operators/onnx__GRU.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The sequences, with the shape `[time, batch, features]`. |
+/// | `w` | A tensor of `T` | Required | 1 | The weights of the three gates for the input, with the shape `[directions, 3 * hidden_size, features]`. |
+/// | `r` | A tensor of `T` | Required | 1 | The weights of the three gates for the previous hidden state, with the shape `[directions, 3 * hidden_size, hidden_size]`. |
+/// | `b` | A tensor of `T` | Zeros | 1 | The three biases that go with `w`, followed by the three that go with `r`. The shape is `[directions, 6 * hidden_size]`. |
+/// | `sequence_lens` | A tensor of `i32` | The whole length | 1 | The length of each sequence, with the shape `[batch]`. The steps after it are padding, and give zeros in `y`. |
+/// | `initial_h` | A tensor of `T` | Zeros | 1 | The hidden state before the first step, with the shape `[directions, batch, hidden_size]`. |
+/// | `activation_alpha` | A list of floats | Each function's own default | 1 | The parameters `alpha`, in order, of those `activations` that have one. |
+/// | `activation_beta` | A list of floats | Each function's own default | 1 | The parameters `beta`, in order, of those `activations` that have one. |
+/// | `activations` | A list of `"Relu"`, `"Tanh"`, `"Sigmoid"`, `"Affine"`, `"LeakyRelu"`, `"ThresholdedRelu"`, `"ScaledTanh"`, `"HardSigmoid"`, `"Elu"`, `"Softsign"` or `"Softplus"` | `["Sigmoid", "Tanh"]` | 1 | Two functions for each direction: one for the update and reset gates, and one for the candidate. |
+/// | `clip` | A float | No bound | 1 | A positive bound. The sum that goes into each gate's function is clipped to the range from `-clip` to `clip`. |
+/// | `direction` | `"forward"`, `"reverse"` or `"bidirectional"` | `"forward"` | 1 | The order in which the steps are read. `directions` in the shapes is 2 for `"bidirectional"`, with the forward pass first, and is 1 otherwise. |
+/// | `hidden_size` | An integer | Taken from `r` | 1 | The size of the hidden state. onnxruntime does not load a model that leaves it out. |
+/// | `layout` | `0` or `1` | `0` | 14 | 0 gives the usual shapes, where `x` starts with the time. 1 moves the batch to the first axis of `x`, of `y` and of the states. |
+/// | `linear_before_reset` | `true` or `false` | `false` | 3 | Whether the candidate applies `r` and its bias to the previous state first, and the reset gate afterwards. Otherwise the reset gate comes first. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Gru`].
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The hidden state after each step, with the shape `[time, directions, batch, hidden_size]`. |
+/// | `y_h` | A tensor of `T` | The hidden state after the last step, with the shape `[directions, batch, hidden_size]`. Ask for it with `outputs = 2`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("GRU"))]
 #[track_caller]
 pub fn gru<T: types::GruT>(x: impl Operand<T>, w: impl Operand<T>, r: impl Operand<T>) -> Tensor<T> { Gru::<T>::new(x, w, r).call() }
 
-/// The attributes, optional inputs and optional outputs of [`gru`](fn@gru).
+/// Calls [`gru`](fn@gru) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Gru<T>(Invocation, PhantomData<(T,)>);
 
@@ -1319,52 +4278,119 @@ impl<T: types::GruT> Gru<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>, w: impl Operand<T>, r: impl Operand<T>) -> Self { Self(Invocation::new(Op::GRU).operand(0, x).operand(1, w).operand(2, r), PhantomData) }
-    /// The optional input `B`.
+    /// The three biases that go with `w`, followed by the three that go with `r`. The shape is `[directions, 6 * hidden_size]`.
+    ///
+    /// Takes: A tensor of `T`. Default: Zeros.
     #[track_caller]
     pub fn b(self, value: impl Operand<T>) -> Self { Self(self.0.operand(3, value), PhantomData) }
-    /// The optional input `sequence_lens`.
+    /// The length of each sequence, with the shape `[batch]`. The steps after it are padding, and give zeros in `y`.
+    ///
+    /// Takes: A tensor of `i32`. Default: The whole length.
     #[track_caller]
     pub fn sequence_lens(self, value: impl Operand<i32>) -> Self { Self(self.0.operand(4, value).ranked(4, Rank::Vector), PhantomData) }
-    /// The optional input `initial_h`.
+    /// The hidden state before the first step, with the shape `[directions, batch, hidden_size]`.
+    ///
+    /// Takes: A tensor of `T`. Default: Zeros.
     #[track_caller]
     pub fn initial_h(self, value: impl Operand<T>) -> Self { Self(self.0.operand(5, value), PhantomData) }
-    /// The attribute `activation_alpha`.
+    /// The parameters `alpha`, in order, of those `activations` that have one.
+    ///
+    /// Takes: A list of floats. Default: Each function's own default.
     #[track_caller]
     pub fn activation_alpha(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("activation_alpha", value), PhantomData) }
-    /// The attribute `activation_beta`.
+    /// The parameters `beta`, in order, of those `activations` that have one.
+    ///
+    /// Takes: A list of floats. Default: Each function's own default.
     #[track_caller]
     pub fn activation_beta(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("activation_beta", value), PhantomData) }
-    /// The attribute `activations`.
+    /// Two functions for each direction: one for the update and reset gates, and one for the candidate.
+    ///
+    /// Takes: A list of `"Relu"`, `"Tanh"`, `"Sigmoid"`, `"Affine"`, `"LeakyRelu"`, `"ThresholdedRelu"`, `"ScaledTanh"`, `"HardSigmoid"`, `"Elu"`, `"Softsign"` or `"Softplus"`. Default: `["Sigmoid", "Tanh"]`.
     #[track_caller]
     pub fn activations(self, value: impl Attribute<Vec<String>>) -> Self { Self(self.0.attribute("activations", value), PhantomData) }
-    /// The attribute `clip`.
+    /// A positive bound. The sum that goes into each gate's function is clipped to the range from `-clip` to `clip`.
+    ///
+    /// Takes: A float. Default: No bound.
     #[track_caller]
     pub fn clip(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("clip", value), PhantomData) }
-    /// The attribute `direction`.
+    /// The order in which the steps are read. `directions` in the shapes is 2 for `"bidirectional"`, with the forward pass first, and is 1 otherwise.
+    ///
+    /// Takes: `"forward"`, `"reverse"` or `"bidirectional"`. Default: `"forward"`.
     #[track_caller]
     pub fn direction(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("direction", value), PhantomData) }
-    /// The attribute `hidden_size`.
+    /// The size of the hidden state. onnxruntime does not load a model that leaves it out.
+    ///
+    /// Takes: An integer. Default: Taken from `r`.
     #[track_caller]
     pub fn hidden_size(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("hidden_size", value), PhantomData) }
-    /// The attribute `layout`.
+    /// 0 gives the usual shapes, where `x` starts with the time. 1 moves the batch to the first axis of `x`, of `y` and of the states.
+    ///
+    /// Takes: `0` or `1`. Default: `0`.
     #[track_caller]
     pub fn layout(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("layout", value), PhantomData) }
-    /// The attribute `linear_before_reset`.
+    /// Whether the candidate applies `r` and its bias to the previous state first, and the reset gate afterwards. Otherwise the reset gate comes first.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn linear_before_reset(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("linear_before_reset", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
-    /// Applies the operator and gives `Y`, `Y_h`.
+    /// Applies the operator and gives `y`, `y_h`.
     #[track_caller]
     pub fn call2(self) -> (Tensor<T>, Tensor<T>) { self.0.call(2) }
 }
 
-/// [Gather](https://onnx.ai/onnx/operators/onnx__Gather.html). [`Gather`] has what goes by name.
+/// Picks whole slices along an axis by their positions.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn last_and_first_column(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::gather(x, [-1, 0], axis = 1)
+/// }
+///
+/// let x = tensor![[1, 2, 3], [4, 5, 6]];
+/// assert_eq!(last_and_first_column(&x), tensor![[3, 1], [6, 4]]);
+/// assert_eq!(op::gather(&x, 1), tensor![4, 5, 6]);
+/// ```
+///
+/// [`Tensor::take`] does the same, and so does `data[indices]` in a script for the first axis.
+///
+/// This is NumPy's `take`. PyTorch's `gather` is [`gather_elements`](fn@gather_elements).
+///
+/// ONNX has had [Gather](https://onnx.ai/onnx/operators/onnx__Gather.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The tensor to read from, with at least one axis. |
+/// | `indices` | A tensor of `Tind` | Required | 1 | The positions along `axis`, in a tensor of any shape. A negative position counts from the end, and a position out of range is an error. |
+/// | `axis` | An integer | `0` | 1 | The axis to pick along. A negative axis counts from the end. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Gather`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The picked slices. The shape is that of `data`, with the shape of `indices` in the place of `axis`. So a scalar index removes the axis. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+/// - `Tind` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Gather", "take", "index_select", "embedding"))]
 #[track_caller]
 pub fn gather<T: types::GatherT>(data: impl Operand<T>, indices: impl Input<Element: types::GatherTind>) -> Tensor<T> { Gather::<T>::new(data, indices).call() }
 
-/// The attributes, optional inputs and optional outputs of [`gather`](fn@gather).
+/// Calls [`gather`](fn@gather) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Gather<T>(Invocation, PhantomData<(T,)>);
 
@@ -1374,7 +4400,9 @@ impl<T: types::GatherT> Gather<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>, indices: impl Input<Element: types::GatherTind>) -> Self { Self(Invocation::new(Op::Gather).operand(0, data).input(1, indices), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis to pick along. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -1382,11 +4410,53 @@ impl<T: types::GatherT> Gather<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [GatherElements](https://onnx.ai/onnx/operators/onnx__GatherElements.html). [`GatherElements`] has what goes by name.
+/// Picks one element for each index, by its position along an axis.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn pick_in_rows(x: &Tensor<i64>, columns: &Tensor<i64>) -> Tensor<i64> {
+///     op::gather_elements(x, columns, axis = 1)
+/// }
+///
+/// let x = tensor![[10, 20, 30], [40, 50, 60]];
+/// assert_eq!(pick_in_rows(&x, &tensor![[2], [0]]), tensor![[30], [40]]);
+/// ```
+///
+/// [`Tensor::take_along_axis`] does the same, and also broadcasts the other axes.
+///
+/// ONNX has had [GatherElements](https://onnx.ai/onnx/operators/onnx__GatherElements.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 11 | The tensor to read from, with at least one axis. |
+/// | `indices` | A tensor of `Tind` | Required | 11 | The position along `axis` of each element to read. It has as many axes as `data`, and is no larger than `data` on the other axes. A negative position counts from the end, and a position out of range is an error. |
+/// | `axis` | An integer | `0` | 11 | The axis that `indices` counts along. A negative axis counts from the end. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`GatherElements`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The picked elements, with the shape of `indices`. For a matrix and an `axis` of 1, the element at `[i, j]` is `data[i, indices[i, j]]`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+/// - `Tind` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("GatherElements", "take_along_axis", "take_along_dim"))]
 #[track_caller]
 pub fn gather_elements<T: types::GatherElementsT>(data: impl Operand<T>, indices: impl Input<Element: types::GatherElementsTind>) -> Tensor<T> { GatherElements::<T>::new(data, indices).call() }
 
-/// The attributes, optional inputs and optional outputs of [`gather_elements`](fn@gather_elements).
+/// Calls [`gather_elements`](fn@gather_elements) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct GatherElements<T>(Invocation, PhantomData<(T,)>);
 
@@ -1396,7 +4466,9 @@ impl<T: types::GatherElementsT> GatherElements<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>, indices: impl Input<Element: types::GatherElementsTind>) -> Self { Self(Invocation::new(Op::GatherElements).operand(0, data).input(1, indices), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis that `indices` counts along. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -1404,11 +4476,50 @@ impl<T: types::GatherElementsT> GatherElements<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [GatherND](https://onnx.ai/onnx/operators/onnx__GatherND.html). [`GatherNd`] has what goes by name.
+/// Picks elements or slices by their coordinates on several axes.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let x = tensor![[1, 2], [3, 4]];
+/// // Two coordinates name an element, and one coordinate names a row.
+/// assert_eq!(op::gather_nd(&x, tensor![[0, 1], [1, 0]]), tensor![2, 3]);
+/// assert_eq!(op::gather_nd(&x, tensor![[1]]), tensor![[3, 4]]);
+/// ```
+///
+/// In a script, `data[ix![rows, columns]]` does the same with one tensor of positions for each axis.
+///
+/// ONNX has had [GatherND](https://onnx.ai/onnx/operators/onnx__GatherND.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 11 | The tensor to read from, with at least one axis. |
+/// | `indices` | A tensor of `Tind` | Required | 11 | The coordinates, with the shape `[.., k]`. Each list of `k` positions addresses the first `k` axes of `data` after the batch axes. A negative position counts from the end, and a position out of range is an error. |
+/// | `batch_dims` | An integer | `0` | 12 | The number of leading axes that `data` and `indices` share. Each item of such a batch is read with its own coordinates. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`GatherNd`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The picked elements or slices. The shape is that of `indices` without its last axis, followed by the sizes of `data` after the addressed axes. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+/// - `Tind` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("GatherND"))]
 #[track_caller]
 pub fn gather_nd<T: types::GatherNdT>(data: impl Operand<T>, indices: impl Input<Element: types::GatherNdTind>) -> Tensor<T> { GatherNd::<T>::new(data, indices).call() }
 
-/// The attributes, optional inputs and optional outputs of [`gather_nd`](fn@gather_nd).
+/// Calls [`gather_nd`](fn@gather_nd) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct GatherNd<T>(Invocation, PhantomData<(T,)>);
 
@@ -1418,7 +4529,9 @@ impl<T: types::GatherNdT> GatherNd<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>, indices: impl Input<Element: types::GatherNdTind>) -> Self { Self(Invocation::new(Op::GatherND).operand(0, data).input(1, indices), PhantomData) }
-    /// The attribute `batch_dims`.
+    /// The number of leading axes that `data` and `indices` share. Each item of such a batch is read with its own coordinates.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn batch_dims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("batch_dims", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -1426,11 +4539,49 @@ impl<T: types::GatherNdT> GatherNd<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [GeGLU](https://onnx.ai/onnx/operators/onnx__GeGLU.html). [`Geglu`] has what goes by name.
+/// Computes `gelu(a) * b`, a gated activation for the feed-forward layers of transformers.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// // The gelu of 0 is 0, and the gelu of 10 is very nearly 10.
+/// let (gate, values) = (tensor![0.0_f32, 10.0], tensor![5.0, 3.0]);
+/// assert_close(&op::geglu(gate, values), &tensor![0.0, 30.0]);
+/// ```
+///
+/// `a.gelu() * b` computes the same with [`Tensor::gelu`].
+///
+/// ONNX has had [GeGLU](https://onnx.ai/onnx/operators/onnx__GeGLU.html) since opset 29.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 29 | The gate, which goes through the activation. |
+/// | `b` | A tensor of `T` | Required | 29 | The values that the gate scales. They must have exactly the shape of `a`, since nothing broadcasts. |
+/// | `approximate` | `"none"` or `"tanh"` | `"none"` | 29 | `"none"` is the exact function, `x / 2 * (1 + erf(x / sqrt(2)))`. `"tanh"` puts `tanh(sqrt(2 / π) * (x + 0.044715 * x³))` in the place of the `erf` term. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Geglu`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The products, with the shape of `a`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("GeGLU"))]
 #[track_caller]
 pub fn geglu<T: types::GegluT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { Geglu::<T>::new(a, b).call() }
 
-/// The attributes, optional inputs and optional outputs of [`geglu`](fn@geglu).
+/// Calls [`geglu`](fn@geglu) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Geglu<T>(Invocation, PhantomData<(T,)>);
 
@@ -1440,19 +4591,65 @@ impl<T: types::GegluT> Geglu<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(a: impl Operand<T>, b: impl Operand<T>) -> Self { Self(Invocation::new(Op::GeGLU).operand(0, a).operand(1, b), PhantomData) }
-    /// The attribute `approximate`.
+    /// `"none"` is the exact function, `x / 2 * (1 + erf(x / sqrt(2)))`. `"tanh"` puts `tanh(sqrt(2 / π) * (x + 0.044715 * x³))` in the place of the `erf` term.
+    ///
+    /// Takes: `"none"` or `"tanh"`. Default: `"none"`.
     #[track_caller]
     pub fn approximate(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("approximate", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Gelu](https://onnx.ai/onnx/operators/onnx__Gelu.html). [`Gelu`] has what goes by name.
+/// Multiplies each element by the probability that a standard normal variable is below it.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn fast_gelu(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::gelu(x, approximate = "tanh")
+/// }
+///
+/// let x = tensor![0.0, 1.0, 10.0];
+/// assert_close(&op::gelu(&x), &tensor![0.0, 0.841345, 10.0]);
+/// assert_close(&fast_gelu(&x), &tensor![0.0, 0.841192, 10.0]);
+/// ```
+///
+/// [`Tensor::gelu`] computes the exact function.
+///
+/// onnxruntime cannot run the exact function on `f64`.
+///
+/// ONNX has had [Gelu](https://onnx.ai/onnx/operators/onnx__Gelu.html) since opset 20.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 20 | The input, of any shape. |
+/// | `approximate` | `"none"` or `"tanh"` | `"none"` | 20 | `"none"` is the exact function, `x / 2 * (1 + erf(x / sqrt(2)))`. `"tanh"` puts `tanh(sqrt(2 / π) * (x + 0.044715 * x³))` in the place of the `erf` term. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Gelu`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The result for each element, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Gelu", "GELU"))]
 #[track_caller]
 pub fn gelu<T: types::GeluT>(x: impl Operand<T>) -> Tensor<T> { Gelu::<T>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`gelu`](fn@gelu).
+/// Calls [`gelu`](fn@gelu) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Gelu<T>(Invocation, PhantomData<(T,)>);
 
@@ -1462,19 +4659,68 @@ impl<T: types::GeluT> Gelu<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::Gelu).operand(0, x), PhantomData) }
-    /// The attribute `approximate`.
+    /// `"none"` is the exact function, `x / 2 * (1 + erf(x / sqrt(2)))`. `"tanh"` puts `tanh(sqrt(2 / π) * (x + 0.044715 * x³))` in the place of the `erf` term.
+    ///
+    /// Takes: `"none"` or `"tanh"`. Default: `"none"`.
     #[track_caller]
     pub fn approximate(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("approximate", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Gemm](https://onnx.ai/onnx/operators/onnx__Gemm.html). [`Gemm`] has what goes by name.
+/// Computes `alpha * a.matmul(b) + beta * c`, and can transpose either factor first.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn dense(x: &Tensor<f32>, weight: &Tensor<f32>, bias: &Tensor<f32>) -> Tensor<f32> {
+///     op::gemm(x, weight, c = bias, trans_b = true)
+/// }
+///
+/// // Each row of the weight makes one output: 1 + 2 + 100, and 10 * 2 + 200.
+/// let weight = tensor![[1.0, 1.0], [0.0, 10.0]];
+/// let y = dense(&tensor![[1.0, 2.0]], &weight, &tensor![100.0, 200.0]);
+/// assert_eq!(y, tensor![[103.0, 220.0]]);
+/// ```
+///
+/// [`nn::Linear`](crate::nn::Linear) is a layer that holds a matrix and a bias.
+///
+/// ONNX has had [Gemm](https://onnx.ai/onnx/operators/onnx__Gemm.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 | The left factor, with the shape `[.., k]` after any transposition. Before opset 29, ONNX takes only a matrix. |
+/// | `b` | A tensor of `T` | Required | 1 | The right factor, with the shape `[k, n]` after any transposition. |
+/// | `c` | A tensor of `T` | 0 | 1 | The term to add, which broadcasts to the shape of the result. |
+/// | `alpha` | A float | `1.0` | 1 | The factor for the product. |
+/// | `beta` | A float | `1.0` | 1 | The factor for `c`. |
+/// | `trans_a` | `true` or `false` | `false` | 1 | Whether to swap the last two axes of `a` first. A vector stays as it is. |
+/// | `trans_b` | `true` or `false` | `false` | 1 | Whether to transpose `b` first. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Gemm`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The result, with the shape `[.., n]`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `i32`, `i64`, `u32` or `u64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Gemm", "addmm", "linear"))]
 #[track_caller]
 pub fn gemm<T: types::GemmT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { Gemm::<T>::new(a, b).call() }
 
-/// The attributes, optional inputs and optional outputs of [`gemm`](fn@gemm).
+/// Calls [`gemm`](fn@gemm) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Gemm<T>(Invocation, PhantomData<(T,)>);
 
@@ -1484,35 +4730,116 @@ impl<T: types::GemmT> Gemm<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(a: impl Operand<T>, b: impl Operand<T>) -> Self { Self(Invocation::new(Op::Gemm).operand(0, a).operand(1, b), PhantomData) }
-    /// The optional input `C`.
+    /// The term to add, which broadcasts to the shape of the result.
+    ///
+    /// Takes: A tensor of `T`. Default: 0.
     #[track_caller]
     pub fn c(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value), PhantomData) }
-    /// The attribute `alpha`.
+    /// The factor for the product.
+    ///
+    /// Takes: A float. Default: `1.0`.
     #[track_caller]
     pub fn alpha(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("alpha", value), PhantomData) }
-    /// The attribute `beta`.
+    /// The factor for `c`.
+    ///
+    /// Takes: A float. Default: `1.0`.
     #[track_caller]
     pub fn beta(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("beta", value), PhantomData) }
-    /// The attribute `transA`.
+    /// Whether to swap the last two axes of `a` first. A vector stays as it is.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn trans_a(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("transA", value), PhantomData) }
-    /// The attribute `transB`.
+    /// Whether to transpose `b` first.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn trans_b(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("transB", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [GlobalAveragePool](https://onnx.ai/onnx/operators/onnx__GlobalAveragePool.html).
+/// Takes the mean of each channel over all the spatial axes.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let two_channels = tensor![[[1.0, 3.0], [10.0, 20.0]]];
+/// assert_eq!(op::global_average_pool(two_channels), tensor![[[2.0], [15.0]]]);
+/// ```
+///
+/// [`Tensor::mean`] takes the mean over any axes.
+///
+/// ONNX has had [GlobalAveragePool](https://onnx.ai/onnx/operators/onnx__GlobalAveragePool.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The means. The shape is that of `x`, with a size of 1 on each spatial axis. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("GlobalAveragePool", "adaptive_avg_pool2d", "AdaptiveAvgPool2d"))]
 #[track_caller]
 pub fn global_average_pool<T: types::GlobalAveragePoolT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::GlobalAveragePool).operand(0, x).call(1) }
 
-/// [GlobalLpPool](https://onnx.ai/onnx/operators/onnx__GlobalLpPool.html). [`GlobalLpPool`] has what goes by name.
+/// Takes the `p`-norm of each channel over all the spatial axes.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn magnitudes(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::global_lp_pool(x, p = 1)
+/// }
+///
+/// assert_eq!(magnitudes(&tensor![[[3.0, -4.0], [1.0, 1.0]]]), tensor![[[7.0], [2.0]]]);
+/// ```
+///
+/// [`Tensor::vector_norm`] takes a norm over any axes.
+///
+/// ONNX has had [GlobalLpPool](https://onnx.ai/onnx/operators/onnx__GlobalLpPool.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
+/// | `p` | An integer | `2` | 1 | The order of the norm, which is positive. 1 sums the magnitudes, and 2 gives the Euclidean length. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`GlobalLpPool`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The norms. The shape is that of `x`, with a size of 1 on each spatial axis. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("GlobalLpPool"))]
 #[track_caller]
 pub fn global_lp_pool<T: types::GlobalLpPoolT>(x: impl Operand<T>) -> Tensor<T> { GlobalLpPool::<T>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`global_lp_pool`](fn@global_lp_pool).
+/// Calls [`global_lp_pool`](fn@global_lp_pool) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct GlobalLpPool<T>(Invocation, PhantomData<(T,)>);
 
@@ -1522,31 +4849,178 @@ impl<T: types::GlobalLpPoolT> GlobalLpPool<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::GlobalLpPool).operand(0, x), PhantomData) }
-    /// The attribute `p`.
+    /// The order of the norm, which is positive. 1 sums the magnitudes, and 2 gives the Euclidean length.
+    ///
+    /// Takes: An integer. Default: `2`.
     #[track_caller]
     pub fn p(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("p", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [GlobalMaxPool](https://onnx.ai/onnx/operators/onnx__GlobalMaxPool.html).
+/// Takes the greatest element of each channel over all the spatial axes.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let two_channels = tensor![[[1.0, 3.0], [20.0, 10.0]]];
+/// assert_eq!(op::global_max_pool(two_channels), tensor![[[3.0], [20.0]]]);
+/// ```
+///
+/// [`Tensor::max`] takes the greatest element over any axes.
+///
+/// ONNX has had [GlobalMaxPool](https://onnx.ai/onnx/operators/onnx__GlobalMaxPool.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The greatest elements. The shape is that of `x`, with a size of 1 on each spatial axis. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("GlobalMaxPool", "adaptive_max_pool2d", "AdaptiveMaxPool2d"))]
 #[track_caller]
 pub fn global_max_pool<T: types::GlobalMaxPoolT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::GlobalMaxPool).operand(0, x).call(1) }
 
-/// [Greater](https://onnx.ai/onnx/operators/onnx__Greater.html).
+/// Tells where the elements of one tensor are greater than those of another.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::greater(tensor![1, 2, 3], 2), tensor![false, false, true]);
+/// ```
+///
+/// [`Tensor::greater`] does the same, and so does `a > b` in a script.
+///
+/// A comparison with NaN is false.
+///
+/// ONNX has had [Greater](https://onnx.ai/onnx/operators/onnx__Greater.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 | The left operand. |
+/// | `b` | A tensor of `T` | Required | 1 | The right operand. It broadcasts with `a`, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `c` | A tensor of `bool` | The result for each pair of elements, with the shape that `a` and `b` broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Greater", "gt"))]
 #[track_caller]
 pub fn greater<T: types::GreaterT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<bool> { Invocation::new(Op::Greater).operand(0, a).operand(1, b).call(1) }
 
-/// [GreaterOrEqual](https://onnx.ai/onnx/operators/onnx__GreaterOrEqual.html).
+/// Tells where the elements of one tensor are greater than or equal to those of another.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::greater_or_equal(tensor![1, 2, 3], 2), tensor![false, true, true]);
+/// ```
+///
+/// [`Tensor::greater_or_equal`] does the same, and so does `a >= b` in a script.
+///
+/// A comparison with NaN is false.
+///
+/// ONNX has had [GreaterOrEqual](https://onnx.ai/onnx/operators/onnx__GreaterOrEqual.html) since opset 12.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 12 | The left operand. |
+/// | `b` | A tensor of `T` | Required | 12 | The right operand. It broadcasts with `a`, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `c` | A tensor of `bool` | The result for each pair of elements, with the shape that `a` and `b` broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("GreaterOrEqual", "greater_equal", "ge"))]
 #[track_caller]
 pub fn greater_or_equal<T: types::GreaterOrEqualT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<bool> { Invocation::new(Op::GreaterOrEqual).operand(0, a).operand(1, b).call(1) }
 
-/// [GridSample](https://onnx.ai/onnx/operators/onnx__GridSample.html). [`GridSample`] has what goes by name.
+/// Reads an image at the points of a grid, and interpolates between its pixels.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn sampled(image: &Tensor<f32>, points: &Tensor<f32>) -> Tensor<f32> {
+///     op::grid_sample(image, points, align_corners = true)
+/// }
+///
+/// let image = tensor![[[[1.0, 2.0], [3.0, 4.0]]]];
+/// let top_right_and_centre = tensor![[[[1.0, -1.0], [0.0, 0.0]]]];
+/// assert_eq!(sampled(&image, &top_right_and_centre), tensor![[[[2.0, 2.5]]]]);
+/// ```
+///
+/// A point is `(x, y)`, so its coordinates are in the opposite order to the axes of the image.
+///
+/// ONNX has had [GridSample](https://onnx.ai/onnx/operators/onnx__GridSample.html) since opset 16.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 16 | The images, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
+/// | `grid` | A tensor of `T2` | Required | 16 | The points, with the shape `[batch, rows, columns, 2]` for two spatial axes, and likewise for other numbers of them. The coordinates run from -1 to 1 across the image. |
+/// | `align_corners` | `true` or `false` | `false` | 16 | Whether -1 and 1 are the centres of the first and last pixels. Otherwise they are the outer edges of those pixels. |
+/// | `mode` | `"linear"`, `"nearest"` or `"cubic"` | `"linear"` | 16 | How a point between pixels is interpolated. PyTorch's `"bilinear"` is `"linear"` here, and its `"bicubic"` is `"cubic"`. |
+/// | `padding_mode` | `"zeros"`, `"border"` or `"reflection"` | `"zeros"` | 16 | What lies outside the image: zeros, the nearest pixel of the border, or the image mirrored at its border. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`GridSample`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T1` | The value of each channel at each point, with the shape `[batch, channels, rows, columns]` for two spatial axes. |
+///
+/// # Element types
+///
+/// - `T1` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+/// - `T2` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("GridSample", "remap", "map_coordinates"))]
 #[track_caller]
 pub fn grid_sample<T1: types::GridSampleT1>(x: impl Operand<T1>, grid: impl Input<Element: types::GridSampleT2>) -> Tensor<T1> { GridSample::<T1>::new(x, grid).call() }
 
-/// The attributes, optional inputs and optional outputs of [`grid_sample`](fn@grid_sample).
+/// Calls [`grid_sample`](fn@grid_sample) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct GridSample<T1>(Invocation, PhantomData<(T1,)>);
 
@@ -1556,25 +5030,76 @@ impl<T1: types::GridSampleT1> GridSample<T1> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T1>, grid: impl Input<Element: types::GridSampleT2>) -> Self { Self(Invocation::new(Op::GridSample).operand(0, x).input(1, grid), PhantomData) }
-    /// The attribute `align_corners`.
+    /// Whether -1 and 1 are the centres of the first and last pixels. Otherwise they are the outer edges of those pixels.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn align_corners(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("align_corners", value), PhantomData) }
-    /// The attribute `mode`.
+    /// How a point between pixels is interpolated. PyTorch's `"bilinear"` is `"linear"` here, and its `"bicubic"` is `"cubic"`.
+    ///
+    /// Takes: `"linear"`, `"nearest"` or `"cubic"`. Default: `"linear"`.
     #[track_caller]
     pub fn mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("mode", value), PhantomData) }
-    /// The attribute `padding_mode`.
+    /// What lies outside the image: zeros, the nearest pixel of the border, or the image mirrored at its border.
+    ///
+    /// Takes: `"zeros"`, `"border"` or `"reflection"`. Default: `"zeros"`.
     #[track_caller]
     pub fn padding_mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("padding_mode", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T1> { self.0.call(1) }
 }
 
-/// [GroupNormalization](https://onnx.ai/onnx/operators/onnx__GroupNormalization.html). [`GroupNormalization`] has what goes by name.
+/// Normalises each group of channels of each sample to a mean of 0 and a variance of 1, and then scales and shifts each channel.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn normalised(x: &Tensor<f32>, scale: &Tensor<f32>, bias: &Tensor<f32>) -> Tensor<f32> {
+///     op::group_normalization(x, scale, bias, num_groups = 2, epsilon = 0.0)
+/// }
+///
+/// // The groups (1, 3) and (10, 50) both become (-1, 1) before they are scaled.
+/// let x = tensor![[1.0, 3.0, 10.0, 50.0]];
+/// let y = normalised(&x, &tensor![1.0, 1.0, 5.0, 5.0], &Tensor::zeros([4]));
+/// assert_close(&y, &tensor![[-1.0, 1.0, -5.0, 5.0]]);
+/// ```
+///
+/// ONNX has had [GroupNormalization](https://onnx.ai/onnx/operators/onnx__GroupNormalization.html) since opset 18.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 18 | The input, with the shape `[batch, channels, ..]`. |
+/// | `scale` | A tensor of `T` | Required | 18 | The factor for each channel after normalising, with the shape `[channels]`. |
+/// | `bias` | A tensor of `T` | Required | 18 | The term that is added to each channel at the end, with the shape `[channels]`. |
+/// | `num_groups` | An integer | Required | 18 | The number of groups of neighbouring channels. It must divide the number of channels. |
+/// | `epsilon` | A float | `1e-05` | 18 | A small number that is added to the variance, so that nothing is divided by zero. |
+/// | `stash_type` | A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64` | `F32` | 21 | The type in which a runtime computes the statistics. onnxdsl computes them in at least `f32`. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `num_groups`. Outside a script, give them to the builder [`GroupNormalization`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The normalised tensor, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("GroupNormalization", "group_norm", "GroupNorm"))]
 #[track_caller]
 pub fn group_normalization<T: types::GroupNormalizationT>(x: impl Operand<T>, scale: impl Operand<T>, bias: impl Operand<T>, num_groups: impl Attribute<i64>) -> Tensor<T> { GroupNormalization::<T>::new(x, scale, bias).num_groups(num_groups).call() }
 
-/// The attributes, optional inputs and optional outputs of [`group_normalization`](fn@group_normalization).
+/// Calls [`group_normalization`](fn@group_normalization) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct GroupNormalization<T>(Invocation, PhantomData<(T,)>);
 
@@ -1584,25 +5109,71 @@ impl<T: types::GroupNormalizationT> GroupNormalization<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>, scale: impl Operand<T>, bias: impl Operand<T>) -> Self { Self(Invocation::new(Op::GroupNormalization).operand(0, x).operand(1, scale).ranked(1, Rank::Vector).operand(2, bias).ranked(2, Rank::Vector), PhantomData) }
-    /// The attribute `epsilon`.
+    /// A small number that is added to the variance, so that nothing is divided by zero.
+    ///
+    /// Takes: A float. Default: `1e-05`.
     #[track_caller]
     pub fn epsilon(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("epsilon", value), PhantomData) }
-    /// The required attribute `num_groups`.
+    /// The number of groups of neighbouring channels. It must divide the number of channels.
+    ///
+    /// Takes: An integer. Default: Required.
     #[track_caller]
     pub fn num_groups(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("num_groups", value), PhantomData) }
-    /// The attribute `stash_type`.
+    /// The type in which a runtime computes the statistics. onnxdsl computes them in at least `f32`.
+    ///
+    /// Takes: A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64`. Default: `F32`.
     #[track_caller]
     pub fn stash_type(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("stash_type", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [GroupedMatMul](https://onnx.ai/onnx/operators/onnx__GroupedMatMul.html). [`GroupedMatmul`] has what goes by name.
+/// Multiplies each row by the matrices that are chosen for it from a stack, as a mixture of experts does.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let rows = tensor![[1.0, 2.0], [3.0, 4.0]];
+/// // Matrix 0 sums a row, and matrix 1 takes ten times its first element.
+/// let matrices = tensor![[[1.0], [1.0]], [[10.0], [0.0]]];
+/// let choices = tensor![[1_i64], [0]];
+/// assert_eq!(op::grouped_matmul(rows, matrices, choices), tensor![[[10.0]], [[7.0]]]);
+/// ```
+///
+/// ONNX has had [GroupedMatMul](https://onnx.ai/onnx/operators/onnx__GroupedMatMul.html) since opset 29.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 29 | The rows, with the shape `[m, k]`. |
+/// | `weights` | A tensor of `T` | Required | 29 | The stack of matrices, with the shape `[groups, k, n]`. |
+/// | `group_indices` | A tensor of `Tind` | Required | 29 | The matrices that each row is multiplied by, with the shape `[m, choices]`. An index cannot be negative. |
+/// | `bias` | A tensor of `T` | Zeros | 29 | The bias that goes with each matrix, with the shape `[groups, n]`. |
+/// | `trans_b` | `true` or `false` | `false` | 29 | Whether each matrix is stored transposed, so that `weights` has the shape `[groups, n, k]`. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`GroupedMatmul`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The product for each row and choice, with the shape `[m, choices, n]`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+/// - `Tind` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("GroupedMatMul", "grouped_mm"))]
 #[track_caller]
 pub fn grouped_matmul<T: types::GroupedMatmulT>(input: impl Operand<T>, weights: impl Operand<T>, group_indices: impl Input<Element: types::GroupedMatmulTind>) -> Tensor<T> { GroupedMatmul::<T>::new(input, weights, group_indices).call() }
 
-/// The attributes, optional inputs and optional outputs of [`grouped_matmul`](fn@grouped_matmul).
+/// Calls [`grouped_matmul`](fn@grouped_matmul) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct GroupedMatmul<T>(Invocation, PhantomData<(T,)>);
 
@@ -1612,10 +5183,14 @@ impl<T: types::GroupedMatmulT> GroupedMatmul<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>, weights: impl Operand<T>, group_indices: impl Input<Element: types::GroupedMatmulTind>) -> Self { Self(Invocation::new(Op::GroupedMatMul).operand(0, input).operand(1, weights).input(2, group_indices), PhantomData) }
-    /// The optional input `bias`.
+    /// The bias that goes with each matrix, with the shape `[groups, n]`.
+    ///
+    /// Takes: A tensor of `T`. Default: Zeros.
     #[track_caller]
     pub fn bias(self, value: impl Operand<T>) -> Self { Self(self.0.operand(3, value), PhantomData) }
-    /// The attribute `transB`.
+    /// Whether each matrix is stored transposed, so that `weights` has the shape `[groups, n, k]`.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn trans_b(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("transB", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -1623,11 +5198,49 @@ impl<T: types::GroupedMatmulT> GroupedMatmul<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [HammingWindow](https://onnx.ai/onnx/operators/onnx__HammingWindow.html). [`HammingWindow`] has what goes by name.
+/// Makes a Hamming window, whose element `n` is `alpha - beta * cos(2π * n / period)`.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// assert_close(&op::hamming_window::<f32>(4), &tensor![0.08, 0.54, 1.0, 0.54]);
+/// ```
+///
+/// The defaults are NumPy's. A HammingWindow node in a file from before opset 29 uses 25/46 and 21/46 instead.
+///
+/// ONNX has had [HammingWindow](https://onnx.ai/onnx/operators/onnx__HammingWindow.html) since opset 17.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `size` | A tensor of `T1` | Required | 17 | A scalar: the number of elements in the window. |
+/// | `alpha` | A float | `0.54` | 29 | The constant term in the formula. |
+/// | `beta` | A float | `0.46` | 29 | The factor for the cosine in the formula. |
+/// | `periodic` | `true` or `false` | `true` | 17 | Whether `period` in the formula is `size`, which suits [`stft`](fn@stft) and is PyTorch's default. Otherwise it is `size - 1`, which gives NumPy's symmetric window. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`HammingWindow`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T2` | The window, with the shape `[size]`. |
+///
+/// # Element types
+///
+/// - `T1` is `i32` or `i64`.
+/// - `T2` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("HammingWindow", "hamming"))]
 #[track_caller]
 pub fn hamming_window<T2: types::HammingWindowT2>(size: impl Input<Element: types::HammingWindowT1>) -> Tensor<T2> { HammingWindow::<T2>::new(size).call() }
 
-/// The attributes, optional inputs and optional outputs of [`hamming_window`](fn@hamming_window).
+/// Calls [`hamming_window`](fn@hamming_window) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct HammingWindow<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -1637,13 +5250,19 @@ impl<T2: types::HammingWindowT2> HammingWindow<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(size: impl Input<Element: types::HammingWindowT1>) -> Self { Self(Invocation::new(Op::HammingWindow).input(0, size).ranked(0, Rank::ScalarIfConstant), PhantomData) }
-    /// The attribute `alpha`.
+    /// The constant term in the formula.
+    ///
+    /// Takes: A float. Default: `0.54`.
     #[track_caller]
     pub fn alpha(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("alpha", value), PhantomData) }
-    /// The attribute `beta`.
+    /// The factor for the cosine in the formula.
+    ///
+    /// Takes: A float. Default: `0.46`.
     #[track_caller]
     pub fn beta(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("beta", value), PhantomData) }
-    /// The attribute `periodic`.
+    /// Whether `period` in the formula is `size`, which suits [`stft`](fn@stft) and is PyTorch's default. Otherwise it is `size - 1`, which gives NumPy's symmetric window.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn periodic(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("periodic", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -1651,11 +5270,51 @@ impl<T2: types::HammingWindowT2> HammingWindow<T2> {
     pub fn call(self) -> Tensor<T2> { self.0.typed_by("output_datatype", T2::TYPE).call(1) }
 }
 
-/// [HannWindow](https://onnx.ai/onnx/operators/onnx__HannWindow.html). [`HannWindow`] has what goes by name.
+/// Makes a Hann window, whose element `n` is `0.5 - 0.5 * cos(2π * n / period)`.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn symmetric(size: &Tensor<i64>) -> Tensor<f32> {
+///     op::hann_window(size, periodic = false)
+/// }
+///
+/// assert_close(&op::hann_window::<f32>(4), &tensor![0.0, 0.5, 1.0, 0.5]);
+/// assert_close(&symmetric(&Tensor::scalar(5)), &tensor![0.0, 0.5, 1.0, 0.5, 0.0]);
+/// ```
+///
+/// ONNX has had [HannWindow](https://onnx.ai/onnx/operators/onnx__HannWindow.html) since opset 17.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `size` | A tensor of `T1` | Required | 17 | A scalar: the number of elements in the window. |
+/// | `periodic` | `true` or `false` | `true` | 17 | Whether `period` in the formula is `size`, which suits [`stft`](fn@stft) and is PyTorch's default. Otherwise it is `size - 1`, which gives NumPy's symmetric window. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`HannWindow`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T2` | The window, with the shape `[size]`. |
+///
+/// # Element types
+///
+/// - `T1` is `i32` or `i64`.
+/// - `T2` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("HannWindow", "hanning", "hann"))]
 #[track_caller]
 pub fn hann_window<T2: types::HannWindowT2>(size: impl Input<Element: types::HannWindowT1>) -> Tensor<T2> { HannWindow::<T2>::new(size).call() }
 
-/// The attributes, optional inputs and optional outputs of [`hann_window`](fn@hann_window).
+/// Calls [`hann_window`](fn@hann_window) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct HannWindow<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -1665,7 +5324,9 @@ impl<T2: types::HannWindowT2> HannWindow<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(size: impl Input<Element: types::HannWindowT1>) -> Self { Self(Invocation::new(Op::HannWindow).input(0, size).ranked(0, Rank::ScalarIfConstant), PhantomData) }
-    /// The attribute `periodic`.
+    /// Whether `period` in the formula is `size`, which suits [`stft`](fn@stft) and is PyTorch's default. Otherwise it is `size - 1`, which gives NumPy's symmetric window.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn periodic(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("periodic", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -1673,11 +5334,51 @@ impl<T2: types::HannWindowT2> HannWindow<T2> {
     pub fn call(self) -> Tensor<T2> { self.0.typed_by("output_datatype", T2::TYPE).call(1) }
 }
 
-/// [HardSigmoid](https://onnx.ai/onnx/operators/onnx__HardSigmoid.html). [`HardSigmoid`] has what goes by name.
+/// Computes `alpha * x + beta` for each element, and limits the result to the range from 0 to 1.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn gate(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::hard_sigmoid(x, alpha = 0.25)
+/// }
+///
+/// assert_eq!(gate(&tensor![-4.0, 0.0, 1.0, 4.0]), tensor![0.0, 0.5, 0.75, 1.0]);
+/// ```
+///
+/// PyTorch's `hardsigmoid` has an `alpha` of 1/6, which is not the default here.
+///
+/// ONNX has had [HardSigmoid](https://onnx.ai/onnx/operators/onnx__HardSigmoid.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `alpha` | A float | `0.2` | 1 | The slope of the line. |
+/// | `beta` | A float | `0.5` | 1 | The value of the line at zero. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`HardSigmoid`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The result for each element, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("HardSigmoid", "hardsigmoid"))]
 #[track_caller]
 pub fn hard_sigmoid<T: types::HardSigmoidT>(x: impl Operand<T>) -> Tensor<T> { HardSigmoid::<T>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`hard_sigmoid`](fn@hard_sigmoid).
+/// Calls [`hard_sigmoid`](fn@hard_sigmoid) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct HardSigmoid<T>(Invocation, PhantomData<(T,)>);
 
@@ -1687,26 +5388,93 @@ impl<T: types::HardSigmoidT> HardSigmoid<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::HardSigmoid).operand(0, x), PhantomData) }
-    /// The attribute `alpha`.
+    /// The slope of the line.
+    ///
+    /// Takes: A float. Default: `0.2`.
     #[track_caller]
     pub fn alpha(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("alpha", value), PhantomData) }
-    /// The attribute `beta`.
+    /// The value of the line at zero.
+    ///
+    /// Takes: A float. Default: `0.5`.
     #[track_caller]
     pub fn beta(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("beta", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [HardSwish](https://onnx.ai/onnx/operators/onnx__HardSwish.html).
+/// Multiplies each element `x` by `x / 6 + 0.5`, with that factor limited to the range from 0 to 1.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// assert_close(&op::hard_swish(tensor![-4.0_f32, 1.5, 4.0]), &tensor![0.0, 1.125, 4.0]);
+/// ```
+///
+/// ONNX has had [HardSwish](https://onnx.ai/onnx/operators/onnx__HardSwish.html) since opset 14.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 14 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The result for each element, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("HardSwish", "hardswish"))]
 #[track_caller]
 pub fn hard_swish<T: types::HardSwishT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::HardSwish).operand(0, x).call(1) }
 
-/// [Hardmax](https://onnx.ai/onnx/operators/onnx__Hardmax.html). [`Hardmax`] has what goes by name.
+/// Puts 1 at the greatest element along an axis, and 0 everywhere else.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let scores = tensor![[1.0, 3.0, 2.0], [5.0, 5.0, 0.0]];
+/// assert_eq!(op::hardmax(scores), tensor![[0.0, 1.0, 0.0], [1.0, 0.0, 0.0]]);
+/// ```
+///
+/// ONNX has had [Hardmax](https://onnx.ai/onnx/operators/onnx__Hardmax.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `axis` | An integer | `-1` | 1 | The axis along which elements are compared. A negative axis counts from the end. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Hardmax`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The zeros and ones, with the shape of `input`. Of several greatest elements, only the first gets the 1. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Hardmax"))]
 #[track_caller]
 pub fn hardmax<T: types::HardmaxT>(input: impl Operand<T>) -> Tensor<T> { Hardmax::<T>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`hardmax`](fn@hardmax).
+/// Calls [`hardmax`](fn@hardmax) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Hardmax<T>(Invocation, PhantomData<(T,)>);
 
@@ -1716,7 +5484,9 @@ impl<T: types::HardmaxT> Hardmax<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>) -> Self { Self(Invocation::new(Op::Hardmax).operand(0, input), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis along which elements are compared. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `-1`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -1724,11 +5494,49 @@ impl<T: types::HardmaxT> Hardmax<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [ImageDecoder](https://onnx.ai/onnx/operators/onnx__ImageDecoder.html). [`ImageDecoder`] has what goes by name.
+/// Decodes the bytes of an image file into pixels.
+///
+/// ```
+/// # #[cfg(feature = "image")] {
+/// use onnxdsl::prelude::*;
+///
+/// // A PNM file in its text form, 2 wide and 1 high, with a red pixel and a blue pixel.
+/// let file = b"P3 2 1 255  255 0 0  0 0 255\n";
+/// let pixels = op::image_decoder(file.to_vec());
+/// assert_eq!(pixels, tensor![[[255, 0, 0], [0, 0, 255]]]);
+/// # }
+/// ```
+///
+/// The formats are BMP, JPEG, JPEG 2000, PNG, PNM, TIFF and WebP. Bytes that are corrupt, or are no image, give a tensor
+/// with no rows and no columns. Another known format, such as GIF, is an error, and so is an image of more than 2^26 pixels.
+///
+/// Running this operator needs the cargo feature `image`.
+///
+/// ONNX has had [ImageDecoder](https://onnx.ai/onnx/operators/onnx__ImageDecoder.html) since opset 20.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `encoded_stream` | A tensor of `u8` | Required | 20 | The bytes of the file, as a vector. |
+/// | `pixel_format` | `"RGB"`, `"BGR"` or `"Grayscale"` | `"RGB"` | 20 | The channels of the result. `"Grayscale"` has one channel, and the others have three. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ImageDecoder`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `image` | A tensor of `u8` | The pixels, with the shape `[height, width, channels]`. |
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ImageDecoder", "decode_image", "imdecode", "imread"))]
 #[track_caller]
 pub fn image_decoder(encoded_stream: impl Operand<u8>) -> Tensor<u8> { ImageDecoder::new(encoded_stream).call() }
 
-/// The attributes, optional inputs and optional outputs of [`image_decoder`](fn@image_decoder).
+/// Calls [`image_decoder`](fn@image_decoder) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ImageDecoder(Invocation, PhantomData<()>);
 
@@ -1738,7 +5546,9 @@ impl ImageDecoder {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(encoded_stream: impl Operand<u8>) -> Self { Self(Invocation::new(Op::ImageDecoder).operand(0, encoded_stream), PhantomData) }
-    /// The attribute `pixel_format`.
+    /// The channels of the result. `"Grayscale"` has one channel, and the others have three.
+    ///
+    /// Takes: `"RGB"`, `"BGR"` or `"Grayscale"`. Default: `"RGB"`.
     #[track_caller]
     pub fn pixel_format(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("pixel_format", value), PhantomData) }
     /// Applies the operator and gives `image`.
@@ -1746,11 +5556,56 @@ impl ImageDecoder {
     pub fn call(self) -> Tensor<u8> { self.0.call(1) }
 }
 
-/// [Imputer](https://onnx.ai/onnx/operators/onnx_aionnxml_Imputer.html). [`Imputer`] has what goes by name.
+/// Replaces each element that marks a missing value with a given value for its feature.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn filled(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::imputer(x, replaced_value_float = f32::NAN, imputed_value_floats = [10.0, 20.0])
+/// }
+///
+/// let x = tensor![[f32::NAN, 1.0], [2.0, f32::NAN]];
+/// assert_eq!(filled(&x), tensor![[10.0, 1.0], [2.0, 20.0]]);
+/// ```
+///
+/// [`Tensor::nan_to_num`] replaces NaN and the infinities.
+///
+/// The default marker is 0. To replace NaN, give `replaced_value_float = f32::NAN`.
+///
+/// ONNX has had [Imputer](https://onnx.ai/onnx/operators/onnx_aionnxml_Imputer.html) since opset 1 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, with the features on its last axis. |
+/// | `imputed_value_floats` | A list of floats | None | 1 | The replacements, which an input of floats needs: one for each feature, or one for all. |
+/// | `imputed_value_int64s` | A list of integers | None | 1 | The replacements, which an input of integers needs: one for each feature, or one for all. |
+/// | `replaced_value_float` | A float | `0.0` | 1 | The marker of a missing value in an input of floats. |
+/// | `replaced_value_int64` | An integer | `0` | 1 | The marker of a missing value in an input of integers. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Imputer`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The input with the replacements. |
+///
+/// # Element types
+///
+/// - `T` is `f32`, `f64`, `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Imputer", "SimpleImputer", "fillna"))]
 #[track_caller]
 pub fn imputer<T: types::ImputerT>(x: impl Operand<T>) -> Tensor<T> { Imputer::<T>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`imputer`](fn@imputer).
+/// Calls [`imputer`](fn@imputer) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Imputer<T>(Invocation, PhantomData<(T,)>);
 
@@ -1760,28 +5615,78 @@ impl<T: types::ImputerT> Imputer<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::Imputer).operand(0, x), PhantomData) }
-    /// The attribute `imputed_value_floats`.
+    /// The replacements, which an input of floats needs: one for each feature, or one for all.
+    ///
+    /// Takes: A list of floats. Default: None.
     #[track_caller]
     pub fn imputed_value_floats(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("imputed_value_floats", value), PhantomData) }
-    /// The attribute `imputed_value_int64s`.
+    /// The replacements, which an input of integers needs: one for each feature, or one for all.
+    ///
+    /// Takes: A list of integers. Default: None.
     #[track_caller]
     pub fn imputed_value_int64s(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("imputed_value_int64s", value), PhantomData) }
-    /// The attribute `replaced_value_float`.
+    /// The marker of a missing value in an input of floats.
+    ///
+    /// Takes: A float. Default: `0.0`.
     #[track_caller]
     pub fn replaced_value_float(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("replaced_value_float", value), PhantomData) }
-    /// The attribute `replaced_value_int64`.
+    /// The marker of a missing value in an input of integers.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn replaced_value_int64(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("replaced_value_int64", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [InstanceNormalization](https://onnx.ai/onnx/operators/onnx__InstanceNormalization.html). [`InstanceNormalization`] has what goes by name.
+/// Normalises each channel of each sample to a mean of 0 and a variance of 1, and then scales and shifts it.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn normalised(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::instance_normalization(x, tensor![1.0, 5.0], tensor![0.0, 100.0], epsilon = 0.0)
+/// }
+///
+/// // Both channels become (-1, 1) before they are scaled and shifted.
+/// let y = normalised(&tensor![[[1.0, 3.0], [10.0, 50.0]]]);
+/// assert_close(&y, &tensor![[[-1.0, 1.0], [95.0, 105.0]]]);
+/// ```
+///
+/// ONNX has had [InstanceNormalization](https://onnx.ai/onnx/operators/onnx__InstanceNormalization.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The mean and variance are taken over the remaining axes. |
+/// | `scale` | A tensor of `T` | Required | 1 | The factor for each channel after normalising, with the shape `[channels]`. |
+/// | `b` | A tensor of `T` | Required | 1 | The term that is added to each channel at the end, with the shape `[channels]`. |
+/// | `epsilon` | A float | `1e-05` | 1 | A small number that is added to the variance, so that nothing is divided by zero. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`InstanceNormalization`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The normalised tensor, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("InstanceNormalization", "instance_norm", "InstanceNorm1d", "InstanceNorm2d"))]
 #[track_caller]
 pub fn instance_normalization<T: types::InstanceNormalizationT>(input: impl Operand<T>, scale: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { InstanceNormalization::<T>::new(input, scale, b).call() }
 
-/// The attributes, optional inputs and optional outputs of [`instance_normalization`](fn@instance_normalization).
+/// Calls [`instance_normalization`](fn@instance_normalization) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct InstanceNormalization<T>(Invocation, PhantomData<(T,)>);
 
@@ -1791,7 +5696,9 @@ impl<T: types::InstanceNormalizationT> InstanceNormalization<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>, scale: impl Operand<T>, b: impl Operand<T>) -> Self { Self(Invocation::new(Op::InstanceNormalization).operand(0, input).operand(1, scale).ranked(1, Rank::Vector).operand(2, b).ranked(2, Rank::Vector), PhantomData) }
-    /// The attribute `epsilon`.
+    /// A small number that is added to the variance, so that nothing is divided by zero.
+    ///
+    /// Takes: A float. Default: `1e-05`.
     #[track_caller]
     pub fn epsilon(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("epsilon", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -1799,11 +5706,53 @@ impl<T: types::InstanceNormalizationT> InstanceNormalization<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [IsInf](https://onnx.ai/onnx/operators/onnx__IsInf.html). [`IsInf`] has what goes by name.
+/// Tells which elements are infinite.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn is_positive_infinity(x: &Tensor<f32>) -> Tensor<bool> {
+///     op::is_inf(x, detect_negative = false)
+/// }
+///
+/// let x = tensor![1.0, f32::INFINITY, f32::NEG_INFINITY];
+/// assert_eq!(op::is_inf(&x), tensor![false, true, true]);
+/// assert_eq!(is_positive_infinity(&x), tensor![false, true, false]);
+/// ```
+///
+/// [`Tensor::is_inf`] does the same, and always detects both signs.
+///
+/// ONNX has had [IsInf](https://onnx.ai/onnx/operators/onnx__IsInf.html) since opset 10.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 10 | The input, of any shape. |
+/// | `detect_negative` | `true` or `false` | `true` | 10 | Whether negative infinity counts. |
+/// | `detect_positive` | `true` or `false` | `true` | 10 | Whether positive infinity counts. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`IsInf`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `bool` | True for each infinity that counts. It has the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T1` is `f16`, `bf16`, `f32`, `f64`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2` or `F8E5M2FNUZ`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("IsInf", "isinf", "isposinf", "isneginf", "is_infinite"))]
 #[track_caller]
 pub fn is_inf(x: impl Input<Element: types::IsInfT1>) -> Tensor<bool> { IsInf::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`is_inf`](fn@is_inf).
+/// Calls [`is_inf`](fn@is_inf) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct IsInf(Invocation, PhantomData<()>);
 
@@ -1813,26 +5762,103 @@ impl IsInf {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Input<Element: types::IsInfT1>) -> Self { Self(Invocation::new(Op::IsInf).input(0, x), PhantomData) }
-    /// The attribute `detect_negative`.
+    /// Whether negative infinity counts.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn detect_negative(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("detect_negative", value), PhantomData) }
-    /// The attribute `detect_positive`.
+    /// Whether positive infinity counts.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn detect_positive(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("detect_positive", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<bool> { self.0.call(1) }
 }
 
-/// [IsNaN](https://onnx.ai/onnx/operators/onnx__IsNaN.html).
+/// Tells which elements are NaN.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::is_nan(tensor![1.0, f32::NAN]), tensor![false, true]);
+/// ```
+///
+/// [`Tensor::is_nan`] does the same.
+///
+/// ONNX has had [IsNaN](https://onnx.ai/onnx/operators/onnx__IsNaN.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 9 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `bool` | True for each NaN. It has the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T1` is `f16`, `bf16`, `f32`, `f64`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2` or `F8E5M2FNUZ`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("IsNaN", "isnan"))]
 #[track_caller]
 pub fn is_nan(x: impl Input<Element: types::IsNanT1>) -> Tensor<bool> { Invocation::new(Op::IsNaN).input(0, x).call(1) }
 
-/// [LRN](https://onnx.ai/onnx/operators/onnx__LRN.html). [`Lrn`] has what goes by name.
+/// Divides each element by `(bias + alpha / size * sum).pow(beta)`, where `sum` adds up the squares in the neighbouring channels.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn damped(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::lrn(x, size = 3, alpha = 3.0, beta = 0.5, bias = 0.0)
+/// }
+///
+/// // Each of the two channels sees both, so each is divided by sqrt(9 + 16) = 5.
+/// assert_close(&damped(&tensor![[[[3.0]], [[4.0]]]]), &tensor![[[[0.6]], [[0.8]]]]);
+/// ```
+///
+/// ONNX has had [LRN](https://onnx.ai/onnx/operators/onnx__LRN.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. |
+/// | `size` | An integer | Required | 1 | The number of channels in the sum, centred on the element's own channel. An even size takes one more channel after it than before it. |
+/// | `alpha` | A float | `1e-04` | 1 | The factor for the mean of the squares. |
+/// | `beta` | A float | `0.75` | 1 | The exponent of the divisor. |
+/// | `bias` | A float | `1.0` | 1 | The term that is added before the power is taken. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `size`. Outside a script, give them to the builder [`Lrn`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The normalised tensor, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("LRN", "local_response_norm", "LocalResponseNorm"))]
 #[track_caller]
 pub fn lrn<T: types::LrnT>(x: impl Operand<T>, size: impl Attribute<i64>) -> Tensor<T> { Lrn::<T>::new(x).size(size).call() }
 
-/// The attributes, optional inputs and optional outputs of [`lrn`](fn@lrn).
+/// Calls [`lrn`](fn@lrn) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Lrn<T>(Invocation, PhantomData<(T,)>);
 
@@ -1842,28 +5868,102 @@ impl<T: types::LrnT> Lrn<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::LRN).operand(0, x), PhantomData) }
-    /// The attribute `alpha`.
+    /// The factor for the mean of the squares.
+    ///
+    /// Takes: A float. Default: `1e-04`.
     #[track_caller]
     pub fn alpha(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("alpha", value), PhantomData) }
-    /// The attribute `beta`.
+    /// The exponent of the divisor.
+    ///
+    /// Takes: A float. Default: `0.75`.
     #[track_caller]
     pub fn beta(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("beta", value), PhantomData) }
-    /// The attribute `bias`.
+    /// The term that is added before the power is taken.
+    ///
+    /// Takes: A float. Default: `1.0`.
     #[track_caller]
     pub fn bias(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("bias", value), PhantomData) }
-    /// The required attribute `size`.
+    /// The number of channels in the sum, centred on the element's own channel. An even size takes one more channel after it than before it.
+    ///
+    /// Takes: An integer. Default: Required.
     #[track_caller]
     pub fn size(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("size", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [LSTM](https://onnx.ai/onnx/operators/onnx__LSTM.html). [`Lstm`] has what goes by name.
+/// Runs a long short-term memory layer, in which gates decide at each step what a cell state forgets, takes in and passes to the hidden state.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn last_states(x: &Tensor<f32>) -> (Tensor<f32>, Tensor<f32>) {
+///     // Only the candidate reads the input, so the other gates are sigmoid(0) = 0.5.
+///     let (w, r) = (tensor![[[0.0], [0.0], [0.0], [1.0]]], Tensor::zeros([1, 4, 1]));
+///     let (_, hidden, cell) = op::lstm(x, w, r, hidden_size = 1, outputs = 3);
+///     (hidden, cell)
+/// }
+///
+/// let (hidden, cell) = last_states(&tensor![[[1.0]], [[2.0]]]);
+/// let first_cell = 0.5 * 1_f32.tanh();
+/// let second_cell = 0.5 * first_cell + 0.5 * 2_f32.tanh();
+/// assert_close(&cell, &tensor![[[second_cell]]]);
+/// assert_close(&hidden, &tensor![[[0.5 * second_cell.tanh()]]]);
+/// ```
+///
+/// The weights and biases hold the gates in the order input, output, forget, candidate. PyTorch's order is input, forget,
+/// candidate, output, so its weights must be reordered.
+///
+/// The new cell state is `forget * previous + input * candidate`. The new hidden state is `output * tanh(cell)`.
+///
+/// ONNX has had [LSTM](https://onnx.ai/onnx/operators/onnx__LSTM.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The sequences, with the shape `[time, batch, features]`. |
+/// | `w` | A tensor of `T` | Required | 1 | The weights of the four gates for the input, with the shape `[directions, 4 * hidden_size, features]`. |
+/// | `r` | A tensor of `T` | Required | 1 | The weights of the four gates for the previous hidden state, with the shape `[directions, 4 * hidden_size, hidden_size]`. |
+/// | `b` | A tensor of `T` | Zeros | 1 | The four biases that go with `w`, followed by the four that go with `r`. The shape is `[directions, 8 * hidden_size]`. |
+/// | `sequence_lens` | A tensor of `i32` | The whole length | 1 | The length of each sequence, with the shape `[batch]`. The steps after it are padding, and give zeros in `y`. |
+/// | `initial_h` | A tensor of `T` | Zeros | 1 | The hidden state before the first step, with the shape `[directions, batch, hidden_size]`. |
+/// | `initial_c` | A tensor of `T` | Zeros | 1 | The cell state before the first step, with the shape `[directions, batch, hidden_size]`. |
+/// | `p` | A tensor of `T` | Zeros | 1 | The peephole weights, through which the input, output and forget gates read the cell state. The shape is `[directions, 3 * hidden_size]`. |
+/// | `activation_alpha` | A list of floats | Each function's own default | 1 | The parameters `alpha`, in order, of those `activations` that have one. |
+/// | `activation_beta` | A list of floats | Each function's own default | 1 | The parameters `beta`, in order, of those `activations` that have one. |
+/// | `activations` | A list of `"Relu"`, `"Tanh"`, `"Sigmoid"`, `"Affine"`, `"LeakyRelu"`, `"ThresholdedRelu"`, `"ScaledTanh"`, `"HardSigmoid"`, `"Elu"`, `"Softsign"` or `"Softplus"` | `["Sigmoid", "Tanh", "Tanh"]` | 1 | Three functions for each direction: one for the input, output and forget gates, one for the candidate, and one for the cell state on its way to the hidden state. |
+/// | `clip` | A float | No bound | 1 | A positive bound. The sum that goes into each gate's function is clipped to the range from `-clip` to `clip`. |
+/// | `direction` | `"forward"`, `"reverse"` or `"bidirectional"` | `"forward"` | 1 | The order in which the steps are read. `directions` in the shapes is 2 for `"bidirectional"`, with the forward pass first, and is 1 otherwise. |
+/// | `hidden_size` | An integer | Taken from `r` | 1 | The size of the hidden state. onnxruntime does not load a model that leaves it out. |
+/// | `input_forget` | `true` or `false` | `false` | 1 | Whether the forget gate is 1 minus the input gate, so that its own weights are not used. |
+/// | `layout` | `0` or `1` | `0` | 14 | 0 gives the usual shapes, where `x` starts with the time. 1 moves the batch to the first axis of `x`, of `y` and of the states. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Lstm`].
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The hidden state after each step, with the shape `[time, directions, batch, hidden_size]`. |
+/// | `y_h` | A tensor of `T` | The hidden state after the last step, with the shape `[directions, batch, hidden_size]`. Ask for it with `outputs = 2`. |
+/// | `y_c` | A tensor of `T` | The cell state after the last step, with the shape `[directions, batch, hidden_size]`. Ask for it with `outputs = 3`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("LSTM"))]
 #[track_caller]
 pub fn lstm<T: types::LstmT>(x: impl Operand<T>, w: impl Operand<T>, r: impl Operand<T>) -> Tensor<T> { Lstm::<T>::new(x, w, r).call() }
 
-/// The attributes, optional inputs and optional outputs of [`lstm`](fn@lstm).
+/// Calls [`lstm`](fn@lstm) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Lstm<T>(Invocation, PhantomData<(T,)>);
 
@@ -1873,61 +5973,146 @@ impl<T: types::LstmT> Lstm<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>, w: impl Operand<T>, r: impl Operand<T>) -> Self { Self(Invocation::new(Op::LSTM).operand(0, x).operand(1, w).operand(2, r), PhantomData) }
-    /// The optional input `B`.
+    /// The four biases that go with `w`, followed by the four that go with `r`. The shape is `[directions, 8 * hidden_size]`.
+    ///
+    /// Takes: A tensor of `T`. Default: Zeros.
     #[track_caller]
     pub fn b(self, value: impl Operand<T>) -> Self { Self(self.0.operand(3, value), PhantomData) }
-    /// The optional input `sequence_lens`.
+    /// The length of each sequence, with the shape `[batch]`. The steps after it are padding, and give zeros in `y`.
+    ///
+    /// Takes: A tensor of `i32`. Default: The whole length.
     #[track_caller]
     pub fn sequence_lens(self, value: impl Operand<i32>) -> Self { Self(self.0.operand(4, value).ranked(4, Rank::Vector), PhantomData) }
-    /// The optional input `initial_h`.
+    /// The hidden state before the first step, with the shape `[directions, batch, hidden_size]`.
+    ///
+    /// Takes: A tensor of `T`. Default: Zeros.
     #[track_caller]
     pub fn initial_h(self, value: impl Operand<T>) -> Self { Self(self.0.operand(5, value), PhantomData) }
-    /// The optional input `initial_c`.
+    /// The cell state before the first step, with the shape `[directions, batch, hidden_size]`.
+    ///
+    /// Takes: A tensor of `T`. Default: Zeros.
     #[track_caller]
     pub fn initial_c(self, value: impl Operand<T>) -> Self { Self(self.0.operand(6, value), PhantomData) }
-    /// The optional input `P`.
+    /// The peephole weights, through which the input, output and forget gates read the cell state. The shape is `[directions, 3 * hidden_size]`.
+    ///
+    /// Takes: A tensor of `T`. Default: Zeros.
     #[track_caller]
     pub fn p(self, value: impl Operand<T>) -> Self { Self(self.0.operand(7, value), PhantomData) }
-    /// The attribute `activation_alpha`.
+    /// The parameters `alpha`, in order, of those `activations` that have one.
+    ///
+    /// Takes: A list of floats. Default: Each function's own default.
     #[track_caller]
     pub fn activation_alpha(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("activation_alpha", value), PhantomData) }
-    /// The attribute `activation_beta`.
+    /// The parameters `beta`, in order, of those `activations` that have one.
+    ///
+    /// Takes: A list of floats. Default: Each function's own default.
     #[track_caller]
     pub fn activation_beta(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("activation_beta", value), PhantomData) }
-    /// The attribute `activations`.
+    /// Three functions for each direction: one for the input, output and forget gates, one for the candidate, and one for the cell state on its way to the hidden state.
+    ///
+    /// Takes: A list of `"Relu"`, `"Tanh"`, `"Sigmoid"`, `"Affine"`, `"LeakyRelu"`, `"ThresholdedRelu"`, `"ScaledTanh"`, `"HardSigmoid"`, `"Elu"`, `"Softsign"` or `"Softplus"`. Default: `["Sigmoid", "Tanh", "Tanh"]`.
     #[track_caller]
     pub fn activations(self, value: impl Attribute<Vec<String>>) -> Self { Self(self.0.attribute("activations", value), PhantomData) }
-    /// The attribute `clip`.
+    /// A positive bound. The sum that goes into each gate's function is clipped to the range from `-clip` to `clip`.
+    ///
+    /// Takes: A float. Default: No bound.
     #[track_caller]
     pub fn clip(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("clip", value), PhantomData) }
-    /// The attribute `direction`.
+    /// The order in which the steps are read. `directions` in the shapes is 2 for `"bidirectional"`, with the forward pass first, and is 1 otherwise.
+    ///
+    /// Takes: `"forward"`, `"reverse"` or `"bidirectional"`. Default: `"forward"`.
     #[track_caller]
     pub fn direction(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("direction", value), PhantomData) }
-    /// The attribute `hidden_size`.
+    /// The size of the hidden state. onnxruntime does not load a model that leaves it out.
+    ///
+    /// Takes: An integer. Default: Taken from `r`.
     #[track_caller]
     pub fn hidden_size(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("hidden_size", value), PhantomData) }
-    /// The attribute `input_forget`.
+    /// Whether the forget gate is 1 minus the input gate, so that its own weights are not used.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn input_forget(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("input_forget", value), PhantomData) }
-    /// The attribute `layout`.
+    /// 0 gives the usual shapes, where `x` starts with the time. 1 moves the batch to the first axis of `x`, of `y` and of the states.
+    ///
+    /// Takes: `0` or `1`. Default: `0`.
     #[track_caller]
     pub fn layout(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("layout", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
-    /// Applies the operator and gives `Y`, `Y_h`.
+    /// Applies the operator and gives `y`, `y_h`.
     #[track_caller]
     pub fn call2(self) -> (Tensor<T>, Tensor<T>) { self.0.call(2) }
-    /// Applies the operator and gives `Y`, `Y_h`, `Y_c`.
+    /// Applies the operator and gives `y`, `y_h`, `y_c`.
     #[track_caller]
     pub fn call3(self) -> (Tensor<T>, Tensor<T>, Tensor<T>) { self.0.call(3) }
 }
 
-/// [LabelEncoder](https://onnx.ai/onnx/operators/onnx_aionnxml_LabelEncoder.html). [`LabelEncoder`] has what goes by name.
+/// Looks up each element in a list of keys, and gives the value at the same position in a list of values.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn prices(sizes: &Tensor<String>) -> Tensor<f32> {
+///     op::label_encoder(
+///         sizes,
+///         keys_strings = ["small", "large"],
+///         values_floats = [1.5, 4.0],
+///         default_float = -1.0,
+///     )
+/// }
+///
+/// assert_eq!(prices(&tensor!["large", "huge", "small"]), tensor![4.0, -1.0, 1.5]);
+/// ```
+///
+/// Give exactly one of the `keys_` attributes and exactly one of the `values_` attributes, with equal lengths. The keys have
+/// the element type of `x`. State the result's type, which must be that of the values, for example in the script's return type.
+///
+/// A key of NaN matches NaN. If a key is repeated, its last value counts.
+///
+/// ONNX has had [LabelEncoder](https://onnx.ai/onnx/operators/onnx_aionnxml_LabelEncoder.html) since opset 1 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 1 | The elements to look up. |
+/// | `default_float` | A float | `-0.0` | 2 | The result for an unknown key, if the values are floats. |
+/// | `default_int64` | An integer | `-1` | 1 | The result for an unknown key, if the values are integers. |
+/// | `default_string` | A string | `"_Unused"` | 1 | The result for an unknown key, if the values are strings. |
+/// | `default_tensor` | A tensor that has data | None | 4 | The result for an unknown key, as one element of the values' type. It takes precedence over the other defaults. |
+/// | `keys_floats` | A list of floats | None | 2 | The keys, for an input of `f32`. |
+/// | `keys_int64s` | A list of integers | None | 2 | The keys, for an input of `i64`. |
+/// | `keys_strings` | A list of strings | None | 2 | The keys, for an input of strings. |
+/// | `keys_tensor` | A tensor that has data | None | 4 | The keys as a vector, for an input of any of the types `T1`. |
+/// | `values_floats` | A list of floats | None | 2 | The values, for a result of `f32`. |
+/// | `values_int64s` | A list of integers | None | 2 | The values, for a result of `i64`. |
+/// | `values_strings` | A list of strings | None | 2 | The values, for a result of strings. |
+/// | `values_tensor` | A tensor that has data | None | 4 | The values as a vector, for a result of any of the types `T2`. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`LabelEncoder`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T2` | The value for each element, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T1` is `String`, `f32`, `f64`, `i16`, `i32` or `i64`.
+/// - `T2` is `String`, `f32`, `f64`, `i16`, `i32` or `i64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("LabelEncoder", "OrdinalEncoder"))]
 #[track_caller]
 pub fn label_encoder<T2: types::LabelEncoderT2>(x: impl Input<Element: types::LabelEncoderT1>) -> Tensor<T2> { LabelEncoder::<T2>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`label_encoder`](fn@label_encoder).
+/// Calls [`label_encoder`](fn@label_encoder) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct LabelEncoder<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -1937,52 +6122,127 @@ impl<T2: types::LabelEncoderT2> LabelEncoder<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Input<Element: types::LabelEncoderT1>) -> Self { Self(Invocation::new(Op::LabelEncoder).input(0, x), PhantomData) }
-    /// The attribute `default_float`.
+    /// The result for an unknown key, if the values are floats.
+    ///
+    /// Takes: A float. Default: `-0.0`.
     #[track_caller]
     pub fn default_float(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("default_float", value), PhantomData) }
-    /// The attribute `default_int64`.
+    /// The result for an unknown key, if the values are integers.
+    ///
+    /// Takes: An integer. Default: `-1`.
     #[track_caller]
     pub fn default_int64(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("default_int64", value), PhantomData) }
-    /// The attribute `default_string`.
+    /// The result for an unknown key, if the values are strings.
+    ///
+    /// Takes: A string. Default: `"_Unused"`.
     #[track_caller]
     pub fn default_string(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("default_string", value), PhantomData) }
-    /// The attribute `default_tensor`.
+    /// The result for an unknown key, as one element of the values' type. It takes precedence over the other defaults.
+    ///
+    /// Takes: A tensor that has data. Default: None.
     #[track_caller]
     pub fn default_tensor(self, value: impl Attribute<Value>) -> Self { Self(self.0.attribute("default_tensor", value), PhantomData) }
-    /// The attribute `keys_floats`.
+    /// The keys, for an input of `f32`.
+    ///
+    /// Takes: A list of floats. Default: None.
     #[track_caller]
     pub fn keys_floats(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("keys_floats", value), PhantomData) }
-    /// The attribute `keys_int64s`.
+    /// The keys, for an input of `i64`.
+    ///
+    /// Takes: A list of integers. Default: None.
     #[track_caller]
     pub fn keys_int64s(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("keys_int64s", value), PhantomData) }
-    /// The attribute `keys_strings`.
+    /// The keys, for an input of strings.
+    ///
+    /// Takes: A list of strings. Default: None.
     #[track_caller]
     pub fn keys_strings(self, value: impl Attribute<Vec<String>>) -> Self { Self(self.0.attribute("keys_strings", value), PhantomData) }
-    /// The attribute `keys_tensor`.
+    /// The keys as a vector, for an input of any of the types `T1`.
+    ///
+    /// Takes: A tensor that has data. Default: None.
     #[track_caller]
     pub fn keys_tensor(self, value: impl Attribute<Value>) -> Self { Self(self.0.attribute("keys_tensor", value), PhantomData) }
-    /// The attribute `values_floats`.
+    /// The values, for a result of `f32`.
+    ///
+    /// Takes: A list of floats. Default: None.
     #[track_caller]
     pub fn values_floats(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("values_floats", value), PhantomData) }
-    /// The attribute `values_int64s`.
+    /// The values, for a result of `i64`.
+    ///
+    /// Takes: A list of integers. Default: None.
     #[track_caller]
     pub fn values_int64s(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("values_int64s", value), PhantomData) }
-    /// The attribute `values_strings`.
+    /// The values, for a result of strings.
+    ///
+    /// Takes: A list of strings. Default: None.
     #[track_caller]
     pub fn values_strings(self, value: impl Attribute<Vec<String>>) -> Self { Self(self.0.attribute("values_strings", value), PhantomData) }
-    /// The attribute `values_tensor`.
+    /// The values as a vector, for a result of any of the types `T2`.
+    ///
+    /// Takes: A tensor that has data. Default: None.
     #[track_caller]
     pub fn values_tensor(self, value: impl Attribute<Value>) -> Self { Self(self.0.attribute("values_tensor", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T2> { self.0.call(1) }
 }
 
-/// [LayerNormalization](https://onnx.ai/onnx/operators/onnx__LayerNormalization.html). [`LayerNormalization`] has what goes by name.
+/// Normalises the last axes to a mean of 0 and a variance of 1, and then scales and shifts each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn normalised(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::layer_normalization(x, tensor![1.0, 5.0], b = tensor![0.0, 100.0], epsilon = 0.0)
+/// }
+///
+/// // Both rows become (-1, 1) before they are scaled and shifted.
+/// let y = normalised(&tensor![[1.0, 3.0], [10.0, 50.0]]);
+/// assert_close(&y, &tensor![[-1.0, 105.0], [-1.0, 105.0]]);
+/// ```
+///
+/// [`nn::LayerNorm`](crate::nn::LayerNorm) is a layer that holds the scale and the bias.
+///
+/// With `outputs = 2` or `3`, state the element type of the statistics, for example in the script's return type. It must agree with `stash_type`.
+///
+/// ONNX has had [LayerNormalization](https://onnx.ai/onnx/operators/onnx__LayerNormalization.html) since opset 17.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 17 | The input. |
+/// | `scale` | A tensor of `T` | Required | 17 | The factors after normalising, which broadcast to the shape of `x`. |
+/// | `b` | A tensor of `T` | Zeros | 17 | The terms that are added at the end, which broadcast to the shape of `x`. |
+/// | `axis` | An integer | `-1` | 17 | The first of the axes that are normalised together. All later axes belong to them. A negative axis counts from the end. |
+/// | `epsilon` | A float | `1e-05` | 17 | A small number that is added to the variance, so that nothing is divided by zero. |
+/// | `stash_type` | A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64` | `F32` | 17 | The type in which a runtime computes the statistics. onnxdsl computes them in at least `f32`. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`LayerNormalization`].
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The normalised tensor, with the shape of `x`. |
+/// | `mean` | A tensor of `U` | The means. The shape is that of `x`, with a size of 1 on each normalised axis. Ask for it with `outputs = 2`. |
+/// | `inv_std_dev` | A tensor of `U` | `1 / sqrt(variance + epsilon)`, with the shape of `mean`. Ask for it with `outputs = 3`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+/// - `U` is `bf16` or `f32`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("LayerNormalization", "layer_norm", "LayerNorm"))]
 #[track_caller]
 pub fn layer_normalization<T: types::LayerNormalizationT>(x: impl Operand<T>, scale: impl Operand<T>) -> Tensor<T> { LayerNormalization::<T>::new(x, scale).call() }
 
-/// The attributes, optional inputs and optional outputs of [`layer_normalization`](fn@layer_normalization).
+/// Calls [`layer_normalization`](fn@layer_normalization) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct LayerNormalization<T>(Invocation, PhantomData<(T,)>);
 
@@ -1992,34 +6252,79 @@ impl<T: types::LayerNormalizationT> LayerNormalization<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>, scale: impl Operand<T>) -> Self { Self(Invocation::new(Op::LayerNormalization).operand(0, x).operand(1, scale), PhantomData) }
-    /// The optional input `B`.
+    /// The terms that are added at the end, which broadcast to the shape of `x`.
+    ///
+    /// Takes: A tensor of `T`. Default: Zeros.
     #[track_caller]
     pub fn b(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value), PhantomData) }
-    /// The attribute `axis`.
+    /// The first of the axes that are normalised together. All later axes belong to them. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `-1`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// The attribute `epsilon`.
+    /// A small number that is added to the variance, so that nothing is divided by zero.
+    ///
+    /// Takes: A float. Default: `1e-05`.
     #[track_caller]
     pub fn epsilon(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("epsilon", value), PhantomData) }
-    /// The attribute `stash_type`.
+    /// The type in which a runtime computes the statistics. onnxdsl computes them in at least `f32`.
+    ///
+    /// Takes: A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64`. Default: `F32`.
     #[track_caller]
     pub fn stash_type(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("stash_type", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
-    /// Applies the operator and gives `Y`, `Mean`.
+    /// Applies the operator and gives `y`, `mean`.
     #[track_caller]
     pub fn call2<U: types::LayerNormalizationU>(self) -> (Tensor<T>, Tensor<U>) { self.0.call(2) }
-    /// Applies the operator and gives `Y`, `Mean`, `InvStdDev`.
+    /// Applies the operator and gives `y`, `mean`, `inv_std_dev`.
     #[track_caller]
     pub fn call3<U: types::LayerNormalizationU>(self) -> (Tensor<T>, Tensor<U>, Tensor<U>) { self.0.call(3) }
 }
 
-/// [LeakyRelu](https://onnx.ai/onnx/operators/onnx__LeakyRelu.html). [`LeakyRelu`] has what goes by name.
+/// Multiplies each negative element by a fixed factor, and keeps the others.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn activate(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::leaky_relu(x, alpha = 0.25)
+/// }
+///
+/// assert_eq!(activate(&tensor![-8.0, 3.0]), tensor![-2.0, 3.0]);
+/// ```
+///
+/// ONNX has had [LeakyRelu](https://onnx.ai/onnx/operators/onnx__LeakyRelu.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `alpha` | A float | `0.01` | 1 | The factor for negative elements. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`LeakyRelu`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The result for each element, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("LeakyRelu", "LeakyReLU"))]
 #[track_caller]
 pub fn leaky_relu<T: types::LeakyReluT>(x: impl Operand<T>) -> Tensor<T> { LeakyRelu::<T>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`leaky_relu`](fn@leaky_relu).
+/// Calls [`leaky_relu`](fn@leaky_relu) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct LeakyRelu<T>(Invocation, PhantomData<(T,)>);
 
@@ -2029,27 +6334,161 @@ impl<T: types::LeakyReluT> LeakyRelu<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::LeakyRelu).operand(0, x), PhantomData) }
-    /// The attribute `alpha`.
+    /// The factor for negative elements.
+    ///
+    /// Takes: A float. Default: `0.01`.
     #[track_caller]
     pub fn alpha(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("alpha", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Less](https://onnx.ai/onnx/operators/onnx__Less.html).
+/// Tells where the elements of one tensor are less than those of another.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::less(tensor![1, 2, 3], 2), tensor![true, false, false]);
+/// ```
+///
+/// [`Tensor::less`] does the same, and so does `a < b` in a script.
+///
+/// A comparison with NaN is false.
+///
+/// ONNX has had [Less](https://onnx.ai/onnx/operators/onnx__Less.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 | The left operand. |
+/// | `b` | A tensor of `T` | Required | 1 | The right operand. It broadcasts with `a`, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `c` | A tensor of `bool` | The result for each pair of elements, with the shape that `a` and `b` broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Less", "lt"))]
 #[track_caller]
 pub fn less<T: types::LessT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<bool> { Invocation::new(Op::Less).operand(0, a).operand(1, b).call(1) }
 
-/// [LessOrEqual](https://onnx.ai/onnx/operators/onnx__LessOrEqual.html).
+/// Tells where the elements of one tensor are less than or equal to those of another.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::less_or_equal(tensor![1, 2, 3], 2), tensor![true, true, false]);
+/// ```
+///
+/// [`Tensor::less_or_equal`] does the same, and so does `a <= b` in a script.
+///
+/// A comparison with NaN is false.
+///
+/// ONNX has had [LessOrEqual](https://onnx.ai/onnx/operators/onnx__LessOrEqual.html) since opset 12.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 12 | The left operand. |
+/// | `b` | A tensor of `T` | Required | 12 | The right operand. It broadcasts with `a`, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `c` | A tensor of `bool` | The result for each pair of elements, with the shape that `a` and `b` broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("LessOrEqual", "less_equal", "le"))]
 #[track_caller]
 pub fn less_or_equal<T: types::LessOrEqualT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<bool> { Invocation::new(Op::LessOrEqual).operand(0, a).operand(1, b).call(1) }
 
-/// [LinearAttention](https://onnx.ai/onnx/operators/onnx__LinearAttention.html). [`LinearAttention`] has what goes by name.
+/// Attends without a softmax: each token writes its key and value into a state matrix of fixed size, and its query then reads from that matrix.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn attend(q: &Tensor<f32>, k: &Tensor<f32>, v: &Tensor<f32>) -> (Tensor<f32>, Tensor<f32>) {
+///     op::linear_attention(q, k, v, q_num_heads = 1, kv_num_heads = 1, update_rule = "linear")
+/// }
+///
+/// // The state is 1 * 10 after the first token, and 10 + 2 * 20 after the second.
+/// let (q, k) = (tensor![[[1.0], [3.0]]], tensor![[[1.0], [2.0]]]);
+/// let (y, state) = attend(&q, &k, &tensor![[[10.0], [20.0]]]);
+/// assert_eq!(y, tensor![[[10.0], [150.0]]]);
+/// assert_eq!(state, tensor![[[[50.0]]]]);
+/// ```
+///
+/// For each token and head, these steps run in order:
+///
+/// 1. The rules `"gated"` and `"gated_delta"` multiply the state by `exp(decay)`.
+/// 2. The rules `"delta"` and `"gated_delta"` replace the value with `beta * (value - key.matmul(state))`.
+/// 3. The outer product of the key and the value is added to the state.
+/// 4. The token's output is `scale * query.matmul(state)`.
+///
+/// The default rule needs both `decay` and `beta`. State the element type `S` of the state, for example in the script's
+/// return type. It must be that of `past_state`, or that of `query` if there is no past state.
+///
+/// ONNX has had [LinearAttention](https://onnx.ai/onnx/operators/onnx__LinearAttention.html) since opset 27.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `query` | A tensor of `T` | Required | 27 | The queries, with the shape `[batch, tokens, q_num_heads * size]`. |
+/// | `key` | A tensor of `T` | Required | 27 | The keys, with the shape `[batch, tokens, kv_num_heads * size]`. The operator does not normalise them. |
+/// | `value` | A tensor of `T` | Required | 27 | The values, with the shape `[batch, tokens, value_heads * value_size]`. `value_heads` is `v_num_heads`, or `kv_num_heads` if that is 0. |
+/// | `kv_num_heads` | An integer | Required | 27 | The number of key heads. |
+/// | `q_num_heads` | An integer | Required | 27 | The number of query heads, which is a multiple of `kv_num_heads`. Neighbouring query heads share a state. |
+/// | `past_state` | A tensor of `S` | Zeros | 27 | The state before the first token, with the shape `[batch, value_heads, size, value_size]`. |
+/// | `decay` | A tensor of `T` | None | 27 | The logarithm of the share of the state that each token keeps, with the shape `[batch, tokens, value_heads]` or `[batch, tokens, value_heads * size]`. Give it only for the two gated rules. |
+/// | `beta` | A tensor of `T` | None | 27 | The rate of each token's update, with the shape `[batch, tokens, value_heads]` or `[batch, tokens, 1]`. Give it only for the two delta rules. |
+/// | `chunk_size` | An integer | `64` | 27 | A hint of how many tokens a runtime should process together. It does not change the result. |
+/// | `scale` | A float | `0.0` | 27 | The factor for the output. 0 stands for `1 / sqrt(size)`. |
+/// | `update_rule` | `"linear"`, `"gated"`, `"delta"` or `"gated_delta"` | `"gated_delta"` | 27 | How a token changes the state. A gated rule lets the state decay first, and a delta rule writes only the part of the value that the state does not yet give for the key. |
+/// | `v_num_heads` | An integer | `0` | 29 | The number of value heads, or 0 for as many as there are key heads. Any other number must be a multiple of `kv_num_heads`, and `q_num_heads` must then equal `kv_num_heads`. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `kv_num_heads` and `q_num_heads`. Outside a script, give them to the builder [`LinearAttention`].
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | What the queries read, with the shape `[batch, tokens, heads * value_size]`. `heads` is `v_num_heads`, or `q_num_heads` if that is 0. |
+/// | `present_state` | A tensor of `S` | The state after the last token, to give as `past_state` to the next call. |
+/// | `states` | A tensor of `S` | The state after each token, with the shape `[batch, tokens, value_heads, size, value_size]`. Ask for it with `outputs = 3`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16` or `f32`.
+/// - `S` is `f16`, `bf16` or `f32`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("LinearAttention", "gated_delta_rule", "delta_rule"))]
 #[track_caller]
 pub fn linear_attention<S: types::LinearAttentionS, T: types::LinearAttentionT>(query: impl Operand<T>, key: impl Operand<T>, value: impl Operand<T>, kv_num_heads: impl Attribute<i64>, q_num_heads: impl Attribute<i64>) -> (Tensor<T>, Tensor<S>) { LinearAttention::<S, T>::new(query, key, value).kv_num_heads(kv_num_heads).q_num_heads(q_num_heads).call() }
 
-/// The attributes, optional inputs and optional outputs of [`linear_attention`](fn@linear_attention).
+/// Calls [`linear_attention`](fn@linear_attention) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct LinearAttention<S, T>(Invocation, PhantomData<(S,T,)>);
 
@@ -2059,31 +6498,49 @@ impl<S: types::LinearAttentionS, T: types::LinearAttentionT> LinearAttention<S, 
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(query: impl Operand<T>, key: impl Operand<T>, value: impl Operand<T>) -> Self { Self(Invocation::new(Op::LinearAttention).operand(0, query).operand(1, key).operand(2, value), PhantomData) }
-    /// The optional input `past_state`.
+    /// The state before the first token, with the shape `[batch, value_heads, size, value_size]`.
+    ///
+    /// Takes: A tensor of `S`. Default: Zeros.
     #[track_caller]
     pub fn past_state(self, value: impl Operand<S>) -> Self { Self(self.0.operand(3, value), PhantomData) }
-    /// The optional input `decay`.
+    /// The logarithm of the share of the state that each token keeps, with the shape `[batch, tokens, value_heads]` or `[batch, tokens, value_heads * size]`. Give it only for the two gated rules.
+    ///
+    /// Takes: A tensor of `T`. Default: None.
     #[track_caller]
     pub fn decay(self, value: impl Operand<T>) -> Self { Self(self.0.operand(4, value), PhantomData) }
-    /// The optional input `beta`.
+    /// The rate of each token's update, with the shape `[batch, tokens, value_heads]` or `[batch, tokens, 1]`. Give it only for the two delta rules.
+    ///
+    /// Takes: A tensor of `T`. Default: None.
     #[track_caller]
     pub fn beta(self, value: impl Operand<T>) -> Self { Self(self.0.operand(5, value), PhantomData) }
-    /// The attribute `chunk_size`.
+    /// A hint of how many tokens a runtime should process together. It does not change the result.
+    ///
+    /// Takes: An integer. Default: `64`.
     #[track_caller]
     pub fn chunk_size(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("chunk_size", value), PhantomData) }
-    /// The required attribute `kv_num_heads`.
+    /// The number of key heads.
+    ///
+    /// Takes: An integer. Default: Required.
     #[track_caller]
     pub fn kv_num_heads(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("kv_num_heads", value), PhantomData) }
-    /// The required attribute `q_num_heads`.
+    /// The number of query heads, which is a multiple of `kv_num_heads`. Neighbouring query heads share a state.
+    ///
+    /// Takes: An integer. Default: Required.
     #[track_caller]
     pub fn q_num_heads(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("q_num_heads", value), PhantomData) }
-    /// The attribute `scale`.
+    /// The factor for the output. 0 stands for `1 / sqrt(size)`.
+    ///
+    /// Takes: A float. Default: `0.0`.
     #[track_caller]
     pub fn scale(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("scale", value), PhantomData) }
-    /// The attribute `update_rule`.
+    /// How a token changes the state. A gated rule lets the state decay first, and a delta rule writes only the part of the value that the state does not yet give for the key.
+    ///
+    /// Takes: `"linear"`, `"gated"`, `"delta"` or `"gated_delta"`. Default: `"gated_delta"`.
     #[track_caller]
     pub fn update_rule(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("update_rule", value), PhantomData) }
-    /// The attribute `v_num_heads`.
+    /// The number of value heads, or 0 for as many as there are key heads. Any other number must be a multiple of `kv_num_heads`, and `q_num_heads` must then equal `kv_num_heads`.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn v_num_heads(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("v_num_heads", value), PhantomData) }
     /// Applies the operator and gives `output`, `present_state`.
@@ -2094,11 +6551,65 @@ impl<S: types::LinearAttentionS, T: types::LinearAttentionT> LinearAttention<S, 
     pub fn call3(self) -> (Tensor<T>, Tensor<S>, Tensor<S>) { self.0.call(3) }
 }
 
-/// [LinearClassifier](https://onnx.ai/onnx/operators/onnx_aionnxml_LinearClassifier.html). [`LinearClassifier`] has what goes by name.
+/// Scores each class with a weighted sum of the features, and picks the class with the highest score.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn orientation(width_and_height: &Tensor<f32>) -> (Tensor<String>, Tensor<f32>) {
+///     // The scores are width - height for "wide", and height - width for "tall".
+///     op::linear_classifier(
+///         width_and_height,
+///         coefficients = [1.0, -1.0, -1.0, 1.0],
+///         intercepts = [0.0, 0.0],
+///         classlabels_strings = ["wide", "tall"],
+///     )
+/// }
+///
+/// let (labels, scores) = orientation(&tensor![[5.0, 2.0], [1.0, 3.0]]);
+/// assert_eq!(labels, tensor!["wide", "tall"]);
+/// assert_eq!(scores, tensor![[3.0, -3.0], [-2.0, 2.0]]);
+/// ```
+///
+/// State the type of the labels, for example in the script's return type. It is `i64` with `classlabels_ints`, and `String` with `classlabels_strings`.
+///
+/// ONNX has had [LinearClassifier](https://onnx.ai/onnx/operators/onnx_aionnxml_LinearClassifier.html) since opset 1 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 1 | The samples, with the shape `[samples, features]`. A vector counts as one sample. |
+/// | `coefficients` | A list of floats | Required | 1 | The weights, as a flattened matrix of the shape `[classes, features]`. Two classes may share one row, and a positive score then picks the second class. |
+/// | `classlabels_ints` | A list of integers | None | 1 | The label of each class, as integers. Give either this or `classlabels_strings`. |
+/// | `classlabels_strings` | A list of strings | None | 1 | The label of each class, as strings. Give either this or `classlabels_ints`. |
+/// | `intercepts` | A list of floats | Zeros | 1 | The term that is added to the score of each row of `coefficients`. |
+/// | `multi_class` | `true` or `false` | `false` | 1 | Whether the model was trained as multinomial, and not as one class against the rest. It does not change the result. |
+/// | `post_transform` | `"NONE"`, `"SOFTMAX"`, `"LOGISTIC"`, `"SOFTMAX_ZERO"` or `"PROBIT"` | `"NONE"` | 1 | The function that is applied to each sample's scores. `"LOGISTIC"` is the sigmoid, `"SOFTMAX_ZERO"` is a softmax in which zeros stay zero, and `"PROBIT"` is the quantile function of the standard normal distribution. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `coefficients`. Outside a script, give them to the builder [`LinearClassifier`].
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T2` | The label of each sample's class, with the shape `[samples]`. |
+/// | `z` | A tensor of `f32` | The scores after `post_transform`, with the shape `[samples, classes]`. |
+///
+/// # Element types
+///
+/// - `T1` is `f32`, `f64`, `i32` or `i64`.
+/// - `T2` is `String` or `i64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("LinearClassifier", "LogisticRegression", "LinearSVC", "RidgeClassifier"))]
 #[track_caller]
 pub fn linear_classifier<T2: types::LinearClassifierT2>(x: impl Input<Element: types::LinearClassifierT1>, coefficients: impl Attribute<Vec<f32>>) -> (Tensor<T2>, Tensor<f32>) { LinearClassifier::<T2>::new(x).coefficients(coefficients).call() }
 
-/// The attributes, optional inputs and optional outputs of [`linear_classifier`](fn@linear_classifier).
+/// Calls [`linear_classifier`](fn@linear_classifier) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct LinearClassifier<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -2108,34 +6619,86 @@ impl<T2: types::LinearClassifierT2> LinearClassifier<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Input<Element: types::LinearClassifierT1>) -> Self { Self(Invocation::new(Op::LinearClassifier).input(0, x), PhantomData) }
-    /// The attribute `classlabels_ints`.
+    /// The label of each class, as integers. Give either this or `classlabels_strings`.
+    ///
+    /// Takes: A list of integers. Default: None.
     #[track_caller]
     pub fn classlabels_ints(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("classlabels_ints", value), PhantomData) }
-    /// The attribute `classlabels_strings`.
+    /// The label of each class, as strings. Give either this or `classlabels_ints`.
+    ///
+    /// Takes: A list of strings. Default: None.
     #[track_caller]
     pub fn classlabels_strings(self, value: impl Attribute<Vec<String>>) -> Self { Self(self.0.attribute("classlabels_strings", value), PhantomData) }
-    /// The required attribute `coefficients`.
+    /// The weights, as a flattened matrix of the shape `[classes, features]`. Two classes may share one row, and a positive score then picks the second class.
+    ///
+    /// Takes: A list of floats. Default: Required.
     #[track_caller]
     pub fn coefficients(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("coefficients", value), PhantomData) }
-    /// The attribute `intercepts`.
+    /// The term that is added to the score of each row of `coefficients`.
+    ///
+    /// Takes: A list of floats. Default: Zeros.
     #[track_caller]
     pub fn intercepts(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("intercepts", value), PhantomData) }
-    /// The attribute `multi_class`.
+    /// Whether the model was trained as multinomial, and not as one class against the rest. It does not change the result.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn multi_class(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("multi_class", value), PhantomData) }
-    /// The attribute `post_transform`.
+    /// The function that is applied to each sample's scores. `"LOGISTIC"` is the sigmoid, `"SOFTMAX_ZERO"` is a softmax in which zeros stay zero, and `"PROBIT"` is the quantile function of the standard normal distribution.
+    ///
+    /// Takes: `"NONE"`, `"SOFTMAX"`, `"LOGISTIC"`, `"SOFTMAX_ZERO"` or `"PROBIT"`. Default: `"NONE"`.
     #[track_caller]
     pub fn post_transform(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("post_transform", value), PhantomData) }
-    /// Applies the operator and gives `Y`, `Z`.
+    /// Applies the operator and gives `y`, `z`.
     #[track_caller]
     pub fn call(self) -> (Tensor<T2>, Tensor<f32>) { self.0.call(2) }
 }
 
-/// [LinearRegressor](https://onnx.ai/onnx/operators/onnx_aionnxml_LinearRegressor.html). [`LinearRegressor`] has what goes by name.
+/// Predicts each target as a weighted sum of the features, plus an intercept.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn predicted(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::linear_regressor(x, coefficients = [10.0, 1.0], intercepts = [100.0])
+/// }
+///
+/// assert_eq!(predicted(&tensor![[1.0, 2.0], [3.0, 4.0]]), tensor![[112.0], [134.0]]);
+/// ```
+///
+/// ONNX has had [LinearRegressor](https://onnx.ai/onnx/operators/onnx_aionnxml_LinearRegressor.html) since opset 1 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The samples, with the shape `[samples, features]`. A vector counts as one sample. |
+/// | `coefficients` | A list of floats | Required | 1 | The weights, as a flattened matrix of the shape `[targets, features]`. Give it by name. |
+/// | `intercepts` | A list of floats | Zeros | 1 | The term that is added to each target. |
+/// | `post_transform` | `"NONE"`, `"SOFTMAX"`, `"LOGISTIC"`, `"SOFTMAX_ZERO"` or `"PROBIT"` | `"NONE"` | 1 | The function that is applied to each sample's scores. `"LOGISTIC"` is the sigmoid, `"SOFTMAX_ZERO"` is a softmax in which zeros stay zero, and `"PROBIT"` is the quantile function of the standard normal distribution. |
+/// | `targets` | An integer | `1` | 1 | The number of values to predict for each sample. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`LinearRegressor`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `f32` | The predictions, with the shape `[samples, targets]`. |
+///
+/// # Element types
+///
+/// - `T` is `f32`, `f64`, `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("LinearRegressor", "LinearRegression", "Ridge", "Lasso"))]
 #[track_caller]
 pub fn linear_regressor(x: impl Input<Element: types::LinearRegressorT>) -> Tensor<f32> { LinearRegressor::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`linear_regressor`](fn@linear_regressor).
+/// Calls [`linear_regressor`](fn@linear_regressor) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct LinearRegressor(Invocation, PhantomData<()>);
 
@@ -2145,36 +6708,144 @@ impl LinearRegressor {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Input<Element: types::LinearRegressorT>) -> Self { Self(Invocation::new(Op::LinearRegressor).input(0, x), PhantomData) }
-    /// The attribute `coefficients`.
+    /// The weights, as a flattened matrix of the shape `[targets, features]`. Give it by name.
+    ///
+    /// Takes: A list of floats. Default: Required.
     #[track_caller]
     pub fn coefficients(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("coefficients", value), PhantomData) }
-    /// The attribute `intercepts`.
+    /// The term that is added to each target.
+    ///
+    /// Takes: A list of floats. Default: Zeros.
     #[track_caller]
     pub fn intercepts(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("intercepts", value), PhantomData) }
-    /// The attribute `post_transform`.
+    /// The function that is applied to each sample's scores. `"LOGISTIC"` is the sigmoid, `"SOFTMAX_ZERO"` is a softmax in which zeros stay zero, and `"PROBIT"` is the quantile function of the standard normal distribution.
+    ///
+    /// Takes: `"NONE"`, `"SOFTMAX"`, `"LOGISTIC"`, `"SOFTMAX_ZERO"` or `"PROBIT"`. Default: `"NONE"`.
     #[track_caller]
     pub fn post_transform(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("post_transform", value), PhantomData) }
-    /// The attribute `targets`.
+    /// The number of values to predict for each sample.
+    ///
+    /// Takes: An integer. Default: `1`.
     #[track_caller]
     pub fn targets(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("targets", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<f32> { self.0.call(1) }
 }
 
-/// [Log](https://onnx.ai/onnx/operators/onnx__Log.html).
+/// Gives the natural logarithm of each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+/// use std::f64::consts::E;
+///
+/// assert_close(&op::log(tensor![1.0, E, E * E]), &tensor![0.0, 1.0, 2.0]);
+/// ```
+///
+/// [`Tensor::log`] does the same. For other bases, there are [`Tensor::log2`] and [`Tensor::log10`].
+///
+/// ONNX has had [Log](https://onnx.ai/onnx/operators/onnx__Log.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The logarithms, with the shape of `input`. Zero gives negative infinity, and a negative element gives NaN. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Log", "ln"))]
 #[track_caller]
 pub fn log<T: types::LogT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Log).operand(0, input).call(1) }
 
-/// [Log1p](https://onnx.ai/onnx/operators/onnx__Log1p.html).
+/// Computes `log(1 + x)` for each element `x`, without losing precision near zero.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let tiny = tensor![1e-20];
+/// assert_eq!(op::log1p(&tiny), tensor![1e-20]);
+/// assert_eq!(op::log(&tiny + 1), tensor![0.0]);
+/// ```
+///
+/// [`Tensor::log1p`] does the same.
+///
+/// ONNX has had [Log1p](https://onnx.ai/onnx/operators/onnx__Log1p.html) since opset 29.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 29 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The logarithms, with the shape of `input`. An element of -1 gives negative infinity, and a lower element gives NaN. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Log1p", "ln_1p"))]
 #[track_caller]
 pub fn log1p<T: types::Log1pT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Log1p).operand(0, input).call(1) }
 
-/// [LogCumSumExp](https://onnx.ai/onnx/operators/onnx__LogCumSumExp.html). [`LogCumSumExp`] has what goes by name.
+/// Gives the logarithm of the running sum of exponentials along an axis, without overflowing on the way.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// let x = tensor![1.0, 2.0, 3.0].log();
+/// assert_close(&op::log_cum_sum_exp(x), &tensor![1.0, 3.0, 6.0].log());
+/// ```
+///
+/// ONNX has had [LogCumSumExp](https://onnx.ai/onnx/operators/onnx__LogCumSumExp.html) since opset 29.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 29 | The input, with at least one axis. |
+/// | `axis` | An integer | `0` | 29 | The axis to run along. A negative axis counts from the end. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`LogCumSumExp`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The results, with the shape of `x`. Each covers the element at its own position and all the elements before it. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("LogCumSumExp", "logcumsumexp"))]
 #[track_caller]
 pub fn log_cum_sum_exp<T: types::LogCumSumExpT>(x: impl Operand<T>) -> Tensor<T> { LogCumSumExp::<T>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`log_cum_sum_exp`](fn@log_cum_sum_exp).
+/// Calls [`log_cum_sum_exp`](fn@log_cum_sum_exp) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct LogCumSumExp<T>(Invocation, PhantomData<(T,)>);
 
@@ -2184,19 +6855,58 @@ impl<T: types::LogCumSumExpT> LogCumSumExp<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::LogCumSumExp).operand(0, x), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis to run along. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [LogSoftmax](https://onnx.ai/onnx/operators/onnx__LogSoftmax.html). [`LogSoftmax`] has what goes by name.
+/// Gives the logarithm of the softmax along an axis, and stays precise where the softmax itself would round to zero.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// let half = 0.5_f64.ln();
+/// let scores = tensor![[3.0, 3.0], [0.0, -1000.0]];
+/// assert_close(&op::log_softmax(scores), &tensor![[half, half], [0.0, -1000.0]]);
+/// ```
+///
+/// [`Tensor::log_softmax`] does the same, and has no default for the axis.
+///
+/// ONNX has had [LogSoftmax](https://onnx.ai/onnx/operators/onnx__LogSoftmax.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 | The scores, with at least one axis. |
+/// | `axis` | An integer | `-1` | 1 | The axis along which the probabilities add up to 1. A negative axis counts from the end. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`LogSoftmax`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The logarithms of the probabilities, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("LogSoftmax"))]
 #[track_caller]
 pub fn log_softmax<T: types::LogSoftmaxT>(input: impl Operand<T>) -> Tensor<T> { LogSoftmax::<T>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`log_softmax`](fn@log_softmax).
+/// Calls [`log_softmax`](fn@log_softmax) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct LogSoftmax<T>(Invocation, PhantomData<(T,)>);
 
@@ -2206,7 +6916,9 @@ impl<T: types::LogSoftmaxT> LogSoftmax<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>) -> Self { Self(Invocation::new(Op::LogSoftmax).operand(0, input), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis along which the probabilities add up to 1. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `-1`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -2214,11 +6926,51 @@ impl<T: types::LogSoftmaxT> LogSoftmax<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [LpNormalization](https://onnx.ai/onnx/operators/onnx__LpNormalization.html). [`LpNormalization`] has what goes by name.
+/// Divides each vector along an axis by its 1-norm or 2-norm.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn shares(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::lp_normalization(x, p = 1)
+/// }
+///
+/// assert_eq!(shares(&tensor![[1.0, 3.0], [0.0, 0.0]]), tensor![[0.25, 0.75], [0.0, 0.0]]);
+/// assert_close(&op::lp_normalization(tensor![3.0, 4.0]), &tensor![0.6, 0.8]);
+/// ```
+///
+/// ONNX has had [LpNormalization](https://onnx.ai/onnx/operators/onnx__LpNormalization.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 | The input. |
+/// | `axis` | An integer | `-1` | 1 | The axis along which the vectors lie. A negative axis counts from the end. |
+/// | `p` | `1` or `2` | `2` | 1 | The order of the norm. 1 sums the magnitudes, and 2 gives the Euclidean length. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`LpNormalization`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The normalised tensor, with the shape of `input`. A vector of zeros stays as it is. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("LpNormalization", "normalize"))]
 #[track_caller]
 pub fn lp_normalization<T: types::LpNormalizationT>(input: impl Operand<T>) -> Tensor<T> { LpNormalization::<T>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`lp_normalization`](fn@lp_normalization).
+/// Calls [`lp_normalization`](fn@lp_normalization) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct LpNormalization<T>(Invocation, PhantomData<(T,)>);
 
@@ -2228,10 +6980,14 @@ impl<T: types::LpNormalizationT> LpNormalization<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>) -> Self { Self(Invocation::new(Op::LpNormalization).operand(0, input), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis along which the vectors lie. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `-1`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// The attribute `p`.
+    /// The order of the norm. 1 sums the magnitudes, and 2 gives the Euclidean length.
+    ///
+    /// Takes: `1` or `2`. Default: `2`.
     #[track_caller]
     pub fn p(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("p", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -2239,11 +6995,55 @@ impl<T: types::LpNormalizationT> LpNormalization<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [LpPool](https://onnx.ai/onnx/operators/onnx__LpPool.html). [`LpPool`] has what goes by name.
+/// Slides a window over the spatial axes, and takes the `p`-norm of each window.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn lengths(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::lp_pool(x, kernel_shape = [2], strides = [2], p = 2)
+/// }
+///
+/// // 3² + 4² = 5², and 6² + 8² = 10².
+/// assert_eq!(lengths(&tensor![[[3.0, 4.0, -6.0, 8.0]]]), tensor![[[5.0, 10.0]]]);
+/// ```
+///
+/// ONNX has had [LpPool](https://onnx.ai/onnx/operators/onnx__LpPool.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
+/// | `kernel_shape` | A list of integers | Required | 1 | The size of the window on each spatial axis. |
+/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 1 | `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`. |
+/// | `ceil_mode` | `true` or `false` | `false` | 18 | Whether to keep a last window that reaches past the padded input. |
+/// | `dilations` | A list of integers | 1 on each axis | 18 | The distance between the elements that one window reads, on each spatial axis. |
+/// | `p` | An integer | `2` | 1 | The order of the norm, which is positive. 1 sums the magnitudes, and 2 gives the Euclidean length. |
+/// | `pads` | A list of integers | No padding | 1 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
+/// | `strides` | A list of integers | 1 on each axis | 1 | How far the window moves on each spatial axis. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `kernel_shape`. Outside a script, give them to the builder [`LpPool`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The norm of each window, with the shape `[batch, channels, ..]`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("LpPool", "lp_pool1d", "lp_pool2d", "LPPool2d"))]
 #[track_caller]
 pub fn lp_pool<T: types::LpPoolT>(x: impl Operand<T>, kernel_shape: impl Attribute<Vec<i64>>) -> Tensor<T> { LpPool::<T>::new(x).kernel_shape(kernel_shape).call() }
 
-/// The attributes, optional inputs and optional outputs of [`lp_pool`](fn@lp_pool).
+/// Calls [`lp_pool`](fn@lp_pool) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct LpPool<T>(Invocation, PhantomData<(T,)>);
 
@@ -2253,41 +7053,130 @@ impl<T: types::LpPoolT> LpPool<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::LpPool).operand(0, x), PhantomData) }
-    /// The attribute `auto_pad`.
+    /// `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`.
+    ///
+    /// Takes: `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"`. Default: `"NOTSET"`.
     #[track_caller]
     pub fn auto_pad(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("auto_pad", value), PhantomData) }
-    /// The attribute `ceil_mode`.
+    /// Whether to keep a last window that reaches past the padded input.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn ceil_mode(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("ceil_mode", value), PhantomData) }
-    /// The attribute `dilations`.
+    /// The distance between the elements that one window reads, on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn dilations(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("dilations", value), PhantomData) }
-    /// The required attribute `kernel_shape`.
+    /// The size of the window on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn kernel_shape(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("kernel_shape", value), PhantomData) }
-    /// The attribute `p`.
+    /// The order of the norm, which is positive. 1 sums the magnitudes, and 2 gives the Euclidean length.
+    ///
+    /// Takes: An integer. Default: `2`.
     #[track_caller]
     pub fn p(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("p", value), PhantomData) }
-    /// The attribute `pads`.
+    /// The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image.
+    ///
+    /// Takes: A list of integers. Default: No padding.
     #[track_caller]
     pub fn pads(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("pads", value), PhantomData) }
-    /// The attribute `strides`.
+    /// How far the window moves on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn strides(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("strides", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [MatMul](https://onnx.ai/onnx/operators/onnx__MatMul.html).
+/// Multiplies matrices as NumPy's `matmul` does: the last two axes hold the matrices, and the other axes broadcast.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let a = tensor![[1, 2], [3, 4]];
+/// assert_eq!(op::matmul(&a, tensor![[10], [1]]), tensor![[12], [34]]);
+/// assert_eq!(op::matmul(&a, tensor![10, 1]), tensor![12, 34]);
+/// ```
+///
+/// [`Tensor::matmul`] does the same.
+///
+/// ONNX has had [MatMul](https://onnx.ai/onnx/operators/onnx__MatMul.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 | The left factor, with the shape `[.., m, k]`. A vector counts as one row. |
+/// | `b` | A tensor of `T` | Required | 1 | The right factor, with the shape `[.., k, n]`. A vector counts as one column. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The product, with the shape `[.., m, n]`. It lacks the axis `m` if `a` is a vector, and the axis `n` if `b` is a vector. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `i32`, `i64`, `u32` or `u64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("MatMul", "dot", "mm", "bmm"))]
 #[track_caller]
 pub fn matmul<T: types::MatmulT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::MatMul).operand(0, a).operand(1, b).call(1) }
 
-/// [MatMulInteger](https://onnx.ai/onnx/operators/onnx__MatMulInteger.html). [`MatmulInteger`] has what goes by name.
+/// Subtracts zero points from two 8-bit matrices, and multiplies them as [`matmul`](fn@matmul) does, with sums in `i32`.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn product(a: &Tensor<u8>, b: &Tensor<i8>) -> Tensor<i32> {
+///     op::matmul_integer(a, b, a_zero_point = 10)
+/// }
+///
+/// // The left factor stands for 3 and 4, and 3 * 100 - 4 * 1 = 296.
+/// assert_eq!(product(&tensor![[13, 14]], &tensor![[100], [-1]]), tensor![[296]]);
+/// ```
+///
+/// ONNX has had [MatMulInteger](https://onnx.ai/onnx/operators/onnx__MatMulInteger.html) since opset 10.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T1` | Required | 10 | The left factor, with the shape `[.., m, k]`. |
+/// | `b` | A tensor of `T2` | Required | 10 | The right factor, with the shape `[.., k, n]`. |
+/// | `a_zero_point` | A tensor of `T1` | 0 | 10 | The value that stands for zero in `a`: a scalar, or one value for each row, with the shape `[m]` or `[.., m, 1]`. |
+/// | `b_zero_point` | A tensor of `T2` | 0 | 10 | The value that stands for zero in `b`: a scalar, or one value for each column, with the shape `[n]` or `[.., 1, n]`. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`MatmulInteger`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `i32` | The product, with the shape `[.., m, n]`. |
+///
+/// # Element types
+///
+/// - `T1` is `i8` or `u8`.
+/// - `T2` is `i8` or `u8`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("MatMulInteger"))]
 #[track_caller]
 pub fn matmul_integer<T1: types::MatmulIntegerT1, T2: types::MatmulIntegerT2>(a: impl Operand<T1>, b: impl Operand<T2>) -> Tensor<i32> { MatmulInteger::<T1, T2>::new(a, b).call() }
 
-/// The attributes, optional inputs and optional outputs of [`matmul_integer`](fn@matmul_integer).
+/// Calls [`matmul_integer`](fn@matmul_integer) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct MatmulInteger<T1, T2>(Invocation, PhantomData<(T1,T2,)>);
 
@@ -2297,26 +7186,108 @@ impl<T1: types::MatmulIntegerT1, T2: types::MatmulIntegerT2> MatmulInteger<T1, T
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(a: impl Operand<T1>, b: impl Operand<T2>) -> Self { Self(Invocation::new(Op::MatMulInteger).operand(0, a).operand(1, b), PhantomData) }
-    /// The optional input `a_zero_point`.
+    /// The value that stands for zero in `a`: a scalar, or one value for each row, with the shape `[m]` or `[.., m, 1]`.
+    ///
+    /// Takes: A tensor of `T1`. Default: 0.
     #[track_caller]
     pub fn a_zero_point(self, value: impl Operand<T1>) -> Self { Self(self.0.operand(2, value), PhantomData) }
-    /// The optional input `b_zero_point`.
+    /// The value that stands for zero in `b`: a scalar, or one value for each column, with the shape `[n]` or `[.., 1, n]`.
+    ///
+    /// Takes: A tensor of `T2`. Default: 0.
     #[track_caller]
     pub fn b_zero_point(self, value: impl Operand<T2>) -> Self { Self(self.0.operand(3, value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<i32> { self.0.call(1) }
 }
 
-/// [Max](https://onnx.ai/onnx/operators/onnx__Max.html).
+/// Gives the greatest of several tensors at each position.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::max([tensor![1, 5], tensor![4, 2]]), tensor![4, 5]);
+/// ```
+///
+/// [`Tensor::maximum`] does the same for two tensors. For the greatest element along an axis of one tensor, use
+/// [`reduce_max`](fn@reduce_max).
+///
+/// ONNX has had [Max](https://onnx.ai/onnx/operators/onnx__Max.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data_0` | Tensors of `T` | Required | 1 | One or more tensors, in an array, tuple, slice or `Vec`. They broadcast with each other, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `max` | A tensor of `T` | The greatest elements, with the shape that the inputs broadcast to. A NaN in any input gives NaN. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Max", "maximum"))]
 #[track_caller]
 pub fn max<T: types::MaxT>(data_0: impl Operands<T>) -> Tensor<T> { Invocation::new(Op::Max).operands(0, data_0).call(1) }
 
-/// [MaxPool](https://onnx.ai/onnx/operators/onnx__MaxPool.html). [`MaxPool`] has what goes by name.
+/// Slides a window over the spatial axes, and keeps the greatest element of each window.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn peaks(x: &Tensor<f32>) -> (Tensor<f32>, Tensor<i64>) {
+///     op::max_pool(x, kernel_shape = [2], strides = [2], outputs = 2)
+/// }
+///
+/// let (values, positions) = peaks(&tensor![[[1.0, 9.0, 3.0, 2.0]]]);
+/// assert_eq!(values, tensor![[[9.0, 3.0]]]);
+/// assert_eq!(positions, tensor![[[1, 2]]]);
+/// ```
+///
+/// ONNX has had [MaxPool](https://onnx.ai/onnx/operators/onnx__MaxPool.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
+/// | `kernel_shape` | A list of integers | Required | 1 | The size of the window on each spatial axis. |
+/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 1 | `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`. |
+/// | `ceil_mode` | `true` or `false` | `false` | 10 | Whether to keep a last window that reaches past the padded input. |
+/// | `dilations` | A list of integers | 1 on each axis | 10 | The distance between the elements that one window reads, on each spatial axis. |
+/// | `pads` | A list of integers | No padding | 1 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
+/// | `storage_order` | `0` or `1` | `0` | 8 | How `indices` counts the spatial axes: 0 is row-major, and 1 is column-major. |
+/// | `strides` | A list of integers | 1 on each axis | 1 | How far the window moves on each spatial axis. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `kernel_shape`. Outside a script, give them to the builder [`MaxPool`].
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The greatest element of each window. |
+/// | `indices` | A tensor of `i64` | The position of each of those elements in the flattened input. Ask for it with `outputs = 2`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `i8` or `u8`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("MaxPool", "max_pool1d", "max_pool2d", "max_pool3d", "MaxPool2d"))]
 #[track_caller]
 pub fn max_pool<T: types::MaxPoolT>(x: impl Operand<T>, kernel_shape: impl Attribute<Vec<i64>>) -> Tensor<T> { MaxPool::<T>::new(x).kernel_shape(kernel_shape).call() }
 
-/// The attributes, optional inputs and optional outputs of [`max_pool`](fn@max_pool).
+/// Calls [`max_pool`](fn@max_pool) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct MaxPool<T>(Invocation, PhantomData<(T,)>);
 
@@ -2326,40 +7297,92 @@ impl<T: types::MaxPoolT> MaxPool<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::MaxPool).operand(0, x), PhantomData) }
-    /// The attribute `auto_pad`.
+    /// `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`.
+    ///
+    /// Takes: `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"`. Default: `"NOTSET"`.
     #[track_caller]
     pub fn auto_pad(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("auto_pad", value), PhantomData) }
-    /// The attribute `ceil_mode`.
+    /// Whether to keep a last window that reaches past the padded input.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn ceil_mode(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("ceil_mode", value), PhantomData) }
-    /// The attribute `dilations`.
+    /// The distance between the elements that one window reads, on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn dilations(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("dilations", value), PhantomData) }
-    /// The required attribute `kernel_shape`.
+    /// The size of the window on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn kernel_shape(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("kernel_shape", value), PhantomData) }
-    /// The attribute `pads`.
+    /// The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image.
+    ///
+    /// Takes: A list of integers. Default: No padding.
     #[track_caller]
     pub fn pads(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("pads", value), PhantomData) }
-    /// The attribute `storage_order`.
+    /// How `indices` counts the spatial axes: 0 is row-major, and 1 is column-major.
+    ///
+    /// Takes: `0` or `1`. Default: `0`.
     #[track_caller]
     pub fn storage_order(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("storage_order", value), PhantomData) }
-    /// The attribute `strides`.
+    /// How far the window moves on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn strides(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("strides", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
-    /// Applies the operator and gives `Y`, `Indices`.
+    /// Applies the operator and gives `y`, `indices`.
     #[track_caller]
     pub fn call2(self) -> (Tensor<T>, Tensor<i64>) { self.0.call(2) }
 }
 
-/// [MaxRoiPool](https://onnx.ai/onnx/operators/onnx__MaxRoiPool.html). [`MaxRoiPool`] has what goes by name.
+/// Cuts regions out of images, divides each region into a fixed number of cells, and keeps the greatest pixel of each cell.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let image = tensor![[[[1.0, 5.0, 9.0], [4.0, 2.0, 9.0]]]];
+///
+/// // In image 0, take the columns 0 to 1 and the rows 0 to 1, and make one cell of each column.
+/// let regions = tensor![[0.0, 0.0, 0.0, 1.0, 1.0]];
+/// assert_eq!(op::max_roi_pool(image, regions, [1, 2]), tensor![[[[4.0, 5.0]]]]);
+/// ```
+///
+/// ONNX has had [MaxRoiPool](https://onnx.ai/onnx/operators/onnx__MaxRoiPool.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The images, with the shape `[batch, channels, height, width]`. |
+/// | `rois` | A tensor of `T` | Required | 1 | The regions, with the shape `[regions, 5]`. Each row is `[image, left, top, right, bottom]`, where `image` is a position in the batch. The edges are rounded to whole pixels, and all four belong to the region. |
+/// | `pooled_shape` | A list of integers | Required | 1 | The numbers of cells in each region, as `[rows, columns]`. |
+/// | `spatial_scale` | A float | `1.0` | 1 | The factor that turns the coordinates in `rois` into pixels of `x`. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `pooled_shape`. Outside a script, give them to the builder [`MaxRoiPool`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The cells, with the shape `[regions, channels, rows, columns]`. A cell outside the image is 0. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("MaxRoiPool", "roi_pool", "RoIPool"))]
 #[track_caller]
 pub fn max_roi_pool<T: types::MaxRoiPoolT>(x: impl Operand<T>, rois: impl Operand<T>, pooled_shape: impl Attribute<Vec<i64>>) -> Tensor<T> { MaxRoiPool::<T>::new(x, rois).pooled_shape(pooled_shape).call() }
 
-/// The attributes, optional inputs and optional outputs of [`max_roi_pool`](fn@max_roi_pool).
+/// Calls [`max_roi_pool`](fn@max_roi_pool) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct MaxRoiPool<T>(Invocation, PhantomData<(T,)>);
 
@@ -2369,22 +7392,71 @@ impl<T: types::MaxRoiPoolT> MaxRoiPool<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>, rois: impl Operand<T>) -> Self { Self(Invocation::new(Op::MaxRoiPool).operand(0, x).operand(1, rois), PhantomData) }
-    /// The required attribute `pooled_shape`.
+    /// The numbers of cells in each region, as `[rows, columns]`.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn pooled_shape(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("pooled_shape", value), PhantomData) }
-    /// The attribute `spatial_scale`.
+    /// The factor that turns the coordinates in `rois` into pixels of `x`.
+    ///
+    /// Takes: A float. Default: `1.0`.
     #[track_caller]
     pub fn spatial_scale(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("spatial_scale", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [MaxUnpool](https://onnx.ai/onnx/operators/onnx__MaxUnpool.html). [`MaxUnpool`] has what goes by name.
+/// Puts the values that [`max_pool`](fn@max_pool) kept back in their places, and fills the other places with zeros.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn only_peaks(x: &Tensor<f32>) -> Tensor<f32> {
+///     let (peaks, places) = op::max_pool(x, kernel_shape = [2], strides = [2], outputs = 2);
+///     op::max_unpool(peaks, places, kernel_shape = [2], strides = [2])
+/// }
+///
+/// assert_eq!(only_peaks(&tensor![[[1.0, 9.0, 3.0, 2.0]]]), tensor![[[0.0, 9.0, 3.0, 0.0]]]);
+/// ```
+///
+/// Give the same `kernel_shape`, `strides` and `pads` as you gave to `max_pool`. If its windows left out the end of an
+/// axis, also give the original shape as `output_shape`.
+///
+/// ONNX has had [MaxUnpool](https://onnx.ai/onnx/operators/onnx__MaxUnpool.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 9 | The pooled values, with the shape `[batch, channels, ..]`. |
+/// | `i` | A tensor of `i64` | Required | 9 | For each element of `x`, its position in the flattened result. The positions count through the batch and the channels too. |
+/// | `kernel_shape` | A list of integers | Required | 9 | The size of the window on each spatial axis. |
+/// | `output_shape` | A tensor of `i64` | The shape that the windows cover | 9 | The whole shape of the result, with the batch and the channels. |
+/// | `pads` | A list of integers | No padding | 9 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
+/// | `strides` | A list of integers | 1 on each axis | 9 | How far the window moves on each spatial axis. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `kernel_shape`. Outside a script, give them to the builder [`MaxUnpool`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T1` | The values at their positions, and zeros elsewhere. |
+///
+/// # Element types
+///
+/// - `T1` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("MaxUnpool", "max_unpool1d", "max_unpool2d", "max_unpool3d", "MaxUnpool2d"))]
 #[track_caller]
 pub fn max_unpool<T1: types::MaxUnpoolT1>(x: impl Operand<T1>, i: impl Operand<i64>, kernel_shape: impl Attribute<Vec<i64>>) -> Tensor<T1> { MaxUnpool::<T1>::new(x, i).kernel_shape(kernel_shape).call() }
 
-/// The attributes, optional inputs and optional outputs of [`max_unpool`](fn@max_unpool).
+/// Calls [`max_unpool`](fn@max_unpool) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct MaxUnpool<T1>(Invocation, PhantomData<(T1,)>);
 
@@ -2394,16 +7466,24 @@ impl<T1: types::MaxUnpoolT1> MaxUnpool<T1> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T1>, i: impl Operand<i64>) -> Self { Self(Invocation::new(Op::MaxUnpool).operand(0, x).operand(1, i), PhantomData) }
-    /// The optional input `output_shape`.
+    /// The whole shape of the result, with the batch and the channels.
+    ///
+    /// Takes: A tensor of `i64`. Default: The shape that the windows cover.
     #[track_caller]
     pub fn output_shape(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(2, value), PhantomData) }
-    /// The required attribute `kernel_shape`.
+    /// The size of the window on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn kernel_shape(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("kernel_shape", value), PhantomData) }
-    /// The attribute `pads`.
+    /// The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image.
+    ///
+    /// Takes: A list of integers. Default: No padding.
     #[track_caller]
     pub fn pads(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("pads", value), PhantomData) }
-    /// The attribute `strides`.
+    /// How far the window moves on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn strides(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("strides", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -2411,15 +7491,89 @@ impl<T1: types::MaxUnpoolT1> MaxUnpool<T1> {
     pub fn call(self) -> Tensor<T1> { self.0.call(1) }
 }
 
-/// [Mean](https://onnx.ai/onnx/operators/onnx__Mean.html).
+/// Averages several tensors element by element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::mean([tensor![1.0, 10.0], tensor![3.0, 20.0]]), tensor![2.0, 15.0]);
+/// ```
+///
+/// For the mean along an axis of one tensor, use [`reduce_mean`](fn@reduce_mean) or [`Tensor::mean`].
+///
+/// ONNX has had [Mean](https://onnx.ai/onnx/operators/onnx__Mean.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data_0` | Tensors of `T` | Required | 1 | One or more tensors, in an array, tuple, slice or `Vec`. They broadcast with each other, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `mean` | A tensor of `T` | The means, with the shape that the inputs broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Mean"))]
 #[track_caller]
 pub fn mean<T: types::MeanT>(data_0: impl Operands<T>) -> Tensor<T> { Invocation::new(Op::Mean).operands(0, data_0).call(1) }
 
-/// [MeanVarianceNormalization](https://onnx.ai/onnx/operators/onnx__MeanVarianceNormalization.html). [`MeanVarianceNormalization`] has what goes by name.
+/// Subtracts the mean over some axes, and divides by the standard deviation over the same axes.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn standardised(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::mean_variance_normalization(x, axes = [0])
+/// }
+///
+/// // The columns have the means 2 and 30, and the deviations 1 and 20.
+/// let y = standardised(&tensor![[1.0, 50.0], [3.0, 10.0]]);
+/// assert_close(&y, &tensor![[-1.0, 1.0], [1.0, -1.0]]);
+/// ```
+///
+/// The default `axes` suit images of the shape `[batch, channels, height, width]`. Give `axes` for any other rank.
+///
+/// ONNX has had [MeanVarianceNormalization](https://onnx.ai/onnx/operators/onnx__MeanVarianceNormalization.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 9 | The input. |
+/// | `axes` | A list of integers | `[0, 2, 3]` | 9 | The axes over which the mean and the deviation are taken. An empty list means all axes. |
+/// | `epsilon` | A float | `1e-09` | 29 | A small number that is added to the standard deviation, so that nothing is divided by zero. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`MeanVarianceNormalization`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The normalised tensor, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("MeanVarianceNormalization", "zscore", "standardize"))]
 #[track_caller]
 pub fn mean_variance_normalization<T: types::MeanVarianceNormalizationT>(x: impl Operand<T>) -> Tensor<T> { MeanVarianceNormalization::<T>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`mean_variance_normalization`](fn@mean_variance_normalization).
+/// Calls [`mean_variance_normalization`](fn@mean_variance_normalization) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct MeanVarianceNormalization<T>(Invocation, PhantomData<(T,)>);
 
@@ -2429,22 +7583,74 @@ impl<T: types::MeanVarianceNormalizationT> MeanVarianceNormalization<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::MeanVarianceNormalization).operand(0, x), PhantomData) }
-    /// The attribute `axes`.
+    /// The axes over which the mean and the deviation are taken. An empty list means all axes.
+    ///
+    /// Takes: A list of integers. Default: `[0, 2, 3]`.
     #[track_caller]
     pub fn axes(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("axes", value), PhantomData) }
-    /// The attribute `epsilon`.
+    /// A small number that is added to the standard deviation, so that nothing is divided by zero.
+    ///
+    /// Takes: A float. Default: `1e-09`.
     #[track_caller]
     pub fn epsilon(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("epsilon", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [MelWeightMatrix](https://onnx.ai/onnx/operators/onnx__MelWeightMatrix.html). [`MelWeightMatrix`] has what goes by name.
+/// Makes the matrix of triangular filters that turns the frequencies of a spectrogram into bands on the mel scale.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// // Two bands for frames of 16 samples at 1,600 Hz. Their corners fall on the rows 0, 1, 3 and 5.
+/// let filters: Tensor<f32> = op::mel_weight_matrix(2, 16, 1600, Tensor::scalar(0.0_f32), 800.0);
+/// let bands = tensor![
+///     [0.0, 1.0, 0.5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0],
+///     [0.0, 0.0, 0.5, 1.0, 0.5, 0.0, 0.0, 0.0, 0.0],
+/// ];
+/// assert_eq!(filters.transpose(..), bands);
+/// ```
+///
+/// [`MelFilters`](crate::MelFilters) makes filters whose corners are not rounded, and offers a choice of scales.
+///
+/// The scale is `2595 * log10(1 + hertz / 700)`. Each triangle has a peak of 1, and its corners are rounded down to whole
+/// rows. The matrix therefore differs from those of librosa and torchaudio.
+///
+/// ONNX has had [MelWeightMatrix](https://onnx.ai/onnx/operators/onnx__MelWeightMatrix.html) since opset 17.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `num_mel_bins` | A tensor of `T1` | Required | 17 | A scalar: the number of bands. |
+/// | `dft_length` | A tensor of `T1` | Required | 17 | A scalar: the number of samples in a frame of the spectrogram. |
+/// | `sample_rate` | A tensor of `T1` | Required | 17 | A scalar: the number of samples in a second of the signal. |
+/// | `lower_edge_hertz` | A tensor of `T2` | Required | 17 | A scalar: the frequency at which the lowest band starts. |
+/// | `upper_edge_hertz` | A tensor of `T2` | Required | 17 | A scalar: the upper bound for the bands, which is at most half of `sample_rate`. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`MelWeightMatrix`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T3` | The filters, with the shape `[dft_length / 2 + 1, num_mel_bins]`. Multiply a spectrogram of the shape `[frames, frequencies]` by this matrix. |
+///
+/// # Element types
+///
+/// - `T1` is `i32` or `i64`.
+/// - `T2` is `f16`, `bf16`, `f32` or `f64`.
+/// - `T3` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("MelWeightMatrix", "melscale_fbanks", "linear_to_mel_weight_matrix"))]
 #[track_caller]
 pub fn mel_weight_matrix<T3: types::MelWeightMatrixT3, T2: types::MelWeightMatrixT2>(num_mel_bins: impl Input<Element: types::MelWeightMatrixT1>, dft_length: impl Input<Element: types::MelWeightMatrixT1>, sample_rate: impl Input<Element: types::MelWeightMatrixT1>, lower_edge_hertz: impl Operand<T2>, upper_edge_hertz: impl Operand<T2>) -> Tensor<T3> { MelWeightMatrix::<T3, T2>::new(num_mel_bins, dft_length, sample_rate, lower_edge_hertz, upper_edge_hertz).call() }
 
-/// The attributes, optional inputs and optional outputs of [`mel_weight_matrix`](fn@mel_weight_matrix).
+/// Calls [`mel_weight_matrix`](fn@mel_weight_matrix) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct MelWeightMatrix<T3, T2>(Invocation, PhantomData<(T3,T2,)>);
 
@@ -2459,19 +7665,124 @@ impl<T3: types::MelWeightMatrixT3, T2: types::MelWeightMatrixT2> MelWeightMatrix
     pub fn call(self) -> Tensor<T3> { self.0.typed_by("output_datatype", T3::TYPE).call(1) }
 }
 
-/// [Min](https://onnx.ai/onnx/operators/onnx__Min.html).
+/// Gives the least of several tensors at each position.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::min([tensor![1, 5], tensor![4, 2]]), tensor![1, 2]);
+/// ```
+///
+/// [`Tensor::minimum`] does the same for two tensors. For the least element along an axis of one tensor, use
+/// [`reduce_min`](fn@reduce_min).
+///
+/// ONNX has had [Min](https://onnx.ai/onnx/operators/onnx__Min.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data_0` | Tensors of `T` | Required | 1 | One or more tensors, in an array, tuple, slice or `Vec`. They broadcast with each other, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `min` | A tensor of `T` | The least elements, with the shape that the inputs broadcast to. A NaN in any input gives NaN. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Min", "minimum"))]
 #[track_caller]
 pub fn min<T: types::MinT>(data_0: impl Operands<T>) -> Tensor<T> { Invocation::new(Op::Min).operands(0, data_0).call(1) }
 
-/// [Mish](https://onnx.ai/onnx/operators/onnx__Mish.html).
+/// Computes `x * tanh(log(1 + exp(x)))` for each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// assert_close(&op::mish(tensor![0.0_f32, 1.0, 20.0]), &tensor![0.0, 0.865098, 20.0]);
+/// ```
+///
+/// ONNX has had [Mish](https://onnx.ai/onnx/operators/onnx__Mish.html) since opset 18.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 18 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The result for each element, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Mish"))]
 #[track_caller]
 pub fn mish<T: types::MishT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Mish).operand(0, x).call(1) }
 
-/// [Mod](https://onnx.ai/onnx/operators/onnx__Mod.html). [`Mod`] has what goes by name.
+/// Gives the remainder of dividing one tensor by another, element by element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn remainders(x: &Tensor<i64>) -> (Tensor<i64>, Tensor<i64>) {
+///     (op::mod_(x, 3), op::mod_(x, 3, fmod = true))
+/// }
+///
+/// assert_eq!(remainders(&tensor![7, -7]), (tensor![1, 2], tensor![1, -1]));
+/// ```
+///
+/// [`Tensor::remainder`] does the same as `fmod = false`, and [`Tensor::fmod`] as `fmod = true`. On tensors, `a % b`
+/// has the sign of `b` for integers, and the sign of `a` for floats.
+///
+/// An integer divisor of zero is an error.
+///
+/// ONNX has had [Mod](https://onnx.ai/onnx/operators/onnx__Mod.html) since opset 10.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 10 | The dividend. |
+/// | `b` | A tensor of `T` | Required | 10 | The divisor. It broadcasts with `a`, as in NumPy. |
+/// | `fmod` | `true` or `false` | `false` | 10 | Whether the remainder has the sign of `a`, as with Rust's `%` on numbers. Otherwise it has the sign of `b`, as in Python. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Mod`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `c` | A tensor of `T` | The remainders, with the shape that `a` and `b` broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Mod", "remainder", "fmod"))]
 #[track_caller]
 pub fn mod_<T: types::ModT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { Mod::<T>::new(a, b).call() }
 
-/// The attributes, optional inputs and optional outputs of [`mod_`](fn@mod_).
+/// Calls [`mod_`](fn@mod_) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Mod<T>(Invocation, PhantomData<(T,)>);
 
@@ -2481,23 +7792,103 @@ impl<T: types::ModT> Mod<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(a: impl Operand<T>, b: impl Operand<T>) -> Self { Self(Invocation::new(Op::Mod).operand(0, a).operand(1, b), PhantomData) }
-    /// The attribute `fmod`.
+    /// Whether the remainder has the sign of `a`, as with Rust's `%` on numbers. Otherwise it has the sign of `b`, as in Python.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn fmod(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("fmod", value), PhantomData) }
-    /// Applies the operator and gives `C`.
+    /// Applies the operator and gives `c`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Mul](https://onnx.ai/onnx/operators/onnx__Mul.html).
+/// Multiplies two tensors element by element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::mul(tensor![2, 3], tensor![10, 100]), tensor![20, 300]);
+/// ```
+///
+/// `a * b` does the same. For the matrix product, use [`matmul`](fn@matmul).
+///
+/// Integers wrap on overflow.
+///
+/// ONNX has had [Mul](https://onnx.ai/onnx/operators/onnx__Mul.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 | The left operand. |
+/// | `b` | A tensor of `T` | Required | 1 | The right operand. It broadcasts with `a`, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `c` | A tensor of `T` | The products, with the shape that `a` and `b` broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Mul", "multiply"))]
 #[track_caller]
 pub fn mul<T: types::MulT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Mul).operand(0, a).operand(1, b).call(1) }
 
-/// [Multinomial](https://onnx.ai/onnx/operators/onnx__Multinomial.html). [`Multinomial`] has what goes by name.
+/// Draws class numbers, with replacement, from the scores in each row of a matrix.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn sample(logits: &Tensor<f32>) -> Tensor<i64> {
+///     op::multinomial::<i64>(logits, sample_size = 5, seed = 0)
+/// }
+///
+/// // The seed draws 0.55, 0.72, 0.60, 0.54 and 0.42. A draw below 0.5 gives class 0.
+/// let logits = tensor![[0.5, 0.0, 0.5]].log();
+/// assert_eq!(sample(&logits), tensor![[2, 2, 2, 2, 0]]);
+/// ```
+///
+/// The input holds logarithms of probabilities, where PyTorch's `multinomial` takes the probabilities themselves.
+/// onnxruntime cannot run this operator from opset 22 on. The default opset of an export, 21, works.
+///
+/// ONNX has had [Multinomial](https://onnx.ai/onnx/operators/onnx__Multinomial.html) since opset 7.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 7 | The scores, with the shape `[batch, classes]`. The softmax of a row gives the probabilities of its classes. |
+/// | `sample_size` | An integer | `1` | 7 | How many classes to draw from each row. |
+/// | `seed` | A float | New numbers on each call | 7 | Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Multinomial`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T2` | The drawn class numbers, with the shape `[batch, sample_size]`. |
+///
+/// # Element types
+///
+/// - `T1` is `f16`, `bf16`, `f32` or `f64`.
+/// - `T2` is `i32` or `i64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Multinomial", "categorical", "choice"))]
 #[track_caller]
 pub fn multinomial<T2: types::MultinomialT2>(input: impl Input<Element: types::MultinomialT1>) -> Tensor<T2> { Multinomial::<T2>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`multinomial`](fn@multinomial).
+/// Calls [`multinomial`](fn@multinomial) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Multinomial<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -2507,10 +7898,14 @@ impl<T2: types::MultinomialT2> Multinomial<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Input<Element: types::MultinomialT1>) -> Self { Self(Invocation::new(Op::Multinomial).input(0, input), PhantomData) }
-    /// The attribute `sample_size`.
+    /// How many classes to draw from each row.
+    ///
+    /// Takes: An integer. Default: `1`.
     #[track_caller]
     pub fn sample_size(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("sample_size", value), PhantomData) }
-    /// The attribute `seed`.
+    /// Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers.
+    ///
+    /// Takes: A float. Default: New numbers on each call.
     #[track_caller]
     pub fn seed(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("seed", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -2518,15 +7913,87 @@ impl<T2: types::MultinomialT2> Multinomial<T2> {
     pub fn call(self) -> Tensor<T2> { self.0.typed_by("dtype", T2::TYPE).call(1) }
 }
 
-/// [Neg](https://onnx.ai/onnx/operators/onnx__Neg.html).
+/// Changes the sign of each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::neg(tensor![-1, 2]), tensor![1, -2]);
+/// ```
+///
+/// `-x` does the same.
+///
+/// ONNX has had [Neg](https://onnx.ai/onnx/operators/onnx__Neg.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The negated elements, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `i8`, `i16`, `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Neg", "negative"))]
 #[track_caller]
 pub fn neg<T: types::NegT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Neg).operand(0, x).call(1) }
 
-/// [NegativeLogLikelihoodLoss](https://onnx.ai/onnx/operators/onnx__NegativeLogLikelihoodLoss.html). [`NegativeLogLikelihoodLoss`] has what goes by name.
+/// Picks the log-probability of each sample's correct class, and negates it to give a loss.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let log_probabilities = tensor![[-0.5, -1.0], [-2.0, -0.25]];
+///
+/// // The correct classes are 1 and 0, so the loss is the mean of 1 and 2.
+/// assert_eq!(op::negative_log_likelihood_loss(log_probabilities, [1, 0]).item(), 1.5);
+/// ```
+///
+/// [`softmax_cross_entropy_loss`](fn@softmax_cross_entropy_loss) starts from raw scores instead.
+///
+/// ONNX has had [NegativeLogLikelihoodLoss](https://onnx.ai/onnx/operators/onnx__NegativeLogLikelihoodLoss.html) since opset 12.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 12 | The log-probabilities, with the shape `[batch, classes, ..]`. |
+/// | `target` | A tensor of `Tind` | Required | 12 | The correct class of each sample. The shape is that of `input` without the axis of the classes. |
+/// | `weight` | A tensor of `T` | Ones | 12 | The factor for the losses of each class, with the shape `[classes]`. |
+/// | `ignore_index` | An integer | None | 12 | A label whose samples have a loss of 0, and do not count in the mean. It need not be a valid class. |
+/// | `reduction` | `"none"`, `"sum"` or `"mean"` | `"mean"` | 12 | How the losses of the samples are combined. `"mean"` divides their sum by the sum of the samples' weights, and `"none"` keeps them apart. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`NegativeLogLikelihoodLoss`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `loss` | A tensor of `T` | The loss, which is a scalar. With `reduction = "none"`, it has the shape of `target`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+/// - `Tind` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("NegativeLogLikelihoodLoss", "nll_loss", "NLLLoss"))]
 #[track_caller]
 pub fn negative_log_likelihood_loss<T: types::NegativeLogLikelihoodLossT>(input: impl Operand<T>, target: impl Input<Element: types::NegativeLogLikelihoodLossTind>) -> Tensor<T> { NegativeLogLikelihoodLoss::<T>::new(input, target).call() }
 
-/// The attributes, optional inputs and optional outputs of [`negative_log_likelihood_loss`](fn@negative_log_likelihood_loss).
+/// Calls [`negative_log_likelihood_loss`](fn@negative_log_likelihood_loss) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct NegativeLogLikelihoodLoss<T>(Invocation, PhantomData<(T,)>);
 
@@ -2536,13 +8003,19 @@ impl<T: types::NegativeLogLikelihoodLossT> NegativeLogLikelihoodLoss<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>, target: impl Input<Element: types::NegativeLogLikelihoodLossTind>) -> Self { Self(Invocation::new(Op::NegativeLogLikelihoodLoss).operand(0, input).input(1, target), PhantomData) }
-    /// The optional input `weight`.
+    /// The factor for the losses of each class, with the shape `[classes]`.
+    ///
+    /// Takes: A tensor of `T`. Default: Ones.
     #[track_caller]
     pub fn weight(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::Vector), PhantomData) }
-    /// The attribute `ignore_index`.
+    /// A label whose samples have a loss of 0, and do not count in the mean. It need not be a valid class.
+    ///
+    /// Takes: An integer. Default: None.
     #[track_caller]
     pub fn ignore_index(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("ignore_index", value), PhantomData) }
-    /// The attribute `reduction`.
+    /// How the losses of the samples are combined. `"mean"` divides their sum by the sum of the samples' weights, and `"none"` keeps them apart.
+    ///
+    /// Takes: `"none"`, `"sum"` or `"mean"`. Default: `"mean"`.
     #[track_caller]
     pub fn reduction(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("reduction", value), PhantomData) }
     /// Applies the operator and gives `loss`.
@@ -2550,11 +8023,52 @@ impl<T: types::NegativeLogLikelihoodLossT> NegativeLogLikelihoodLoss<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [NonMaxSuppression](https://onnx.ai/onnx/operators/onnx__NonMaxSuppression.html). [`NonMaxSuppression`] has what goes by name.
+/// Selects boxes in the order of their scores, and skips each box that overlaps a selected box too much.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn best(boxes: &Tensor<f32>, scores: &Tensor<f32>) -> Tensor<i64> {
+///     op::non_max_suppression(boxes, scores, max_output_boxes_per_class = 10, iou_threshold = 0.5)
+/// }
+///
+/// // Box 0 covers three quarters of box 1, which has a higher score. Box 2 lies apart.
+/// let boxes = tensor![[[0.0, 0.0, 1.0, 3.0], [0.0, 0.0, 1.0, 4.0], [5.0, 5.0, 6.0, 6.0]]];
+/// assert_eq!(best(&boxes, &tensor![[[0.8, 0.9, 0.3]]]), tensor![[0, 0, 1], [0, 0, 2]]);
+/// ```
+///
+/// Always give `max_output_boxes_per_class`, because its default of 0 selects nothing. Each class of each image is handled separately.
+///
+/// ONNX has had [NonMaxSuppression](https://onnx.ai/onnx/operators/onnx__NonMaxSuppression.html) since opset 10.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `boxes` | A tensor of `f32` | Required | 10 | The boxes, with the shape `[batch, boxes, 4]`. |
+/// | `scores` | A tensor of `f32` | Required | 10 | The score of each box for each class, with the shape `[batch, classes, boxes]`. |
+/// | `max_output_boxes_per_class` | A tensor of `i64` | 0 | 10 | A scalar: the most boxes to select for one class of one image. |
+/// | `iou_threshold` | A tensor of `f32` | 0 | 10 | A scalar from 0 to 1. A box is skipped if its intersection with a selected box, divided by their union, is greater than this. |
+/// | `score_threshold` | A tensor of `f32` | No threshold | 10 | A scalar. Only boxes with a greater score can be selected. |
+/// | `center_point_box` | `true` or `false` | `false` | 10 | Whether a box is `[centre_x, centre_y, width, height]`. Otherwise it is two opposite corners, `[y1, x1, y2, x2]`. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`NonMaxSuppression`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `selected_indices` | A tensor of `i64` | One row `[image, class, box]` for each selected box. Within a class, the highest score comes first. |
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("NonMaxSuppression", "nms", "batched_nms"))]
 #[track_caller]
 pub fn non_max_suppression(boxes: impl Operand<f32>, scores: impl Operand<f32>) -> Tensor<i64> { NonMaxSuppression::new(boxes, scores).call() }
 
-/// The attributes, optional inputs and optional outputs of [`non_max_suppression`](fn@non_max_suppression).
+/// Calls [`non_max_suppression`](fn@non_max_suppression) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct NonMaxSuppression(Invocation, PhantomData<()>);
 
@@ -2564,16 +8078,24 @@ impl NonMaxSuppression {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(boxes: impl Operand<f32>, scores: impl Operand<f32>) -> Self { Self(Invocation::new(Op::NonMaxSuppression).operand(0, boxes).operand(1, scores), PhantomData) }
-    /// The optional input `max_output_boxes_per_class`.
+    /// A scalar: the most boxes to select for one class of one image.
+    ///
+    /// Takes: A tensor of `i64`. Default: 0.
     #[track_caller]
     pub fn max_output_boxes_per_class(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(2, value), PhantomData) }
-    /// The optional input `iou_threshold`.
+    /// A scalar from 0 to 1. A box is skipped if its intersection with a selected box, divided by their union, is greater than this.
+    ///
+    /// Takes: A tensor of `f32`. Default: 0.
     #[track_caller]
     pub fn iou_threshold(self, value: impl Operand<f32>) -> Self { Self(self.0.operand(3, value), PhantomData) }
-    /// The optional input `score_threshold`.
+    /// A scalar. Only boxes with a greater score can be selected.
+    ///
+    /// Takes: A tensor of `f32`. Default: No threshold.
     #[track_caller]
     pub fn score_threshold(self, value: impl Operand<f32>) -> Self { Self(self.0.operand(4, value), PhantomData) }
-    /// The attribute `center_point_box`.
+    /// Whether a box is `[centre_x, centre_y, width, height]`. Otherwise it is two opposite corners, `[y1, x1, y2, x2]`.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn center_point_box(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("center_point_box", value), PhantomData) }
     /// Applies the operator and gives `selected_indices`.
@@ -2581,15 +8103,91 @@ impl NonMaxSuppression {
     pub fn call(self) -> Tensor<i64> { self.0.call(1) }
 }
 
-/// [NonZero](https://onnx.ai/onnx/operators/onnx__NonZero.html).
+/// Lists the coordinates of the elements that are not zero.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// // The 5 is at row 0 and column 1. The 7 is at row 1 and column 2.
+/// let [rows, columns] = op::non_zero(tensor![[0, 5, 0], [0, 0, 7]]).unstack(0);
+/// assert_eq!((rows, columns), (tensor![0, 1], tensor![1, 2]));
+/// ```
+///
+/// [`Tensor::nonzero`] does the same.
+///
+/// The result has a row for each axis, as in NumPy. PyTorch's `nonzero` gives the transpose.
+///
+/// ONNX has had [NonZero](https://onnx.ai/onnx/operators/onnx__NonZero.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 9 | The input, of any shape. NaN and `true` count as not zero. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `i64` | The coordinates, with the shape `[axes of x, count]`. The columns are in the row-major order of their elements. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("NonZero", "nonzero", "argwhere"))]
 #[track_caller]
 pub fn non_zero(x: impl Input<Element: types::NonZeroT>) -> Tensor<i64> { Invocation::new(Op::NonZero).input(0, x).call(1) }
 
-/// [Normalizer](https://onnx.ai/onnx/operators/onnx_aionnxml_Normalizer.html). [`Normalizer`] has what goes by name.
+/// Divides each row by its greatest element, or by its 1-norm or 2-norm.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn shares(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::normalizer(x, norm = "L1")
+/// }
+///
+/// assert_eq!(shares(&tensor![[1.0, 3.0], [-2.0, 2.0]]), tensor![[0.25, 0.75], [-0.5, 0.5]]);
+/// ```
+///
+/// [`lp_normalization`](fn@lp_normalization) divides by a norm along any axis.
+///
+/// The default is `"MAX"`, whereas scikit-learn's is the 2-norm. `"MAX"` takes the greatest element, and not the greatest magnitude.
+///
+/// ONNX has had [Normalizer](https://onnx.ai/onnx/operators/onnx_aionnxml_Normalizer.html) since opset 1 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The samples, with the shape `[samples, features]`. A vector counts as one sample. |
+/// | `norm` | `"MAX"`, `"L1"` or `"L2"` | `"MAX"` | 1 | The divisor of a row: its greatest element, the sum of its magnitudes, or its Euclidean length. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Normalizer`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `f32` | The divided rows, with the shape of `x`. A row whose divisor is zero stays as it is. |
+///
+/// # Element types
+///
+/// - `T` is `f32`, `f64`, `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Normalizer"))]
 #[track_caller]
 pub fn normalizer(x: impl Input<Element: types::NormalizerT>) -> Tensor<f32> { Normalizer::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`normalizer`](fn@normalizer).
+/// Calls [`normalizer`](fn@normalizer) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Normalizer(Invocation, PhantomData<()>);
 
@@ -2599,23 +8197,90 @@ impl Normalizer {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Input<Element: types::NormalizerT>) -> Self { Self(Invocation::new(Op::Normalizer).input(0, x), PhantomData) }
-    /// The attribute `norm`.
+    /// The divisor of a row: its greatest element, the sum of its magnitudes, or its Euclidean length.
+    ///
+    /// Takes: `"MAX"`, `"L1"` or `"L2"`. Default: `"MAX"`.
     #[track_caller]
     pub fn norm(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("norm", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<f32> { self.0.call(1) }
 }
 
-/// [Not](https://onnx.ai/onnx/operators/onnx__Not.html).
+/// Turns each true element into false, and each false element into true.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::not(tensor![true, false]), tensor![false, true]);
+/// ```
+///
+/// `!x` does the same.
+///
+/// ONNX has had [Not](https://onnx.ai/onnx/operators/onnx__Not.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `bool` | Required | 1 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `bool` | The opposite values, with the shape of `x`. |
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Not", "logical_not"))]
 #[track_caller]
 pub fn not(x: impl Operand<bool>) -> Tensor<bool> { Invocation::new(Op::Not).operand(0, x).call(1) }
 
-/// [OneHot](https://onnx.ai/onnx/operators/onnx__OneHot.html). [`OneHot`] has what goes by name.
+/// Turns each class number into a vector that marks the position of that class.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::one_hot(tensor![2, 0], 3, tensor![0, 1]), tensor![[0, 0, 1], [1, 0, 0]]);
+/// ```
+///
+/// [`Tensor::one_hot`] does the same with zeros and ones on a new last axis.
+///
+/// ONNX has had [OneHot](https://onnx.ai/onnx/operators/onnx__OneHot.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `indices` | A tensor of `T1` | Required | 9 | The class numbers, in a tensor of any shape. A negative number counts back from `depth`, and a number out of range marks nothing. A float loses its fraction. |
+/// | `depth` | A tensor of `T2` | Required | 9 | The number of classes, as a scalar. |
+/// | `values` | A tensor of `T3` | Required | 9 | Two elements: first the value for the unmarked positions, and then the value for the marked one. |
+/// | `axis` | An integer | `-1` | 9 | The position of the new axis in the result. A negative position counts from the end of the result. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`OneHot`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T3` | The marks. The shape is that of `indices`, with a new axis of the size `depth`. |
+///
+/// # Element types
+///
+/// - `T1` is an integer of 8 to 64 bits, `f16`, `f32` or `f64`.
+/// - `T2` is an integer of 8 to 64 bits, `f16`, `f32` or `f64`.
+/// - `T3` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("OneHot"))]
 #[track_caller]
 pub fn one_hot<T3: types::OneHotT3>(indices: impl Input<Element: types::OneHotT1>, depth: impl Input<Element: types::OneHotT2>, values: impl Operand<T3>) -> Tensor<T3> { OneHot::<T3>::new(indices, depth, values).call() }
 
-/// The attributes, optional inputs and optional outputs of [`one_hot`](fn@one_hot).
+/// Calls [`one_hot`](fn@one_hot) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct OneHot<T3>(Invocation, PhantomData<(T3,)>);
 
@@ -2625,7 +8290,9 @@ impl<T3: types::OneHotT3> OneHot<T3> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(indices: impl Input<Element: types::OneHotT1>, depth: impl Input<Element: types::OneHotT2>, values: impl Operand<T3>) -> Self { Self(Invocation::new(Op::OneHot).input(0, indices).input(1, depth).ranked(1, Rank::ScalarOrList).operand(2, values), PhantomData) }
-    /// The attribute `axis`.
+    /// The position of the new axis in the result. A negative position counts from the end of the result.
+    ///
+    /// Takes: An integer. Default: `-1`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -2633,11 +8300,52 @@ impl<T3: types::OneHotT3> OneHot<T3> {
     pub fn call(self) -> Tensor<T3> { self.0.call(1) }
 }
 
-/// [OneHotEncoder](https://onnx.ai/onnx/operators/onnx_aionnxml_OneHotEncoder.html). [`OneHotEncoder`] has what goes by name.
+/// Replaces each element with a vector that has a 1 at the position of the element's category, and zeros elsewhere.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn encoded(colours: &Tensor<String>) -> Tensor<f32> {
+///     op::one_hot_encoder(colours, cats_strings = ["red", "green", "blue"])
+/// }
+///
+/// assert_eq!(encoded(&tensor!["blue", "pink"]), tensor![[0.0, 0.0, 1.0], [0.0, 0.0, 0.0]]);
+/// ```
+///
+/// [`Tensor::one_hot`] does the same for classes that are numbered from 0.
+///
+/// ONNX has had [OneHotEncoder](https://onnx.ai/onnx/operators/onnx_aionnxml_OneHotEncoder.html) since opset 1 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The elements to encode. Floats are rounded towards zero first. |
+/// | `cats_int64s` | A list of integers | None | 1 | The categories, for an input of numbers. |
+/// | `cats_strings` | A list of strings | None | 1 | The categories, for an input of strings. Give exactly one of the two lists. |
+/// | `zeros` | `true` or `false` | `true` | 1 | Whether an element of no category gives a vector of zeros. Otherwise it is an error. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`OneHotEncoder`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `f32` | The vectors, on a new last axis with one position for each category. |
+///
+/// # Element types
+///
+/// - `T` is `String`, `f32`, `f64`, `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("OneHotEncoder", "get_dummies"))]
 #[track_caller]
 pub fn one_hot_encoder(x: impl Input<Element: types::OneHotEncoderT>) -> Tensor<f32> { OneHotEncoder::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`one_hot_encoder`](fn@one_hot_encoder).
+/// Calls [`one_hot_encoder`](fn@one_hot_encoder) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct OneHotEncoder(Invocation, PhantomData<()>);
 
@@ -2647,33 +8355,146 @@ impl OneHotEncoder {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Input<Element: types::OneHotEncoderT>) -> Self { Self(Invocation::new(Op::OneHotEncoder).input(0, x), PhantomData) }
-    /// The attribute `cats_int64s`.
+    /// The categories, for an input of numbers.
+    ///
+    /// Takes: A list of integers. Default: None.
     #[track_caller]
     pub fn cats_int64s(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("cats_int64s", value), PhantomData) }
-    /// The attribute `cats_strings`.
+    /// The categories, for an input of strings. Give exactly one of the two lists.
+    ///
+    /// Takes: A list of strings. Default: None.
     #[track_caller]
     pub fn cats_strings(self, value: impl Attribute<Vec<String>>) -> Self { Self(self.0.attribute("cats_strings", value), PhantomData) }
-    /// The attribute `zeros`.
+    /// Whether an element of no category gives a vector of zeros. Otherwise it is an error.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn zeros(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("zeros", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<f32> { self.0.call(1) }
 }
 
-/// [Or](https://onnx.ai/onnx/operators/onnx__Or.html).
+/// Tells where at least one of two boolean tensors is true.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let (a, b) = (tensor![true, true, false], tensor![true, false, false]);
+/// assert_eq!(op::or(a, b), tensor![true, true, false]);
+/// ```
+///
+/// `a | b` does the same.
+///
+/// ONNX has had [Or](https://onnx.ai/onnx/operators/onnx__Or.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `bool` | Required | 1 | The left operand. |
+/// | `b` | A tensor of `bool` | Required | 1 | The right operand. It broadcasts with `a`, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `c` | A tensor of `bool` | The result for each pair of elements, with the shape that `a` and `b` broadcast to. |
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Or", "logical_or"))]
 #[track_caller]
 pub fn or(a: impl Operand<bool>, b: impl Operand<bool>) -> Tensor<bool> { Invocation::new(Op::Or).operand(0, a).operand(1, b).call(1) }
 
-/// [PRelu](https://onnx.ai/onnx/operators/onnx__PRelu.html).
+/// Multiplies each negative element by its slope from a second tensor, and keeps the others.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let x = tensor![[-4.0, -4.0], [2.0, -8.0]];
+/// assert_eq!(op::prelu(x, tensor![0.5, 0.25]), tensor![[-2.0, -1.0], [2.0, -2.0]]);
+/// ```
+///
+/// The axes of `slope` line up with the last axes of `x`, unlike in PyTorch. For an `x` with the shape
+/// `[batch, channels, height, width]`, one slope for each channel needs the shape `[channels, 1, 1]`.
+///
+/// ONNX has had [PRelu](https://onnx.ai/onnx/operators/onnx__PRelu.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `slope` | A tensor of `T` | Required | 1 | The factors for negative elements. They must broadcast to the shape of `x`. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The result for each element, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `i32`, `i64`, `u32` or `u64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("PRelu", "PReLU"))]
 #[track_caller]
 pub fn prelu<T: types::PreluT>(x: impl Operand<T>, slope: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::PRelu).operand(0, x).operand(1, slope).call(1) }
 
-/// [Pack](https://onnx.ai/onnx/operators/onnx__Pack.html). [`Pack`] has what goes by name.
+/// Packs small unsigned codes tightly into words of `u8` or `u32`, starting at the lowest bit.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn nibbles(codes: &Tensor<u8>) -> Tensor<u8> {
+///     op::pack(codes, bits = 4)
+/// }
+///
+/// assert_eq!(nibbles(&tensor![1, 2, 3]), tensor![0x21, 0x03]);
+/// ```
+///
+/// [`unpack`](fn@unpack) gives the codes back.
+///
+/// Choose the type of the words with a turbofish, as in `op::pack::<u32>(x, bits = 4)`, unless Rust can infer it.
+///
+/// ONNX has had [Pack](https://onnx.ai/onnx/operators/onnx__Pack.html) since opset 29.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `u8` | Required | 29 | The codes. Each must fit in `bits` bits, or be less than `radix`. |
+/// | `axis` | An integer | `-1` | 29 | The axis along which the codes are packed. A negative axis counts from the end. |
+/// | `bits` | An integer | None | 29 | The number of bits in a code, from 1 to 8. Give either `bits`, or both `radix` and `group_size`. |
+/// | `group_size` | An integer | None | 29 | How many codes are stored together as the digits of one number in the base `radix`, lowest digit first. `radix` to this power must fit in `i64`. |
+/// | `radix` | An integer | None | 29 | The number of values that a code can have, from 2 to 256. It suits codes that do not fill whole bits, such as codes with three values. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Pack`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `Tstorage` | The words. Only the size of `axis` differs from that of `x`. Each row starts in a new word, and its last word is filled with zero bits. |
+///
+/// # Element types
+///
+/// - `Tstorage` is `u8` or `u32`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Pack", "packbits"))]
 #[track_caller]
 pub fn pack<Tstorage: types::PackTstorage>(x: impl Operand<u8>) -> Tensor<Tstorage> { Pack::<Tstorage>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`pack`](fn@pack).
+/// Calls [`pack`](fn@pack) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Pack<Tstorage>(Invocation, PhantomData<(Tstorage,)>);
 
@@ -2683,28 +8504,82 @@ impl<Tstorage: types::PackTstorage> Pack<Tstorage> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<u8>) -> Self { Self(Invocation::new(Op::Pack).operand(0, x), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis along which the codes are packed. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `-1`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// The attribute `bits`.
+    /// The number of bits in a code, from 1 to 8. Give either `bits`, or both `radix` and `group_size`.
+    ///
+    /// Takes: An integer. Default: None.
     #[track_caller]
     pub fn bits(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("bits", value), PhantomData) }
-    /// The attribute `group_size`.
+    /// How many codes are stored together as the digits of one number in the base `radix`, lowest digit first. `radix` to this power must fit in `i64`.
+    ///
+    /// Takes: An integer. Default: None.
     #[track_caller]
     pub fn group_size(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("group_size", value), PhantomData) }
-    /// The attribute `radix`.
+    /// The number of values that a code can have, from 2 to 256. It suits codes that do not fill whole bits, such as codes with three values.
+    ///
+    /// Takes: An integer. Default: None.
     #[track_caller]
     pub fn radix(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("radix", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<Tstorage> { self.0.typed_by("output_type", Tstorage::TYPE).call(1) }
 }
 
-/// [Pad](https://onnx.ai/onnx/operators/onnx__Pad.html). [`Pad`] has what goes by name.
+/// Adds elements at the start and the end of axes, or removes elements there.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn mirrored(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::pad(x, [2, 1], axes = [-1], mode = "reflect")
+/// }
+///
+/// let x = tensor![[1, 2, 3]];
+/// assert_eq!(mirrored(&x), tensor![[3, 2, 1, 2, 3, 2]]);
+/// // One column of zeros before, and one row of zeros after.
+/// assert_eq!(op::pad(&x, [0, 1, 1, 0]), tensor![[0, 1, 2, 3], [0, 0, 0, 0]]);
+/// ```
+///
+/// [`Tensor::pad`] and [`Tensor::pad_with`] do the same, but take a pair of widths for each axis, as NumPy does.
+///
+/// ONNX has had [Pad](https://onnx.ai/onnx/operators/onnx__Pad.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `pads` | A tensor of `i64` | Required | 1 | How many elements to add before each axis in `axes`, and then how many after each: `[top, left, bottom, right]` for a matrix. A negative number removes elements. |
+/// | `constant_value` | A tensor of `T` | Zero, `false` or the empty string | 11 | The scalar that the mode `"constant"` adds. |
+/// | `axes` | A tensor of `Tind` | All axes | 18 | The axes to pad. A negative axis counts from the end. |
+/// | `mode` | `"constant"`, `"reflect"`, `"edge"` or `"wrap"` | `"constant"` | 1 | `"constant"` adds `constant_value`, and `"edge"` repeats the outermost element. `"reflect"` mirrors the elements without repeating the outermost one. `"wrap"` continues with the elements from the other end. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Pad`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The padded tensor. Each axis in `axes` has grown by its two numbers in `pads`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32`, `Complex64`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0` or `F4E2M1`.
+/// - `Tind` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Pad"))]
 #[track_caller]
 pub fn pad<T: types::PadT>(data: impl Operand<T>, pads: impl Operand<i64>) -> Tensor<T> { Pad::<T>::new(data, pads).call() }
 
-/// The attributes, optional inputs and optional outputs of [`pad`](fn@pad).
+/// Calls [`pad`](fn@pad) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Pad<T>(Invocation, PhantomData<(T,)>);
 
@@ -2714,13 +8589,19 @@ impl<T: types::PadT> Pad<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>, pads: impl Operand<i64>) -> Self { Self(Invocation::new(Op::Pad).operand(0, data).operand(1, pads), PhantomData) }
-    /// The optional input `constant_value`.
+    /// The scalar that the mode `"constant"` adds.
+    ///
+    /// Takes: A tensor of `T`. Default: Zero, `false` or the empty string.
     #[track_caller]
     pub fn constant_value(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value), PhantomData) }
-    /// The optional input `axes`.
+    /// The axes to pad. A negative axis counts from the end.
+    ///
+    /// Takes: A tensor of `Tind`. Default: All axes.
     #[track_caller]
     pub fn axes(self, value: impl Input<Element: types::PadTind>) -> Self { Self(self.0.input(3, value).ranked(3, Rank::List), PhantomData) }
-    /// The attribute `mode`.
+    /// `"constant"` adds `constant_value`, and `"edge"` repeats the outermost element. `"reflect"` mirrors the elements without repeating the outermost one. `"wrap"` continues with the elements from the other end.
+    ///
+    /// Takes: `"constant"`, `"reflect"`, `"edge"` or `"wrap"`. Default: `"constant"`.
     #[track_caller]
     pub fn mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("mode", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -2728,15 +8609,106 @@ impl<T: types::PadT> Pad<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Pow](https://onnx.ai/onnx/operators/onnx__Pow.html).
+/// Raises each element to a power.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::pow(tensor![2, 3], 2), tensor![4, 9]);
+/// assert_eq!(op::pow(tensor![4.0, 9.0], 0.5), tensor![2.0, 3.0]);
+/// ```
+///
+/// [`Tensor::pow`] does the same for an exponent of the same element type. It also keeps integer powers above 2^53
+/// exact in onnxruntime, which rounds them in this operator.
+///
+/// The result has the element type of `x`, so an integer base loses any fraction: 2 to the power of -1 is 0.
+///
+/// ONNX has had [Pow](https://onnx.ai/onnx/operators/onnx__Pow.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The base. |
+/// | `y` | A tensor of `T1` | Required | 1 | The exponent. It broadcasts with `x`, and may have another element type. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `z` | A tensor of `T` | The powers, with the shape that `x` and `y` broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `i32` or `i64`.
+/// - `T1` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Pow", "power"))]
 #[track_caller]
 pub fn pow<T: types::PowT>(x: impl Operand<T>, y: impl Input<Element: types::PowT1>) -> Tensor<T> { Invocation::new(Op::Pow).operand(0, x).input(1, y).call(1) }
 
-/// [QLinearConv](https://onnx.ai/onnx/operators/onnx__QLinearConv.html). [`QlinearConv`] has what goes by name.
+/// Convolves a quantised input with quantised filters as [`conv`](fn@conv) does, and quantises the result.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let x = tensor![[[12_u8, 14, 16]]]; // With the scale 0.5 and the zero point 10: 1, 2 and 3.
+/// let w = tensor![[[1_i8, 1]]]; // With the scale 2 and the zero point 0: 2 and 2.
+///
+/// // The real sums are 6 and 10. They are stored with the scale 2 and the zero point 100.
+/// let y = op::qlinear_conv(x, 0.5, 10, w, 2.0, 0, 2.0, Tensor::scalar(100_u8));
+/// assert_eq!(y, tensor![[[103, 105]]]);
+/// ```
+///
+/// Each 8-bit element stands for the real number `(element - zero_point) * scale`.
+///
+/// ONNX has had [QLinearConv](https://onnx.ai/onnx/operators/onnx__QLinearConv.html) since opset 10.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 10 | The quantised input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
+/// | `x_scale` | A tensor of `f32` | Required | 10 | The scale of `x`, which is a scalar. |
+/// | `x_zero_point` | A tensor of `T1` | Required | 10 | The scalar that stands for zero in `x`. |
+/// | `w` | A tensor of `T2` | Required | 10 | The quantised filters, with the shape `[filters, channels / group, ..]`. The remaining axes are those of the window. |
+/// | `w_scale` | A tensor of `f32` | Required | 10 | The scale of `w`: a scalar, or one value for each filter. |
+/// | `w_zero_point` | A tensor of `T2` | Required | 10 | The value that stands for zero in `w`: a scalar, or one value for each filter. |
+/// | `y_scale` | A tensor of `f32` | Required | 10 | The scale of the result, which is a scalar. |
+/// | `y_zero_point` | A tensor of `T3` | Required | 10 | The scalar that stands for zero in the result. It also decides the result's element type. |
+/// | `b` | A tensor of `i32` | Zeros | 10 | The bias, with the shape `[filters]`. Its scale is `x_scale * w_scale`, and its zero point is 0. |
+/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 10 | `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`. |
+/// | `dilations` | A list of integers | 1 on each axis | 10 | The distance between the elements that one window reads, on each spatial axis. |
+/// | `group` | An integer | `1` | 10 | The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group. |
+/// | `kernel_shape` | A list of integers | Taken from `w` | 10 | The size of the window on each spatial axis, which must agree with `w`. |
+/// | `pads` | A list of integers | No padding | 10 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
+/// | `strides` | A list of integers | 1 on each axis | 10 | How far the window moves on each spatial axis. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`QlinearConv`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T3` | The quantised sums, with the shape `[batch, filters, ..]`. They are rounded, and clipped to the range of the type. |
+///
+/// # Element types
+///
+/// - `T1` is `i8` or `u8`.
+/// - `T2` is `i8` or `u8`.
+/// - `T3` is `i8` or `u8`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("QLinearConv"))]
 #[track_caller]
 pub fn qlinear_conv<T1: types::QlinearConvT1, T2: types::QlinearConvT2, T3: types::QlinearConvT3>(x: impl Operand<T1>, x_scale: impl Operand<f32>, x_zero_point: impl Operand<T1>, w: impl Operand<T2>, w_scale: impl Operand<f32>, w_zero_point: impl Operand<T2>, y_scale: impl Operand<f32>, y_zero_point: impl Operand<T3>) -> Tensor<T3> { QlinearConv::<T1, T2, T3>::new(x, x_scale, x_zero_point, w, w_scale, w_zero_point, y_scale, y_zero_point).call() }
 
-/// The attributes, optional inputs and optional outputs of [`qlinear_conv`](fn@qlinear_conv).
+/// Calls [`qlinear_conv`](fn@qlinear_conv) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct QlinearConv<T1, T2, T3>(Invocation, PhantomData<(T1,T2,T3,)>);
 
@@ -2746,25 +8718,39 @@ impl<T1: types::QlinearConvT1, T2: types::QlinearConvT2, T3: types::QlinearConvT
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T1>, x_scale: impl Operand<f32>, x_zero_point: impl Operand<T1>, w: impl Operand<T2>, w_scale: impl Operand<f32>, w_zero_point: impl Operand<T2>, y_scale: impl Operand<f32>, y_zero_point: impl Operand<T3>) -> Self { Self(Invocation::new(Op::QLinearConv).operand(0, x).operand(1, x_scale).ranked(1, Rank::ScalarOrList).operand(2, x_zero_point).ranked(2, Rank::ScalarOrList).operand(3, w).operand(4, w_scale).ranked(4, Rank::ScalarOrList).operand(5, w_zero_point).ranked(5, Rank::ScalarOrList).operand(6, y_scale).ranked(6, Rank::ScalarOrList).operand(7, y_zero_point).ranked(7, Rank::ScalarOrList), PhantomData) }
-    /// The optional input `B`.
+    /// The bias, with the shape `[filters]`. Its scale is `x_scale * w_scale`, and its zero point is 0.
+    ///
+    /// Takes: A tensor of `i32`. Default: Zeros.
     #[track_caller]
     pub fn b(self, value: impl Operand<i32>) -> Self { Self(self.0.operand(8, value).ranked(8, Rank::Vector), PhantomData) }
-    /// The attribute `auto_pad`.
+    /// `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`.
+    ///
+    /// Takes: `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"`. Default: `"NOTSET"`.
     #[track_caller]
     pub fn auto_pad(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("auto_pad", value), PhantomData) }
-    /// The attribute `dilations`.
+    /// The distance between the elements that one window reads, on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn dilations(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("dilations", value), PhantomData) }
-    /// The attribute `group`.
+    /// The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group.
+    ///
+    /// Takes: An integer. Default: `1`.
     #[track_caller]
     pub fn group(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("group", value), PhantomData) }
-    /// The attribute `kernel_shape`.
+    /// The size of the window on each spatial axis, which must agree with `w`.
+    ///
+    /// Takes: A list of integers. Default: Taken from `w`.
     #[track_caller]
     pub fn kernel_shape(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("kernel_shape", value), PhantomData) }
-    /// The attribute `pads`.
+    /// The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image.
+    ///
+    /// Takes: A list of integers. Default: No padding.
     #[track_caller]
     pub fn pads(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("pads", value), PhantomData) }
-    /// The attribute `strides`.
+    /// How far the window moves on each spatial axis.
+    ///
+    /// Takes: A list of integers. Default: 1 on each axis.
     #[track_caller]
     pub fn strides(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("strides", value), PhantomData) }
     /// Applies the operator and gives `y`.
@@ -2772,15 +8758,110 @@ impl<T1: types::QlinearConvT1, T2: types::QlinearConvT2, T3: types::QlinearConvT
     pub fn call(self) -> Tensor<T3> { self.0.call(1) }
 }
 
-/// [QLinearMatMul](https://onnx.ai/onnx/operators/onnx__QLinearMatMul.html).
+/// Multiplies two quantised matrices as [`matmul`](fn@matmul) does, and quantises the product.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let a = tensor![[12_u8, 14]]; // With the scale 0.5 and the zero point 10: 1 and 2.
+/// let b = tensor![[3_i8], [4]]; // With the scale 2 and the zero point 0: 6 and 8.
+///
+/// // The real product is 22. It is stored with the scale 2 and the zero point 100.
+/// let y = op::qlinear_matmul(a, Tensor::scalar(0.5_f32), 10, b, 2.0, 0, 2.0, Tensor::scalar(100_u8));
+/// assert_eq!(y, tensor![[111]]);
+/// ```
+///
+/// Each 8-bit element stands for the real number `(element - zero_point) * scale`.
+///
+/// ONNX has had [QLinearMatMul](https://onnx.ai/onnx/operators/onnx__QLinearMatMul.html) since opset 10.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T1` | Required | 10 | The left factor, with the shape `[.., m, k]`. |
+/// | `a_scale` | A tensor of `Ts` | Required | 10 | The scale of `a`: a scalar, or one value for each row, with the shape `[m]` or `[.., m, 1]`. |
+/// | `a_zero_point` | A tensor of `T1` | Required | 10 | The value that stands for zero in `a`, with the shape of `a_scale`. |
+/// | `b` | A tensor of `T2` | Required | 10 | The right factor, with the shape `[.., k, n]`. |
+/// | `b_scale` | A tensor of `Ts` | Required | 10 | The scale of `b`: a scalar, or one value for each column, with the shape `[n]` or `[.., 1, n]`. |
+/// | `b_zero_point` | A tensor of `T2` | Required | 10 | The value that stands for zero in `b`, with the shape of `b_scale`. |
+/// | `y_scale` | A tensor of `Ts` | Required | 10 | The scale of the result, which is a scalar. |
+/// | `y_zero_point` | A tensor of `T3` | Required | 10 | The scalar that stands for zero in the result. It also decides the result's element type. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T3` | The quantised product, with the shape `[.., m, n]`. It is rounded, and clipped to the range of the type. |
+///
+/// # Element types
+///
+/// - `T1` is `i8`, `u8`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2` or `F8E5M2FNUZ`.
+/// - `Ts` is `f16`, `bf16` or `f32`.
+/// - `T2` is `i8`, `u8`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2` or `F8E5M2FNUZ`.
+/// - `T3` is `i8`, `u8`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2` or `F8E5M2FNUZ`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("QLinearMatMul"))]
 #[track_caller]
 pub fn qlinear_matmul<T1: types::QlinearMatmulT1, Ts: types::QlinearMatmulTs, T2: types::QlinearMatmulT2, T3: types::QlinearMatmulT3>(a: impl Operand<T1>, a_scale: impl Operand<Ts>, a_zero_point: impl Operand<T1>, b: impl Operand<T2>, b_scale: impl Operand<Ts>, b_zero_point: impl Operand<T2>, y_scale: impl Operand<Ts>, y_zero_point: impl Operand<T3>) -> Tensor<T3> { Invocation::new(Op::QLinearMatMul).operand(0, a).operand(1, a_scale).operand(2, a_zero_point).operand(3, b).operand(4, b_scale).operand(5, b_zero_point).operand(6, y_scale).ranked(6, Rank::ScalarOrList).operand(7, y_zero_point).ranked(7, Rank::ScalarOrList).call(1) }
 
-/// [QuantizeLinear](https://onnx.ai/onnx/operators/onnx__QuantizeLinear.html). [`QuantizeLinear`] has what goes by name.
+/// Converts numbers to a narrow type as `round(x / y_scale) + y_zero_point`, clipped to the range of that type.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn quantised(x: &Tensor<f32>) -> Tensor<u8> {
+///     op::quantize_linear(x, 0.5_f32, y_zero_point = 10)
+/// }
+///
+/// // 1.2 / 0.5 rounds to 2, and 500 is beyond the range of `u8`.
+/// assert_eq!(quantised(&tensor![-1.0, 0.0, 1.2, 500.0]), tensor![8, 10, 12, 255]);
+/// ```
+///
+/// [`dequantize_linear`](fn@dequantize_linear) converts back.
+///
+/// Choose the result's type with a turbofish, as in `op::quantize_linear::<i8>(x, scale)`, unless Rust can infer it. A scale that is a literal needs a suffix, as in `0.5_f32`. A tie rounds to the even number.
+///
+/// ONNX has had [QuantizeLinear](https://onnx.ai/onnx/operators/onnx__QuantizeLinear.html) since opset 10.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 10 | The numbers to quantise. |
+/// | `y_scale` | A tensor of `T2` | Required | 10 | The size of one step. It is a scalar, or a vector with one value for each position on `axis`. With `block_size`, it has the shape of `x`, but with one value for each block along `axis`. |
+/// | `y_zero_point` | A tensor of `T3` | 0 | 10 | The value that stands for zero in the result, with the shape of `y_scale`. |
+/// | `axis` | An integer | `1` | 13 | The axis along which the scale varies. It is not used with a scalar scale. A negative axis counts from the end. |
+/// | `block_size` | An integer | `0` | 21 | How many neighbouring elements along `axis` share one scale. 0 means that there are no blocks. |
+/// | `precision` | A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64` | The type of `y_scale` | 23 | The type in which the division is done. |
+/// | `saturate` | `true` or `false` | `true` | 19 | For a result of 8-bit floats, whether a number beyond the range becomes the nearest finite value. Otherwise it becomes an infinity, or NaN if the type has no infinity. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`QuantizeLinear`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T3` | The quantised tensor, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T1` is `f16`, `bf16`, `f32` or `i32`.
+/// - `T2` is `f16`, `bf16`, `f32`, `i32` or `F8E8M0`.
+/// - `T3` is `i8`, `i16`, `u8`, `u16`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F6E2M3`, `F6E3M2` or `F4E2M1`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("QuantizeLinear", "quantize_per_tensor", "quantize_per_channel", "quantize"))]
 #[track_caller]
 pub fn quantize_linear<T3: types::QuantizeLinearT3>(x: impl Input<Element: types::QuantizeLinearT1>, y_scale: impl Input<Element: types::QuantizeLinearT2>) -> Tensor<T3> { QuantizeLinear::<T3>::new(x, y_scale).call() }
 
-/// The attributes, optional inputs and optional outputs of [`quantize_linear`](fn@quantize_linear).
+/// Calls [`quantize_linear`](fn@quantize_linear) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct QuantizeLinear<T3>(Invocation, PhantomData<(T3,)>);
 
@@ -2790,19 +8871,29 @@ impl<T3: types::QuantizeLinearT3> QuantizeLinear<T3> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Input<Element: types::QuantizeLinearT1>, y_scale: impl Input<Element: types::QuantizeLinearT2>) -> Self { Self(Invocation::new(Op::QuantizeLinear).input(0, x).input(1, y_scale), PhantomData) }
-    /// The optional input `y_zero_point`.
+    /// The value that stands for zero in the result, with the shape of `y_scale`.
+    ///
+    /// Takes: A tensor of `T3`. Default: 0.
     #[track_caller]
     pub fn y_zero_point(self, value: impl Operand<T3>) -> Self { Self(self.0.operand(2, value), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis along which the scale varies. It is not used with a scalar scale. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `1`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// The attribute `block_size`.
+    /// How many neighbouring elements along `axis` share one scale. 0 means that there are no blocks.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn block_size(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("block_size", value), PhantomData) }
-    /// The attribute `precision`.
+    /// The type in which the division is done.
+    ///
+    /// Takes: A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64`. Default: The type of `y_scale`.
     #[track_caller]
     pub fn precision(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("precision", value), PhantomData) }
-    /// The attribute `saturate`.
+    /// For a result of 8-bit floats, whether a number beyond the range becomes the nearest finite value. Otherwise it becomes an infinity, or NaN if the type has no infinity.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn saturate(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("saturate", value), PhantomData) }
     /// Applies the operator and gives `y`.
@@ -2810,11 +8901,56 @@ impl<T3: types::QuantizeLinearT3> QuantizeLinear<T3> {
     pub fn call(self) -> Tensor<T3> { self.0.typed_by("output_dtype", T3::TYPE).call(1) }
 }
 
-/// [RMSNormalization](https://onnx.ai/onnx/operators/onnx__RMSNormalization.html). [`RmsNormalization`] has what goes by name.
+/// Divides the last axes by their root mean square, and then scales each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn normalised(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::rms_normalization(x, tensor![1.0, 10.0], epsilon = 0.0)
+/// }
+///
+/// // The mean square is (1 + 49) / 2 = 25, so the row is divided by 5.
+/// assert_close(&normalised(&tensor![[1.0, 7.0]]), &tensor![[0.2, 14.0]]);
+/// ```
+///
+/// [`nn::RmsNorm`](crate::nn::RmsNorm) is a layer that holds the scale.
+///
+/// ONNX has had [RMSNormalization](https://onnx.ai/onnx/operators/onnx__RMSNormalization.html) since opset 23.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 23 | The input. |
+/// | `scale` | A tensor of `V` | Required | 23 | The factors after normalising, which broadcast to the shape of `x`. They decide the result's element type. |
+/// | `axis` | An integer | `-1` | 23 | The first of the axes that are normalised together. All later axes belong to them. A negative axis counts from the end. |
+/// | `epsilon` | A float | `1e-05` | 23 | A small number that is added to the mean square, so that nothing is divided by zero. |
+/// | `stash_type` | A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64` | `F32` | 23 | The type in which a runtime computes the statistics. onnxdsl computes them in at least `f32`. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`RmsNormalization`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `V` | The normalised tensor, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+/// - `V` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("RMSNormalization", "rms_norm", "RMSNorm"))]
 #[track_caller]
 pub fn rms_normalization<V: types::RmsNormalizationV>(x: impl Input<Element: types::RmsNormalizationT>, scale: impl Operand<V>) -> Tensor<V> { RmsNormalization::<V>::new(x, scale).call() }
 
-/// The attributes, optional inputs and optional outputs of [`rms_normalization`](fn@rms_normalization).
+/// Calls [`rms_normalization`](fn@rms_normalization) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct RmsNormalization<V>(Invocation, PhantomData<(V,)>);
 
@@ -2824,25 +8960,82 @@ impl<V: types::RmsNormalizationV> RmsNormalization<V> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Input<Element: types::RmsNormalizationT>, scale: impl Operand<V>) -> Self { Self(Invocation::new(Op::RMSNormalization).input(0, x).operand(1, scale), PhantomData) }
-    /// The attribute `axis`.
+    /// The first of the axes that are normalised together. All later axes belong to them. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `-1`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// The attribute `epsilon`.
+    /// A small number that is added to the mean square, so that nothing is divided by zero.
+    ///
+    /// Takes: A float. Default: `1e-05`.
     #[track_caller]
     pub fn epsilon(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("epsilon", value), PhantomData) }
-    /// The attribute `stash_type`.
+    /// The type in which a runtime computes the statistics. onnxdsl computes them in at least `f32`.
+    ///
+    /// Takes: A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64`. Default: `F32`.
     #[track_caller]
     pub fn stash_type(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("stash_type", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<V> { self.0.call(1) }
 }
 
-/// [RNN](https://onnx.ai/onnx/operators/onnx__RNN.html). [`Rnn`] has what goes by name.
+/// Runs a simple recurrent layer, whose hidden state at each step is a function of the weighted input plus the weighted previous state.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn fading_sums(x: &Tensor<f32>) -> Tensor<f32> {
+///     // h = relu(1 * x + 0.5 * h)
+///     op::rnn(x, tensor![[[1.0]]], tensor![[[0.5]]], hidden_size = 1, activations = ["Relu"])
+/// }
+///
+/// let three_steps = tensor![[[4.0]], [[4.0]], [[4.0]]];
+/// assert_eq!(fading_sums(&three_steps).to_vec(), [4.0, 6.0, 7.0]);
+/// ```
+///
+/// ONNX has had [RNN](https://onnx.ai/onnx/operators/onnx__RNN.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The sequences, with the shape `[time, batch, features]`. |
+/// | `w` | A tensor of `T` | Required | 1 | The weights for the input, with the shape `[directions, hidden_size, features]`. |
+/// | `r` | A tensor of `T` | Required | 1 | The weights for the previous hidden state, with the shape `[directions, hidden_size, hidden_size]`. |
+/// | `b` | A tensor of `T` | Zeros | 1 | The bias that goes with `w`, followed by the bias that goes with `r`. The shape is `[directions, 2 * hidden_size]`. |
+/// | `sequence_lens` | A tensor of `i32` | The whole length | 1 | The length of each sequence, with the shape `[batch]`. The steps after it are padding, and give zeros in `y`. |
+/// | `initial_h` | A tensor of `T` | Zeros | 1 | The hidden state before the first step, with the shape `[directions, batch, hidden_size]`. |
+/// | `activation_alpha` | A list of floats | Each function's own default | 1 | The parameters `alpha`, in order, of those `activations` that have one. |
+/// | `activation_beta` | A list of floats | Each function's own default | 1 | The parameters `beta`, in order, of those `activations` that have one. |
+/// | `activations` | A list of `"Relu"`, `"Tanh"`, `"Sigmoid"`, `"Affine"`, `"LeakyRelu"`, `"ThresholdedRelu"`, `"ScaledTanh"`, `"HardSigmoid"`, `"Elu"`, `"Softsign"` or `"Softplus"` | `"Tanh"` | 1 | One function for each direction. |
+/// | `clip` | A float | No bound | 1 | A positive bound. The sum that goes into each gate's function is clipped to the range from `-clip` to `clip`. |
+/// | `direction` | `"forward"`, `"reverse"` or `"bidirectional"` | `"forward"` | 1 | The order in which the steps are read. `directions` in the shapes is 2 for `"bidirectional"`, with the forward pass first, and is 1 otherwise. |
+/// | `hidden_size` | An integer | Taken from `r` | 1 | The size of the hidden state. onnxruntime does not load a model that leaves it out. |
+/// | `layout` | `0` or `1` | `0` | 14 | 0 gives the usual shapes, where `x` starts with the time. 1 moves the batch to the first axis of `x`, of `y` and of the states. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Rnn`].
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The hidden state after each step, with the shape `[time, directions, batch, hidden_size]`. |
+/// | `y_h` | A tensor of `T` | The hidden state after the last step, with the shape `[directions, batch, hidden_size]`. Ask for it with `outputs = 2`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("RNN"))]
 #[track_caller]
 pub fn rnn<T: types::RnnT>(x: impl Operand<T>, w: impl Operand<T>, r: impl Operand<T>) -> Tensor<T> { Rnn::<T>::new(x, w, r).call() }
 
-/// The attributes, optional inputs and optional outputs of [`rnn`](fn@rnn).
+/// Calls [`rnn`](fn@rnn) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Rnn<T>(Invocation, PhantomData<(T,)>);
 
@@ -2852,49 +9045,113 @@ impl<T: types::RnnT> Rnn<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>, w: impl Operand<T>, r: impl Operand<T>) -> Self { Self(Invocation::new(Op::RNN).operand(0, x).operand(1, w).operand(2, r), PhantomData) }
-    /// The optional input `B`.
+    /// The bias that goes with `w`, followed by the bias that goes with `r`. The shape is `[directions, 2 * hidden_size]`.
+    ///
+    /// Takes: A tensor of `T`. Default: Zeros.
     #[track_caller]
     pub fn b(self, value: impl Operand<T>) -> Self { Self(self.0.operand(3, value), PhantomData) }
-    /// The optional input `sequence_lens`.
+    /// The length of each sequence, with the shape `[batch]`. The steps after it are padding, and give zeros in `y`.
+    ///
+    /// Takes: A tensor of `i32`. Default: The whole length.
     #[track_caller]
     pub fn sequence_lens(self, value: impl Operand<i32>) -> Self { Self(self.0.operand(4, value).ranked(4, Rank::Vector), PhantomData) }
-    /// The optional input `initial_h`.
+    /// The hidden state before the first step, with the shape `[directions, batch, hidden_size]`.
+    ///
+    /// Takes: A tensor of `T`. Default: Zeros.
     #[track_caller]
     pub fn initial_h(self, value: impl Operand<T>) -> Self { Self(self.0.operand(5, value), PhantomData) }
-    /// The attribute `activation_alpha`.
+    /// The parameters `alpha`, in order, of those `activations` that have one.
+    ///
+    /// Takes: A list of floats. Default: Each function's own default.
     #[track_caller]
     pub fn activation_alpha(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("activation_alpha", value), PhantomData) }
-    /// The attribute `activation_beta`.
+    /// The parameters `beta`, in order, of those `activations` that have one.
+    ///
+    /// Takes: A list of floats. Default: Each function's own default.
     #[track_caller]
     pub fn activation_beta(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("activation_beta", value), PhantomData) }
-    /// The attribute `activations`.
+    /// One function for each direction.
+    ///
+    /// Takes: A list of `"Relu"`, `"Tanh"`, `"Sigmoid"`, `"Affine"`, `"LeakyRelu"`, `"ThresholdedRelu"`, `"ScaledTanh"`, `"HardSigmoid"`, `"Elu"`, `"Softsign"` or `"Softplus"`. Default: `"Tanh"`.
     #[track_caller]
     pub fn activations(self, value: impl Attribute<Vec<String>>) -> Self { Self(self.0.attribute("activations", value), PhantomData) }
-    /// The attribute `clip`.
+    /// A positive bound. The sum that goes into each gate's function is clipped to the range from `-clip` to `clip`.
+    ///
+    /// Takes: A float. Default: No bound.
     #[track_caller]
     pub fn clip(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("clip", value), PhantomData) }
-    /// The attribute `direction`.
+    /// The order in which the steps are read. `directions` in the shapes is 2 for `"bidirectional"`, with the forward pass first, and is 1 otherwise.
+    ///
+    /// Takes: `"forward"`, `"reverse"` or `"bidirectional"`. Default: `"forward"`.
     #[track_caller]
     pub fn direction(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("direction", value), PhantomData) }
-    /// The attribute `hidden_size`.
+    /// The size of the hidden state. onnxruntime does not load a model that leaves it out.
+    ///
+    /// Takes: An integer. Default: Taken from `r`.
     #[track_caller]
     pub fn hidden_size(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("hidden_size", value), PhantomData) }
-    /// The attribute `layout`.
+    /// 0 gives the usual shapes, where `x` starts with the time. 1 moves the batch to the first axis of `x`, of `y` and of the states.
+    ///
+    /// Takes: `0` or `1`. Default: `0`.
     #[track_caller]
     pub fn layout(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("layout", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
-    /// Applies the operator and gives `Y`, `Y_h`.
+    /// Applies the operator and gives `y`, `y_h`.
     #[track_caller]
     pub fn call2(self) -> (Tensor<T>, Tensor<T>) { self.0.call(2) }
 }
 
-/// [RandomNormal](https://onnx.ai/onnx/operators/onnx__RandomNormal.html). [`RandomNormal`] has what goes by name.
+/// Draws a tensor of a fixed shape from a normal distribution.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn noise() -> Tensor<f32> {
+///     op::random_normal::<f32>(shape = [2], mean = 10.0, scale = 2.0, seed = 0)
+/// }
+///
+/// // NumPy's `RandomState(0).normal(10, 2, 2)` gives the same numbers.
+/// assert_close(&noise(), &tensor![13.528105, 10.800314]);
+/// ```
+///
+/// For a shape that is only known when the model runs, use [`random_normal_like`](fn@random_normal_like). onnxruntime
+/// cannot run this operator from opset 22 on. The default opset of an export, 21, works.
+///
+/// ONNX has had [RandomNormal](https://onnx.ai/onnx/operators/onnx__RandomNormal.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `shape` | A list of integers | Required | 1 | The sizes of the result, which are fixed in an exported model. |
+/// | `mean` | A float | `0.0` | 1 | The mean of the distribution. |
+/// | `scale` | A float | `1.0` | 1 | The standard deviation of the distribution. |
+/// | `seed` | A float | New numbers on each call | 1 | Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `shape`. Outside a script, give them to the builder [`RandomNormal`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The drawn numbers, with the sizes in `shape`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("RandomNormal", "randn", "normal"))]
 #[track_caller]
 pub fn random_normal<T: types::RandomNormalT>(shape: impl Attribute<Vec<i64>>) -> Tensor<T> { RandomNormal::<T>::new().shape(shape).call() }
 
-/// The attributes, optional inputs and optional outputs of [`random_normal`](fn@random_normal).
+/// Calls [`random_normal`](fn@random_normal) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct RandomNormal<T>(Invocation, PhantomData<(T,)>);
 
@@ -2904,16 +9161,24 @@ impl<T: types::RandomNormalT> RandomNormal<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new() -> Self { Self(Invocation::new(Op::RandomNormal), PhantomData) }
-    /// The attribute `mean`.
+    /// The mean of the distribution.
+    ///
+    /// Takes: A float. Default: `0.0`.
     #[track_caller]
     pub fn mean(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("mean", value), PhantomData) }
-    /// The attribute `scale`.
+    /// The standard deviation of the distribution.
+    ///
+    /// Takes: A float. Default: `1.0`.
     #[track_caller]
     pub fn scale(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("scale", value), PhantomData) }
-    /// The attribute `seed`.
+    /// Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers.
+    ///
+    /// Takes: A float. Default: New numbers on each call.
     #[track_caller]
     pub fn seed(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("seed", value), PhantomData) }
-    /// The required attribute `shape`.
+    /// The sizes of the result, which are fixed in an exported model.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn shape(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("shape", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -2921,11 +9186,55 @@ impl<T: types::RandomNormalT> RandomNormal<T> {
     pub fn call(self) -> Tensor<T> { self.0.typed_by("dtype", T::TYPE).call(1) }
 }
 
-/// [RandomNormalLike](https://onnx.ai/onnx/operators/onnx__RandomNormalLike.html). [`RandomNormalLike`] has what goes by name.
+/// Draws a tensor in the shape of another from a normal distribution.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn noise(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::random_normal_like::<f32>(x, mean = 10.0, scale = 2.0, seed = 0)
+/// }
+///
+/// // NumPy's `RandomState(0).normal(10, 2, 2)` gives the same numbers.
+/// assert_close(&noise(&Tensor::zeros([2])), &tensor![13.528105, 10.800314]);
+/// ```
+///
+/// onnxruntime cannot run this operator from opset 22 on. The default opset of an export, 21, works.
+///
+/// ONNX has had [RandomNormalLike](https://onnx.ai/onnx/operators/onnx__RandomNormalLike.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 1 | A tensor with the wanted shape. Its values do not matter. |
+/// | `mean` | A float | `0.0` | 1 | The mean of the distribution. |
+/// | `scale` | A float | `1.0` | 1 | The standard deviation of the distribution. |
+/// | `seed` | A float | New numbers on each call | 1 | Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`RandomNormalLike`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T2` | The drawn numbers, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T1` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+/// - `T2` is `f16`, `bf16`, `f32` or `f64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("RandomNormalLike", "randn_like"))]
 #[track_caller]
 pub fn random_normal_like<T2: types::RandomNormalLikeT2>(input: impl Input<Element: types::RandomNormalLikeT1>) -> Tensor<T2> { RandomNormalLike::<T2>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`random_normal_like`](fn@random_normal_like).
+/// Calls [`random_normal_like`](fn@random_normal_like) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct RandomNormalLike<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -2935,13 +9244,19 @@ impl<T2: types::RandomNormalLikeT2> RandomNormalLike<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Input<Element: types::RandomNormalLikeT1>) -> Self { Self(Invocation::new(Op::RandomNormalLike).input(0, input), PhantomData) }
-    /// The attribute `mean`.
+    /// The mean of the distribution.
+    ///
+    /// Takes: A float. Default: `0.0`.
     #[track_caller]
     pub fn mean(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("mean", value), PhantomData) }
-    /// The attribute `scale`.
+    /// The standard deviation of the distribution.
+    ///
+    /// Takes: A float. Default: `1.0`.
     #[track_caller]
     pub fn scale(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("scale", value), PhantomData) }
-    /// The attribute `seed`.
+    /// Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers.
+    ///
+    /// Takes: A float. Default: New numbers on each call.
     #[track_caller]
     pub fn seed(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("seed", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -2949,11 +9264,55 @@ impl<T2: types::RandomNormalLikeT2> RandomNormalLike<T2> {
     pub fn call(self) -> Tensor<T2> { self.0.typed_by("dtype", T2::TYPE).call(1) }
 }
 
-/// [RandomUniform](https://onnx.ai/onnx/operators/onnx__RandomUniform.html). [`RandomUniform`] has what goes by name.
+/// Draws a tensor of a fixed shape from a uniform distribution.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn noise() -> Tensor<f32> {
+///     op::random_uniform::<f32>(shape = [2], low = 10.0, high = 20.0, seed = 0)
+/// }
+///
+/// // NumPy's `RandomState(0).uniform(10, 20, 2)` gives the same numbers.
+/// assert_close(&noise(), &tensor![15.488135, 17.151894]);
+/// ```
+///
+/// For a shape that is only known when the model runs, use [`random_uniform_like`](fn@random_uniform_like). onnxruntime
+/// cannot run this operator from opset 22 on. The default opset of an export, 21, works.
+///
+/// ONNX has had [RandomUniform](https://onnx.ai/onnx/operators/onnx__RandomUniform.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `shape` | A list of integers | Required | 1 | The sizes of the result, which are fixed in an exported model. |
+/// | `high` | A float | `1.0` | 1 | The upper bound, which onnxdsl never draws. |
+/// | `low` | A float | `0.0` | 1 | The lower bound, which can be drawn. |
+/// | `seed` | A float | New numbers on each call | 1 | Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `shape`. Outside a script, give them to the builder [`RandomUniform`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The drawn numbers, with the sizes in `shape`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("RandomUniform", "rand", "uniform"))]
 #[track_caller]
 pub fn random_uniform<T: types::RandomUniformT>(shape: impl Attribute<Vec<i64>>) -> Tensor<T> { RandomUniform::<T>::new().shape(shape).call() }
 
-/// The attributes, optional inputs and optional outputs of [`random_uniform`](fn@random_uniform).
+/// Calls [`random_uniform`](fn@random_uniform) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct RandomUniform<T>(Invocation, PhantomData<(T,)>);
 
@@ -2963,16 +9322,24 @@ impl<T: types::RandomUniformT> RandomUniform<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new() -> Self { Self(Invocation::new(Op::RandomUniform), PhantomData) }
-    /// The attribute `high`.
+    /// The upper bound, which onnxdsl never draws.
+    ///
+    /// Takes: A float. Default: `1.0`.
     #[track_caller]
     pub fn high(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("high", value), PhantomData) }
-    /// The attribute `low`.
+    /// The lower bound, which can be drawn.
+    ///
+    /// Takes: A float. Default: `0.0`.
     #[track_caller]
     pub fn low(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("low", value), PhantomData) }
-    /// The attribute `seed`.
+    /// Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers.
+    ///
+    /// Takes: A float. Default: New numbers on each call.
     #[track_caller]
     pub fn seed(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("seed", value), PhantomData) }
-    /// The required attribute `shape`.
+    /// The sizes of the result, which are fixed in an exported model.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn shape(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("shape", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -2980,11 +9347,55 @@ impl<T: types::RandomUniformT> RandomUniform<T> {
     pub fn call(self) -> Tensor<T> { self.0.typed_by("dtype", T::TYPE).call(1) }
 }
 
-/// [RandomUniformLike](https://onnx.ai/onnx/operators/onnx__RandomUniformLike.html). [`RandomUniformLike`] has what goes by name.
+/// Draws a tensor in the shape of another from a uniform distribution.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn noise(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::random_uniform_like::<f32>(x, low = 10.0, high = 20.0, seed = 0)
+/// }
+///
+/// // NumPy's `RandomState(0).uniform(10, 20, 2)` gives the same numbers.
+/// assert_close(&noise(&Tensor::zeros([2])), &tensor![15.488135, 17.151894]);
+/// ```
+///
+/// onnxruntime cannot run this operator from opset 22 on. The default opset of an export, 21, works.
+///
+/// ONNX has had [RandomUniformLike](https://onnx.ai/onnx/operators/onnx__RandomUniformLike.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 1 | A tensor with the wanted shape. Its values do not matter. |
+/// | `high` | A float | `1.0` | 1 | The upper bound, which onnxdsl never draws. |
+/// | `low` | A float | `0.0` | 1 | The lower bound, which can be drawn. |
+/// | `seed` | A float | New numbers on each call | 1 | Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`RandomUniformLike`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T2` | The drawn numbers, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T1` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+/// - `T2` is `f16`, `bf16`, `f32` or `f64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("RandomUniformLike", "rand_like"))]
 #[track_caller]
 pub fn random_uniform_like<T2: types::RandomUniformLikeT2>(input: impl Input<Element: types::RandomUniformLikeT1>) -> Tensor<T2> { RandomUniformLike::<T2>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`random_uniform_like`](fn@random_uniform_like).
+/// Calls [`random_uniform_like`](fn@random_uniform_like) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct RandomUniformLike<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -2994,13 +9405,19 @@ impl<T2: types::RandomUniformLikeT2> RandomUniformLike<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Input<Element: types::RandomUniformLikeT1>) -> Self { Self(Invocation::new(Op::RandomUniformLike).input(0, input), PhantomData) }
-    /// The attribute `high`.
+    /// The upper bound, which onnxdsl never draws.
+    ///
+    /// Takes: A float. Default: `1.0`.
     #[track_caller]
     pub fn high(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("high", value), PhantomData) }
-    /// The attribute `low`.
+    /// The lower bound, which can be drawn.
+    ///
+    /// Takes: A float. Default: `0.0`.
     #[track_caller]
     pub fn low(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("low", value), PhantomData) }
-    /// The attribute `seed`.
+    /// Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers.
+    ///
+    /// Takes: A float. Default: New numbers on each call.
     #[track_caller]
     pub fn seed(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("seed", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -3008,11 +9425,51 @@ impl<T2: types::RandomUniformLikeT2> RandomUniformLike<T2> {
     pub fn call(self) -> Tensor<T2> { self.0.typed_by("dtype", T2::TYPE).call(1) }
 }
 
-/// [Range](https://onnx.ai/onnx/operators/onnx__Range.html). [`Range`] has what goes by name.
+/// Makes a vector of evenly spaced numbers, from a start up to but not including a limit.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::range::<i64>(0, 6, 2), tensor![0, 2, 4]);
+/// assert_eq!(op::range::<f32>(1.0, 0.0, -0.25), tensor![1.0, 0.75, 0.5, 0.25]);
+/// ```
+///
+/// [`Tensor::arange`] does the same. It also avoids the rounding error that builds up in onnxruntime over a long range
+/// of floats.
+///
+/// If all three inputs are plain numbers, name the element type with a turbofish, unless Rust can infer it.
+///
+/// ONNX has had [Range](https://onnx.ai/onnx/operators/onnx__Range.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `start` | A tensor of `T` | Required | 11 | The first number, as a scalar. |
+/// | `limit` | A tensor of `T` | Required | 11 | The number to stop before, as a scalar. |
+/// | `delta` | A tensor of `T` | Required | 11 | The step, as a scalar. A negative step counts down, and 0 is an error. |
+/// | `stash_type` | A float [`DataType`](crate::DataType), or its ONNX code | `DataType::F32` | 27 | For `f16` and `bf16` only: the type in which the numbers are computed before they are rounded. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Range`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The numbers `start + i * delta`. There are `(limit - start) / delta` of them, rounded up, or none if that is negative. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `i16`, `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Range", "arange"))]
 #[track_caller]
 pub fn range<T: types::RangeT>(start: impl Operand<T>, limit: impl Operand<T>, delta: impl Operand<T>) -> Tensor<T> { Range::<T>::new(start, limit, delta).call() }
 
-/// The attributes, optional inputs and optional outputs of [`range`](fn@range).
+/// Calls [`range`](fn@range) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Range<T>(Invocation, PhantomData<(T,)>);
 
@@ -3022,7 +9479,9 @@ impl<T: types::RangeT> Range<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(start: impl Operand<T>, limit: impl Operand<T>, delta: impl Operand<T>) -> Self { Self(Invocation::new(Op::Range).operand(0, start).ranked(0, Rank::ScalarIfConstant).operand(1, limit).ranked(1, Rank::ScalarIfConstant).operand(2, delta).ranked(2, Rank::ScalarIfConstant), PhantomData) }
-    /// The attribute `stash_type`.
+    /// For `f16` and `bf16` only: the type in which the numbers are computed before they are rounded.
+    ///
+    /// Takes: A float [`DataType`](crate::DataType), or its ONNX code. Default: `DataType::F32`.
     #[track_caller]
     pub fn stash_type(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("stash_type", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -3030,15 +9489,88 @@ impl<T: types::RangeT> Range<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Reciprocal](https://onnx.ai/onnx/operators/onnx__Reciprocal.html).
+/// Divides 1 by each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::reciprocal(tensor![2.0, -0.25]), tensor![0.5, -4.0]);
+/// ```
+///
+/// [`Tensor::reciprocal`] does the same.
+///
+/// ONNX has had [Reciprocal](https://onnx.ai/onnx/operators/onnx__Reciprocal.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The reciprocals, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Reciprocal"))]
 #[track_caller]
 pub fn reciprocal<T: types::ReciprocalT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Reciprocal).operand(0, x).call(1) }
 
-/// [ReduceL1](https://onnx.ai/onnx/operators/onnx__ReduceL1.html). [`ReduceL1`] has what goes by name.
+/// Adds up the absolute values along some axes.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn row_norms(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::reduce_l1(x, axes = [1], keepdims = false)
+/// }
+///
+/// assert_eq!(row_norms(&tensor![[3, -4], [-1, 0]]), tensor![7, 1]);
+/// ```
+///
+/// `data.abs().sum(axes)` computes the same, but [`Tensor::sum`] removes the reduced axes unless you wrap them in
+/// [`KeepDims`](crate::KeepDims).
+///
+/// ONNX has had [ReduceL1](https://onnx.ai/onnx/operators/onnx__ReduceL1.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
+/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceL1`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `reduced` | A tensor of `T` | The sums of the absolute values. The shape is that of `data`, with each reduced axis removed or of size 1, as `keepdims` decides. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `i32`, `i64`, `u32` or `u64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ReduceL1", "norm", "vector_norm"))]
 #[track_caller]
 pub fn reduce_l1<T: types::ReduceL1T>(data: impl Operand<T>) -> Tensor<T> { ReduceL1::<T>::new(data).call() }
 
-/// The attributes, optional inputs and optional outputs of [`reduce_l1`](fn@reduce_l1).
+/// Calls [`reduce_l1`](fn@reduce_l1) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceL1<T>(Invocation, PhantomData<(T,)>);
 
@@ -3048,13 +9580,19 @@ impl<T: types::ReduceL1T> ReduceL1<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceL1).operand(0, data), PhantomData) }
-    /// The optional input `axes`.
+    /// The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+    ///
+    /// Takes: A tensor of `i64`. Default: All axes.
     #[track_caller]
     pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
-    /// The attribute `keepdims`.
+    /// Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
-    /// The attribute `noop_with_empty_axes`.
+    /// Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn noop_with_empty_axes(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("noop_with_empty_axes", value), PhantomData) }
     /// Applies the operator and gives `reduced`.
@@ -3062,11 +9600,55 @@ impl<T: types::ReduceL1T> ReduceL1<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [ReduceL2](https://onnx.ai/onnx/operators/onnx__ReduceL2.html). [`ReduceL2`] has what goes by name.
+/// Gives the Euclidean length along some axes, which is the square root of the sum of the squares.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn row_lengths(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::reduce_l2(x, axes = [1], keepdims = false)
+/// }
+///
+/// assert_eq!(row_lengths(&tensor![[3.0, -4.0], [0.0, 2.0]]), tensor![5.0, 2.0]);
+/// ```
+///
+/// [`Tensor::norm`] does the same for floats, but removes the reduced axes unless you wrap them in
+/// [`KeepDims`](crate::KeepDims).
+///
+/// For integers, the length loses its fraction.
+///
+/// ONNX has had [ReduceL2](https://onnx.ai/onnx/operators/onnx__ReduceL2.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
+/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceL2`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `reduced` | A tensor of `T` | The lengths. The shape is that of `data`, with each reduced axis removed or of size 1, as `keepdims` decides. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `i32`, `i64`, `u32` or `u64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ReduceL2", "norm", "vector_norm"))]
 #[track_caller]
 pub fn reduce_l2<T: types::ReduceL2T>(data: impl Operand<T>) -> Tensor<T> { ReduceL2::<T>::new(data).call() }
 
-/// The attributes, optional inputs and optional outputs of [`reduce_l2`](fn@reduce_l2).
+/// Calls [`reduce_l2`](fn@reduce_l2) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceL2<T>(Invocation, PhantomData<(T,)>);
 
@@ -3076,13 +9658,19 @@ impl<T: types::ReduceL2T> ReduceL2<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceL2).operand(0, data), PhantomData) }
-    /// The optional input `axes`.
+    /// The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+    ///
+    /// Takes: A tensor of `i64`. Default: All axes.
     #[track_caller]
     pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
-    /// The attribute `keepdims`.
+    /// Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
-    /// The attribute `noop_with_empty_axes`.
+    /// Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn noop_with_empty_axes(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("noop_with_empty_axes", value), PhantomData) }
     /// Applies the operator and gives `reduced`.
@@ -3090,11 +9678,54 @@ impl<T: types::ReduceL2T> ReduceL2<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [ReduceLogSum](https://onnx.ai/onnx/operators/onnx__ReduceLogSum.html). [`ReduceLogSum`] has what goes by name.
+/// Gives the natural logarithm of the sum along some axes.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn log_totals(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::reduce_log_sum(x, axes = [1], keepdims = false)
+/// }
+///
+/// assert_close(&log_totals(&tensor![[1.0, 9.0], [0.5, 0.5]]), &tensor![10.0_f32.ln(), 0.0]);
+/// ```
+///
+/// `data.sum(axes).log()` computes the same, but [`Tensor::sum`] removes the reduced axes unless you wrap them in
+/// [`KeepDims`](crate::KeepDims).
+///
+/// ONNX has had [ReduceLogSum](https://onnx.ai/onnx/operators/onnx__ReduceLogSum.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
+/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceLogSum`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `reduced` | A tensor of `T` | The logarithms of the sums. The shape is that of `data`, with each reduced axis removed or of size 1, as `keepdims` decides. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ReduceLogSum"))]
 #[track_caller]
 pub fn reduce_log_sum<T: types::ReduceLogSumT>(data: impl Operand<T>) -> Tensor<T> { ReduceLogSum::<T>::new(data).call() }
 
-/// The attributes, optional inputs and optional outputs of [`reduce_log_sum`](fn@reduce_log_sum).
+/// Calls [`reduce_log_sum`](fn@reduce_log_sum) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceLogSum<T>(Invocation, PhantomData<(T,)>);
 
@@ -3104,13 +9735,19 @@ impl<T: types::ReduceLogSumT> ReduceLogSum<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceLogSum).operand(0, data), PhantomData) }
-    /// The optional input `axes`.
+    /// The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+    ///
+    /// Takes: A tensor of `i64`. Default: All axes.
     #[track_caller]
     pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
-    /// The attribute `keepdims`.
+    /// Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
-    /// The attribute `noop_with_empty_axes`.
+    /// Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn noop_with_empty_axes(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("noop_with_empty_axes", value), PhantomData) }
     /// Applies the operator and gives `reduced`.
@@ -3118,11 +9755,55 @@ impl<T: types::ReduceLogSumT> ReduceLogSum<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [ReduceLogSumExp](https://onnx.ai/onnx/operators/onnx__ReduceLogSumExp.html). [`ReduceLogSumExp`] has what goes by name.
+/// Gives the logarithm of the sum of the exponentials along some axes, without overflowing on the way.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn log_totals(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::reduce_log_sum_exp(x, axes = [1], keepdims = false)
+/// }
+///
+/// let x = tensor![[0.0, 3.0_f32.ln()], [1000.0, 0.0]];
+/// assert_close(&log_totals(&x), &tensor![4.0_f32.ln(), 1000.0]);
+/// ```
+///
+/// [`Tensor::logsumexp`] does the same, but removes the reduced axes unless you wrap them in
+/// [`KeepDims`](crate::KeepDims).
+///
+/// ONNX has had [ReduceLogSumExp](https://onnx.ai/onnx/operators/onnx__ReduceLogSumExp.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
+/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceLogSumExp`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `reduced` | A tensor of `T` | The logarithms of the sums. The shape is that of `data`, with each reduced axis removed or of size 1, as `keepdims` decides. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ReduceLogSumExp", "logsumexp"))]
 #[track_caller]
 pub fn reduce_log_sum_exp<T: types::ReduceLogSumExpT>(data: impl Operand<T>) -> Tensor<T> { ReduceLogSumExp::<T>::new(data).call() }
 
-/// The attributes, optional inputs and optional outputs of [`reduce_log_sum_exp`](fn@reduce_log_sum_exp).
+/// Calls [`reduce_log_sum_exp`](fn@reduce_log_sum_exp) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceLogSumExp<T>(Invocation, PhantomData<(T,)>);
 
@@ -3132,13 +9813,19 @@ impl<T: types::ReduceLogSumExpT> ReduceLogSumExp<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceLogSumExp).operand(0, data), PhantomData) }
-    /// The optional input `axes`.
+    /// The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+    ///
+    /// Takes: A tensor of `i64`. Default: All axes.
     #[track_caller]
     pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
-    /// The attribute `keepdims`.
+    /// Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
-    /// The attribute `noop_with_empty_axes`.
+    /// Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn noop_with_empty_axes(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("noop_with_empty_axes", value), PhantomData) }
     /// Applies the operator and gives `reduced`.
@@ -3146,11 +9833,56 @@ impl<T: types::ReduceLogSumExpT> ReduceLogSumExp<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [ReduceMax](https://onnx.ai/onnx/operators/onnx__ReduceMax.html). [`ReduceMax`] has what goes by name.
+/// Gives the greatest element along some axes.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn greatest_in_each_row(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::reduce_max(x, axes = [1], keepdims = false)
+/// }
+///
+/// assert_eq!(greatest_in_each_row(&tensor![[1, 9], [7, 2]]), tensor![9, 7]);
+/// ```
+///
+/// [`Tensor::max`] does the same, but removes the reduced axes unless you wrap them in [`KeepDims`](crate::KeepDims).
+/// For `bool`, the method is [`Tensor::any`].
+///
+/// A NaN among the elements gives NaN, as in NumPy, but onnxruntime may pass over it. The greatest of no elements is
+/// negative infinity, or the lowest value of a type that has no infinity.
+///
+/// ONNX has had [ReduceMax](https://onnx.ai/onnx/operators/onnx__ReduceMax.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
+/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceMax`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `reduced` | A tensor of `T` | The greatest elements. The shape is that of `data`, with each reduced axis removed or of size 1, as `keepdims` decides. |
+///
+/// # Element types
+///
+/// - `T` is `bool`, `f16`, `bf16`, `f32`, `f64`, `i8`, `i32`, `i64`, `u8`, `u32` or `u64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ReduceMax", "amax", "any"))]
 #[track_caller]
 pub fn reduce_max<T: types::ReduceMaxT>(data: impl Operand<T>) -> Tensor<T> { ReduceMax::<T>::new(data).call() }
 
-/// The attributes, optional inputs and optional outputs of [`reduce_max`](fn@reduce_max).
+/// Calls [`reduce_max`](fn@reduce_max) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceMax<T>(Invocation, PhantomData<(T,)>);
 
@@ -3160,13 +9892,19 @@ impl<T: types::ReduceMaxT> ReduceMax<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceMax).operand(0, data), PhantomData) }
-    /// The optional input `axes`.
+    /// The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+    ///
+    /// Takes: A tensor of `i64`. Default: All axes.
     #[track_caller]
     pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
-    /// The attribute `keepdims`.
+    /// Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
-    /// The attribute `noop_with_empty_axes`.
+    /// Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn noop_with_empty_axes(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("noop_with_empty_axes", value), PhantomData) }
     /// Applies the operator and gives `reduced`.
@@ -3174,11 +9912,55 @@ impl<T: types::ReduceMaxT> ReduceMax<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [ReduceMean](https://onnx.ai/onnx/operators/onnx__ReduceMean.html). [`ReduceMean`] has what goes by name.
+/// Gives the arithmetic mean along some axes.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn row_means(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::reduce_mean(x, axes = [1], keepdims = false)
+/// }
+///
+/// assert_eq!(row_means(&tensor![[1.0, 2.0], [10.0, 30.0]]), tensor![1.5, 20.0]);
+/// ```
+///
+/// [`Tensor::mean`] does the same for floats, but removes the reduced axes unless you wrap them in
+/// [`KeepDims`](crate::KeepDims).
+///
+/// The mean of integers is rounded towards zero. The mean of no floats is NaN, but 0 in onnxruntime.
+///
+/// ONNX has had [ReduceMean](https://onnx.ai/onnx/operators/onnx__ReduceMean.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
+/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceMean`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `reduced` | A tensor of `T` | The means. The shape is that of `data`, with each reduced axis removed or of size 1, as `keepdims` decides. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `i32`, `i64`, `u32` or `u64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ReduceMean", "average"))]
 #[track_caller]
 pub fn reduce_mean<T: types::ReduceMeanT>(data: impl Operand<T>) -> Tensor<T> { ReduceMean::<T>::new(data).call() }
 
-/// The attributes, optional inputs and optional outputs of [`reduce_mean`](fn@reduce_mean).
+/// Calls [`reduce_mean`](fn@reduce_mean) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceMean<T>(Invocation, PhantomData<(T,)>);
 
@@ -3188,13 +9970,19 @@ impl<T: types::ReduceMeanT> ReduceMean<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceMean).operand(0, data), PhantomData) }
-    /// The optional input `axes`.
+    /// The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+    ///
+    /// Takes: A tensor of `i64`. Default: All axes.
     #[track_caller]
     pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
-    /// The attribute `keepdims`.
+    /// Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
-    /// The attribute `noop_with_empty_axes`.
+    /// Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn noop_with_empty_axes(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("noop_with_empty_axes", value), PhantomData) }
     /// Applies the operator and gives `reduced`.
@@ -3202,11 +9990,56 @@ impl<T: types::ReduceMeanT> ReduceMean<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [ReduceMin](https://onnx.ai/onnx/operators/onnx__ReduceMin.html). [`ReduceMin`] has what goes by name.
+/// Gives the least element along some axes.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn least_in_each_row(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::reduce_min(x, axes = [1], keepdims = false)
+/// }
+///
+/// assert_eq!(least_in_each_row(&tensor![[1, 9], [7, 2]]), tensor![1, 2]);
+/// ```
+///
+/// [`Tensor::min`] does the same, but removes the reduced axes unless you wrap them in [`KeepDims`](crate::KeepDims).
+/// For `bool`, the method is [`Tensor::all`].
+///
+/// A NaN among the elements gives NaN, as in NumPy, but onnxruntime may pass over it. The least of no elements is
+/// infinity, or the highest value of a type that has no infinity.
+///
+/// ONNX has had [ReduceMin](https://onnx.ai/onnx/operators/onnx__ReduceMin.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
+/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceMin`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `reduced` | A tensor of `T` | The least elements. The shape is that of `data`, with each reduced axis removed or of size 1, as `keepdims` decides. |
+///
+/// # Element types
+///
+/// - `T` is `bool`, `f16`, `bf16`, `f32`, `f64`, `i8`, `i32`, `i64`, `u8`, `u32` or `u64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ReduceMin", "amin", "all"))]
 #[track_caller]
 pub fn reduce_min<T: types::ReduceMinT>(data: impl Operand<T>) -> Tensor<T> { ReduceMin::<T>::new(data).call() }
 
-/// The attributes, optional inputs and optional outputs of [`reduce_min`](fn@reduce_min).
+/// Calls [`reduce_min`](fn@reduce_min) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceMin<T>(Invocation, PhantomData<(T,)>);
 
@@ -3216,13 +10049,19 @@ impl<T: types::ReduceMinT> ReduceMin<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceMin).operand(0, data), PhantomData) }
-    /// The optional input `axes`.
+    /// The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+    ///
+    /// Takes: A tensor of `i64`. Default: All axes.
     #[track_caller]
     pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
-    /// The attribute `keepdims`.
+    /// Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
-    /// The attribute `noop_with_empty_axes`.
+    /// Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn noop_with_empty_axes(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("noop_with_empty_axes", value), PhantomData) }
     /// Applies the operator and gives `reduced`.
@@ -3230,11 +10069,55 @@ impl<T: types::ReduceMinT> ReduceMin<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [ReduceProd](https://onnx.ai/onnx/operators/onnx__ReduceProd.html). [`ReduceProd`] has what goes by name.
+/// Multiplies the elements along some axes.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn row_products(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::reduce_prod(x, axes = [1], keepdims = false)
+/// }
+///
+/// assert_eq!(row_products(&tensor![[2, 3], [4, 5]]), tensor![6, 20]);
+/// ```
+///
+/// [`Tensor::product`] does the same, but removes the reduced axes unless you wrap them in
+/// [`KeepDims`](crate::KeepDims).
+///
+/// Integers keep their type, and wrap on overflow. The product of no elements is 1.
+///
+/// ONNX has had [ReduceProd](https://onnx.ai/onnx/operators/onnx__ReduceProd.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
+/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceProd`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `reduced` | A tensor of `T` | The products. The shape is that of `data`, with each reduced axis removed or of size 1, as `keepdims` decides. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `i32`, `i64`, `u32` or `u64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ReduceProd", "prod", "product"))]
 #[track_caller]
 pub fn reduce_prod<T: types::ReduceProdT>(data: impl Operand<T>) -> Tensor<T> { ReduceProd::<T>::new(data).call() }
 
-/// The attributes, optional inputs and optional outputs of [`reduce_prod`](fn@reduce_prod).
+/// Calls [`reduce_prod`](fn@reduce_prod) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceProd<T>(Invocation, PhantomData<(T,)>);
 
@@ -3244,13 +10127,19 @@ impl<T: types::ReduceProdT> ReduceProd<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceProd).operand(0, data), PhantomData) }
-    /// The optional input `axes`.
+    /// The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+    ///
+    /// Takes: A tensor of `i64`. Default: All axes.
     #[track_caller]
     pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
-    /// The attribute `keepdims`.
+    /// Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
-    /// The attribute `noop_with_empty_axes`.
+    /// Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn noop_with_empty_axes(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("noop_with_empty_axes", value), PhantomData) }
     /// Applies the operator and gives `reduced`.
@@ -3258,11 +10147,56 @@ impl<T: types::ReduceProdT> ReduceProd<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [ReduceSum](https://onnx.ai/onnx/operators/onnx__ReduceSum.html). [`ReduceSum`] has what goes by name.
+/// Adds up the elements along some axes.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn row_sums(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::reduce_sum(x, axes = [1], keepdims = false)
+/// }
+///
+/// let x = tensor![[1, 2], [3, 4]];
+/// assert_eq!(row_sums(&x), tensor![3, 7]);
+/// assert_eq!(op::reduce_sum(&x), tensor![[10]]);
+/// ```
+///
+/// [`Tensor::sum`] does the same, but removes the reduced axes unless you wrap them in [`KeepDims`](crate::KeepDims).
+///
+/// Integers keep their type, and wrap on overflow. The sum of no elements is 0.
+///
+/// ONNX has had [ReduceSum](https://onnx.ai/onnx/operators/onnx__ReduceSum.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
+/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 13 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceSum`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `reduced` | A tensor of `T` | The sums. The shape is that of `data`, with each reduced axis removed or of size 1, as `keepdims` decides. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `i32`, `i64`, `u32` or `u64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ReduceSum"))]
 #[track_caller]
 pub fn reduce_sum<T: types::ReduceSumT>(data: impl Operand<T>) -> Tensor<T> { ReduceSum::<T>::new(data).call() }
 
-/// The attributes, optional inputs and optional outputs of [`reduce_sum`](fn@reduce_sum).
+/// Calls [`reduce_sum`](fn@reduce_sum) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceSum<T>(Invocation, PhantomData<(T,)>);
 
@@ -3272,13 +10206,19 @@ impl<T: types::ReduceSumT> ReduceSum<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceSum).operand(0, data), PhantomData) }
-    /// The optional input `axes`.
+    /// The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+    ///
+    /// Takes: A tensor of `i64`. Default: All axes.
     #[track_caller]
     pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
-    /// The attribute `keepdims`.
+    /// Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
-    /// The attribute `noop_with_empty_axes`.
+    /// Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn noop_with_empty_axes(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("noop_with_empty_axes", value), PhantomData) }
     /// Applies the operator and gives `reduced`.
@@ -3286,11 +10226,53 @@ impl<T: types::ReduceSumT> ReduceSum<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [ReduceSumSquare](https://onnx.ai/onnx/operators/onnx__ReduceSumSquare.html). [`ReduceSumSquare`] has what goes by name.
+/// Adds up the squares of the elements along some axes.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn squared_lengths(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::reduce_sum_square(x, axes = [1], keepdims = false)
+/// }
+///
+/// assert_eq!(squared_lengths(&tensor![[3, -4], [1, 2]]), tensor![25, 5]);
+/// ```
+///
+/// `data.square().sum(axes)` computes the same, but [`Tensor::sum`] removes the reduced axes unless you wrap them in
+/// [`KeepDims`](crate::KeepDims).
+///
+/// ONNX has had [ReduceSumSquare](https://onnx.ai/onnx/operators/onnx__ReduceSumSquare.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
+/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceSumSquare`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `reduced` | A tensor of `T` | The sums of the squares. The shape is that of `data`, with each reduced axis removed or of size 1, as `keepdims` decides. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `i32`, `i64`, `u32` or `u64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ReduceSumSquare"))]
 #[track_caller]
 pub fn reduce_sum_square<T: types::ReduceSumSquareT>(data: impl Operand<T>) -> Tensor<T> { ReduceSumSquare::<T>::new(data).call() }
 
-/// The attributes, optional inputs and optional outputs of [`reduce_sum_square`](fn@reduce_sum_square).
+/// Calls [`reduce_sum_square`](fn@reduce_sum_square) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceSumSquare<T>(Invocation, PhantomData<(T,)>);
 
@@ -3300,13 +10282,19 @@ impl<T: types::ReduceSumSquareT> ReduceSumSquare<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::ReduceSumSquare).operand(0, data), PhantomData) }
-    /// The optional input `axes`.
+    /// The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+    ///
+    /// Takes: A tensor of `i64`. Default: All axes.
     #[track_caller]
     pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
-    /// The attribute `keepdims`.
+    /// Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
-    /// The attribute `noop_with_empty_axes`.
+    /// Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn noop_with_empty_axes(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("noop_with_empty_axes", value), PhantomData) }
     /// Applies the operator and gives `reduced`.
@@ -3314,11 +10302,50 @@ impl<T: types::ReduceSumSquareT> ReduceSumSquare<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [RegexFullMatch](https://onnx.ai/onnx/operators/onnx__RegexFullMatch.html). [`RegexFullMatch`] has what goes by name.
+/// Tells for each string whether a regular expression matches the whole of it.
+///
+/// ```
+/// # #[cfg(feature = "regex")] {
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn is_number(texts: &Tensor<String>) -> Tensor<bool> {
+///     op::regex_full_match(texts, pattern = r"\d+")
+/// }
+///
+/// assert_eq!(is_number(&tensor!["42", "42nd"]), tensor![true, false]);
+/// # }
+/// ```
+///
+/// ONNX prescribes the syntax of RE2, in which `\d`, `\s`, `\w` and `\b` know only ASCII characters.
+///
+/// Running this operator needs the cargo feature `regex`.
+///
+/// ONNX has had [RegexFullMatch](https://onnx.ai/onnx/operators/onnx__RegexFullMatch.html) since opset 20.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `String` | Required | 20 | The strings to test. |
+/// | `pattern` | A regular expression | Required | 20 | The pattern, which needs no `^` or `$`. Give it by name. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`RegexFullMatch`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `bool` | Whether each string matches, with the shape of `x`. |
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("RegexFullMatch", "fullmatch"))]
 #[track_caller]
 pub fn regex_full_match(x: impl Operand<String>) -> Tensor<bool> { RegexFullMatch::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`regex_full_match`](fn@regex_full_match).
+/// Calls [`regex_full_match`](fn@regex_full_match) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct RegexFullMatch(Invocation, PhantomData<()>);
 
@@ -3328,23 +10355,95 @@ impl RegexFullMatch {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<String>) -> Self { Self(Invocation::new(Op::RegexFullMatch).operand(0, x), PhantomData) }
-    /// The attribute `pattern`.
+    /// The pattern, which needs no `^` or `$`. Give it by name.
+    ///
+    /// Takes: A regular expression. Default: Required.
     #[track_caller]
     pub fn pattern(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("pattern", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<bool> { self.0.call(1) }
 }
 
-/// [Relu](https://onnx.ai/onnx/operators/onnx__Relu.html).
+/// Replaces each negative element with zero.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::relu(tensor![-2.0, 0.0, 3.0]), tensor![0.0, 0.0, 3.0]);
+/// ```
+///
+/// [`Tensor::relu`] does the same for floats.
+///
+/// ONNX has had [Relu](https://onnx.ai/onnx/operators/onnx__Relu.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The result for each element, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32`, `f64`, `i8`, `i16`, `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Relu", "ReLU"))]
 #[track_caller]
 pub fn relu<T: types::ReluT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Relu).operand(0, x).call(1) }
 
-/// [Reshape](https://onnx.ai/onnx/operators/onnx__Reshape.html). [`Reshape`] has what goes by name.
+/// Gives the same elements, in row-major order, under another shape.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let x = tensor![[1, 2, 3], [4, 5, 6]];
+/// assert_eq!(op::reshape(&x, [3, -1]), tensor![[1, 2], [3, 4], [5, 6]]);
+/// assert_eq!(op::reshape(&x, [0, 1, 3]).dims(), [2, 1, 3]);
+/// ```
+///
+/// [`Tensor::reshape`] does the same, but takes 0 as a size like any other, as NumPy does.
+///
+/// A 0 in `shape` copies the size of the same axis of `data`, unless `allowzero` is true.
+///
+/// ONNX has had [Reshape](https://onnx.ai/onnx/operators/onnx__Reshape.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `shape` | A tensor of `i64` | Required | 1 | The new sizes, which must hold as many elements as `data` has. One size may be -1, for whatever remains. An empty list makes a scalar. |
+/// | `allowzero` | `true` or `false` | `false` | 14 | Whether a 0 in `shape` means an axis with no elements. `shape` then cannot hold both 0 and -1. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Reshape`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `reshaped` | A tensor of `T` | The elements of `data`, with the new shape. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32`, `Complex64`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0` or `F4E2M1`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Reshape", "view"))]
 #[track_caller]
 pub fn reshape<T: types::ReshapeT>(data: impl Operand<T>, shape: impl Operand<i64>) -> Tensor<T> { Reshape::<T>::new(data, shape).call() }
 
-/// The attributes, optional inputs and optional outputs of [`reshape`](fn@reshape).
+/// Calls [`reshape`](fn@reshape) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Reshape<T>(Invocation, PhantomData<(T,)>);
 
@@ -3354,7 +10453,9 @@ impl<T: types::ReshapeT> Reshape<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>, shape: impl Operand<i64>) -> Self { Self(Invocation::new(Op::Reshape).operand(0, data).operand(1, shape).ranked(1, Rank::List), PhantomData) }
-    /// The attribute `allowzero`.
+    /// Whether a 0 in `shape` means an axis with no elements. `shape` then cannot hold both 0 and -1.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn allowzero(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("allowzero", value), PhantomData) }
     /// Applies the operator and gives `reshaped`.
@@ -3362,11 +10463,71 @@ impl<T: types::ReshapeT> Reshape<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Resize](https://onnx.ai/onnx/operators/onnx__Resize.html). [`Resize`] has what goes by name.
+/// Scales a tensor to new sizes, by picking or interpolating its elements.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn doubled(x: &Tensor<f32>) -> (Tensor<f32>, Tensor<f32>) {
+///     (op::resize(x, scales = [1.0, 2.0]), op::resize(x, sizes = [4], axes = [1], mode = "linear"))
+/// }
+///
+/// let (nearest, linear) = doubled(&tensor![[0.0, 4.0]]);
+/// assert_eq!(nearest, tensor![[0.0, 0.0, 4.0, 4.0]]);
+/// // The new elements lie at the old positions -0.25, 0.25, 0.75 and 1.25.
+/// assert_eq!(linear, tensor![[0.0, 1.0, 3.0, 4.0]]);
+/// ```
+///
+/// Give either `scales` or `sizes`. Without `axes`, the list has an entry for every axis, including the batch and the
+/// channels.
+///
+/// For PyTorch's `"nearest"`, give `coordinate_transformation_mode = "asymmetric"` and `nearest_mode = "floor"`.
+///
+/// A linear resize of integers rounds to the nearest integer here, whereas onnxruntime turns 63.75 into 63. For equal
+/// results, resize in `f32`, and then round and cast.
+///
+/// ONNX has had [Resize](https://onnx.ai/onnx/operators/onnx__Resize.html) since opset 10.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 10 | The tensor to resize, of any rank. |
+/// | `roi` | A tensor of `T2` | None | 11 | The region that `"tf_crop_and_resize"` reads: the start on each of `axes`, and then the end on each. 0 is the first element of an axis, and 1 is the last. |
+/// | `scales` | A tensor of `f32` | None | 10 | A positive factor for each of `axes`. A new size is the old size times the factor, rounded down. |
+/// | `sizes` | A tensor of `i64` | None | 11 | The new size of each of `axes`. |
+/// | `antialias` | `true` or `false` | `false` | 18 | Whether the linear and cubic modes widen their filter when they shrink an axis, so that every input element counts. |
+/// | `axes` | A list of integers | All axes | 18 | The axes that `scales`, `sizes` and `roi` describe. The other axes keep their sizes. |
+/// | `coordinate_transformation_mode` | `"half_pixel"`, `"half_pixel_symmetric"`, `"pytorch_half_pixel"`, `"align_corners"`, `"asymmetric"` or `"tf_crop_and_resize"` | `"half_pixel"` | 11 | Where position `i` of the result lies in the input. `"half_pixel"` reads at `(i + 0.5) / scale - 0.5`. `"half_pixel_symmetric"` also keeps the result centred if its size was rounded. `"pytorch_half_pixel"` is `"half_pixel"`, but reads at 0 if the new size is 1. `"align_corners"` lines up the first elements and the last elements. `"asymmetric"` reads at `i / scale`. `"tf_crop_and_resize"` spreads the positions from the start to the end of `roi`. |
+/// | `cubic_coeff_a` | A float | `-0.75` | 11 | The parameter of the cubic filter. PyTorch uses -0.75, and Pillow uses -0.5. |
+/// | `exclude_outside` | `true` or `false` | `false` | 11 | Whether the filter leaves out positions beyond the edge, and scales its other weights to a sum of 1. Otherwise the edge is repeated. |
+/// | `extrapolation_value` | A float | `0.0` | 11 | The value that `"tf_crop_and_resize"` gives for a position outside the input. |
+/// | `keep_aspect_ratio_policy` | `"stretch"`, `"not_larger"` or `"not_smaller"` | `"stretch"` | 18 | `"stretch"` gives exactly `sizes`. The other two scale all of `axes` by one factor, so that the result just fits inside `sizes` or just covers `sizes`. |
+/// | `mode` | `"nearest"`, `"linear"` or `"cubic"` | `"nearest"` | 10 | How a position between elements is interpolated. On two axes, `"linear"` is bilinear and `"cubic"` is bicubic. |
+/// | `nearest_mode` | `"round_prefer_floor"`, `"round_prefer_ceil"`, `"floor"` or `"ceil"` | `"round_prefer_floor"` | 11 | How the mode `"nearest"` rounds a position. The first two round to the nearest element, and differ only at a tie. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Resize`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T1` | The resized tensor. |
+///
+/// # Element types
+///
+/// - `T1` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+/// - `T2` is `f16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Resize", "interpolate", "upsample", "Upsample", "zoom"))]
 #[track_caller]
 pub fn resize<T1: types::ResizeT1>(x: impl Operand<T1>) -> Tensor<T1> { Resize::<T1>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`resize`](fn@resize).
+/// Calls [`resize`](fn@resize) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Resize<T1>(Invocation, PhantomData<(T1,)>);
 
@@ -3376,52 +10537,118 @@ impl<T1: types::ResizeT1> Resize<T1> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T1>) -> Self { Self(Invocation::new(Op::Resize).operand(0, x), PhantomData) }
-    /// The optional input `roi`.
+    /// The region that `"tf_crop_and_resize"` reads: the start on each of `axes`, and then the end on each. 0 is the first element of an axis, and 1 is the last.
+    ///
+    /// Takes: A tensor of `T2`. Default: None.
     #[track_caller]
     pub fn roi(self, value: impl Input<Element: types::ResizeT2>) -> Self { Self(self.0.input(1, value), PhantomData) }
-    /// The optional input `scales`.
+    /// A positive factor for each of `axes`. A new size is the old size times the factor, rounded down.
+    ///
+    /// Takes: A tensor of `f32`. Default: None.
     #[track_caller]
     pub fn scales(self, value: impl Operand<f32>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::List), PhantomData) }
-    /// The optional input `sizes`.
+    /// The new size of each of `axes`.
+    ///
+    /// Takes: A tensor of `i64`. Default: None.
     #[track_caller]
     pub fn sizes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(3, value).ranked(3, Rank::List), PhantomData) }
-    /// The attribute `antialias`.
+    /// Whether the linear and cubic modes widen their filter when they shrink an axis, so that every input element counts.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn antialias(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("antialias", value), PhantomData) }
-    /// The attribute `axes`.
+    /// The axes that `scales`, `sizes` and `roi` describe. The other axes keep their sizes.
+    ///
+    /// Takes: A list of integers. Default: All axes.
     #[track_caller]
     pub fn axes(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("axes", value), PhantomData) }
-    /// The attribute `coordinate_transformation_mode`.
+    /// Where position `i` of the result lies in the input. `"half_pixel"` reads at `(i + 0.5) / scale - 0.5`. `"half_pixel_symmetric"` also keeps the result centred if its size was rounded. `"pytorch_half_pixel"` is `"half_pixel"`, but reads at 0 if the new size is 1. `"align_corners"` lines up the first elements and the last elements. `"asymmetric"` reads at `i / scale`. `"tf_crop_and_resize"` spreads the positions from the start to the end of `roi`.
+    ///
+    /// Takes: `"half_pixel"`, `"half_pixel_symmetric"`, `"pytorch_half_pixel"`, `"align_corners"`, `"asymmetric"` or `"tf_crop_and_resize"`. Default: `"half_pixel"`.
     #[track_caller]
     pub fn coordinate_transformation_mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("coordinate_transformation_mode", value), PhantomData) }
-    /// The attribute `cubic_coeff_a`.
+    /// The parameter of the cubic filter. PyTorch uses -0.75, and Pillow uses -0.5.
+    ///
+    /// Takes: A float. Default: `-0.75`.
     #[track_caller]
     pub fn cubic_coeff_a(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("cubic_coeff_a", value), PhantomData) }
-    /// The attribute `exclude_outside`.
+    /// Whether the filter leaves out positions beyond the edge, and scales its other weights to a sum of 1. Otherwise the edge is repeated.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn exclude_outside(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("exclude_outside", value), PhantomData) }
-    /// The attribute `extrapolation_value`.
+    /// The value that `"tf_crop_and_resize"` gives for a position outside the input.
+    ///
+    /// Takes: A float. Default: `0.0`.
     #[track_caller]
     pub fn extrapolation_value(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("extrapolation_value", value), PhantomData) }
-    /// The attribute `keep_aspect_ratio_policy`.
+    /// `"stretch"` gives exactly `sizes`. The other two scale all of `axes` by one factor, so that the result just fits inside `sizes` or just covers `sizes`.
+    ///
+    /// Takes: `"stretch"`, `"not_larger"` or `"not_smaller"`. Default: `"stretch"`.
     #[track_caller]
     pub fn keep_aspect_ratio_policy(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("keep_aspect_ratio_policy", value), PhantomData) }
-    /// The attribute `mode`.
+    /// How a position between elements is interpolated. On two axes, `"linear"` is bilinear and `"cubic"` is bicubic.
+    ///
+    /// Takes: `"nearest"`, `"linear"` or `"cubic"`. Default: `"nearest"`.
     #[track_caller]
     pub fn mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("mode", value), PhantomData) }
-    /// The attribute `nearest_mode`.
+    /// How the mode `"nearest"` rounds a position. The first two round to the nearest element, and differ only at a tie.
+    ///
+    /// Takes: `"round_prefer_floor"`, `"round_prefer_ceil"`, `"floor"` or `"ceil"`. Default: `"round_prefer_floor"`.
     #[track_caller]
     pub fn nearest_mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("nearest_mode", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T1> { self.0.resize() }
 }
 
-/// [ReverseSequence](https://onnx.ai/onnx/operators/onnx__ReverseSequence.html). [`ReverseSequence`] has what goes by name.
+/// Reverses the start of each sequence in a padded batch, and leaves the padding in place.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn backwards(x: &Tensor<i64>, lengths: &Tensor<i64>) -> Tensor<i64> {
+///     op::reverse_sequence(x, lengths, batch_axis = 0, time_axis = 1)
+/// }
+///
+/// let x = tensor![[1, 2, 3], [4, 5, 0]];
+/// assert_eq!(backwards(&x, &tensor![3, 2]), tensor![[3, 2, 1], [5, 4, 0]]);
+/// ```
+///
+/// [`Tensor::flip`] reverses a whole axis.
+///
+/// ONNX has had [ReverseSequence](https://onnx.ai/onnx/operators/onnx__ReverseSequence.html) since opset 10.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 10 | The sequences, with the shape `[time, batch, ..]`, or `[batch, time, ..]` if `batch_axis` is 0. |
+/// | `sequence_lens` | A tensor of `i64` | Required | 10 | How many steps of each sequence to reverse, with the shape `[batch]`. Each is from 0 to `time`. |
+/// | `batch_axis` | `0` or `1` | `1` | 10 | The axis that counts the sequences. |
+/// | `time_axis` | `0` or `1` | `0` | 10 | The axis that counts the steps. It must differ from `batch_axis`. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReverseSequence`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The reversed sequences, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ReverseSequence"))]
 #[track_caller]
 pub fn reverse_sequence<T: types::ReverseSequenceT>(input: impl Operand<T>, sequence_lens: impl Operand<i64>) -> Tensor<T> { ReverseSequence::<T>::new(input, sequence_lens).call() }
 
-/// The attributes, optional inputs and optional outputs of [`reverse_sequence`](fn@reverse_sequence).
+/// Calls [`reverse_sequence`](fn@reverse_sequence) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ReverseSequence<T>(Invocation, PhantomData<(T,)>);
 
@@ -3431,22 +10658,75 @@ impl<T: types::ReverseSequenceT> ReverseSequence<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>, sequence_lens: impl Operand<i64>) -> Self { Self(Invocation::new(Op::ReverseSequence).operand(0, input).operand(1, sequence_lens).ranked(1, Rank::Vector), PhantomData) }
-    /// The attribute `batch_axis`.
+    /// The axis that counts the sequences.
+    ///
+    /// Takes: `0` or `1`. Default: `1`.
     #[track_caller]
     pub fn batch_axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("batch_axis", value), PhantomData) }
-    /// The attribute `time_axis`.
+    /// The axis that counts the steps. It must differ from `batch_axis`.
+    ///
+    /// Takes: `0` or `1`. Default: `0`.
     #[track_caller]
     pub fn time_axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("time_axis", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [RoiAlign](https://onnx.ai/onnx/operators/onnx__RoiAlign.html). [`RoiAlign`] has what goes by name.
+/// Cuts regions out of images, and resamples each region to a fixed number of cells by bilinear interpolation.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn halves(images: &Tensor<f32>, regions: &Tensor<f32>) -> Tensor<f32> {
+///     op::roi_align(images, regions, [0], output_height = 1, output_width = 2)
+/// }
+///
+/// // The region is the whole image, so the two cells are the means of its two columns.
+/// let image = tensor![[[[1.0, 2.0], [3.0, 4.0]]]];
+/// assert_eq!(halves(&image, &tensor![[0.0, 0.0, 2.0, 2.0]]), tensor![[[[2.0, 3.0]]]]);
+/// ```
+///
+/// The mode `"max"` takes the greatest of the weighted pixels that the interpolation would add up, as ONNX's own tests
+/// require. That can be less than the greatest interpolated sample.
+///
+/// ONNX has had [RoiAlign](https://onnx.ai/onnx/operators/onnx__RoiAlign.html) since opset 10.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 10 | The images, with the shape `[batch, channels, height, width]`. |
+/// | `rois` | A tensor of `T1` | Required | 10 | The regions, with the shape `[regions, 4]`. Each row is `[left, top, right, bottom]`. |
+/// | `batch_indices` | A tensor of `i64` | Required | 10 | For each region, the position of its image in the batch. |
+/// | `coordinate_transformation_mode` | `"half_pixel"` or `"output_half_pixel"` | `"half_pixel"` | 16 | With `"half_pixel"`, whole coordinates are the edges of pixels, as with torchvision's `aligned=True`. With `"output_half_pixel"`, they are the centres of pixels. |
+/// | `mode` | `"avg"` or `"max"` | `"avg"` | 10 | Whether a cell is the mean or the maximum of its samples. |
+/// | `output_height` | An integer | `1` | 10 | The number of rows of cells in each region. |
+/// | `output_width` | An integer | `1` | 10 | The number of columns of cells in each region. |
+/// | `sampling_ratio` | An integer | `0` | 10 | The number of samples along each side of a cell, up to 1,024. With 0, it is the side's length in pixels, rounded up. |
+/// | `spatial_scale` | A float | `1.0` | 10 | The factor that turns the coordinates in `rois` into pixels of `x`. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`RoiAlign`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T1` | The cells, with the shape `[regions, channels, output_height, output_width]`. |
+///
+/// # Element types
+///
+/// - `T1` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("RoiAlign"))]
 #[track_caller]
 pub fn roi_align<T1: types::RoiAlignT1>(x: impl Operand<T1>, rois: impl Operand<T1>, batch_indices: impl Operand<i64>) -> Tensor<T1> { RoiAlign::<T1>::new(x, rois, batch_indices).call() }
 
-/// The attributes, optional inputs and optional outputs of [`roi_align`](fn@roi_align).
+/// Calls [`roi_align`](fn@roi_align) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct RoiAlign<T1>(Invocation, PhantomData<(T1,)>);
 
@@ -3456,34 +10736,95 @@ impl<T1: types::RoiAlignT1> RoiAlign<T1> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T1>, rois: impl Operand<T1>, batch_indices: impl Operand<i64>) -> Self { Self(Invocation::new(Op::RoiAlign).operand(0, x).operand(1, rois).operand(2, batch_indices).ranked(2, Rank::Vector), PhantomData) }
-    /// The attribute `coordinate_transformation_mode`.
+    /// With `"half_pixel"`, whole coordinates are the edges of pixels, as with torchvision's `aligned=True`. With `"output_half_pixel"`, they are the centres of pixels.
+    ///
+    /// Takes: `"half_pixel"` or `"output_half_pixel"`. Default: `"half_pixel"`.
     #[track_caller]
     pub fn coordinate_transformation_mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("coordinate_transformation_mode", value), PhantomData) }
-    /// The attribute `mode`.
+    /// Whether a cell is the mean or the maximum of its samples.
+    ///
+    /// Takes: `"avg"` or `"max"`. Default: `"avg"`.
     #[track_caller]
     pub fn mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("mode", value), PhantomData) }
-    /// The attribute `output_height`.
+    /// The number of rows of cells in each region.
+    ///
+    /// Takes: An integer. Default: `1`.
     #[track_caller]
     pub fn output_height(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("output_height", value), PhantomData) }
-    /// The attribute `output_width`.
+    /// The number of columns of cells in each region.
+    ///
+    /// Takes: An integer. Default: `1`.
     #[track_caller]
     pub fn output_width(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("output_width", value), PhantomData) }
-    /// The attribute `sampling_ratio`.
+    /// The number of samples along each side of a cell, up to 1,024. With 0, it is the side's length in pixels, rounded up.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn sampling_ratio(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("sampling_ratio", value), PhantomData) }
-    /// The attribute `spatial_scale`.
+    /// The factor that turns the coordinates in `rois` into pixels of `x`.
+    ///
+    /// Takes: A float. Default: `1.0`.
     #[track_caller]
     pub fn spatial_scale(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("spatial_scale", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T1> { self.0.call(1) }
 }
 
-/// [RotaryEmbedding](https://onnx.ai/onnx/operators/onnx__RotaryEmbedding.html). [`RotaryEmbedding`] has what goes by name.
+/// Encodes the position of each token by rotating pairs of its features through angles that belong to that position.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn rotated(x: &Tensor<f32>, positions: &Tensor<i64>) -> Tensor<f32> {
+///     // Position 0 does not turn, and position 1 turns by a right angle.
+///     let (cos, sin) = (tensor![[1.0], [0.0]], tensor![[0.0], [1.0]]);
+///     op::rotary_embedding(x, cos, sin, position_ids = positions)
+/// }
+///
+/// let x = tensor![[[[3.0, 4.0], [3.0, 4.0]]]];
+/// assert_eq!(rotated(&x, &tensor![[0, 1]]), tensor![[[[3.0, 4.0], [-4.0, 3.0]]]]);
+/// ```
+///
+/// [`nn::Rotary`](crate::nn::Rotary) computes the angles too.
+///
+/// A pair `(a, b)` becomes `(a * cos - b * sin, a * sin + b * cos)`.
+///
+/// ONNX has had [RotaryEmbedding](https://onnx.ai/onnx/operators/onnx__RotaryEmbedding.html) since opset 23.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 23 | The queries or keys, with the shape `[batch, heads, tokens, size]` or `[batch, tokens, heads * size]`. |
+/// | `cos_cache` | A tensor of `T` | Required | 23 | The cosine for each pair of features. The shape is `[positions, pairs]` if you give `position_ids`, and `[batch, tokens, pairs]` otherwise. |
+/// | `sin_cache` | A tensor of `T` | Required | 23 | The sine for each pair of features, with the shape of `cos_cache`. |
+/// | `position_ids` | A tensor of `i64` | None | 23 | For each token, its row in the two caches, with the shape `[batch, tokens]`. |
+/// | `interleaved` | `true` or `false` | `false` | 23 | Whether neighbouring features form the pairs. Otherwise the first half of the rotated features is paired with the second half. |
+/// | `num_heads` | An integer | None | 23 | The number of heads. An input with three axes needs it. |
+/// | `rotary_embedding_dim` | An integer | The whole head | 23 | How many features at the start of each head are rotated. The number is even, and 0 means all of them. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`RotaryEmbedding`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The rotated tensor, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16` or `f32`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("RotaryEmbedding", "rope", "apply_rotary_pos_emb"))]
 #[track_caller]
 pub fn rotary_embedding<T: types::RotaryEmbeddingT>(x: impl Operand<T>, cos_cache: impl Operand<T>, sin_cache: impl Operand<T>) -> Tensor<T> { RotaryEmbedding::<T>::new(x, cos_cache, sin_cache).call() }
 
-/// The attributes, optional inputs and optional outputs of [`rotary_embedding`](fn@rotary_embedding).
+/// Calls [`rotary_embedding`](fn@rotary_embedding) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct RotaryEmbedding<T>(Invocation, PhantomData<(T,)>);
 
@@ -3493,32 +10834,119 @@ impl<T: types::RotaryEmbeddingT> RotaryEmbedding<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>, cos_cache: impl Operand<T>, sin_cache: impl Operand<T>) -> Self { Self(Invocation::new(Op::RotaryEmbedding).operand(0, x).operand(1, cos_cache).operand(2, sin_cache), PhantomData) }
-    /// The optional input `position_ids`.
+    /// For each token, its row in the two caches, with the shape `[batch, tokens]`.
+    ///
+    /// Takes: A tensor of `i64`. Default: None.
     #[track_caller]
     pub fn position_ids(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(3, value), PhantomData) }
-    /// The attribute `interleaved`.
+    /// Whether neighbouring features form the pairs. Otherwise the first half of the rotated features is paired with the second half.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn interleaved(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("interleaved", value), PhantomData) }
-    /// The attribute `num_heads`.
+    /// The number of heads. An input with three axes needs it.
+    ///
+    /// Takes: An integer. Default: None.
     #[track_caller]
     pub fn num_heads(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("num_heads", value), PhantomData) }
-    /// The attribute `rotary_embedding_dim`.
+    /// How many features at the start of each head are rotated. The number is even, and 0 means all of them.
+    ///
+    /// Takes: An integer. Default: The whole head.
     #[track_caller]
     pub fn rotary_embedding_dim(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("rotary_embedding_dim", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Round](https://onnx.ai/onnx/operators/onnx__Round.html).
+/// Rounds each element to the nearest whole number.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::round(tensor![0.9, 1.5, 2.5]), tensor![1.0, 2.0, 2.0]);
+/// ```
+///
+/// [`Tensor::round`] does the same.
+///
+/// A half goes to the even neighbour, as in NumPy. Rust's `f32::round` would take 2.5 to 3.
+///
+/// ONNX has had [Round](https://onnx.ai/onnx/operators/onnx__Round.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 11 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The whole numbers, still as floats and with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Round", "rint", "around", "round_ties_even"))]
 #[track_caller]
 pub fn round<T: types::RoundT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Round).operand(0, x).call(1) }
 
-/// [STFT](https://onnx.ai/onnx/operators/onnx__STFT.html). [`Stft`] has what goes by name.
+/// Cuts a signal into frames, multiplies each frame by a window, and computes the Fourier transform of each.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn spectra(signal: &Tensor<f32>) -> Tensor<f32> {
+///     op::stft(signal.unsqueeze(-1), 2, frame_length = 2)
+/// }
+///
+/// // The transform of a frame of two samples is their sum and their difference.
+/// let y = spectra(&tensor![[3.0, 1.0, 20.0, 10.0]]);
+/// assert_close(&y, &tensor![[[[4.0, 0.0], [2.0, 0.0]], [[30.0, 0.0], [10.0, 0.0]]]]);
+/// ```
+///
+/// The signal is not padded, as with PyTorch's `center=False`. The frames come before the frequencies in the result, whereas PyTorch puts them after.
+///
+/// ONNX has had [STFT](https://onnx.ai/onnx/operators/onnx__STFT.html) since opset 17.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `signal` | A tensor of `T1` | Required | 17 | The signals, with the shape `[batch, samples, 1]` for real numbers, or `[batch, samples, 2]` for real and imaginary parts. |
+/// | `frame_step` | A tensor of `T2` | Required | 17 | A scalar: the number of samples from the start of one frame to the start of the next. |
+/// | `window` | A tensor of `T1` | Ones | 17 | The factors for the samples of a frame, with the shape `[frame_length]`. |
+/// | `frame_length` | A tensor of `T2` | The length of `window`, or else of the signal | 17 | A scalar: the number of samples in a frame. |
+/// | `onesided` | `true` or `false` | `true` | 17 | Whether to keep only the first `frame_length / 2 + 1` frequencies. It must be `false` for a complex signal. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Stft`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T1` | The real and imaginary parts, with the shape `[batch, frames, frequencies, 2]`. There are `(samples - frame_length) / frame_step + 1` frames, rounded down. |
+///
+/// # Element types
+///
+/// - `T1` is `f16`, `bf16`, `f32` or `f64`.
+/// - `T2` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("STFT", "spectrogram"))]
 #[track_caller]
 pub fn stft<T1: types::StftT1>(signal: impl Operand<T1>, frame_step: impl Input<Element: types::StftT2>) -> Tensor<T1> { Stft::<T1>::new(signal, frame_step).call() }
 
-/// The attributes, optional inputs and optional outputs of [`stft`](fn@stft).
+/// Calls [`stft`](fn@stft) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Stft<T1>(Invocation, PhantomData<(T1,)>);
 
@@ -3528,13 +10956,19 @@ impl<T1: types::StftT1> Stft<T1> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(signal: impl Operand<T1>, frame_step: impl Input<Element: types::StftT2>) -> Self { Self(Invocation::new(Op::STFT).operand(0, signal).input(1, frame_step).ranked(1, Rank::ScalarOrList), PhantomData) }
-    /// The optional input `window`.
+    /// The factors for the samples of a frame, with the shape `[frame_length]`.
+    ///
+    /// Takes: A tensor of `T1`. Default: Ones.
     #[track_caller]
     pub fn window(self, value: impl Operand<T1>) -> Self { Self(self.0.operand(2, value), PhantomData) }
-    /// The optional input `frame_length`.
+    /// A scalar: the number of samples in a frame.
+    ///
+    /// Takes: A tensor of `T2`. Default: The length of `window`, or else of the signal.
     #[track_caller]
     pub fn frame_length(self, value: impl Input<Element: types::StftT2>) -> Self { Self(self.0.input(3, value).ranked(3, Rank::Scalar), PhantomData) }
-    /// The attribute `onesided`.
+    /// Whether to keep only the first `frame_length / 2 + 1` frequencies. It must be `false` for a complex signal.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn onesided(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("onesided", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -3542,11 +10976,76 @@ impl<T1: types::StftT1> Stft<T1> {
     pub fn call(self) -> Tensor<T1> { self.0.call(1) }
 }
 
-/// [SVMClassifier](https://onnx.ai/onnx/operators/onnx_aionnxml_SVMClassifier.html). [`SvmClassifier`] has what goes by name.
+/// Classifies samples with a support vector machine, in which each pair of classes holds a vote.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn side(x: &Tensor<f32>) -> (Tensor<String>, Tensor<f32>) {
+///     // The pair's score is 0.5 * (1 * x) - 0.5 * (3 * x) + 2, which is 2 - x.
+///     op::svm_classifier(
+///         x,
+///         classlabels_strings = ["low", "high"],
+///         vectors_per_class = [1, 1],
+///         support_vectors = [1.0, 3.0],
+///         coefficients = [0.5, -0.5],
+///         rho = [2.0],
+///         kernel_params = [0.0, 0.0, 0.0],
+///     )
+/// }
+///
+/// let (labels, _) = side(&tensor![[1.5], [4.0]]);
+/// assert_eq!(labels, tensor!["low", "high"]);
+/// ```
+///
+/// The pairs of classes are in the order (0, 1), (0, 2) and so on, and then (1, 2) and so on. A pair with a positive score
+/// votes for its first class. The class with the most votes wins, even if another class has a higher probability.
+///
+/// State the type of the labels, for example in the script's return type. It is `i64` with `classlabels_ints`, and `String`
+/// with `classlabels_strings`.
+///
+/// ONNX has had [SVMClassifier](https://onnx.ai/onnx/operators/onnx_aionnxml_SVMClassifier.html) since opset 1 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 1 | The samples, with the shape `[samples, features]`. A vector counts as one sample. |
+/// | `coefficients` | A list of floats | Required | 1 | The weights of the support vectors, as a flattened matrix of the shape `[classes - 1, vectors]`. A vector has one weight against each other class. With no support vectors, the shape is `[classes, features]`, and the class with the highest weighted sum wins. Give it by name. |
+/// | `rho` | A list of floats | Required | 1 | The term that is added to the score of each pair of classes. With no support vectors, its first element is added to every score. Give it by name. |
+/// | `classlabels_ints` | A list of integers | None | 1 | The label of each class, as integers. Give either this or `classlabels_strings`. |
+/// | `classlabels_strings` | A list of strings | None | 1 | The label of each class, as strings. Give either this or `classlabels_ints`. |
+/// | `kernel_params` | A list of floats | Zeros | 1 | The three numbers `[gamma, coef0, degree]` of the kernel. onnxruntime needs them even for a linear kernel. |
+/// | `kernel_type` | `"LINEAR"`, `"POLY"`, `"RBF"` or `"SIGMOID"` | `"LINEAR"` | 1 | How a sample is compared with a support vector. In order, the kernels are `dot`, `(gamma * dot + coef0).pow(degree)`, `exp(-gamma * distance²)` and `tanh(gamma * dot + coef0)`, where `dot` is the dot product. |
+/// | `post_transform` | `"NONE"`, `"SOFTMAX"`, `"LOGISTIC"`, `"SOFTMAX_ZERO"` or `"PROBIT"` | `"NONE"` | 1 | The function that is applied to each sample's scores. `"LOGISTIC"` is the sigmoid, `"SOFTMAX_ZERO"` is a softmax in which zeros stay zero, and `"PROBIT"` is the quantile function of the standard normal distribution. |
+/// | `prob_a` | A list of floats | None | 1 | For each pair of classes, the factor `a` that turns its score into the probability `1 / (1 + exp(a * score + b))`. |
+/// | `prob_b` | A list of floats | None | 1 | For each pair of classes, the term `b` of that formula. Give both `prob_a` and `prob_b`, or neither. |
+/// | `support_vectors` | A list of floats | None | 1 | The support vectors of one class after another, as a flattened matrix of the shape `[vectors, features]`. |
+/// | `vectors_per_class` | A list of integers | None | 1 | The number of support vectors of each class. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`SvmClassifier`].
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T2` | The label of each sample's class, with the shape `[samples]`. |
+/// | `z` | A tensor of `f32` | One row for each sample, after `post_transform`. With `prob_a`, it has the probability of each class. Otherwise it has the score of each pair, or `[-score, score]` if there are only two classes. With no support vectors, it has the score of each class. |
+///
+/// # Element types
+///
+/// - `T1` is `f32`, `f64`, `i32` or `i64`.
+/// - `T2` is `String` or `i64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("SVMClassifier", "SVC", "NuSVC"))]
 #[track_caller]
 pub fn svm_classifier<T2: types::SvmClassifierT2>(x: impl Input<Element: types::SvmClassifierT1>) -> (Tensor<T2>, Tensor<f32>) { SvmClassifier::<T2>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`svm_classifier`](fn@svm_classifier).
+/// Calls [`svm_classifier`](fn@svm_classifier) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct SvmClassifier<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -3556,49 +11055,123 @@ impl<T2: types::SvmClassifierT2> SvmClassifier<T2> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Input<Element: types::SvmClassifierT1>) -> Self { Self(Invocation::new(Op::SVMClassifier).input(0, x), PhantomData) }
-    /// The attribute `classlabels_ints`.
+    /// The label of each class, as integers. Give either this or `classlabels_strings`.
+    ///
+    /// Takes: A list of integers. Default: None.
     #[track_caller]
     pub fn classlabels_ints(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("classlabels_ints", value), PhantomData) }
-    /// The attribute `classlabels_strings`.
+    /// The label of each class, as strings. Give either this or `classlabels_ints`.
+    ///
+    /// Takes: A list of strings. Default: None.
     #[track_caller]
     pub fn classlabels_strings(self, value: impl Attribute<Vec<String>>) -> Self { Self(self.0.attribute("classlabels_strings", value), PhantomData) }
-    /// The attribute `coefficients`.
+    /// The weights of the support vectors, as a flattened matrix of the shape `[classes - 1, vectors]`. A vector has one weight against each other class. With no support vectors, the shape is `[classes, features]`, and the class with the highest weighted sum wins. Give it by name.
+    ///
+    /// Takes: A list of floats. Default: Required.
     #[track_caller]
     pub fn coefficients(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("coefficients", value), PhantomData) }
-    /// The attribute `kernel_params`.
+    /// The three numbers `[gamma, coef0, degree]` of the kernel. onnxruntime needs them even for a linear kernel.
+    ///
+    /// Takes: A list of floats. Default: Zeros.
     #[track_caller]
     pub fn kernel_params(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("kernel_params", value), PhantomData) }
-    /// The attribute `kernel_type`.
+    /// How a sample is compared with a support vector. In order, the kernels are `dot`, `(gamma * dot + coef0).pow(degree)`, `exp(-gamma * distance²)` and `tanh(gamma * dot + coef0)`, where `dot` is the dot product.
+    ///
+    /// Takes: `"LINEAR"`, `"POLY"`, `"RBF"` or `"SIGMOID"`. Default: `"LINEAR"`.
     #[track_caller]
     pub fn kernel_type(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("kernel_type", value), PhantomData) }
-    /// The attribute `post_transform`.
+    /// The function that is applied to each sample's scores. `"LOGISTIC"` is the sigmoid, `"SOFTMAX_ZERO"` is a softmax in which zeros stay zero, and `"PROBIT"` is the quantile function of the standard normal distribution.
+    ///
+    /// Takes: `"NONE"`, `"SOFTMAX"`, `"LOGISTIC"`, `"SOFTMAX_ZERO"` or `"PROBIT"`. Default: `"NONE"`.
     #[track_caller]
     pub fn post_transform(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("post_transform", value), PhantomData) }
-    /// The attribute `prob_a`.
+    /// For each pair of classes, the factor `a` that turns its score into the probability `1 / (1 + exp(a * score + b))`.
+    ///
+    /// Takes: A list of floats. Default: None.
     #[track_caller]
     pub fn prob_a(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("prob_a", value), PhantomData) }
-    /// The attribute `prob_b`.
+    /// For each pair of classes, the term `b` of that formula. Give both `prob_a` and `prob_b`, or neither.
+    ///
+    /// Takes: A list of floats. Default: None.
     #[track_caller]
     pub fn prob_b(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("prob_b", value), PhantomData) }
-    /// The attribute `rho`.
+    /// The term that is added to the score of each pair of classes. With no support vectors, its first element is added to every score. Give it by name.
+    ///
+    /// Takes: A list of floats. Default: Required.
     #[track_caller]
     pub fn rho(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("rho", value), PhantomData) }
-    /// The attribute `support_vectors`.
+    /// The support vectors of one class after another, as a flattened matrix of the shape `[vectors, features]`.
+    ///
+    /// Takes: A list of floats. Default: None.
     #[track_caller]
     pub fn support_vectors(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("support_vectors", value), PhantomData) }
-    /// The attribute `vectors_per_class`.
+    /// The number of support vectors of each class.
+    ///
+    /// Takes: A list of integers. Default: None.
     #[track_caller]
     pub fn vectors_per_class(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("vectors_per_class", value), PhantomData) }
-    /// Applies the operator and gives `Y`, `Z`.
+    /// Applies the operator and gives `y`, `z`.
     #[track_caller]
     pub fn call(self) -> (Tensor<T2>, Tensor<f32>) { self.0.call(2) }
 }
 
-/// [SVMRegressor](https://onnx.ai/onnx/operators/onnx_aionnxml_SVMRegressor.html). [`SvmRegressor`] has what goes by name.
+/// Predicts a number with a support vector machine, as a weighted sum of the sample's kernel values with the support vectors.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn predicted(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::svm_regressor(
+///         x,
+///         n_supports = 2,
+///         support_vectors = [1.0, 0.0, 1.0, 1.0],
+///         coefficients = [10.0, 1.0],
+///         rho = [100.0],
+///         kernel_params = [0.0, 0.0, 0.0],
+///     )
+/// }
+///
+/// // The dot products with the vectors (1, 0) and (1, 1) are 2 and 5, and 10 * 2 + 5 + 100 = 125.
+/// assert_eq!(predicted(&tensor![[2.0, 3.0]]), tensor![[125.0]]);
+/// ```
+///
+/// ONNX has had [SVMRegressor](https://onnx.ai/onnx/operators/onnx_aionnxml_SVMRegressor.html) since opset 1 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The samples, with the shape `[samples, features]`. A vector counts as one sample. |
+/// | `coefficients` | A list of floats | Required | 1 | The weight of each support vector, or of each feature if there are no support vectors. Give it by name. |
+/// | `rho` | A list of floats | Required | 1 | One number, which is added to each prediction. Give it by name. |
+/// | `kernel_params` | A list of floats | Zeros | 1 | The three numbers `[gamma, coef0, degree]` of the kernel. onnxruntime needs them even for a linear kernel. |
+/// | `kernel_type` | `"LINEAR"`, `"POLY"`, `"RBF"` or `"SIGMOID"` | `"LINEAR"` | 1 | How a sample is compared with a support vector. In order, the kernels are `dot`, `(gamma * dot + coef0).pow(degree)`, `exp(-gamma * distance²)` and `tanh(gamma * dot + coef0)`, where `dot` is the dot product. |
+/// | `n_supports` | An integer | `0` | 1 | The number of support vectors. |
+/// | `one_class` | `true` or `false` | `false` | 1 | Whether to give 1 for a positive prediction and -1 for any other, which marks an outlier. |
+/// | `post_transform` | `"NONE"`, `"SOFTMAX"`, `"LOGISTIC"`, `"SOFTMAX_ZERO"` or `"PROBIT"` | `"NONE"` | 1 | The function that is applied to each sample's scores. `"LOGISTIC"` is the sigmoid, `"SOFTMAX_ZERO"` is a softmax in which zeros stay zero, and `"PROBIT"` is the quantile function of the standard normal distribution. |
+/// | `support_vectors` | A list of floats | None | 1 | The support vectors, as a flattened matrix of the shape `[n_supports, features]`. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`SvmRegressor`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `f32` | The predictions, with the shape `[samples, 1]`. |
+///
+/// # Element types
+///
+/// - `T` is `f32`, `f64`, `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("SVMRegressor", "SVR", "NuSVR", "OneClassSVM"))]
 #[track_caller]
 pub fn svm_regressor(x: impl Input<Element: types::SvmRegressorT>) -> Tensor<f32> { SvmRegressor::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`svm_regressor`](fn@svm_regressor).
+/// Calls [`svm_regressor`](fn@svm_regressor) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct SvmRegressor(Invocation, PhantomData<()>);
 
@@ -3608,40 +11181,96 @@ impl SvmRegressor {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Input<Element: types::SvmRegressorT>) -> Self { Self(Invocation::new(Op::SVMRegressor).input(0, x), PhantomData) }
-    /// The attribute `coefficients`.
+    /// The weight of each support vector, or of each feature if there are no support vectors. Give it by name.
+    ///
+    /// Takes: A list of floats. Default: Required.
     #[track_caller]
     pub fn coefficients(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("coefficients", value), PhantomData) }
-    /// The attribute `kernel_params`.
+    /// The three numbers `[gamma, coef0, degree]` of the kernel. onnxruntime needs them even for a linear kernel.
+    ///
+    /// Takes: A list of floats. Default: Zeros.
     #[track_caller]
     pub fn kernel_params(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("kernel_params", value), PhantomData) }
-    /// The attribute `kernel_type`.
+    /// How a sample is compared with a support vector. In order, the kernels are `dot`, `(gamma * dot + coef0).pow(degree)`, `exp(-gamma * distance²)` and `tanh(gamma * dot + coef0)`, where `dot` is the dot product.
+    ///
+    /// Takes: `"LINEAR"`, `"POLY"`, `"RBF"` or `"SIGMOID"`. Default: `"LINEAR"`.
     #[track_caller]
     pub fn kernel_type(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("kernel_type", value), PhantomData) }
-    /// The attribute `n_supports`.
+    /// The number of support vectors.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn n_supports(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("n_supports", value), PhantomData) }
-    /// The attribute `one_class`.
+    /// Whether to give 1 for a positive prediction and -1 for any other, which marks an outlier.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn one_class(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("one_class", value), PhantomData) }
-    /// The attribute `post_transform`.
+    /// The function that is applied to each sample's scores. `"LOGISTIC"` is the sigmoid, `"SOFTMAX_ZERO"` is a softmax in which zeros stay zero, and `"PROBIT"` is the quantile function of the standard normal distribution.
+    ///
+    /// Takes: `"NONE"`, `"SOFTMAX"`, `"LOGISTIC"`, `"SOFTMAX_ZERO"` or `"PROBIT"`. Default: `"NONE"`.
     #[track_caller]
     pub fn post_transform(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("post_transform", value), PhantomData) }
-    /// The attribute `rho`.
+    /// One number, which is added to each prediction. Give it by name.
+    ///
+    /// Takes: A list of floats. Default: Required.
     #[track_caller]
     pub fn rho(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("rho", value), PhantomData) }
-    /// The attribute `support_vectors`.
+    /// The support vectors, as a flattened matrix of the shape `[n_supports, features]`.
+    ///
+    /// Takes: A list of floats. Default: None.
     #[track_caller]
     pub fn support_vectors(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("support_vectors", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<f32> { self.0.call(1) }
 }
 
-/// [Scaler](https://onnx.ai/onnx/operators/onnx_aionnxml_Scaler.html). [`Scaler`] has what goes by name.
+/// Shifts and scales each feature, as `(x - offset) * scale`.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn standardised(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::scaler(x, offset = [1.0, 100.0], scale = [2.0, 0.5])
+/// }
+///
+/// assert_eq!(standardised(&tensor![[3.0, 110.0]]), tensor![[4.0, 5.0]]);
+/// ```
+///
+/// `scale` multiplies, so it is the reciprocal of the `scale_` of scikit-learn's `StandardScaler`.
+///
+/// ONNX has had [Scaler](https://onnx.ai/onnx/operators/onnx_aionnxml_Scaler.html) since opset 1 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, with the features on its last axis. |
+/// | `offset` | A list of floats | 0 | 1 | The values to subtract: one for each feature, or one for all. |
+/// | `scale` | A list of floats | 1 | 1 | The factors: one for each feature, or one for all. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Scaler`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `f32` | The scaled features, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f32`, `f64`, `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Scaler", "StandardScaler", "MinMaxScaler", "RobustScaler"))]
 #[track_caller]
 pub fn scaler(x: impl Input<Element: types::ScalerT>) -> Tensor<f32> { Scaler::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`scaler`](fn@scaler).
+/// Calls [`scaler`](fn@scaler) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Scaler(Invocation, PhantomData<()>);
 
@@ -3651,22 +11280,73 @@ impl Scaler {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Input<Element: types::ScalerT>) -> Self { Self(Invocation::new(Op::Scaler).input(0, x), PhantomData) }
-    /// The attribute `offset`.
+    /// The values to subtract: one for each feature, or one for all.
+    ///
+    /// Takes: A list of floats. Default: 0.
     #[track_caller]
     pub fn offset(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("offset", value), PhantomData) }
-    /// The attribute `scale`.
+    /// The factors: one for each feature, or one for all.
+    ///
+    /// Takes: A list of floats. Default: 1.
     #[track_caller]
     pub fn scale(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("scale", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<f32> { self.0.call(1) }
 }
 
-/// [ScatterElements](https://onnx.ai/onnx/operators/onnx__ScatterElements.html). [`ScatterElements`] has what goes by name.
+/// Copies a tensor, and writes single elements into the copy at given positions along an axis.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn add_at(x: &Tensor<i64>, positions: &Tensor<i64>, amounts: &Tensor<i64>) -> Tensor<i64> {
+///     op::scatter_elements(x, positions, amounts, reduction = "add")
+/// }
+///
+/// let totals = add_at(&tensor![10, 20, 30], &tensor![2, 0, 2], &tensor![1, 2, 3]);
+/// assert_eq!(totals, tensor![12, 20, 34]);
+/// ```
+///
+/// [`Tensor::put_along_axis`] does the same in place, without a reduction.
+///
+/// With the reduction `"none"`, ONNX does not allow two updates to the same element. onnxdsl keeps the last update, but
+/// another runtime need not.
+///
+/// ONNX has had [ScatterElements](https://onnx.ai/onnx/operators/onnx__ScatterElements.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 11 | The tensor to start from, with at least one axis. It is not changed. |
+/// | `indices` | A tensor of `Tind` | Required | 11 | The position along `axis` that each update goes to. It has as many axes as `data`, and is no larger than `data` on the other axes. A negative position counts from the end, and a position out of range is an error. |
+/// | `updates` | A tensor of `T` | Required | 11 | The values to write, with the shape of `indices`. For a matrix and an `axis` of 1, the update at `[i, j]` goes to `[i, indices[i, j]]`. |
+/// | `axis` | An integer | `0` | 11 | The axis that `indices` counts along. A negative axis counts from the end. |
+/// | `reduction` | `"none"`, `"add"`, `"mul"`, `"max"`, `"min"` or `"mean"` | `"none"` | 16 | `"none"` replaces an element with its update. The other values combine the old element with all of its updates. So `"mean"` counts the old element too, and it rounds integers down. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ScatterElements`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | A copy of `data` with the updates applied. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+/// - `Tind` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ScatterElements", "scatter", "scatter_add", "scatter_reduce", "put_along_axis"))]
 #[track_caller]
 pub fn scatter_elements<T: types::ScatterElementsT>(data: impl Operand<T>, indices: impl Input<Element: types::ScatterElementsTind>, updates: impl Operand<T>) -> Tensor<T> { ScatterElements::<T>::new(data, indices, updates).call() }
 
-/// The attributes, optional inputs and optional outputs of [`scatter_elements`](fn@scatter_elements).
+/// Calls [`scatter_elements`](fn@scatter_elements) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ScatterElements<T>(Invocation, PhantomData<(T,)>);
 
@@ -3676,10 +11356,14 @@ impl<T: types::ScatterElementsT> ScatterElements<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>, indices: impl Input<Element: types::ScatterElementsTind>, updates: impl Operand<T>) -> Self { Self(Invocation::new(Op::ScatterElements).operand(0, data).input(1, indices).operand(2, updates), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis that `indices` counts along. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// The attribute `reduction`.
+    /// `"none"` replaces an element with its update. The other values combine the old element with all of its updates. So `"mean"` counts the old element too, and it rounds integers down.
+    ///
+    /// Takes: `"none"`, `"add"`, `"mul"`, `"max"`, `"min"` or `"mean"`. Default: `"none"`.
     #[track_caller]
     pub fn reduction(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("reduction", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -3687,11 +11371,55 @@ impl<T: types::ScatterElementsT> ScatterElements<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [ScatterND](https://onnx.ai/onnx/operators/onnx__ScatterND.html). [`ScatterNd`] has what goes by name.
+/// Copies a tensor, and writes elements or slices into the copy at given coordinates.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let x = tensor![[1, 2], [3, 4]];
+/// // Two coordinates name an element, and one coordinate names a row.
+/// assert_eq!(op::scatter_nd(&x, tensor![[0, 1]], tensor![9]), tensor![[1, 9], [3, 4]]);
+/// assert_eq!(op::scatter_nd(&x, tensor![[1]], tensor![[8, 9]]), tensor![[1, 2], [8, 9]]);
+/// ```
+///
+/// In a script, `data[ix![rows, columns]] = updates` does the same in place, with one tensor of positions for each axis
+/// and no reduction.
+///
+/// With the reduction `"none"`, ONNX does not allow two updates to the same element. onnxdsl keeps the last update, but
+/// another runtime need not.
+///
+/// ONNX has had [ScatterND](https://onnx.ai/onnx/operators/onnx__ScatterND.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 11 | The tensor to start from, with at least one axis. It is not changed. |
+/// | `indices` | A tensor of `Tind` | Required | 11 | The coordinates, with the shape `[.., k]`. Each list of `k` positions addresses the first `k` axes of `data`. A negative position counts from the end, and a position out of range is an error. |
+/// | `updates` | A tensor of `T` | Required | 11 | The values to write. The shape is that of `indices` without its last axis, followed by the sizes of `data` after its first `k` axes. Nothing broadcasts. |
+/// | `reduction` | `"none"`, `"add"`, `"mul"`, `"max"`, `"min"` or `"mean"` | `"none"` | 16 | `"none"` replaces an element with its update. The other values combine the old element with all of its updates. So `"mean"` counts the old element too, and it rounds integers down. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ScatterNd`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | A copy of `data` with the updates applied. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+/// - `Tind` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ScatterND", "index_put"))]
 #[track_caller]
 pub fn scatter_nd<T: types::ScatterNdT>(data: impl Operand<T>, indices: impl Input<Element: types::ScatterNdTind>, updates: impl Operand<T>) -> Tensor<T> { ScatterNd::<T>::new(data, indices, updates).call() }
 
-/// The attributes, optional inputs and optional outputs of [`scatter_nd`](fn@scatter_nd).
+/// Calls [`scatter_nd`](fn@scatter_nd) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ScatterNd<T>(Invocation, PhantomData<(T,)>);
 
@@ -3701,7 +11429,9 @@ impl<T: types::ScatterNdT> ScatterNd<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>, indices: impl Input<Element: types::ScatterNdTind>, updates: impl Operand<T>) -> Self { Self(Invocation::new(Op::ScatterND).operand(0, data).input(1, indices).operand(2, updates), PhantomData) }
-    /// The attribute `reduction`.
+    /// `"none"` replaces an element with its update. The other values combine the old element with all of its updates. So `"mean"` counts the old element too, and it rounds integers down.
+    ///
+    /// Takes: `"none"`, `"add"`, `"mul"`, `"max"`, `"min"` or `"mean"`. Default: `"none"`.
     #[track_caller]
     pub fn reduction(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("reduction", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -3709,11 +11439,50 @@ impl<T: types::ScatterNdT> ScatterNd<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Selu](https://onnx.ai/onnx/operators/onnx__Selu.html). [`Selu`] has what goes by name.
+/// Turns each positive element `x` into `gamma * x`, and any other into `gamma * alpha * (exp(x) - 1)`.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn activate(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::selu(x, alpha = 2.0, gamma = 3.0)
+/// }
+///
+/// assert_close(&activate(&tensor![-100.0, 0.0, 1.0]), &tensor![-6.0, 0.0, 3.0]);
+/// ```
+///
+/// ONNX has had [Selu](https://onnx.ai/onnx/operators/onnx__Selu.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `alpha` | A float | `1.6732632` | 1 | The extra factor for negative elements. Very negative elements approach `-gamma * alpha`. |
+/// | `gamma` | A float | `1.050701` | 1 | The factor for all elements. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Selu`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The result for each element, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Selu", "SELU"))]
 #[track_caller]
 pub fn selu<T: types::SeluT>(x: impl Operand<T>) -> Tensor<T> { Selu::<T>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`selu`](fn@selu).
+/// Calls [`selu`](fn@selu) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Selu<T>(Invocation, PhantomData<(T,)>);
 
@@ -3723,30 +11492,128 @@ impl<T: types::SeluT> Selu<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::Selu).operand(0, x), PhantomData) }
-    /// The attribute `alpha`.
+    /// The extra factor for negative elements. Very negative elements approach `-gamma * alpha`.
+    ///
+    /// Takes: A float. Default: `1.6732632`.
     #[track_caller]
     pub fn alpha(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("alpha", value), PhantomData) }
-    /// The attribute `gamma`.
+    /// The factor for all elements.
+    ///
+    /// Takes: A float. Default: `1.050701`.
     #[track_caller]
     pub fn gamma(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("gamma", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [SequenceAt](https://onnx.ai/onnx/operators/onnx__SequenceAt.html).
+/// Gives the tensor at one position of a sequence.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let items = Sequence::of([tensor![1], tensor![2, 3]]);
+/// assert_eq!(op::sequence_at(&items, -1), tensor![2, 3]);
+/// ```
+///
+/// [`Sequence::at`] does the same, and so does `items[position]` in a script.
+///
+/// ONNX has had [SequenceAt](https://onnx.ai/onnx/operators/onnx__SequenceAt.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input_sequence` | A [`Sequence`] of `T` | Required | 11 | The sequence, which is a list of tensors that may differ in shape. |
+/// | `position` | A tensor of `I` | Required | 11 | The position, as a scalar. A negative position counts from the end, and a position out of range is an error. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `tensor` | A tensor of `T` | The tensor at that position. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `f32`, `f64`, `Complex32` or `Complex64`.
+/// - `I` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("SequenceAt"))]
 #[track_caller]
 pub fn sequence_at<T: types::SequenceAtT>(input_sequence: impl AsRef<Sequence<T>>, position: impl Input<Element: types::SequenceAtI>) -> Tensor<T> { Invocation::new(Op::SequenceAt).sequence(0, input_sequence).input(1, position).call(1) }
 
-/// [SequenceConstruct](https://onnx.ai/onnx/operators/onnx__SequenceConstruct.html).
+/// Makes a sequence from one or more tensors.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let items = op::sequence_construct([tensor![1], tensor![2, 3]]);
+/// assert_eq!(items.to_vec(), [tensor![1], tensor![2, 3]]);
+/// ```
+///
+/// [`Sequence::of`] does the same, and also takes an empty list.
+///
+/// ONNX has had [SequenceConstruct](https://onnx.ai/onnx/operators/onnx__SequenceConstruct.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `inputs` | Tensors of `T` | Required | 11 | The tensors, in an array, tuple, slice or `Vec`. They may differ in shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output_sequence` | A [`Sequence`] of `T` | The tensors, in the given order. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("SequenceConstruct"))]
 #[track_caller]
 pub fn sequence_construct<T: types::SequenceConstructT>(inputs: impl Operands<T>) -> Sequence<T> { Invocation::new(Op::SequenceConstruct).operands(0, inputs).call(1) }
 
-/// [SequenceEmpty](https://onnx.ai/onnx/operators/onnx__SequenceEmpty.html). [`SequenceEmpty`] has what goes by name.
+/// Makes a sequence with no tensors in it.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let items = op::sequence_empty::<f32>();
+/// assert_eq!(items.len().item(), 0);
+/// ```
+///
+/// [`Sequence::new`] does the same.
+///
+/// ONNX has had [SequenceEmpty](https://onnx.ai/onnx/operators/onnx__SequenceEmpty.html) since opset 11.
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`SequenceEmpty`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A [`Sequence`] of `T` | The empty sequence. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `f32`, `f64`, `Complex32` or `Complex64`. No input decides it, so name it with a turbofish unless Rust can infer it.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("SequenceEmpty"))]
 #[track_caller]
 pub fn sequence_empty<T: types::SequenceEmptyT>() -> Sequence<T> { SequenceEmpty::<T>::new().call() }
 
-/// The attributes, optional inputs and optional outputs of [`sequence_empty`](fn@sequence_empty).
+/// Calls [`sequence_empty`](fn@sequence_empty) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct SequenceEmpty<T>(Invocation, PhantomData<(T,)>);
 
@@ -3761,11 +11628,51 @@ impl<T: types::SequenceEmptyT> SequenceEmpty<T> {
     pub fn call(self) -> Sequence<T> { self.0.typed_by("dtype", T::TYPE).call(1) }
 }
 
-/// [SequenceErase](https://onnx.ai/onnx/operators/onnx__SequenceErase.html). [`SequenceErase`] has what goes by name.
+/// Gives a sequence without the tensor at one position.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn without_first(items: &Sequence<i64>) -> Sequence<i64> {
+///     op::sequence_erase(items, position = 0)
+/// }
+///
+/// let items = Sequence::of([tensor![1], tensor![2, 3]]);
+/// assert_eq!(without_first(&items).to_vec(), [tensor![2, 3]]);
+/// assert_eq!(op::sequence_erase(&items).to_vec(), [tensor![1]]);
+/// ```
+///
+/// ONNX has had [SequenceErase](https://onnx.ai/onnx/operators/onnx__SequenceErase.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input_sequence` | A [`Sequence`] of `T` | Required | 11 | The sequence, which is a list of tensors that may differ in shape. |
+/// | `position` | A tensor of `I` | The last position | 11 | The position to remove, as a scalar. A negative position counts from the end, and a position out of range is an error. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`SequenceErase`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output_sequence` | A [`Sequence`] of `T` | The remaining tensors, in order. `input_sequence` is not changed. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `f32`, `f64`, `Complex32` or `Complex64`.
+/// - `I` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("SequenceErase", "pop", "remove"))]
 #[track_caller]
 pub fn sequence_erase<T: types::SequenceEraseT>(input_sequence: impl AsRef<Sequence<T>>) -> Sequence<T> { SequenceErase::<T>::new(input_sequence).call() }
 
-/// The attributes, optional inputs and optional outputs of [`sequence_erase`](fn@sequence_erase).
+/// Calls [`sequence_erase`](fn@sequence_erase) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct SequenceErase<T>(Invocation, PhantomData<(T,)>);
 
@@ -3775,7 +11682,9 @@ impl<T: types::SequenceEraseT> SequenceErase<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input_sequence: impl AsRef<Sequence<T>>) -> Self { Self(Invocation::new(Op::SequenceErase).sequence(0, input_sequence), PhantomData) }
-    /// The optional input `position`.
+    /// The position to remove, as a scalar. A negative position counts from the end, and a position out of range is an error.
+    ///
+    /// Takes: A tensor of `I`. Default: The last position.
     #[track_caller]
     pub fn position(self, value: impl Input<Element: types::SequenceEraseI>) -> Self { Self(self.0.input(1, value), PhantomData) }
     /// Applies the operator and gives `output_sequence`.
@@ -3783,11 +11692,53 @@ impl<T: types::SequenceEraseT> SequenceErase<T> {
     pub fn call(self) -> Sequence<T> { self.0.call(1) }
 }
 
-/// [SequenceInsert](https://onnx.ai/onnx/operators/onnx__SequenceInsert.html). [`SequenceInsert`] has what goes by name.
+/// Gives a sequence with one more tensor, at the end or at a given position.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn prepend(items: &Sequence<i64>, item: &Tensor<i64>) -> Sequence<i64> {
+///     op::sequence_insert(items, item, position = 0)
+/// }
+///
+/// let items = Sequence::of([tensor![1]]);
+/// assert_eq!(prepend(&items, &tensor![2, 3]).to_vec(), [tensor![2, 3], tensor![1]]);
+/// ```
+///
+/// [`Sequence::push`] adds a tensor at the end, in place.
+///
+/// ONNX has had [SequenceInsert](https://onnx.ai/onnx/operators/onnx__SequenceInsert.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input_sequence` | A [`Sequence`] of `T` | Required | 11 | The sequence, which is a list of tensors that may differ in shape. |
+/// | `tensor` | A tensor of `T` | Required | 11 | The tensor to add, of any shape. |
+/// | `position` | A tensor of `I` | The end | 11 | The position to insert before, as a scalar. For a sequence of `n` tensors, it is from `-n` to `n`. A negative position counts from the end. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`SequenceInsert`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output_sequence` | A [`Sequence`] of `T` | The longer sequence. `input_sequence` is not changed. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `f32`, `f64`, `Complex32` or `Complex64`.
+/// - `I` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("SequenceInsert", "append", "push"))]
 #[track_caller]
 pub fn sequence_insert<T: types::SequenceInsertT>(input_sequence: impl AsRef<Sequence<T>>, tensor: impl Operand<T>) -> Sequence<T> { SequenceInsert::<T>::new(input_sequence, tensor).call() }
 
-/// The attributes, optional inputs and optional outputs of [`sequence_insert`](fn@sequence_insert).
+/// Calls [`sequence_insert`](fn@sequence_insert) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct SequenceInsert<T>(Invocation, PhantomData<(T,)>);
 
@@ -3797,7 +11748,9 @@ impl<T: types::SequenceInsertT> SequenceInsert<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input_sequence: impl AsRef<Sequence<T>>, tensor: impl Operand<T>) -> Self { Self(Invocation::new(Op::SequenceInsert).sequence(0, input_sequence).operand(1, tensor), PhantomData) }
-    /// The optional input `position`.
+    /// The position to insert before, as a scalar. For a sequence of `n` tensors, it is from `-n` to `n`. A negative position counts from the end.
+    ///
+    /// Takes: A tensor of `I`. Default: The end.
     #[track_caller]
     pub fn position(self, value: impl Input<Element: types::SequenceInsertI>) -> Self { Self(self.0.input(2, value), PhantomData) }
     /// Applies the operator and gives `output_sequence`.
@@ -3805,15 +11758,89 @@ impl<T: types::SequenceInsertT> SequenceInsert<T> {
     pub fn call(self) -> Sequence<T> { self.0.call(1) }
 }
 
-/// [SequenceLength](https://onnx.ai/onnx/operators/onnx__SequenceLength.html).
+/// Counts the tensors in a sequence.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let items = Sequence::of([tensor![1], tensor![2, 3]]);
+/// assert_eq!(op::sequence_length(&items).item(), 2);
+/// ```
+///
+/// [`Sequence::len`] does the same.
+///
+/// ONNX has had [SequenceLength](https://onnx.ai/onnx/operators/onnx__SequenceLength.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input_sequence` | A [`Sequence`] of `T` | Required | 11 | The sequence, which is a list of tensors that may differ in shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `length` | A tensor of `i64` | The number of tensors, as a scalar. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("SequenceLength"))]
 #[track_caller]
 pub fn sequence_length<T: types::SequenceLengthT>(input_sequence: impl AsRef<Sequence<T>>) -> Tensor<i64> { Invocation::new(Op::SequenceLength).sequence(0, input_sequence).call(1) }
 
-/// [Shape](https://onnx.ai/onnx/operators/onnx__Shape.html). [`Shape`] has what goes by name.
+/// Gives the sizes of a tensor's axes as a vector.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn image_size(x: &Tensor<f32>) -> Tensor<i64> {
+///     op::shape(x, start = -2)
+/// }
+///
+/// let x = Tensor::<f32>::zeros([3, 4, 5]);
+/// assert_eq!(op::shape(&x), tensor![3, 4, 5]);
+/// assert_eq!(image_size(&x), tensor![4, 5]);
+/// ```
+///
+/// [`Tensor::shape`] gives all the sizes, and [`Tensor::dim`] gives one size as a scalar.
+///
+/// ONNX has had [Shape](https://onnx.ai/onnx/operators/onnx__Shape.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `end` | An integer | The number of axes | 15 | The axis to stop before. It is counted as `start` is. |
+/// | `start` | An integer | `0` | 15 | The first axis to include. A negative axis counts from the end. An axis out of range is moved to the nearest end. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Shape`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `shape` | A tensor of `i64` | The size of each axis from `start` up to `end`. It is empty for a scalar. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32`, `Complex64`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0` or `F4E2M1`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Shape"))]
 #[track_caller]
 pub fn shape(data: impl Input<Element: types::ShapeT>) -> Tensor<i64> { Shape::new(data).call() }
 
-/// The attributes, optional inputs and optional outputs of [`shape`](fn@shape).
+/// Calls [`shape`](fn@shape) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Shape(Invocation, PhantomData<()>);
 
@@ -3823,10 +11850,14 @@ impl Shape {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Input<Element: types::ShapeT>) -> Self { Self(Invocation::new(Op::Shape).input(0, data), PhantomData) }
-    /// The attribute `end`.
+    /// The axis to stop before. It is counted as `start` is.
+    ///
+    /// Takes: An integer. Default: The number of axes.
     #[track_caller]
     pub fn end(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("end", value), PhantomData) }
-    /// The attribute `start`.
+    /// The first axis to include. A negative axis counts from the end. An axis out of range is moved to the nearest end.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn start(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("start", value), PhantomData) }
     /// Applies the operator and gives `shape`.
@@ -3834,11 +11865,51 @@ impl Shape {
     pub fn call(self) -> Tensor<i64> { self.0.call(1) }
 }
 
-/// [Shrink](https://onnx.ai/onnx/operators/onnx__Shrink.html). [`Shrink`] has what goes by name.
+/// Sets the elements near zero to zero, and moves the others towards zero by a fixed amount.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn soft_threshold(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::shrink(x, lambd = 2.0, bias = 2.0)
+/// }
+///
+/// assert_eq!(soft_threshold(&tensor![-5.0, -1.0, 2.0, 3.0]), tensor![-3.0, 0.0, 0.0, 1.0]);
+/// ```
+///
+/// A `bias` of 0 gives PyTorch's `hardshrink`, and a `bias` equal to `lambd` gives its `softshrink`.
+///
+/// ONNX has had [Shrink](https://onnx.ai/onnx/operators/onnx__Shrink.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 | The input, of any shape. |
+/// | `bias` | A float | `0.0` | 9 | What is subtracted from the elements above `lambd`, and added to the elements below `-lambd`. |
+/// | `lambd` | A float | `0.5` | 9 | The threshold. Elements from `-lambd` to `lambd`, both included, become zero. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Shrink`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The result for each element, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Shrink", "hardshrink", "softshrink"))]
 #[track_caller]
 pub fn shrink<T: types::ShrinkT>(input: impl Operand<T>) -> Tensor<T> { Shrink::<T>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`shrink`](fn@shrink).
+/// Calls [`shrink`](fn@shrink) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Shrink<T>(Invocation, PhantomData<(T,)>);
 
@@ -3848,10 +11919,14 @@ impl<T: types::ShrinkT> Shrink<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>) -> Self { Self(Invocation::new(Op::Shrink).operand(0, input), PhantomData) }
-    /// The attribute `bias`.
+    /// What is subtracted from the elements above `lambd`, and added to the elements below `-lambd`.
+    ///
+    /// Takes: A float. Default: `0.0`.
     #[track_caller]
     pub fn bias(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("bias", value), PhantomData) }
-    /// The attribute `lambd`.
+    /// The threshold. Elements from `-lambd` to `lambd`, both included, become zero.
+    ///
+    /// Takes: A float. Default: `0.5`.
     #[track_caller]
     pub fn lambd(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("lambd", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -3859,31 +11934,238 @@ impl<T: types::ShrinkT> Shrink<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Sigmoid](https://onnx.ai/onnx/operators/onnx__Sigmoid.html).
+/// Computes `1 / (1 + exp(-x))` for each element, which lies between 0 and 1.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// assert_close(&op::sigmoid(tensor![-20.0_f32, 0.0, 20.0]), &tensor![0.0, 0.5, 1.0]);
+/// ```
+///
+/// [`Tensor::sigmoid`] does the same.
+///
+/// ONNX has had [Sigmoid](https://onnx.ai/onnx/operators/onnx__Sigmoid.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The result for each element, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Sigmoid", "expit", "logistic"))]
 #[track_caller]
 pub fn sigmoid<T: types::SigmoidT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Sigmoid).operand(0, x).call(1) }
 
-/// [Sign](https://onnx.ai/onnx/operators/onnx__Sign.html).
+/// Gives -1 for each negative element, 1 for each positive element and 0 for each zero.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::sign(tensor![-5, 0, 3]), tensor![-1, 0, 1]);
+/// ```
+///
+/// [`Tensor::sign`] does the same.
+///
+/// ONNX has had [Sign](https://onnx.ai/onnx/operators/onnx__Sign.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The signs, with the shape of `input`. NaN stays NaN. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Sign", "signum"))]
 #[track_caller]
 pub fn sign<T: types::SignT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Sign).operand(0, input).call(1) }
 
-/// [Sin](https://onnx.ai/onnx/operators/onnx__Sin.html).
+/// Gives the sine of each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+/// use std::f64::consts::PI;
+///
+/// assert_close(&op::sin(tensor![0.0, PI / 6.0, PI / 2.0]), &tensor![0.0, 0.5, 1.0]);
+/// ```
+///
+/// [`Tensor::sin`] does the same.
+///
+/// ONNX has had [Sin](https://onnx.ai/onnx/operators/onnx__Sin.html) since opset 7.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 7 | The angles in radians, in a tensor of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The sines, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Sin"))]
 #[track_caller]
 pub fn sin<T: types::SinT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Sin).operand(0, input).call(1) }
 
-/// [Sinh](https://onnx.ai/onnx/operators/onnx__Sinh.html).
+/// Gives the hyperbolic sine of each element `x`, which is `(exp(x) - exp(-x)) / 2`.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// assert_close(&op::sinh(tensor![0.0_f32, 1.0]), &tensor![0.0, 1.175201]);
+/// ```
+///
+/// [`Tensor::sinh`] does the same.
+///
+/// ONNX has had [Sinh](https://onnx.ai/onnx/operators/onnx__Sinh.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The hyperbolic sines, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Sinh"))]
 #[track_caller]
 pub fn sinh<T: types::SinhT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Sinh).operand(0, input).call(1) }
 
-/// [Size](https://onnx.ai/onnx/operators/onnx__Size.html).
+/// Counts the elements of a tensor.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::size(tensor![[1, 2, 3], [4, 5, 6]]).item(), 6);
+/// ```
+///
+/// [`Tensor::len`] gives the count as a `usize`, which a model cannot compute when it runs.
+///
+/// ONNX has had [Size](https://onnx.ai/onnx/operators/onnx__Size.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `size` | A tensor of `i64` | The number of elements, as a scalar. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32`, `Complex64`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0` or `F4E2M1`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Size", "numel"))]
 #[track_caller]
 pub fn size(data: impl Input<Element: types::SizeT>) -> Tensor<i64> { Invocation::new(Op::Size).input(0, data).call(1) }
 
-/// [Slice](https://onnx.ai/onnx/operators/onnx__Slice.html). [`Slice`] has what goes by name.
+/// Takes a range of positions, with a step, along each of some axes.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn odd_columns(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::slice(x, [1], [i64::MAX], axes = [1], steps = [2])
+/// }
+///
+/// let x = tensor![[0, 1, 2, 3], [4, 5, 6, 7]];
+/// assert_eq!(odd_columns(&x), tensor![[1, 3], [5, 7]]);
+/// assert_eq!(op::slice(&x, [0, 1], [1, -1]), tensor![[1, 2]]);
+/// ```
+///
+/// In a script, an index such as `data[1..-1]` or `data[ix![:, 1::2]]` does the same.
+///
+/// A start or an end that is out of range is moved to the nearest end of the axis. So an end of `i64::MAX` reaches the
+/// last element, and with a negative step an end of `i64::MIN` reaches the first.
+///
+/// ONNX has had [Slice](https://onnx.ai/onnx/operators/onnx__Slice.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The tensor to read from, with at least one axis. |
+/// | `starts` | A tensor of `Tind` | Required | 1 | The first position to take on each axis in `axes`. A negative position counts from the end. |
+/// | `ends` | A tensor of `Tind` | Required | 1 | The position to stop before on each axis in `axes`. A negative position counts from the end. |
+/// | `axes` | A tensor of `Tind` | The first axes, one for each start | 1 | The axes to slice, without repeats. A negative axis counts from the end. |
+/// | `steps` | A tensor of `Tind` | 1 on each axis | 10 | The distance between the taken positions on each axis in `axes`. A negative step goes backwards, and 0 is an error. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Slice`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The taken elements, with as many axes as `data`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+/// - `Tind` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Slice", "narrow"))]
 #[track_caller]
 pub fn slice<T: types::SliceT>(data: impl Operand<T>, starts: impl Input<Element: types::SliceTind>, ends: impl Input<Element: types::SliceTind>) -> Tensor<T> { Slice::<T>::new(data, starts, ends).call() }
 
-/// The attributes, optional inputs and optional outputs of [`slice`](fn@slice).
+/// Calls [`slice`](fn@slice) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Slice<T>(Invocation, PhantomData<(T,)>);
 
@@ -3893,10 +12175,14 @@ impl<T: types::SliceT> Slice<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>, starts: impl Input<Element: types::SliceTind>, ends: impl Input<Element: types::SliceTind>) -> Self { Self(Invocation::new(Op::Slice).operand(0, data).input(1, starts).ranked(1, Rank::List).input(2, ends).ranked(2, Rank::List), PhantomData) }
-    /// The optional input `axes`.
+    /// The axes to slice, without repeats. A negative axis counts from the end.
+    ///
+    /// Takes: A tensor of `Tind`. Default: The first axes, one for each start.
     #[track_caller]
     pub fn axes(self, value: impl Input<Element: types::SliceTind>) -> Self { Self(self.0.input(3, value).ranked(3, Rank::List), PhantomData) }
-    /// The optional input `steps`.
+    /// The distance between the taken positions on each axis in `axes`. A negative step goes backwards, and 0 is an error.
+    ///
+    /// Takes: A tensor of `Tind`. Default: 1 on each axis.
     #[track_caller]
     pub fn steps(self, value: impl Input<Element: types::SliceTind>) -> Self { Self(self.0.input(4, value).ranked(4, Rank::List), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -3904,11 +12190,55 @@ impl<T: types::SliceT> Slice<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Softmax](https://onnx.ai/onnx/operators/onnx__Softmax.html). [`Softmax`] has what goes by name.
+/// Turns scores into probabilities, by dividing their exponentials by the sum of the exponentials along an axis.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn by_column(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::softmax(x, axis = 0)
+/// }
+///
+/// // The exponentials of these scores are the numbers as written.
+/// let scores = tensor![[1.0, 4.0], [3.0, 4.0]].log();
+/// assert_close(&by_column(&scores), &tensor![[0.25, 0.5], [0.75, 0.5]]);
+/// ```
+///
+/// [`Tensor::softmax`] does the same, and has no default for the axis.
+///
+/// If every score along the axis is negative infinity, as in a row that is wholly masked, the results are NaN.
+///
+/// ONNX has had [Softmax](https://onnx.ai/onnx/operators/onnx__Softmax.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 | The scores, with at least one axis. |
+/// | `axis` | An integer | `-1` | 1 | The axis along which the probabilities add up to 1. A negative axis counts from the end. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Softmax`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The probabilities, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Softmax"))]
 #[track_caller]
 pub fn softmax<T: types::SoftmaxT>(input: impl Operand<T>) -> Tensor<T> { Softmax::<T>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`softmax`](fn@softmax).
+/// Calls [`softmax`](fn@softmax) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Softmax<T>(Invocation, PhantomData<(T,)>);
 
@@ -3918,7 +12248,9 @@ impl<T: types::SoftmaxT> Softmax<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>) -> Self { Self(Invocation::new(Op::Softmax).operand(0, input), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis along which the probabilities add up to 1. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `-1`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -3926,11 +12258,56 @@ impl<T: types::SoftmaxT> Softmax<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [SoftmaxCrossEntropyLoss](https://onnx.ai/onnx/operators/onnx__SoftmaxCrossEntropyLoss.html). [`SoftmaxCrossEntropyLoss`] has what goes by name.
+/// Turns scores into probabilities with a softmax, and gives the negative logarithm of the probability of each sample's correct class.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// #[script]
+/// fn losses(scores: &Tensor<f32>, labels: &Tensor<i64>) -> Tensor<f32> {
+///     op::softmax_cross_entropy_loss(scores, labels, reduction = "none")
+/// }
+///
+/// // The probabilities are (1/2, 1/2) and (1/4, 3/4), and class 0 is correct both times.
+/// let scores = tensor![[0.0, 0.0], [0.0, 3_f32.ln()]];
+/// assert_close(&losses(&scores, &tensor![0, 0]), &tensor![2_f32.ln(), 4_f32.ln()]);
+/// ```
+///
+/// ONNX has had [SoftmaxCrossEntropyLoss](https://onnx.ai/onnx/operators/onnx__SoftmaxCrossEntropyLoss.html) since opset 12.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `scores` | A tensor of `T` | Required | 12 | The raw scores, with the shape `[batch, classes, ..]`. |
+/// | `labels` | A tensor of `Tind` | Required | 12 | The correct class of each sample. The shape is that of `scores` without the axis of the classes. |
+/// | `weights` | A tensor of `T` | Ones | 12 | The factor for the losses of each class, with the shape `[classes]`. |
+/// | `ignore_index` | An integer | None | 12 | A label whose samples have a loss of 0, and do not count in the mean. It need not be a valid class. |
+/// | `reduction` | `"none"`, `"sum"` or `"mean"` | `"mean"` | 12 | How the losses of the samples are combined. `"mean"` divides their sum by the sum of the samples' weights, and `"none"` keeps them apart. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`SoftmaxCrossEntropyLoss`].
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The loss, which is a scalar. With `reduction = "none"`, it has the shape of `labels`. |
+/// | `log_prob` | A tensor of `T` | The logarithms of the probabilities, with the shape of `scores`. Ask for it with `outputs = 2`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+/// - `Tind` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("SoftmaxCrossEntropyLoss", "cross_entropy", "CrossEntropyLoss", "log_loss"))]
 #[track_caller]
 pub fn softmax_cross_entropy_loss<T: types::SoftmaxCrossEntropyLossT>(scores: impl Operand<T>, labels: impl Input<Element: types::SoftmaxCrossEntropyLossTind>) -> Tensor<T> { SoftmaxCrossEntropyLoss::<T>::new(scores, labels).call() }
 
-/// The attributes, optional inputs and optional outputs of [`softmax_cross_entropy_loss`](fn@softmax_cross_entropy_loss).
+/// Calls [`softmax_cross_entropy_loss`](fn@softmax_cross_entropy_loss) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct SoftmaxCrossEntropyLoss<T>(Invocation, PhantomData<(T,)>);
 
@@ -3940,13 +12317,19 @@ impl<T: types::SoftmaxCrossEntropyLossT> SoftmaxCrossEntropyLoss<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(scores: impl Operand<T>, labels: impl Input<Element: types::SoftmaxCrossEntropyLossTind>) -> Self { Self(Invocation::new(Op::SoftmaxCrossEntropyLoss).operand(0, scores).input(1, labels), PhantomData) }
-    /// The optional input `weights`.
+    /// The factor for the losses of each class, with the shape `[classes]`.
+    ///
+    /// Takes: A tensor of `T`. Default: Ones.
     #[track_caller]
     pub fn weights(self, value: impl Operand<T>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::Vector), PhantomData) }
-    /// The attribute `ignore_index`.
+    /// A label whose samples have a loss of 0, and do not count in the mean. It need not be a valid class.
+    ///
+    /// Takes: An integer. Default: None.
     #[track_caller]
     pub fn ignore_index(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("ignore_index", value), PhantomData) }
-    /// The attribute `reduction`.
+    /// How the losses of the samples are combined. `"mean"` divides their sum by the sum of the samples' weights, and `"none"` keeps them apart.
+    ///
+    /// Takes: `"none"`, `"sum"` or `"mean"`. Default: `"mean"`.
     #[track_caller]
     pub fn reduction(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("reduction", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -3957,19 +12340,116 @@ impl<T: types::SoftmaxCrossEntropyLossT> SoftmaxCrossEntropyLoss<T> {
     pub fn call2(self) -> (Tensor<T>, Tensor<T>) { self.0.call(2) }
 }
 
-/// [Softplus](https://onnx.ai/onnx/operators/onnx__Softplus.html).
+/// Computes `log(1 + exp(x))` for each element, which is a smooth form of [`relu`](fn@relu).
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// assert_close(&op::softplus(tensor![-20.0, 0.0, 20.0]), &tensor![0.0, 2.0_f32.ln(), 20.0]);
+/// ```
+///
+/// ONNX has had [Softplus](https://onnx.ai/onnx/operators/onnx__Softplus.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The result for each element, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Softplus"))]
 #[track_caller]
 pub fn softplus<T: types::SoftplusT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Softplus).operand(0, x).call(1) }
 
-/// [Softsign](https://onnx.ai/onnx/operators/onnx__Softsign.html).
+/// Computes `x / (1 + abs(x))` for each element `x`, which lies between -1 and 1.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::softsign(tensor![-3.0, 0.0, 1.0]), tensor![-0.75, 0.0, 0.5]);
+/// ```
+///
+/// ONNX has had [Softsign](https://onnx.ai/onnx/operators/onnx__Softsign.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The result for each element, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Softsign"))]
 #[track_caller]
 pub fn softsign<T: types::SoftsignT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Softsign).operand(0, input).call(1) }
 
-/// [SpaceToDepth](https://onnx.ai/onnx/operators/onnx__SpaceToDepth.html). [`SpaceToDepth`] has what goes by name.
+/// Makes an image smaller by moving each square block of pixels into the channels of one pixel.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// // Four pixels with one channel become one pixel with four channels.
+/// let x = tensor![[[[1, 2], [3, 4]]]];
+/// assert_eq!(op::space_to_depth(x, 2), tensor![1, 2, 3, 4].reshape([1, 4, 1, 1]));
+/// ```
+///
+/// PyTorch's `pixel_unshuffle` needs `mode = "CRD"`. [`depth_to_space`](fn@depth_to_space) with the same `mode` undoes
+/// this operator.
+///
+/// ONNX has had [SpaceToDepth](https://onnx.ai/onnx/operators/onnx__SpaceToDepth.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 | The images, with the shape `[batch, channels, height, width]`. `height` and `width` must be multiples of `blocksize`. |
+/// | `blocksize` | An integer | Required | 1 | The height and width of one block of pixels. |
+/// | `mode` | `"DCR"` or `"CRD"` | `"DCR"` | 28 | The order of the channels in the tensor that has more of them. `"DCR"` lays them out as `[block row, block column, channel]`. `"CRD"` lays them out as `[channel, block row, block column]`, as PyTorch does. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `blocksize`. Outside a script, give them to the builder [`SpaceToDepth`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The images, with the shape `[batch, channels * blocksize², height / blocksize, width / blocksize]`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("SpaceToDepth", "pixel_unshuffle", "PixelUnshuffle"))]
 #[track_caller]
 pub fn space_to_depth<T: types::SpaceToDepthT>(input: impl Operand<T>, blocksize: impl Attribute<i64>) -> Tensor<T> { SpaceToDepth::<T>::new(input).blocksize(blocksize).call() }
 
-/// The attributes, optional inputs and optional outputs of [`space_to_depth`](fn@space_to_depth).
+/// Calls [`space_to_depth`](fn@space_to_depth) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct SpaceToDepth<T>(Invocation, PhantomData<(T,)>);
 
@@ -3979,10 +12459,14 @@ impl<T: types::SpaceToDepthT> SpaceToDepth<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>) -> Self { Self(Invocation::new(Op::SpaceToDepth).operand(0, input), PhantomData) }
-    /// The required attribute `blocksize`.
+    /// The height and width of one block of pixels.
+    ///
+    /// Takes: An integer. Default: Required.
     #[track_caller]
     pub fn blocksize(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("blocksize", value), PhantomData) }
-    /// The attribute `mode`.
+    /// The order of the channels in the tensor that has more of them. `"DCR"` lays them out as `[block row, block column, channel]`. `"CRD"` lays them out as `[channel, block row, block column]`, as PyTorch does.
+    ///
+    /// Takes: `"DCR"` or `"CRD"`. Default: `"DCR"`.
     #[track_caller]
     pub fn mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("mode", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -3990,11 +12474,57 @@ impl<T: types::SpaceToDepthT> SpaceToDepth<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Split](https://onnx.ai/onnx/operators/onnx__Split.html). [`Split`] has what goes by name.
+/// Cuts a tensor into several parts along an axis.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn head_and_tail(x: &Tensor<i64>) -> (Tensor<i64>, Tensor<i64>) {
+///     let parts = op::split(x, split = [1, 3]);
+///     (parts[0].clone(), parts[1].clone())
+/// }
+///
+/// assert_eq!(head_and_tail(&tensor![1, 2, 3, 4]), (tensor![1], tensor![2, 3, 4]));
+/// ```
+///
+/// [`Tensor::split`] and [`Tensor::split_sizes`] do the same, and give an array that a pattern can take apart:
+/// `let [a, b] = x.split(0);`.
+///
+/// Give exactly one of `split` and `num_outputs`. The number of parts is fixed in an exported model. If it is only known
+/// when the model runs, use [`split_to_sequence`](fn@split_to_sequence).
+///
+/// ONNX has had [Split](https://onnx.ai/onnx/operators/onnx__Split.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 | The input, with at least one axis. |
+/// | `split` | A tensor of `i64` | None | 1 | The size of each part, not the positions of the cuts as in NumPy. The sizes must add up to the size of `axis`. |
+/// | `axis` | An integer | `0` | 1 | The axis to cut. A negative axis counts from the end. |
+/// | `num_outputs` | An integer | None | 18 | The number of equal parts. If that does not divide the axis, the size of a part is rounded up, and the last part is smaller. It is an error if the other parts then take more than the whole axis. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Split`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `outputs` | A `Vec` of tensors of `T` | The parts, in order. Each has as many axes as `input`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Split", "chunk"))]
 #[track_caller]
 pub fn split<T: types::SplitT>(input: impl Operand<T>) -> Vec<Tensor<T>> { Split::<T>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`split`](fn@split).
+/// Calls [`split`](fn@split) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Split<T>(Invocation, PhantomData<(T,)>);
 
@@ -4004,13 +12534,19 @@ impl<T: types::SplitT> Split<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>) -> Self { Self(Invocation::new(Op::Split).operand(0, input), PhantomData) }
-    /// The optional input `split`.
+    /// The size of each part, not the positions of the cuts as in NumPy. The sizes must add up to the size of `axis`.
+    ///
+    /// Takes: A tensor of `i64`. Default: None.
     #[track_caller]
     pub fn split(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis to cut. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// The attribute `num_outputs`.
+    /// The number of equal parts. If that does not divide the axis, the size of a part is rounded up, and the last part is smaller. It is an error if the other parts then take more than the whole axis.
+    ///
+    /// Takes: An integer. Default: None.
     #[track_caller]
     pub fn num_outputs(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("num_outputs", value), PhantomData) }
     /// Applies the operator and gives `outputs`.
@@ -4018,11 +12554,55 @@ impl<T: types::SplitT> Split<T> {
     pub fn call(self) -> Vec<Tensor<T>> { self.0.split() }
 }
 
-/// [SplitToSequence](https://onnx.ai/onnx/operators/onnx__SplitToSequence.html). [`SplitToSequence`] has what goes by name.
+/// Cuts a tensor along an axis into a sequence of parts, whose number may vary from run to run.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn pairs(x: &Tensor<i64>) -> Sequence<i64> {
+///     op::split_to_sequence(x, split = 2)
+/// }
+///
+/// let parts = pairs(&tensor![1, 2, 3, 4, 5]);
+/// assert_eq!(parts.to_vec(), [tensor![1, 2], tensor![3, 4], tensor![5]]);
+/// ```
+///
+/// For a fixed number of parts, [`Tensor::split`], [`Tensor::split_sizes`] and [`Tensor::unstack`] give an array of
+/// tensors.
+///
+/// ONNX has had [SplitToSequence](https://onnx.ai/onnx/operators/onnx__SplitToSequence.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 11 | The input, with at least one axis. |
+/// | `split` | A tensor of `I` | Parts of size 1 | 11 | A positive scalar is the size of every part, though the last part may be smaller. A list has the size of each part, and must add up to the size of `axis`. |
+/// | `axis` | An integer | `0` | 11 | The axis to cut. A negative axis counts from the end. |
+/// | `keepdims` | `true` or `false` | `true` | 11 | Whether the parts keep `axis`, with the size 1. It has no effect if `split` is given. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`SplitToSequence`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output_sequence` | A [`Sequence`] of `T` | The parts, in order. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+/// - `I` is `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("SplitToSequence", "unbind"))]
 #[track_caller]
 pub fn split_to_sequence<T: types::SplitToSequenceT>(input: impl Operand<T>) -> Sequence<T> { SplitToSequence::<T>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`split_to_sequence`](fn@split_to_sequence).
+/// Calls [`split_to_sequence`](fn@split_to_sequence) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct SplitToSequence<T>(Invocation, PhantomData<(T,)>);
 
@@ -4032,13 +12612,19 @@ impl<T: types::SplitToSequenceT> SplitToSequence<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>) -> Self { Self(Invocation::new(Op::SplitToSequence).operand(0, input), PhantomData) }
-    /// The optional input `split`.
+    /// A positive scalar is the size of every part, though the last part may be smaller. A list has the size of each part, and must add up to the size of `axis`.
+    ///
+    /// Takes: A tensor of `I`. Default: Parts of size 1.
     #[track_caller]
     pub fn split(self, value: impl Input<Element: types::SplitToSequenceI>) -> Self { Self(self.0.input(1, value), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis to cut. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `0`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// The attribute `keepdims`.
+    /// Whether the parts keep `axis`, with the size 1. It has no effect if `split` is given.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn keepdims(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("keepdims", value), PhantomData) }
     /// Applies the operator and gives `output_sequence`.
@@ -4046,15 +12632,89 @@ impl<T: types::SplitToSequenceT> SplitToSequence<T> {
     pub fn call(self) -> Sequence<T> { self.0.call(1) }
 }
 
-/// [Sqrt](https://onnx.ai/onnx/operators/onnx__Sqrt.html).
+/// Gives the square root of each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::sqrt(tensor![4.0, 9.0]), tensor![2.0, 3.0]);
+/// ```
+///
+/// [`Tensor::sqrt`] does the same.
+///
+/// ONNX has had [Sqrt](https://onnx.ai/onnx/operators/onnx__Sqrt.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The square roots, with the shape of `x`. A negative element gives NaN. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Sqrt"))]
 #[track_caller]
 pub fn sqrt<T: types::SqrtT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Sqrt).operand(0, x).call(1) }
 
-/// [Squeeze](https://onnx.ai/onnx/operators/onnx__Squeeze.html). [`Squeeze`] has what goes by name.
+/// Removes axes of size 1.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn without_batch(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::squeeze(x, axes = [0])
+/// }
+///
+/// let x = tensor![[[1], [2]]];
+/// assert_eq!(without_batch(&x), tensor![[1], [2]]);
+/// assert_eq!(op::squeeze(&x), tensor![1, 2]);
+/// ```
+///
+/// [`Tensor::squeeze`] does the same.
+///
+/// Name the axes if a size can vary. Otherwise a batch of one loses its batch axis too.
+///
+/// ONNX has had [Squeeze](https://onnx.ai/onnx/operators/onnx__Squeeze.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `axes` | A tensor of `i64` | Every axis of size 1 | 1 | The axes to remove, which must have the size 1. A negative axis counts from the end. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Squeeze`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `squeezed` | A tensor of `T` | The same elements, without the removed axes. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32`, `Complex64`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0` or `F4E2M1`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Squeeze"))]
 #[track_caller]
 pub fn squeeze<T: types::SqueezeT>(data: impl Operand<T>) -> Tensor<T> { Squeeze::<T>::new(data).call() }
 
-/// The attributes, optional inputs and optional outputs of [`squeeze`](fn@squeeze).
+/// Calls [`squeeze`](fn@squeeze) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Squeeze<T>(Invocation, PhantomData<(T,)>);
 
@@ -4064,7 +12724,9 @@ impl<T: types::SqueezeT> Squeeze<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::Squeeze).operand(0, data), PhantomData) }
-    /// The optional input `axes`.
+    /// The axes to remove, which must have the size 1. A negative axis counts from the end.
+    ///
+    /// Takes: A tensor of `i64`. Default: Every axis of size 1.
     #[track_caller]
     pub fn axes(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::List), PhantomData) }
     /// Applies the operator and gives `squeezed`.
@@ -4072,15 +12734,79 @@ impl<T: types::SqueezeT> Squeeze<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [StringConcat](https://onnx.ai/onnx/operators/onnx__StringConcat.html).
+/// Joins two tensors of strings element by element, with broadcasting.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::string_concat(tensor!["cat", "dog"], "s"), tensor!["cats", "dogs"]);
+/// ```
+///
+/// ONNX has had [StringConcat](https://onnx.ai/onnx/operators/onnx__StringConcat.html) since opset 20.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `String` | Required | 20 | The first part of each string. |
+/// | `y` | A tensor of `String` | Required | 20 | The second part of each string. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `z` | A tensor of `String` | The joined strings. |
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("StringConcat"))]
 #[track_caller]
 pub fn string_concat(x: impl Operand<String>, y: impl Operand<String>) -> Tensor<String> { Invocation::new(Op::StringConcat).operand(0, x).operand(1, y).call(1) }
 
-/// [StringNormalizer](https://onnx.ai/onnx/operators/onnx__StringNormalizer.html). [`StringNormalizer`] has what goes by name.
+/// Removes stop words from a list of strings, and can change the case of the remaining strings.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn keywords(words: &Tensor<String>) -> Tensor<String> {
+///     op::string_normalizer(words, stopwords = ["the"], case_change_action = "LOWER")
+/// }
+///
+/// assert_eq!(keywords(&tensor!["The", "Black", "Cat"]), tensor!["black", "cat"]);
+/// ```
+///
+/// Turkish and Azeri are refused as a `locale`. Every other locale gets Unicode's default rules for case.
+///
+/// ONNX has had [StringNormalizer](https://onnx.ai/onnx/operators/onnx__StringNormalizer.html) since opset 10.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `String` | Required | 10 | The strings, with the shape `[n]` or `[1, n]`. |
+/// | `case_change_action` | `"NONE"`, `"LOWER"` or `"UPPER"` | `"NONE"` | 10 | The case to which the remaining strings are changed. |
+/// | `is_case_sensitive` | `true` or `false` | `false` | 10 | Whether a string must have the same case as a stop word to be removed. |
+/// | `locale` | The name of a locale, such as `"en_US"` | The runtime's choice | 10 | The language whose rules for case apply. |
+/// | `stopwords` | A list of strings | None | 10 | The strings to remove. Only whole elements are compared. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`StringNormalizer`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `String` | The remaining strings, with the rank of `x`. If none remains, the result holds one empty string. |
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("StringNormalizer", "lower", "upper"))]
 #[track_caller]
 pub fn string_normalizer(x: impl Operand<String>) -> Tensor<String> { StringNormalizer::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`string_normalizer`](fn@string_normalizer).
+/// Calls [`string_normalizer`](fn@string_normalizer) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct StringNormalizer(Invocation, PhantomData<()>);
 
@@ -4090,28 +12816,73 @@ impl StringNormalizer {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<String>) -> Self { Self(Invocation::new(Op::StringNormalizer).operand(0, x), PhantomData) }
-    /// The attribute `case_change_action`.
+    /// The case to which the remaining strings are changed.
+    ///
+    /// Takes: `"NONE"`, `"LOWER"` or `"UPPER"`. Default: `"NONE"`.
     #[track_caller]
     pub fn case_change_action(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("case_change_action", value), PhantomData) }
-    /// The attribute `is_case_sensitive`.
+    /// Whether a string must have the same case as a stop word to be removed.
+    ///
+    /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn is_case_sensitive(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("is_case_sensitive", value), PhantomData) }
-    /// The attribute `locale`.
+    /// The language whose rules for case apply.
+    ///
+    /// Takes: The name of a locale, such as `"en_US"`. Default: The runtime's choice.
     #[track_caller]
     pub fn locale(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("locale", value), PhantomData) }
-    /// The attribute `stopwords`.
+    /// The strings to remove. Only whole elements are compared.
+    ///
+    /// Takes: A list of strings. Default: None.
     #[track_caller]
     pub fn stopwords(self, value: impl Attribute<Vec<String>>) -> Self { Self(self.0.attribute("stopwords", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<String> { self.0.call(1) }
 }
 
-/// [StringSplit](https://onnx.ai/onnx/operators/onnx__StringSplit.html). [`StringSplit`] has what goes by name.
+/// Splits each string into parts, and counts the parts.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn fields(lines: &Tensor<String>) -> (Tensor<String>, Tensor<i64>) {
+///     op::string_split(lines, delimiter = ",")
+/// }
+///
+/// let (parts, counts) = fields(&tensor!["a,b,c", "d"]);
+/// assert_eq!(parts, tensor![["a", "b", "c"], ["d", "", ""]]);
+/// assert_eq!(counts, tensor![3, 1]);
+/// ```
+///
+/// ONNX has had [StringSplit](https://onnx.ai/onnx/operators/onnx__StringSplit.html) since opset 20.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `String` | Required | 20 | The strings to split. |
+/// | `delimiter` | A string | White space | 20 | The text between two parts. Two delimiters in a row enclose an empty part. With no delimiter or an empty one, each run of white space separates parts, and white space at the ends is dropped. |
+/// | `maxsplit` | An integer | No limit | 20 | The most splits in one string, counted from the left. The last part holds the rest of the string. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`StringSplit`].
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `String` | The parts, on a new last axis. Rows with fewer parts are filled with empty strings. |
+/// | `z` | A tensor of `i64` | The number of parts of each string, with the shape of `x`. |
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("StringSplit"))]
 #[track_caller]
 pub fn string_split(x: impl Operand<String>) -> (Tensor<String>, Tensor<i64>) { StringSplit::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`string_split`](fn@string_split).
+/// Calls [`string_split`](fn@string_split) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct StringSplit(Invocation, PhantomData<()>);
 
@@ -4121,30 +12892,140 @@ impl StringSplit {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<String>) -> Self { Self(Invocation::new(Op::StringSplit).operand(0, x), PhantomData) }
-    /// The attribute `delimiter`.
+    /// The text between two parts. Two delimiters in a row enclose an empty part. With no delimiter or an empty one, each run of white space separates parts, and white space at the ends is dropped.
+    ///
+    /// Takes: A string. Default: White space.
     #[track_caller]
     pub fn delimiter(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("delimiter", value), PhantomData) }
-    /// The attribute `maxsplit`.
+    /// The most splits in one string, counted from the left. The last part holds the rest of the string.
+    ///
+    /// Takes: An integer. Default: No limit.
     #[track_caller]
     pub fn maxsplit(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("maxsplit", value), PhantomData) }
-    /// Applies the operator and gives `Y`, `Z`.
+    /// Applies the operator and gives `y`, `z`.
     #[track_caller]
     pub fn call(self) -> (Tensor<String>, Tensor<i64>) { self.0.call(2) }
 }
 
-/// [Sub](https://onnx.ai/onnx/operators/onnx__Sub.html).
+/// Subtracts one tensor from another, element by element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::sub(tensor![10, 20], tensor![1, 2]), tensor![9, 18]);
+/// ```
+///
+/// `a - b` does the same.
+///
+/// Integers wrap on overflow.
+///
+/// ONNX has had [Sub](https://onnx.ai/onnx/operators/onnx__Sub.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 | The left operand. |
+/// | `b` | A tensor of `T` | Required | 1 | What is subtracted from `a`. It broadcasts with `a`, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `c` | A tensor of `T` | The differences, with the shape that `a` and `b` broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Sub", "subtract"))]
 #[track_caller]
 pub fn sub<T: types::SubT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Sub).operand(0, a).operand(1, b).call(1) }
 
-/// [Sum](https://onnx.ai/onnx/operators/onnx__Sum.html).
+/// Adds any number of tensors element by element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let parts = [tensor![1.0, 2.0], tensor![10.0, 20.0], tensor![100.0]];
+/// assert_eq!(op::sum(parts), tensor![111.0, 122.0]);
+/// ```
+///
+/// `a + b + c` does the same, and takes integers too.
+///
+/// For the sum along an axis of one tensor, use [`reduce_sum`](fn@reduce_sum) or [`Tensor::sum`].
+///
+/// ONNX has had [Sum](https://onnx.ai/onnx/operators/onnx__Sum.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data_0` | Tensors of `T` | Required | 1 | One or more tensors, in an array, tuple, slice or `Vec`. They broadcast with each other, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `sum` | A tensor of `T` | The sums, with the shape that the inputs broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Sum"))]
 #[track_caller]
 pub fn sum<T: types::SumT>(data_0: impl Operands<T>) -> Tensor<T> { Invocation::new(Op::Sum).operands(0, data_0).call(1) }
 
-/// [SwiGLU](https://onnx.ai/onnx/operators/onnx__SwiGLU.html). [`Swiglu`] has what goes by name.
+/// Computes `a * sigmoid(alpha * a) * b`, a gated activation for the feed-forward layers of transformers.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// // The sigmoid of 20 is very nearly 1.
+/// let (gate, values) = (tensor![0.0_f32, 20.0], tensor![5.0, 3.0]);
+/// assert_close(&op::swiglu(gate, values), &tensor![0.0, 60.0]);
+/// ```
+///
+/// `a.silu() * b` computes the same with [`Tensor::silu`], for an `alpha` of 1.
+///
+/// ONNX has had [SwiGLU](https://onnx.ai/onnx/operators/onnx__SwiGLU.html) since opset 28.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 28 | The gate, which goes through the activation. |
+/// | `b` | A tensor of `T` | Required | 28 | The values that the gate scales. They must have exactly the shape of `a`, since nothing broadcasts. |
+/// | `alpha` | A float | `1.0` | 28 | The factor on `a` inside the sigmoid. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Swiglu`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The products, with the shape of `a`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("SwiGLU"))]
 #[track_caller]
 pub fn swiglu<T: types::SwigluT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { Swiglu::<T>::new(a, b).call() }
 
-/// The attributes, optional inputs and optional outputs of [`swiglu`](fn@swiglu).
+/// Calls [`swiglu`](fn@swiglu) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Swiglu<T>(Invocation, PhantomData<(T,)>);
 
@@ -4154,19 +13035,56 @@ impl<T: types::SwigluT> Swiglu<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(a: impl Operand<T>, b: impl Operand<T>) -> Self { Self(Invocation::new(Op::SwiGLU).operand(0, a).operand(1, b), PhantomData) }
-    /// The attribute `alpha`.
+    /// The factor on `a` inside the sigmoid.
+    ///
+    /// Takes: A float. Default: `1.0`.
     #[track_caller]
     pub fn alpha(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("alpha", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Swish](https://onnx.ai/onnx/operators/onnx__Swish.html). [`Swish`] has what goes by name.
+/// Computes `x * sigmoid(alpha * x)` for each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// assert_close(&op::swish(tensor![0.0_f32, 1.0, 20.0]), &tensor![0.0, 0.731059, 20.0]);
+/// ```
+///
+/// [`Tensor::silu`] does the same for an `alpha` of 1.
+///
+/// ONNX has had [Swish](https://onnx.ai/onnx/operators/onnx__Swish.html) since opset 24.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 24 | The input, of any shape. |
+/// | `alpha` | A float | `1.0` | 24 | The factor on `x` inside the sigmoid. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Swish`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The result for each element, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Swish", "silu", "SiLU"))]
 #[track_caller]
 pub fn swish<T: types::SwishT>(x: impl Operand<T>) -> Tensor<T> { Swish::<T>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`swish`](fn@swish).
+/// Calls [`swish`](fn@swish) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Swish<T>(Invocation, PhantomData<(T,)>);
 
@@ -4176,27 +13094,135 @@ impl<T: types::SwishT> Swish<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::Swish).operand(0, x), PhantomData) }
-    /// The attribute `alpha`.
+    /// The factor on `x` inside the sigmoid.
+    ///
+    /// Takes: A float. Default: `1.0`.
     #[track_caller]
     pub fn alpha(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("alpha", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Tan](https://onnx.ai/onnx/operators/onnx__Tan.html).
+/// Gives the tangent of each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+/// use std::f64::consts::PI;
+///
+/// assert_close(&op::tan(tensor![0.0, PI / 4.0]), &tensor![0.0, 1.0]);
+/// ```
+///
+/// [`Tensor::tan`] does the same.
+///
+/// ONNX has had [Tan](https://onnx.ai/onnx/operators/onnx__Tan.html) since opset 7.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 7 | The angles in radians, in a tensor of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The tangents, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Tan"))]
 #[track_caller]
 pub fn tan<T: types::TanT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Tan).operand(0, input).call(1) }
 
-/// [Tanh](https://onnx.ai/onnx/operators/onnx__Tanh.html).
+/// Gives the hyperbolic tangent of each element.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::testing::assert_close;
+///
+/// assert_close(&op::tanh(tensor![0.0_f32, 1.0, -20.0]), &tensor![0.0, 0.761594, -1.0]);
+/// ```
+///
+/// [`Tensor::tanh`] does the same.
+///
+/// ONNX has had [Tanh](https://onnx.ai/onnx/operators/onnx__Tanh.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 | The input, of any shape. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | Values from -1 to 1, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Tanh"))]
 #[track_caller]
 pub fn tanh<T: types::TanhT>(input: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Tanh).operand(0, input).call(1) }
 
-/// [TensorScatter](https://onnx.ai/onnx/operators/onnx__TensorScatter.html). [`TensorScatter`] has what goes by name.
+/// Writes new steps into a cache of fixed length, such as the keys or values of an attention layer.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn store(cache: &Tensor<i64>, new: &Tensor<i64>, lengths: &Tensor<i64>) -> Tensor<i64> {
+///     op::tensor_scatter(cache, new, write_indices = lengths, axis = 1)
+/// }
+///
+/// let cache = tensor![[1, 0, 0], [2, 3, 0]];
+/// assert_eq!(store(&cache, &tensor![[8], [9]], &tensor![1, 2]), tensor![[1, 8, 0], [2, 3, 9]]);
+/// ```
+///
+/// ONNX has had [TensorScatter](https://onnx.ai/onnx/operators/onnx__TensorScatter.html) since opset 24.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `past_cache` | A tensor of `T` | Required | 24 | The cache, whose first axis is the batch. Its size on `axis` is the number of steps that it can hold. |
+/// | `update` | A tensor of `T` | Required | 24 | The new steps. The shape is that of `past_cache`, except that `axis` may be shorter. |
+/// | `write_indices` | A tensor of `i64` | 0 for each item | 24 | For each item of the batch, the position along `axis` where its first new step goes. It has the shape `[batch]`. |
+/// | `axis` | An integer | `-2` | 24 | The axis that counts the steps. It cannot be the batch axis. A negative axis counts from the end. |
+/// | `mode` | `"linear"` or `"circular"` | `"linear"` | 24 | With `"linear"`, writing past the end of the cache is an error. With `"circular"`, the positions wrap round to its start. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`TensorScatter`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `present_cache` | A tensor of `T` | A copy of `past_cache` with the new steps written into it. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32`, `Complex64`, `I4`, `U4`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0` or `F4E2M1`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("TensorScatter"))]
 #[track_caller]
 pub fn tensor_scatter<T: types::TensorScatterT>(past_cache: impl Operand<T>, update: impl Operand<T>) -> Tensor<T> { TensorScatter::<T>::new(past_cache, update).call() }
 
-/// The attributes, optional inputs and optional outputs of [`tensor_scatter`](fn@tensor_scatter).
+/// Calls [`tensor_scatter`](fn@tensor_scatter) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct TensorScatter<T>(Invocation, PhantomData<(T,)>);
 
@@ -4206,13 +13232,19 @@ impl<T: types::TensorScatterT> TensorScatter<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(past_cache: impl Operand<T>, update: impl Operand<T>) -> Self { Self(Invocation::new(Op::TensorScatter).operand(0, past_cache).operand(1, update), PhantomData) }
-    /// The optional input `write_indices`.
+    /// For each item of the batch, the position along `axis` where its first new step goes. It has the shape `[batch]`.
+    ///
+    /// Takes: A tensor of `i64`. Default: 0 for each item.
     #[track_caller]
     pub fn write_indices(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(2, value).ranked(2, Rank::Vector), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis that counts the steps. It cannot be the batch axis. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `-2`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// The attribute `mode`.
+    /// With `"linear"`, writing past the end of the cache is an error. With `"circular"`, the positions wrap round to its start.
+    ///
+    /// Takes: `"linear"` or `"circular"`. Default: `"linear"`.
     #[track_caller]
     pub fn mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("mode", value), PhantomData) }
     /// Applies the operator and gives `present_cache`.
@@ -4220,11 +13252,69 @@ impl<T: types::TensorScatterT> TensorScatter<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [TfIdfVectorizer](https://onnx.ai/onnx/operators/onnx__TfIdfVectorizer.html). [`TfidfVectorizer`] has what goes by name.
+/// Counts how often each n-gram of a vocabulary occurs in a sequence of tokens, and can weight the counts.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn counts(tokens: &Tensor<String>) -> Tensor<f32> {
+///     // The pool holds the words "red" and "fox", and from position 2 on the pair "red fox".
+///     op::tfidf_vectorizer(
+///         tokens,
+///         pool_strings = ["red", "fox", "red", "fox"],
+///         ngram_counts = [0, 2],
+///         ngram_indexes = [0, 1, 2],
+///         min_gram_length = 1,
+///         max_gram_length = 2,
+///         max_skip_count = 0,
+///         mode = "TF",
+///     )
+/// }
+///
+/// assert_eq!(counts(&tensor!["red", "fox", "red", "hen"]), tensor![2.0, 1.0, 1.0]);
+/// ```
+///
+/// An n-gram is a run of `n` tokens. The vocabulary is called the pool, and you give it as either `pool_strings` or
+/// `pool_int64s`. Unlike scikit-learn, the operator neither splits text into tokens nor normalises the result.
+///
+/// ONNX has had [TfIdfVectorizer](https://onnx.ai/onnx/operators/onnx__TfIdfVectorizer.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 9 | The tokens, with the shape `[tokens]` or `[batch, tokens]`. |
+/// | `max_gram_length` | An integer | Required | 9 | The length of the longest n-grams to count. |
+/// | `max_skip_count` | An integer | Required | 9 | The most tokens that may be skipped between the members of an n-gram. All gaps in one occurrence have the same size. |
+/// | `min_gram_length` | An integer | Required | 9 | The length of the shortest n-grams to count. |
+/// | `mode` | `"TF"`, `"IDF"` or `"TFIDF"` | Required | 9 | What each n-gram gives. `"TF"` is its count, `"IDF"` is its weight if it occurs at all, and `"TFIDF"` is its count times its weight. |
+/// | `ngram_counts` | A list of integers | Required | 9 | The positions in the pool at which the 1-grams, the 2-grams and so on start. Despite the name, these are not counts. |
+/// | `ngram_indexes` | A list of integers | Required | 9 | For each n-gram of the pool, its column in the result. |
+/// | `pool_int64s` | A list of integers | None | 9 | The pool for an input of integers: the tokens of all 1-grams, then those of all 2-grams, and so on. |
+/// | `pool_strings` | A list of strings | None | 9 | The pool for an input of strings: the tokens of all 1-grams, then those of all 2-grams, and so on. |
+/// | `weights` | A list of floats | Ones | 9 | The weight of each n-gram of the pool. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `max_gram_length` and `max_skip_count` and `min_gram_length` and `mode` and `ngram_counts` and `ngram_indexes`. Outside a script, give them to the builder [`TfidfVectorizer`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `f32` | The counts, with the shape `[columns]` or `[batch, columns]`. `columns` is the greatest of `ngram_indexes`, plus 1. |
+///
+/// # Element types
+///
+/// - `T` is `String`, `i32` or `i64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("TfIdfVectorizer", "TfidfVectorizer", "CountVectorizer"))]
 #[track_caller]
 pub fn tfidf_vectorizer(x: impl Input<Element: types::TfidfVectorizerT>, max_gram_length: impl Attribute<i64>, max_skip_count: impl Attribute<i64>, min_gram_length: impl Attribute<i64>, mode: impl Attribute<String>, ngram_counts: impl Attribute<Vec<i64>>, ngram_indexes: impl Attribute<Vec<i64>>) -> Tensor<f32> { TfidfVectorizer::new(x).max_gram_length(max_gram_length).max_skip_count(max_skip_count).min_gram_length(min_gram_length).mode(mode).ngram_counts(ngram_counts).ngram_indexes(ngram_indexes).call() }
 
-/// The attributes, optional inputs and optional outputs of [`tfidf_vectorizer`](fn@tfidf_vectorizer).
+/// Calls [`tfidf_vectorizer`](fn@tfidf_vectorizer) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct TfidfVectorizer(Invocation, PhantomData<()>);
 
@@ -4234,43 +13324,98 @@ impl TfidfVectorizer {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Input<Element: types::TfidfVectorizerT>) -> Self { Self(Invocation::new(Op::TfIdfVectorizer).input(0, x), PhantomData) }
-    /// The required attribute `max_gram_length`.
+    /// The length of the longest n-grams to count.
+    ///
+    /// Takes: An integer. Default: Required.
     #[track_caller]
     pub fn max_gram_length(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("max_gram_length", value), PhantomData) }
-    /// The required attribute `max_skip_count`.
+    /// The most tokens that may be skipped between the members of an n-gram. All gaps in one occurrence have the same size.
+    ///
+    /// Takes: An integer. Default: Required.
     #[track_caller]
     pub fn max_skip_count(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("max_skip_count", value), PhantomData) }
-    /// The required attribute `min_gram_length`.
+    /// The length of the shortest n-grams to count.
+    ///
+    /// Takes: An integer. Default: Required.
     #[track_caller]
     pub fn min_gram_length(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("min_gram_length", value), PhantomData) }
-    /// The required attribute `mode`.
+    /// What each n-gram gives. `"TF"` is its count, `"IDF"` is its weight if it occurs at all, and `"TFIDF"` is its count times its weight.
+    ///
+    /// Takes: `"TF"`, `"IDF"` or `"TFIDF"`. Default: Required.
     #[track_caller]
     pub fn mode(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("mode", value), PhantomData) }
-    /// The required attribute `ngram_counts`.
+    /// The positions in the pool at which the 1-grams, the 2-grams and so on start. Despite the name, these are not counts.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn ngram_counts(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("ngram_counts", value), PhantomData) }
-    /// The required attribute `ngram_indexes`.
+    /// For each n-gram of the pool, its column in the result.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn ngram_indexes(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("ngram_indexes", value), PhantomData) }
-    /// The attribute `pool_int64s`.
+    /// The pool for an input of integers: the tokens of all 1-grams, then those of all 2-grams, and so on.
+    ///
+    /// Takes: A list of integers. Default: None.
     #[track_caller]
     pub fn pool_int64s(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("pool_int64s", value), PhantomData) }
-    /// The attribute `pool_strings`.
+    /// The pool for an input of strings: the tokens of all 1-grams, then those of all 2-grams, and so on.
+    ///
+    /// Takes: A list of strings. Default: None.
     #[track_caller]
     pub fn pool_strings(self, value: impl Attribute<Vec<String>>) -> Self { Self(self.0.attribute("pool_strings", value), PhantomData) }
-    /// The attribute `weights`.
+    /// The weight of each n-gram of the pool.
+    ///
+    /// Takes: A list of floats. Default: Ones.
     #[track_caller]
     pub fn weights(self, value: impl Attribute<Vec<f32>>) -> Self { Self(self.0.attribute("weights", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<f32> { self.0.call(1) }
 }
 
-/// [ThresholdedRelu](https://onnx.ai/onnx/operators/onnx__ThresholdedRelu.html). [`ThresholdedRelu`] has what goes by name.
+/// Keeps each element that is above a threshold, and replaces the others with zero.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn above_two(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::thresholded_relu(x, alpha = 2.0)
+/// }
+///
+/// assert_eq!(above_two(&tensor![1.0, 2.0, 3.0]), tensor![0.0, 0.0, 3.0]);
+/// ```
+///
+/// ONNX has had [ThresholdedRelu](https://onnx.ai/onnx/operators/onnx__ThresholdedRelu.html) since opset 10.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 10 | The input, of any shape. |
+/// | `alpha` | A float | `1.0` | 10 | The threshold. An element that equals it becomes zero. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ThresholdedRelu`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The result for each element, with the shape of `x`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ThresholdedRelu", "threshold"))]
 #[track_caller]
 pub fn thresholded_relu<T: types::ThresholdedReluT>(x: impl Operand<T>) -> Tensor<T> { ThresholdedRelu::<T>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`thresholded_relu`](fn@thresholded_relu).
+/// Calls [`thresholded_relu`](fn@thresholded_relu) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ThresholdedRelu<T>(Invocation, PhantomData<(T,)>);
 
@@ -4280,23 +13425,106 @@ impl<T: types::ThresholdedReluT> ThresholdedRelu<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::ThresholdedRelu).operand(0, x), PhantomData) }
-    /// The attribute `alpha`.
+    /// The threshold. An element that equals it becomes zero.
+    ///
+    /// Takes: A float. Default: `1.0`.
     #[track_caller]
     pub fn alpha(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("alpha", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Tile](https://onnx.ai/onnx/operators/onnx__Tile.html).
+/// Repeats a whole tensor along each axis.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::tile(tensor![[1, 2]], [2, 2]), tensor![[1, 2, 1, 2], [1, 2, 1, 2]]);
+/// ```
+///
+/// [`Tensor::tile`] does the same, and also takes more or fewer counts than there are axes, as NumPy does.
+/// [`Tensor::repeat`] repeats each element instead.
+///
+/// ONNX has had [Tile](https://onnx.ai/onnx/operators/onnx__Tile.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `repeats` | A tensor of `i64` | Required | 1 | The number of copies along each axis. There must be exactly one number for each axis of `input`. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The copies. Each size is that of `input` times its number in `repeats`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Tile"))]
 #[track_caller]
 pub fn tile<T: types::TileT>(input: impl Operand<T>, repeats: impl Operand<i64>) -> Tensor<T> { Invocation::new(Op::Tile).operand(0, input).operand(1, repeats).ranked(1, Rank::List).call(1) }
 
-/// [TopK](https://onnx.ai/onnx/operators/onnx__TopK.html). [`TopK`] has what goes by name.
+/// Finds the `k` greatest or least elements along an axis, and their positions.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn two_least(x: &Tensor<i64>) -> (Tensor<i64>, Tensor<i64>) {
+///     op::top_k(x, 2, largest = false)
+/// }
+///
+/// let x = tensor![40, 90, 10, 70];
+/// assert_eq!(op::top_k(&x, 2), (tensor![90, 70], tensor![1, 3]));
+/// assert_eq!(two_least(&x), (tensor![10, 40], tensor![2, 0]));
+/// ```
+///
+/// [`Tensor::top_k`] does the same for the greatest elements. [`Tensor::sort`] and [`Tensor::argsort`] order a whole
+/// axis.
+///
+/// Of equal elements, the earlier one comes first. NaN counts as greater than every number.
+///
+/// ONNX has had [TopK](https://onnx.ai/onnx/operators/onnx__TopK.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 | The input, with at least one axis. |
+/// | `k` | A tensor of `i64` | Required | 1 | How many elements to take, as one number from 0 to the size of `axis`. |
+/// | `axis` | An integer | `-1` | 1 | The axis to search along. A negative axis counts from the end. |
+/// | `largest` | `true` or `false` | `true` | 11 | Whether to take the greatest elements. Otherwise the least are taken. |
+/// | `sorted` | `true` or `false` | `true` | 11 | Whether the result must be in order, with the most extreme element first. onnxdsl sorts it either way, but another runtime need not. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`TopK`].
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `values` | A tensor of `T` | The chosen elements. The shape is that of `x`, with the size `k` on `axis`. |
+/// | `indices` | A tensor of `i64` | The position of each chosen element along `axis`, with the shape of `values`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("TopK", "topk"))]
 #[track_caller]
 pub fn top_k<T: types::TopKT>(x: impl Operand<T>, k: impl Operand<i64>) -> (Tensor<T>, Tensor<i64>) { TopK::<T>::new(x, k).call() }
 
-/// The attributes, optional inputs and optional outputs of [`top_k`](fn@top_k).
+/// Calls [`top_k`](fn@top_k) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct TopK<T>(Invocation, PhantomData<(T,)>);
 
@@ -4306,25 +13534,72 @@ impl<T: types::TopKT> TopK<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>, k: impl Operand<i64>) -> Self { Self(Invocation::new(Op::TopK).operand(0, x).operand(1, k).ranked(1, Rank::List), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis to search along. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `-1`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// The attribute `largest`.
+    /// Whether to take the greatest elements. Otherwise the least are taken.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn largest(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("largest", value), PhantomData) }
-    /// The attribute `sorted`.
+    /// Whether the result must be in order, with the most extreme element first. onnxdsl sorts it either way, but another runtime need not.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn sorted(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("sorted", value), PhantomData) }
-    /// Applies the operator and gives `Values`, `Indices`.
+    /// Applies the operator and gives `values`, `indices`.
     #[track_caller]
     pub fn call(self) -> (Tensor<T>, Tensor<i64>) { self.0.call(2) }
 }
 
-/// [Transpose](https://onnx.ai/onnx/operators/onnx__Transpose.html). [`Transpose`] has what goes by name.
+/// Puts the axes of a tensor in another order.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn channels_last(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::transpose(x, perm = [1, 2, 0])
+/// }
+///
+/// assert_eq!(channels_last(&Tensor::zeros([3, 4, 5])).dims(), [4, 5, 3]);
+/// assert_eq!(op::transpose(tensor![[1, 2], [3, 4]]), tensor![[1, 3], [2, 4]]);
+/// ```
+///
+/// [`Tensor::transpose`] does the same, and takes negative axes too. [`Tensor::swap_axes`] exchanges two axes, as
+/// PyTorch's `transpose` does.
+///
+/// ONNX has had [Transpose](https://onnx.ai/onnx/operators/onnx__Transpose.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `perm` | A list of integers | The axes in reverse | 1 | For each axis of the result, the axis of `data` that it comes from. Every axis must appear once, counted from 0. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Transpose`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `transposed` | A tensor of `T` | The tensor whose axis `i` is the axis `perm[i]` of `data`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32`, `Complex64`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0` or `F4E2M1`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Transpose", "permute", "permute_dims"))]
 #[track_caller]
 pub fn transpose<T: types::TransposeT>(data: impl Operand<T>) -> Tensor<T> { Transpose::<T>::new(data).call() }
 
-/// The attributes, optional inputs and optional outputs of [`transpose`](fn@transpose).
+/// Calls [`transpose`](fn@transpose) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Transpose<T>(Invocation, PhantomData<(T,)>);
 
@@ -4334,7 +13609,9 @@ impl<T: types::TransposeT> Transpose<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(data: impl Operand<T>) -> Self { Self(Invocation::new(Op::Transpose).operand(0, data), PhantomData) }
-    /// The attribute `perm`.
+    /// For each axis of the result, the axis of `data` that it comes from. Every axis must appear once, counted from 0.
+    ///
+    /// Takes: A list of integers. Default: The axes in reverse.
     #[track_caller]
     pub fn perm(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("perm", value), PhantomData) }
     /// Applies the operator and gives `transposed`.
@@ -4342,11 +13619,82 @@ impl<T: types::TransposeT> Transpose<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [TreeEnsemble](https://onnx.ai/onnx/operators/onnx_aionnxml_TreeEnsemble.html). [`TreeEnsemble`] has what goes by name.
+/// Sends each sample through a set of decision trees, and combines the weights of the leaves that it reaches.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn predicted(x: &Tensor<f32>) -> Tensor<f32> {
+///     // One tree with one node: if feature 0 <= 5, go to leaf 0, and otherwise to leaf 1.
+///     op::tree_ensemble(
+///         x,
+///         n_targets = 1,
+///         tree_roots = [0],
+///         nodes_featureids = [0],
+///         nodes_modes = tensor![0_u8],
+///         nodes_splits = tensor![5.0_f32],
+///         nodes_trueleafs = [1],
+///         nodes_truenodeids = [0],
+///         nodes_falseleafs = [1],
+///         nodes_falsenodeids = [1],
+///         leaf_targetids = [0, 0],
+///         leaf_weights = tensor![10.0_f32, 20.0],
+///     )
+/// }
+///
+/// assert_eq!(predicted(&tensor![[3.0], [7.0]]), tensor![[10.0], [20.0]]);
+/// ```
+///
+/// A node is a test of one feature. Each `nodes_` attribute has one entry for each node of all the trees, and each `leaf_`
+/// attribute has one entry for each leaf. To classify, make each class a target and take the [`Tensor::argmax`] of the result.
+///
+/// One model cannot hold both this operator and the older TreeEnsembleRegressor or TreeEnsembleClassifier.
+///
+/// ONNX has had [TreeEnsemble](https://onnx.ai/onnx/operators/onnx_aionnxml_TreeEnsemble.html) since opset 5 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 5 | The samples, with the shape `[samples, features]`. |
+/// | `leaf_targetids` | A list of integers | Required | 5 | For each leaf, the column of the result to which it contributes. |
+/// | `leaf_weights` | A tensor that has data | Required | 5 | For each leaf, the value that it contributes, in the element type of `x`. |
+/// | `nodes_falseleafs` | A list of integers | Required | 5 | For each node, 1 if a failed test leads to a leaf, and 0 if it leads to another node. |
+/// | `nodes_falsenodeids` | A list of integers | Required | 5 | For each node, the position of the leaf or node to which a failed test leads. |
+/// | `nodes_featureids` | A list of integers | Required | 5 | For each node, the feature that it tests. |
+/// | `nodes_modes` | A tensor that has data | Required | 5 | For each node, its test as a `u8`. The feature is compared with the split by `<=` for 0, `<` for 1, `>=` for 2, `>` for 3, `==` for 4 and `!=` for 5. The mode 6 tests whether the feature is in a set of `membership_values`. |
+/// | `nodes_splits` | A tensor that has data | Required | 5 | For each node, the value that the feature is compared with, in the element type of `x`. |
+/// | `nodes_trueleafs` | A list of integers | Required | 5 | For each node, 1 if a passed test leads to a leaf, and 0 if it leads to another node. |
+/// | `nodes_truenodeids` | A list of integers | Required | 5 | For each node, the position of the leaf or node to which a passed test leads. |
+/// | `tree_roots` | A list of integers | Required | 5 | For each tree, the position of its first node. |
+/// | `aggregate_function` | `0`, `1`, `2` or `3` | `1` | 5 | How the trees' values for one target are combined: 0 is the mean, 1 the sum, 2 the minimum and 3 the maximum. |
+/// | `membership_values` | A tensor that has data | None | 5 | The sets of the nodes with the mode 6, in the order of those nodes. Each set ends with NaN. |
+/// | `n_targets` | An integer | The greatest of `leaf_targetids`, plus 1 | 5 | The number of columns in the result. |
+/// | `nodes_hitrates` | A tensor that has data | None | 5 | For each node, how often it is reached. This is a hint for runtimes, and does not change the result. |
+/// | `nodes_missing_value_tracks_true` | A list of integers | 0 for each node | 5 | For each node, 1 if a feature of NaN passes the test, and 0 if it fails. |
+/// | `post_transform` | `0`, `1`, `2`, `3` or `4` | `0` | 5 | The function that is applied to each row of the result: 0 is none, 1 the softmax, 2 the sigmoid, 3 a softmax in which zeros stay zero, and 4 the quantile function of the standard normal distribution. |
+///
+/// In a script, give the optional arguments by name. A call that names any argument must also name `leaf_targetids` and `leaf_weights` and `nodes_falseleafs` and `nodes_falsenodeids` and `nodes_featureids` and `nodes_modes` and `nodes_splits` and `nodes_trueleafs` and `nodes_truenodeids` and `tree_roots`. Outside a script, give them to the builder [`TreeEnsemble`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The combined values, with the shape `[samples, n_targets]`. |
+///
+/// # Element types
+///
+/// - `T` is `f16`, `f32` or `f64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("TreeEnsemble", "RandomForestRegressor", "DecisionTreeRegressor", "GradientBoostingRegressor", "TreeEnsembleRegressor", "TreeEnsembleClassifier"))]
 #[track_caller]
 pub fn tree_ensemble<T: types::TreeEnsembleT>(x: impl Operand<T>, leaf_targetids: impl Attribute<Vec<i64>>, leaf_weights: impl Attribute<Value>, nodes_falseleafs: impl Attribute<Vec<i64>>, nodes_falsenodeids: impl Attribute<Vec<i64>>, nodes_featureids: impl Attribute<Vec<i64>>, nodes_modes: impl Attribute<Value>, nodes_splits: impl Attribute<Value>, nodes_trueleafs: impl Attribute<Vec<i64>>, nodes_truenodeids: impl Attribute<Vec<i64>>, tree_roots: impl Attribute<Vec<i64>>) -> Tensor<T> { TreeEnsemble::<T>::new(x).leaf_targetids(leaf_targetids).leaf_weights(leaf_weights).nodes_falseleafs(nodes_falseleafs).nodes_falsenodeids(nodes_falsenodeids).nodes_featureids(nodes_featureids).nodes_modes(nodes_modes).nodes_splits(nodes_splits).nodes_trueleafs(nodes_trueleafs).nodes_truenodeids(nodes_truenodeids).tree_roots(tree_roots).call() }
 
-/// The attributes, optional inputs and optional outputs of [`tree_ensemble`](fn@tree_ensemble).
+/// Calls [`tree_ensemble`](fn@tree_ensemble) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct TreeEnsemble<T>(Invocation, PhantomData<(T,)>);
 
@@ -4356,64 +13704,138 @@ impl<T: types::TreeEnsembleT> TreeEnsemble<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::TreeEnsemble).operand(0, x), PhantomData) }
-    /// The attribute `aggregate_function`.
+    /// How the trees' values for one target are combined: 0 is the mean, 1 the sum, 2 the minimum and 3 the maximum.
+    ///
+    /// Takes: `0`, `1`, `2` or `3`. Default: `1`.
     #[track_caller]
     pub fn aggregate_function(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("aggregate_function", value), PhantomData) }
-    /// The required attribute `leaf_targetids`.
+    /// For each leaf, the column of the result to which it contributes.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn leaf_targetids(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("leaf_targetids", value), PhantomData) }
-    /// The required attribute `leaf_weights`.
+    /// For each leaf, the value that it contributes, in the element type of `x`.
+    ///
+    /// Takes: A tensor that has data. Default: Required.
     #[track_caller]
     pub fn leaf_weights(self, value: impl Attribute<Value>) -> Self { Self(self.0.attribute("leaf_weights", value), PhantomData) }
-    /// The attribute `membership_values`.
+    /// The sets of the nodes with the mode 6, in the order of those nodes. Each set ends with NaN.
+    ///
+    /// Takes: A tensor that has data. Default: None.
     #[track_caller]
     pub fn membership_values(self, value: impl Attribute<Value>) -> Self { Self(self.0.attribute("membership_values", value), PhantomData) }
-    /// The attribute `n_targets`.
+    /// The number of columns in the result.
+    ///
+    /// Takes: An integer. Default: The greatest of `leaf_targetids`, plus 1.
     #[track_caller]
     pub fn n_targets(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("n_targets", value), PhantomData) }
-    /// The required attribute `nodes_falseleafs`.
+    /// For each node, 1 if a failed test leads to a leaf, and 0 if it leads to another node.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn nodes_falseleafs(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("nodes_falseleafs", value), PhantomData) }
-    /// The required attribute `nodes_falsenodeids`.
+    /// For each node, the position of the leaf or node to which a failed test leads.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn nodes_falsenodeids(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("nodes_falsenodeids", value), PhantomData) }
-    /// The required attribute `nodes_featureids`.
+    /// For each node, the feature that it tests.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn nodes_featureids(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("nodes_featureids", value), PhantomData) }
-    /// The attribute `nodes_hitrates`.
+    /// For each node, how often it is reached. This is a hint for runtimes, and does not change the result.
+    ///
+    /// Takes: A tensor that has data. Default: None.
     #[track_caller]
     pub fn nodes_hitrates(self, value: impl Attribute<Value>) -> Self { Self(self.0.attribute("nodes_hitrates", value), PhantomData) }
-    /// The attribute `nodes_missing_value_tracks_true`.
+    /// For each node, 1 if a feature of NaN passes the test, and 0 if it fails.
+    ///
+    /// Takes: A list of integers. Default: 0 for each node.
     #[track_caller]
     pub fn nodes_missing_value_tracks_true(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("nodes_missing_value_tracks_true", value), PhantomData) }
-    /// The required attribute `nodes_modes`.
+    /// For each node, its test as a `u8`. The feature is compared with the split by `<=` for 0, `<` for 1, `>=` for 2, `>` for 3, `==` for 4 and `!=` for 5. The mode 6 tests whether the feature is in a set of `membership_values`.
+    ///
+    /// Takes: A tensor that has data. Default: Required.
     #[track_caller]
     pub fn nodes_modes(self, value: impl Attribute<Value>) -> Self { Self(self.0.attribute("nodes_modes", value), PhantomData) }
-    /// The required attribute `nodes_splits`.
+    /// For each node, the value that the feature is compared with, in the element type of `x`.
+    ///
+    /// Takes: A tensor that has data. Default: Required.
     #[track_caller]
     pub fn nodes_splits(self, value: impl Attribute<Value>) -> Self { Self(self.0.attribute("nodes_splits", value), PhantomData) }
-    /// The required attribute `nodes_trueleafs`.
+    /// For each node, 1 if a passed test leads to a leaf, and 0 if it leads to another node.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn nodes_trueleafs(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("nodes_trueleafs", value), PhantomData) }
-    /// The required attribute `nodes_truenodeids`.
+    /// For each node, the position of the leaf or node to which a passed test leads.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn nodes_truenodeids(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("nodes_truenodeids", value), PhantomData) }
-    /// The attribute `post_transform`.
+    /// The function that is applied to each row of the result: 0 is none, 1 the softmax, 2 the sigmoid, 3 a softmax in which zeros stay zero, and 4 the quantile function of the standard normal distribution.
+    ///
+    /// Takes: `0`, `1`, `2`, `3` or `4`. Default: `0`.
     #[track_caller]
     pub fn post_transform(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("post_transform", value), PhantomData) }
-    /// The required attribute `tree_roots`.
+    /// For each tree, the position of its first node.
+    ///
+    /// Takes: A list of integers. Default: Required.
     #[track_caller]
     pub fn tree_roots(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("tree_roots", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Trilu](https://onnx.ai/onnx/operators/onnx__Trilu.html). [`Trilu`] has what goes by name.
+/// Keeps the upper or the lower triangle of each matrix, and sets the other elements to zero.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn below_diagonal(x: &Tensor<i64>) -> Tensor<i64> {
+///     op::trilu(x, k = -1, upper = false)
+/// }
+///
+/// let x = tensor![[1, 2], [3, 4]];
+/// assert_eq!(op::trilu(&x), tensor![[1, 2], [0, 4]]);
+/// assert_eq!(below_diagonal(&x), tensor![[0, 0], [3, 0]]);
+/// ```
+///
+/// [`Tensor::triu`] and [`Tensor::tril`] do the same for a fixed `k`.
+///
+/// ONNX has had [Trilu](https://onnx.ai/onnx/operators/onnx__Trilu.html) since opset 14.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 14 | The matrices, with the shape `[.., rows, columns]`. |
+/// | `k` | A tensor of `i64` | `0` | 14 | A scalar that names the diagonal at the edge of the triangle, which is kept too. 0 is the main diagonal, a positive `k` lies above it, and a negative `k` below it. |
+/// | `upper` | `true` or `false` | `true` | 14 | Whether to keep the elements on and above diagonal `k`. Otherwise the elements on and below it are kept. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Trilu`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The triangular matrices, with the shape of `input`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Trilu", "triu", "tril"))]
 #[track_caller]
 pub fn trilu<T: types::TriluT>(input: impl Operand<T>) -> Tensor<T> { Trilu::<T>::new(input).call() }
 
-/// The attributes, optional inputs and optional outputs of [`trilu`](fn@trilu).
+/// Calls [`trilu`](fn@trilu) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Trilu<T>(Invocation, PhantomData<(T,)>);
 
@@ -4423,10 +13845,14 @@ impl<T: types::TriluT> Trilu<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(input: impl Operand<T>) -> Self { Self(Invocation::new(Op::Trilu).operand(0, input), PhantomData) }
-    /// The optional input `k`.
+    /// A scalar that names the diagonal at the edge of the triangle, which is kept too. 0 is the main diagonal, a positive `k` lies above it, and a negative `k` below it.
+    ///
+    /// Takes: A tensor of `i64`. Default: `0`.
     #[track_caller]
     pub fn k(self, value: impl Operand<i64>) -> Self { Self(self.0.operand(1, value).ranked(1, Rank::ScalarOrList), PhantomData) }
-    /// The attribute `upper`.
+    /// Whether to keep the elements on and above diagonal `k`. Otherwise the elements on and below it are kept.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn upper(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("upper", value), PhantomData) }
     /// Applies the operator and gives `output`.
@@ -4434,11 +13860,61 @@ impl<T: types::TriluT> Trilu<T> {
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
 }
 
-/// [Unique](https://onnx.ai/onnx/operators/onnx__Unique.html). [`Unique`] has what goes by name.
+/// Finds the distinct elements of a tensor, or its distinct slices along an axis.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn distinct(x: &Tensor<i64>) -> (Tensor<i64>, Tensor<i64>, Tensor<i64>, Tensor<i64>) {
+///     op::unique(x, outputs = 4)
+/// }
+///
+/// let (values, first_positions, inverse, counts) = distinct(&tensor![30, 10, 30]);
+/// assert_eq!(values, tensor![10, 30]);
+/// assert_eq!(first_positions, tensor![1, 0]);
+/// assert_eq!(inverse, tensor![1, 0, 1]);
+/// assert_eq!(counts, tensor![1, 2]);
+/// ```
+///
+/// [`Tensor::unique`] gives the sorted elements of the flattened tensor. [`Tensor::unique_all`] gives all four results,
+/// but treats each NaN as distinct, and gives the inverse in the shape of `x`.
+///
+/// All NaNs count as one value, which is sorted last.
+///
+/// ONNX has had [Unique](https://onnx.ai/onnx/operators/onnx__Unique.html) since opset 11.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 11 | The input, of any shape. |
+/// | `axis` | An integer | The flattened input | 11 | The axis whose slices are compared as wholes: 0 finds the distinct rows of a matrix. A negative axis counts from the end. |
+/// | `sorted` | `true` or `false` | `true` | 11 | Whether `y` is in ascending order. Otherwise it is in the order of first occurrence. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Unique`].
+///
+/// # Results
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `T` | The distinct elements, as a vector. With `axis`, it holds the distinct slices, and has as many axes as `x`. |
+/// | `indices` | A tensor of `i64` | For each item of `y`, the position where it first occurs, along `axis` or in the flattened `x`. Ask for it with `outputs = 2`. |
+/// | `inverse_indices` | A tensor of `i64` | For each element or slice of `x`, its position in `y`. This is always a vector. Ask for it with `outputs = 3`. |
+/// | `counts` | A tensor of `i64` | For each item of `y`, how often it occurs in `x`. Ask for it with `outputs = 4`. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Unique"))]
 #[track_caller]
 pub fn unique<T: types::UniqueT>(x: impl Operand<T>) -> Tensor<T> { Unique::<T>::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`unique`](fn@unique).
+/// Calls [`unique`](fn@unique) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Unique<T>(Invocation, PhantomData<(T,)>);
 
@@ -4448,31 +13924,78 @@ impl<T: types::UniqueT> Unique<T> {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<T>) -> Self { Self(Invocation::new(Op::Unique).operand(0, x), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis whose slices are compared as wholes: 0 finds the distinct rows of a matrix. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: The flattened input.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// The attribute `sorted`.
+    /// Whether `y` is in ascending order. Otherwise it is in the order of first occurrence.
+    ///
+    /// Takes: `true` or `false`. Default: `true`.
     #[track_caller]
     pub fn sorted(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("sorted", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<T> { self.0.call(1) }
-    /// Applies the operator and gives `Y`, `indices`.
+    /// Applies the operator and gives `y`, `indices`.
     #[track_caller]
     pub fn call2(self) -> (Tensor<T>, Tensor<i64>) { self.0.call(2) }
-    /// Applies the operator and gives `Y`, `indices`, `inverse_indices`.
+    /// Applies the operator and gives `y`, `indices`, `inverse_indices`.
     #[track_caller]
     pub fn call3(self) -> (Tensor<T>, Tensor<i64>, Tensor<i64>) { self.0.call(3) }
-    /// Applies the operator and gives `Y`, `indices`, `inverse_indices`, `counts`.
+    /// Applies the operator and gives `y`, `indices`, `inverse_indices`, `counts`.
     #[track_caller]
     pub fn call4(self) -> (Tensor<T>, Tensor<i64>, Tensor<i64>, Tensor<i64>) { self.0.call(4) }
 }
 
-/// [Unpack](https://onnx.ai/onnx/operators/onnx__Unpack.html). [`Unpack`] has what goes by name.
+/// Reads small unsigned codes out of words of `u8` or `u32`, starting at the lowest bit.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn three_nibbles(words: &Tensor<u8>) -> Tensor<u8> {
+///     op::unpack(words, 3, bits = 4)
+/// }
+///
+/// assert_eq!(three_nibbles(&tensor![0x21, 0x03]), tensor![1, 2, 3]);
+/// ```
+///
+/// [`pack`](fn@pack) makes such words.
+///
+/// ONNX has had [Unpack](https://onnx.ai/onnx/operators/onnx__Unpack.html) since opset 29.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `Tstorage` | Required | 29 | The words. Along `axis`, there must be exactly as many as `count` codes need. |
+/// | `count` | A tensor of `i64` | Required | 29 | A scalar: the number of codes along `axis`. |
+/// | `axis` | An integer | `-1` | 29 | The axis along which the codes are packed. A negative axis counts from the end. |
+/// | `bits` | An integer | None | 29 | The number of bits in a code, from 1 to 8. Give either `bits`, or both `radix` and `group_size`. |
+/// | `group_size` | An integer | None | 29 | How many codes are stored together as the digits of one number in the base `radix`, lowest digit first. `radix` to this power must fit in `i64`. |
+/// | `radix` | An integer | None | 29 | The number of values that a code can have, from 2 to 256. It suits codes that do not fill whole bits, such as codes with three values. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Unpack`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `y` | A tensor of `u8` | The codes. The shape is that of `x`, with the size `count` on `axis`. |
+///
+/// # Element types
+///
+/// - `Tstorage` is `u8` or `u32`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Unpack", "unpackbits"))]
 #[track_caller]
 pub fn unpack(x: impl Input<Element: types::UnpackTstorage>, count: impl Operand<i64>) -> Tensor<u8> { Unpack::new(x, count).call() }
 
-/// The attributes, optional inputs and optional outputs of [`unpack`](fn@unpack).
+/// Calls [`unpack`](fn@unpack) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct Unpack(Invocation, PhantomData<()>);
 
@@ -4482,40 +14005,183 @@ impl Unpack {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Input<Element: types::UnpackTstorage>, count: impl Operand<i64>) -> Self { Self(Invocation::new(Op::Unpack).input(0, x).operand(1, count).ranked(1, Rank::ScalarIfConstant), PhantomData) }
-    /// The attribute `axis`.
+    /// The axis along which the codes are packed. A negative axis counts from the end.
+    ///
+    /// Takes: An integer. Default: `-1`.
     #[track_caller]
     pub fn axis(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("axis", value), PhantomData) }
-    /// The attribute `bits`.
+    /// The number of bits in a code, from 1 to 8. Give either `bits`, or both `radix` and `group_size`.
+    ///
+    /// Takes: An integer. Default: None.
     #[track_caller]
     pub fn bits(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("bits", value), PhantomData) }
-    /// The attribute `group_size`.
+    /// How many codes are stored together as the digits of one number in the base `radix`, lowest digit first. `radix` to this power must fit in `i64`.
+    ///
+    /// Takes: An integer. Default: None.
     #[track_caller]
     pub fn group_size(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("group_size", value), PhantomData) }
-    /// The attribute `radix`.
+    /// The number of values that a code can have, from 2 to 256. It suits codes that do not fill whole bits, such as codes with three values.
+    ///
+    /// Takes: An integer. Default: None.
     #[track_caller]
     pub fn radix(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("radix", value), PhantomData) }
-    /// Applies the operator and gives `Y`.
+    /// Applies the operator and gives `y`.
     #[track_caller]
     pub fn call(self) -> Tensor<u8> { self.0.call(1) }
 }
 
-/// [Unsqueeze](https://onnx.ai/onnx/operators/onnx__Unsqueeze.html).
+/// Inserts axes of size 1.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// assert_eq!(op::unsqueeze(tensor![1, 2], [0]), tensor![[1, 2]]);
+/// assert_eq!(op::unsqueeze(tensor![1, 2], [0, -1]), tensor![[[1], [2]]]);
+/// ```
+///
+/// [`Tensor::unsqueeze`] does the same, and so does `None` in an index: `data[ix![None, ...]]`.
+///
+/// ONNX has had [Unsqueeze](https://onnx.ai/onnx/operators/onnx__Unsqueeze.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | `axes` | A tensor of `i64` | Required | 1 | The positions of the new axes in the result, in any order and without repeats. A negative position counts from the end of the result. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `expanded` | A tensor of `T` | The same elements, with the new axes. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32`, `Complex64`, `I4`, `U4`, `I2`, `U2`, `F8E4M3FN`, `F8E4M3FNUZ`, `F8E5M2`, `F8E5M2FNUZ`, `F8E8M0` or `F4E2M1`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Unsqueeze", "expand_dims", "newaxis"))]
 #[track_caller]
 pub fn unsqueeze<T: types::UnsqueezeT>(data: impl Operand<T>, axes: impl Operand<i64>) -> Tensor<T> { Invocation::new(Op::Unsqueeze).operand(0, data).operand(1, axes).call(1) }
 
-/// [Where](https://onnx.ai/onnx/operators/onnx__Where.html).
+/// Takes each element from one of two tensors, as a condition decides.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let keep = tensor![true, false, true];
+/// assert_eq!(op::where_(keep, tensor![1, 2, 3], 0), tensor![1, 0, 3]);
+/// ```
+///
+/// [`Tensor::select`] does the same, as `condition.select(x, y)`. In onnxruntime, the method also runs for `bool`,
+/// `i16`, `u16` and `u64`.
+///
+/// ONNX has had [Where](https://onnx.ai/onnx/operators/onnx__Where.html) since opset 9.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `condition` | A tensor of `bool` | Required | 9 | Which of the two tensors each element comes from. All three inputs broadcast with each other, as in NumPy. |
+/// | `x` | A tensor of `T` | Required | 9 | The elements to take where `condition` is true. |
+/// | `y` | A tensor of `T` | Required | 9 | The elements to take where `condition` is false. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `output` | A tensor of `T` | The chosen elements, with the shape that the three inputs broadcast to. |
+///
+/// # Element types
+///
+/// - `T` is an integer of 8 to 64 bits, `bool`, `String`, `f16`, `bf16`, `f32`, `f64`, `Complex32` or `Complex64`.
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Where", "where", "select"))]
 #[track_caller]
 pub fn where_<T: types::WhereT>(condition: impl Operand<bool>, x: impl Operand<T>, y: impl Operand<T>) -> Tensor<T> { Invocation::new(Op::Where).operand(0, condition).operand(1, x).operand(2, y).call(1) }
 
-/// [Xor](https://onnx.ai/onnx/operators/onnx__Xor.html).
+/// Tells where exactly one of two boolean tensors is true.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let (a, b) = (tensor![true, true, false], tensor![true, false, false]);
+/// assert_eq!(op::xor(a, b), tensor![false, true, false]);
+/// ```
+///
+/// `a ^ b` does the same.
+///
+/// ONNX has had [Xor](https://onnx.ai/onnx/operators/onnx__Xor.html) since opset 1.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `a` | A tensor of `bool` | Required | 1 | The left operand. |
+/// | `b` | A tensor of `bool` | Required | 1 | The right operand. It broadcasts with `a`, as in NumPy. |
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `c` | A tensor of `bool` | The result for each pair of elements, with the shape that `a` and `b` broadcast to. |
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("Xor", "logical_xor"))]
 #[track_caller]
 pub fn xor(a: impl Operand<bool>, b: impl Operand<bool>) -> Tensor<bool> { Invocation::new(Op::Xor).operand(0, a).operand(1, b).call(1) }
 
-/// [ZipMap](https://onnx.ai/onnx/operators/onnx_aionnxml_ZipMap.html). [`ZipMap`] has what goes by name.
+/// Turns each row of scores into a map from the labels of the classes to their scores.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+/// use onnxdsl::Value;
+///
+/// #[script]
+/// fn by_class(scores: &Tensor<f32>) -> Value {
+///     op::zip_map(scores, classlabels_strings = ["no", "yes"])
+/// }
+///
+/// let maps = by_class(&tensor![[0.25, 0.75]]);
+/// let (labels, values) = maps.as_sequence().unwrap()[0].as_map().unwrap();
+/// assert_eq!(labels.downcast::<Tensor<String>>().unwrap(), tensor!["no", "yes"]);
+/// assert_eq!(values.downcast::<Tensor<f32>>().unwrap(), tensor![0.25, 0.75]);
+/// ```
+///
+/// ONNX has had [ZipMap](https://onnx.ai/onnx/operators/onnx_aionnxml_ZipMap.html) since opset 1 of the domain `ai.onnx.ml`.
+///
+/// # Inputs and attributes
+///
+/// | Name | Takes | Default | Opset | Meaning |
+/// | --- | --- | --- | --- | --- |
+/// | `x` | A tensor of `f32` | Required | 1 | The scores, with the shape `[samples, classes]`. A vector counts as one sample. |
+/// | `classlabels_int64s` | A list of integers | None | 1 | The label of each column, as integers. Give either this or `classlabels_strings`. |
+/// | `classlabels_strings` | A list of strings | None | 1 | The label of each column, as strings. Give either this or `classlabels_int64s`. |
+///
+/// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ZipMap`].
+///
+/// # Result
+///
+/// | Name | Type | Meaning |
+/// | --- | --- | --- |
+/// | `z` | A [`Value`] | A sequence with one map for each sample. [`Value::as_sequence`] and [`Value::as_map`] read it. |
+///
+/// # Panics
+///
+/// An eager call panics if the arguments [do not suit the operator](crate::op#mistakes).
+#[doc(alias("ZipMap"))]
 #[track_caller]
 pub fn zip_map(x: impl Operand<f32>) -> Value { ZipMap::new(x).call() }
 
-/// The attributes, optional inputs and optional outputs of [`zip_map`](fn@zip_map).
+/// Calls [`zip_map`](fn@zip_map) with named arguments outside a script.
 #[must_use = "nothing happens until `call`"]
 pub struct ZipMap(Invocation, PhantomData<()>);
 
@@ -4525,13 +14191,17 @@ impl ZipMap {
     /// Takes the required inputs.
     #[track_caller]
     pub fn new(x: impl Operand<f32>) -> Self { Self(Invocation::new(Op::ZipMap).operand(0, x), PhantomData) }
-    /// The attribute `classlabels_int64s`.
+    /// The label of each column, as integers. Give either this or `classlabels_strings`.
+    ///
+    /// Takes: A list of integers. Default: None.
     #[track_caller]
     pub fn classlabels_int64s(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("classlabels_int64s", value), PhantomData) }
-    /// The attribute `classlabels_strings`.
+    /// The label of each column, as strings. Give either this or `classlabels_int64s`.
+    ///
+    /// Takes: A list of strings. Default: None.
     #[track_caller]
     pub fn classlabels_strings(self, value: impl Attribute<Vec<String>>) -> Self { Self(self.0.attribute("classlabels_strings", value), PhantomData) }
-    /// Applies the operator and gives `Z`.
+    /// Applies the operator and gives `z`.
     #[track_caller]
     pub fn call(self) -> Value { self.0.call(1) }
 }

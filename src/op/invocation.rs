@@ -115,6 +115,15 @@ impl Invocation {
         self
     }
 
+    /// CastMap spells the result's element type as a string, and floats are its default.
+    pub(super) fn casting_to(mut self, dtype: DataType) -> Self {
+        let name = if dtype == DataType::String { "TO_STRING" } else { "TO_INT64" };
+        if dtype != DataType::F32 && self.attributes.get("cast_to").is_none() {
+            self.attributes.set("cast_to", name);
+        }
+        self
+    }
+
     #[track_caller]
     pub(super) fn call<R: FromValues>(self, output_count: usize) -> R {
         let Self { op, mut inputs, attributes } = self;

@@ -1,7 +1,10 @@
-//! Every current operator of `ai.onnx` and `ai.onnx.ml`, with its newest signature.
+//! A function for every current operator of `ai.onnx` and `ai.onnx.ml`, with its newest signature.
 //!
-//! Required inputs are positional. In a script, attributes and optional inputs go by name, and
-//! `outputs = N` asks for optional outputs. An export converts each call to its opset.
+//! Each function's page has an example, and a table of its inputs and attributes with their
+//! defaults and allowed values. To find one, search for its name in ONNX, NumPy or PyTorch.
+//! Everyday operations are also methods of [`Tensor`](crate::Tensor), which are shorter to write.
+//!
+//! # Calling an operator
 //!
 //! ```
 //! use onnxdsl::prelude::*;
@@ -15,14 +18,47 @@
 //! assert_eq!((values, positions), (tensor![[[4.0, 3.0]]], tensor![[[1, 2]]]));
 //! ```
 //!
-//! Outside a script, the names are methods of a builder. Where the result's element type is open,
-//! it is the first type parameter, and sets the attribute that ONNX has for it.
+//! Required inputs go by position. In a script, attributes and optional inputs go by name, and
+//! `outputs = N` asks for the first `N` results. A required attribute, such as `kernel_shape`
+//! here, may go by position instead if the call names nothing.
+//!
+//! Rust has no named arguments outside a script, so there you give them to a builder. It has the
+//! operator's name, a method for each named argument, and `call` to apply it. For more results
+//! there are `call2`, `call3` and so on.
 //!
 //! ```
 //! use onnxdsl::prelude::*;
 //!
 //! let clipped = op::Clip::new(tensor![1.5_f32, 9.0]).max(4).call();
 //! assert_eq!(op::cast::<u8>(clipped), tensor![1, 4]);
+//! ```
+//!
+//! If no input decides the element type of the result, as with [`cast`](fn@cast), that type is
+//! the first type parameter. It sets the attribute that ONNX has for the purpose.
+//!
+//! # Reading the tables
+//!
+//! Where a table says "a tensor", you may also give a Rust number or a list of numbers, as
+//! [`Operand`](crate::Operand) and [`Input`] describe. [`Attribute`] lists what an attribute takes.
+//!
+//! The column "Opset" gives the version of ONNX that introduced the argument. You always write
+//! the newest form, and an export converts each call to the opset that you choose. It writes an
+//! operator that is too new with older ones where it can, and otherwise names the lowest opset
+//! that works.
+//!
+//! # Mistakes
+//!
+//! An unknown name, or an element type that the operator does not take, does not compile. Other
+//! mistakes show when the call is made: shapes that do not fit, an axis or an index that is out
+//! of range, or a value that an attribute does not allow. An eager call then panics at your line,
+//! unless it runs inside [`attempt`](crate::attempt). An export returns the same message as an
+//! [`Error`](crate::Error).
+//!
+//! ```
+//! use onnxdsl::prelude::*;
+//!
+//! let error = onnxdsl::attempt(|| op::bit_shift(tensor![1_u8], 1, "UP")).unwrap_err();
+//! assert!(error.message().contains(r#"the choices are ["LEFT", "RIGHT"]"#));
 //! ```
 
 /// Defines a bound: a group of element types, if any, and the others one by one.

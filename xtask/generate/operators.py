@@ -201,6 +201,8 @@ class Operator:
         typed = f'.typed_by("{self.typed_by}", {self.variable(outputs[0])}::TYPE)' if self.typed_by else ""
         if self.schema.name == "ConstantOfShape":
             typed = ".filled_with(T2::TYPE)"
+        if self.schema.name == "CastMap":
+            typed = ".casting_to(T2::TYPE)"
         finish = "split()" if outputs[-1].option == Option.Variadic else f"call({count})"
         if self.schema.name == "Resize":
             finish = "resize()"
