@@ -13,6 +13,10 @@ use crate::terminal::{self, BAD, DOUBTFUL, Escaped, GOOD, paint};
 ///
 /// The exit status is 1 if a model has an error or cannot be read.
 #[derive(clap::Args)]
+#[command(after_help = examples![
+    "check model.onnx",
+    "check model.onnx other.onnx --strict",
+])]
 pub(crate) struct Check {
     /// The .onnx or .onnxtxt files
     #[arg(required = true, value_name = "MODEL")]

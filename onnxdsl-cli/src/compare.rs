@@ -18,6 +18,10 @@ use crate::{Verdict, within};
 /// It prints the largest error of each value, that error over the value's largest element, and the
 /// cosine. The exit status is 1 if a value is beyond the tolerance, and 2 if a model cannot run.
 #[derive(clap::Args)]
+#[command(after_help = examples![
+    "compare model.onnx other.onnx",
+    "compare model.onnx other.onnx image=image.npy --rtol 0.01",
+])]
 pub(crate) struct Compare {
     /// The .onnx or .onnxtxt file whose values are expected
     first: PathBuf,

@@ -9,6 +9,10 @@ use crate::{terminal, within};
 
 /// Rewrites a model to mean the same at another opset, or with standard operators only.
 #[derive(clap::Args)]
+#[command(after_help = examples![
+    "convert model.onnx --opset 21 --out converted.onnx",
+    "convert model.onnx --standard --out portable.onnx",
+])]
 pub(crate) struct Convert {
     /// The .onnx or .onnxtxt file
     model: PathBuf,

@@ -14,6 +14,7 @@ use crate::terminal::{self, BAD, Escaped, GOOD, HEADING, paint};
 ///
 /// The exit status is 1 if they differ, and 2 if one cannot be read.
 #[derive(clap::Args)]
+#[command(after_help = examples!["diff model.onnx other.onnx"])]
 pub(crate) struct Diff {
     /// The .onnx or .onnxtxt file whose lines are marked with -
     old: PathBuf,

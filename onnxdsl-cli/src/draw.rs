@@ -6,6 +6,7 @@ use onnxdsl::{Model, Result};
 
 /// Draws a model, with its shapes, subgraphs and functions.
 #[derive(clap::Args)]
+#[command(after_help = examples!["draw model.onnx --out model.svg"])]
 pub(crate) struct Draw {
     /// The .onnx or .onnxtxt file
     model: PathBuf,

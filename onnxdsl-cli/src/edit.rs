@@ -13,6 +13,10 @@ use crate::{weights, within};
 /// Each option may be given several times. They take effect in the order in which they are listed
 /// here, so --rename comes last. Nothing is written if an edit is refused.
 #[derive(clap::Args)]
+#[command(after_help = examples![
+    "edit model.onnx --output features --out backbone.onnx",
+    "edit model.onnx --shape image=batch,2,2 --rename image=photos --out batched.onnx",
+])]
 pub(crate) struct Edit {
     /// The .onnx or .onnxtxt file
     model: PathBuf,

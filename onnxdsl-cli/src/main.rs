@@ -1,7 +1,13 @@
 //! The `onnxdsl` command.
 
+/// The end of a subcommand's help. A test runs each line.
+macro_rules! examples {
+    ($($arguments:literal),+ $(,)?) => { concat!("Examples:", $("\n  onnxdsl ", $arguments),+) };
+}
+
 mod check;
 mod compare;
+mod completions;
 mod convert;
 mod diff;
 mod draw;
@@ -42,6 +48,7 @@ enum Command {
     Run(run::Run),
     Draw(draw::Draw),
     ToRust(to_rust::ToRust),
+    Completions(completions::Completions),
 }
 
 /// What a command that judges models has found.
@@ -68,6 +75,7 @@ fn main() -> ExitCode {
         Command::Run(run) => run.execute(),
         Command::Draw(draw) => draw.execute(),
         Command::ToRust(to_rust) => to_rust.execute(),
+        Command::Completions(completions) => completions.execute(),
     };
     exit_status(outcome.map(|()| Verdict::Passed))
 }

@@ -9,6 +9,10 @@ use crate::{terminal, within};
 
 /// Folds constants and removes needless nodes, keeping the results, the interface and the opset.
 #[derive(clap::Args)]
+#[command(after_help = examples![
+    "optimize model.onnx --out lean.onnx",
+    "optimize model.onnx --fuse --out fused.onnx",
+])]
 pub(crate) struct Optimize {
     /// The .onnx or .onnxtxt file
     model: PathBuf,

@@ -16,6 +16,10 @@ use crate::within;
 /// worst sample. With --max-error, the nodes that add the most error stay wide until the bound
 /// holds. If it cannot hold, nothing is written.
 #[derive(clap::Args)]
+#[command(after_help = examples![
+    "quantize model.onnx --to f16 --out half.onnx",
+    "quantize model.onnx --to int8 --samples samples --max-error 0.02 --out small.onnx",
+])]
 pub(crate) struct Quantize {
     /// The .onnx or .onnxtxt file
     model: PathBuf,

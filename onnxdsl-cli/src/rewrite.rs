@@ -13,6 +13,9 @@ use crate::{terminal, within};
 /// Each match and its replacement are run on seeded inputs, and must agree. The report counts the
 /// matches, and says why the near misses were left.
 #[derive(clap::Args)]
+#[command(after_help = examples![
+    "rewrite model.onnx --find pattern.onnxtxt --replace replacement.onnxtxt --out new.onnx",
+])]
 pub(crate) struct Rewrite {
     /// The .onnx or .onnxtxt file
     model: PathBuf,

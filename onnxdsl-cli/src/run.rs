@@ -9,6 +9,10 @@ use crate::within;
 
 /// Runs a model, and prints or saves its results.
 #[derive(clap::Args)]
+#[command(after_help = examples![
+    "run model.onnx image=image.npy",
+    "run model.onnx --inputs samples/test_data_set_0 --outputs results",
+])]
 pub(crate) struct Run {
     /// The .onnx or .onnxtxt file
     model: PathBuf,

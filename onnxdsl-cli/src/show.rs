@@ -14,6 +14,10 @@ const LISTED_WEIGHTS: usize = 10;
 
 /// Prints a model's inputs, outputs, opsets, operator counts, weight sizes and graph.
 #[derive(clap::Args)]
+#[command(after_help = examples![
+    "show model.onnx --brief",
+    "show model.onnx --value features",
+])]
 pub(crate) struct Show {
     /// The .onnx or .onnxtxt file
     model: PathBuf,

@@ -16,6 +16,10 @@ use crate::terminal::{self, BAD, Escaped, GOOD, paint};
 /// test_data_set_N. Floats are compared with the rtol and atol in its data.json or tolerance.json,
 /// or else with 1e-3 and 1e-7. The exit status is 1 if a case fails.
 #[derive(clap::Args)]
+#[command(after_help = examples![
+    "test cases",
+    "test cases --rtol 1e-2 --atol 1e-5",
+])]
 pub(crate) struct Test {
     /// Cases, or folders of them
     #[arg(required = true, value_name = "DIR")]

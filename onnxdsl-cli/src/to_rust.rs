@@ -12,6 +12,7 @@ use crate::within;
 /// Other weights in that place are replaced only if the .rs file is from an earlier run and names
 /// them.
 #[derive(clap::Args)]
+#[command(after_help = examples!["to-rust model.onnx --out model.rs"])]
 pub(crate) struct ToRust {
     /// The .onnx or .onnxtxt file
     model: PathBuf,

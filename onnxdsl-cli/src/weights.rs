@@ -11,6 +11,10 @@ use crate::terminal::{self, Escaped};
 /// They are its initializers and Constant nodes, in subgraphs and functions too. `edit --weights`
 /// puts changed ones back.
 #[derive(clap::Args)]
+#[command(after_help = examples![
+    "weights model.onnx",
+    "weights model.onnx weight bias --out head.safetensors",
+])]
 pub(crate) struct WeightsCommand {
     /// The .onnx or .onnxtxt file
     model: PathBuf,
