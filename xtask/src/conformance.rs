@@ -19,6 +19,7 @@ pub(crate) const LARGE_REQUIREMENTS: &str = "tests/conformance/large_requirement
 #[rustfmt::skip]
 const CHECKS: &[(&str, &[&str])] = &[
     ("models", &["judge_models.py .", "judge_examples.py"]),
+    ("cookbook", &["judge_cookbook.py"]),
     ("indexing", &["judge_indexing.py ."]),
     ("scripts", &["judge_scripts.py"]),
     ("methods", &["judge_methods.py"]),

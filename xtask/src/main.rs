@@ -4,7 +4,7 @@ mod conformance;
 mod onnxruntime;
 mod python;
 
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use python::Python;
 
@@ -16,6 +16,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   conformance [NAME...]  judge the library against NumPy, onnx and onnxruntime
   bench [GROUP...]       time the library beside NumPy, onnx and onnxruntime
   test-ort               run the tests of scripts with the feature `ort`, in the wheel's onnxruntime
+  check-reference        build the API reference, and check its examples and links
   lint-python            run ruff on all Python, and mypy on what is no test";
 
 fn main() -> ExitCode {
@@ -26,6 +27,7 @@ fn main() -> ExitCode {
         ["conformance", ref names @ ..] => conformance::run(names),
         ["bench", ref groups @ ..] => bench(groups),
         ["test-ort"] => onnxruntime::test(),
+        ["check-reference"] => check_reference(),
         ["lint-python"] => lint_python(),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
@@ -54,6 +56,14 @@ fn bench(groups: &[&str]) -> Result {
     python.run(&[&["benches/compare.py"], groups].concat())
 }
 
+fn check_reference() -> Result {
+    let mut rustdoc = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    rustdoc.args(["doc", "--workspace", "--features", "onnxdsl/ort", "--no-deps"]);
+    python::run(rustdoc.env("RUSTDOCFLAGS", "-D warnings"))?;
+    let target = std::env::var("CARGO_TARGET_DIR").unwrap_or("target".into());
+    Python::prepare()?.run(&["xtask/check_reference.py", &format!("{target}/doc/onnxdsl")])
+}
+
 fn lint_python() -> Result {
     let python = Python::prepare()?;
     python.install("xtask/requirements.txt")?;
@@ -64,6 +74,7 @@ fn lint_python() -> Result {
         "--strict",
         "--cache-dir=target/mypy",
         "xtask/generate",
+        "xtask/check_reference.py",
         "benches",
         "fuzz",
     ])
