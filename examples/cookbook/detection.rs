@@ -54,7 +54,7 @@ fn suppress(predictions: &Tensor<f32>) -> (Tensor<f32>, Tensor<f32>, Tensor<i64>
         max_output_boxes_per_class = MAX_BOXES_PER_CLASS,
         iou_threshold = MAX_OVERLAP,
         score_threshold = MIN_SCORE,
-        center_point_box = 1,
+        center_point_box = true,
     );
     let [_, classes, anchors] = kept.unstack(1);
     let scores = scores[ix![0, classes, anchors]];

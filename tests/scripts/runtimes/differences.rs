@@ -163,6 +163,20 @@ fn a_seed_in_a_loop_draws_anew() {
 }
 
 #[test]
+fn a_transform_of_400_floats_is_less_precise() {
+    // A whole number of turns of a cosine has a single peak, of half the length.
+    let x = (Tensor::<f64>::arange(0, 400, 1) * (std::f64::consts::TAU * 190.0 / 400.0)).cos();
+    let mut exact = Tensor::<f32>::zeros([201, 2]);
+    exact.set([190, 0], 200.0);
+    let errors = |script: Script<f32, f32>| {
+        both(script, &x.cast()).map(|found| (found - &exact).abs().max(..).item() / 200.0)
+    };
+    let [ours, theirs] = errors(|x| x.rfft(0));
+    assert!(ours < 1e-6 && theirs > 1e-5, "{ours} and {theirs}");
+    assert!(errors(|x| x.cast::<f64>().rfft(0).cast()).iter().all(|&error| error < 1e-6));
+}
+
+#[test]
 fn nothing_is_drawn_from_opset_22_on() {
     let x = Tensor::zeros([4]);
     for script in [seeded, |x: &Tensor<f32>| op::bernoulli(x)] {
