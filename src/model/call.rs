@@ -8,10 +8,14 @@ use crate::values::{Flattened, assemble};
 use crate::{FromValues, Result, Values, trace};
 
 impl Model {
-    /// Calls the model as an operator: eagerly it runs, and an export takes in its graph.
+    /// Uses the model inside a [script](crate::script), as if it were an operator.
     ///
-    /// The inputs go by position, as for [`run`](Self::run). The export converts the graph to its
-    /// own opset, inlines its functions, and stores its weights once however often it is called.
+    /// When you call the script directly, this runs the model. When you export the script, this
+    /// copies the model's graph into the new model. The export converts that graph to its own
+    /// opset, replaces calls of functions with their nodes, and stores the weights once however
+    /// often the model is called.
+    ///
+    /// The inputs and outputs are as for [`run`](Self::run).
     ///
     /// ```
     /// use onnxdsl::prelude::*;
@@ -30,6 +34,13 @@ impl Model {
     /// assert_eq!(from_bytes::verify(&tensor![6], &inner), tensor![9.0]);
     /// # Ok::<(), onnxdsl::Error>(())
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Panics where [`run`](Self::run) would fail, for example if the inputs or `O` do not fit the
+    /// model. During an export, [`Export::build`](crate::Export::build) returns the mistake as an
+    /// error instead.
+    #[doc(alias("compose", "merge_models"))]
     #[track_caller]
     pub fn call<O: FromValues>(&self, inputs: impl Values) -> O {
         at_caller(|| {

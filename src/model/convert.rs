@@ -6,23 +6,45 @@ use onnxdsl_core::schema::{DEFAULT_OPSET, NEWEST_OPSET};
 use crate::{Model, Result};
 
 impl Model {
-    /// This model rewritten to mean the same at another opset, from 13 to 29, with the lowest IR
-    /// version that fits. The two share their weights.
+    /// Converts the model to another opset, which is a version of ONNX's standard operators.
     ///
-    /// A node that is the same at both opsets stays as it is, and so do onnxruntime's own operators.
+    /// The version may be from 13 to 29. The new model means the same as this one, and gets the
+    /// lowest IR version that fits. The two models share their weights in memory.
+    ///
+    /// A node that is the same in both opsets stays as it is, and so do the nodes of onnxruntime's
+    /// own operators. [`warnings`](Self::warnings) lists what you should know about the new model.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     smooth (float[n] x) => (float[n] y) { y = Gelu (x) }
+    /// "#
+    /// .parse()?;
+    /// // Gelu exists from opset 20 on, so the older model computes it with Erf.
+    /// let older = model.to_opset(13)?;
+    /// assert_eq!(older.opset(), Some(13));
+    /// assert!(older.graph().nodes().any(|node| node.op_type() == "Erf"));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If a node cannot be expressed at that opset.
+    /// Fails if `version` is not from 13 to 29, or if that opset cannot express one of the nodes.
+    /// Also fails if a value of the model is not defined exactly once, or if onnxdsl does not know
+    /// the model's own opset.
+    #[doc(alias("convert_version", "version_converter"))]
     pub fn to_opset(&self, version: i64) -> Result<Self> {
         convert::check_target(version)?;
         self.converted(Goal::at(version))
     }
 
-    /// This model with standard operators in place of onnxruntime's own, such as those of the domain
-    /// `com.microsoft`, so that any runtime can load it.
+    /// Replaces onnxruntime's own operators with standard ones, so that other runtimes can load the
+    /// model.
     ///
-    /// It keeps its opset, unless only a later one has the operators that it needs.
+    /// Most such operators belong to the domain `com.microsoft`. Operators of other custom domains
+    /// stay as they are. The new model keeps the opset, unless that is below 13 or only a later
+    /// opset has the operators that the model needs.
     ///
     /// ```
     /// use onnxdsl::prelude::*;
@@ -38,7 +60,9 @@ impl Model {
     ///
     /// # Errors
     ///
-    /// If such an operator, or one of its attributes or inputs, is not supported.
+    /// Fails if onnxdsl has no standard form for one of onnxruntime's operators in the model, or
+    /// for an attribute or an input that its node uses. Also fails if a value of the model is not
+    /// defined exactly once, or if onnxdsl does not know the model's opset.
     pub fn to_standard(&self) -> Result<Self> {
         let at = |opset| self.converted(Goal { opset, is_standard: true });
         let own = self.opset().unwrap_or(DEFAULT_OPSET).max(OLDEST_OPSET);
@@ -49,15 +73,21 @@ impl Model {
         })
     }
 
-    /// What you should know about the conversion, optimisation or edit that made this model: what
-    /// it had to drop or to guess, and the nodes that onnxruntime will not load.
-    /// A model that was loaded or exported has none.
+    /// The warnings from the conversion, optimisation, quantisation or edit that made this model.
     ///
-    /// ```no_run
-    /// let model = onnxdsl::Model::load("model.onnx")?.to_opset(21)?;
-    /// for warning in model.warnings() {
-    ///     eprintln!("warning: {warning}");
-    /// }
+    /// They say what that step had to drop or to guess, and which nodes onnxruntime will not load.
+    /// They cover only the latest step. A model that was loaded or exported has no warnings. To
+    /// look for problems in any model, use [`check`](Self::check).
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     pair (float a, float b) => (float x, float y) { x = Neg (a)  y = Neg (b) }
+    /// "#
+    /// .parse()?;
+    /// let part = model.extract(["a", "b"], ["x"])?;
+    /// assert!(part.warnings().eq(["no output depends on the input `b`"]));
     /// # Ok::<(), onnxdsl::Error>(())
     /// ```
     pub fn warnings(&self) -> impl ExactSizeIterator<Item = &str> {

@@ -5,10 +5,11 @@ use onnxdsl_core::{Op, check, compare, ir};
 use crate::{Difference, Model, Problem};
 
 impl Model {
-    /// Every problem in the model's structure, operators, types and shapes.
+    /// Checks the model's structure, operators, types and shapes, and lists every problem.
     ///
-    /// A valid model has no [errors](Problem::is_error). The warnings include what onnxruntime is
-    /// known to refuse although the standard allows it.
+    /// A model is valid if none of its problems [is an error](Problem::is_error). The other
+    /// problems are warnings. They include things that the standard allows but onnxruntime is known
+    /// to refuse.
     ///
     /// ```
     /// use onnxdsl::prelude::*;
@@ -23,15 +24,29 @@ impl Model {
     /// assert_eq!(problems[0].message, "onnxruntime has no CPU kernel for Tan on double");
     /// # Ok::<(), onnxdsl::Error>(())
     /// ```
+    #[doc(alias("check_model", "checker", "validate"))]
     pub fn check(&self) -> Vec<Problem> {
         check::check_fully(self.ir())
     }
 
-    /// How `other` differs from this model, or `None` if they have the same interface, opsets,
-    /// operators, wiring and constants.
+    /// Compares the contents of two models, without running them.
     ///
-    /// Internal names, the order of nodes, doc strings, metadata, the producer and the IR version
-    /// make no difference.
+    /// The result is `None` if the models have the same inputs, outputs, opsets, operators,
+    /// connections and constants. The comparison ignores the names inside the graph, the order of
+    /// the nodes, doc strings, metadata, the producer and the IR version. To compare what two
+    /// models compute, use [`compare`](Self::compare).
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let text = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     root (float[n] x) => (float[n] y) { size = Abs (x)  y = Sqrt (size) }
+    /// "#;
+    /// let model: Model = text.parse()?;
+    /// assert!(model.diff(&text.replace("size", "magnitude").parse()?).is_none());
+    /// assert!(model.diff(&text.replace("Abs", "Relu").parse()?).is_some());
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn diff(&self, other: &Self) -> Option<Difference> {
         compare::compare_models(self.ir(), other.ir())
     }

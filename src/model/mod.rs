@@ -44,9 +44,39 @@ use crate::values::{Flattened, assemble};
 use crate::verify::onnxruntime::{Failure, Session};
 use crate::{Error, ErrorKind, FromValues, Problem, Result, Value, Values};
 
-/// An ONNX model, built by an [`Export`](crate::Export) or loaded from a file. Cheap to clone.
+/// An ONNX model, which you can run, inspect, change and save.
 ///
-/// It prints in ONNX's textual syntax, and is parsed from it.
+/// To get a model, [`load`](Self::load) a file, [build](crate::Export::build) the export of a
+/// [script](crate::script), or parse ONNX's textual syntax as the example does. A model also prints
+/// in that syntax.
+///
+/// A model never changes: the methods that edit one give a new model. Cloning a model is cheap.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// let model: Model = r#"
+///     <ir_version: 10, opset_import: ["": 21]>
+///     square (float[n] x) => (float[n] y) { y = Mul (x, x) }
+/// "#
+/// .parse()?;
+/// let y: Tensor<f32> = model.run(tensor![2.0_f32, 3.0])?;
+/// assert_eq!(y, tensor![4.0, 9.0]);
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
+///
+/// | To do this | Start with |
+/// |---|---|
+/// | Run the model | [`run`](Self::run), [`run_named`](Self::run_named) |
+/// | Use it in a script | [`call`](Self::call) |
+/// | See what it holds | [`graph`](Self::graph), [`summary`](Self::summary), [`draw`](Self::draw) |
+/// | Find out whether it is valid | [`check`](Self::check) |
+/// | Write it to a file | [`save`](Self::save) |
+/// | Suit another runtime | [`to_opset`](Self::to_opset), [`to_standard`](Self::to_standard) |
+/// | Make it smaller | [`optimize`](Self::optimize), [`quantize`](Self::quantize) |
+/// | Cut it, or replace its parts | The module [`edit`](crate::edit) |
+/// | Compare it with another model | [`diff`](Self::diff), [`compare`](Self::compare) |
+#[doc(alias("ModelProto", "InferenceSession", "Session"))]
 #[derive(Clone)]
 pub struct Model(Arc<Prepared>);
 
@@ -114,44 +144,176 @@ impl Model {
         &self.0.ir
     }
 
-    /// Reads the contents of a `.onnx` file.
+    /// Reads a model from the contents of a `.onnx` file.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     negate (float[n] x) => (float[n] y) { y = Neg (x) }
+    /// "#
+    /// .parse()?;
+    /// let copy = Model::from_bytes(&model.to_bytes()?)?;
+    /// assert_eq!(copy.run::<Tensor<f32>>(tensor![2.0_f32])?, tensor![-2.0]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails with one of these [kinds](crate::ErrorKind) of error:
+    ///
+    /// - `InvalidModel` if the bytes are damaged or are not an ONNX model.
+    /// - `InvalidInput` if the model keeps its weights in a separate data file. Use
+    ///   [`load`](Self::load) for such a model.
+    /// - `LimitExceeded` if the model passes a limit of the reader, such as 64 axes for a tensor.
+    #[doc(alias("load_model_from_string", "load_from_string", "ParseFromString"))]
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         proto::decode_model(bytes).map(Self::from_ir)
     }
 
-    /// The contents of a `.onnx` file. The same model always gives the same bytes.
+    /// Encodes the model as the contents of a `.onnx` file, with all its weights inside.
+    ///
+    /// The same model always gives the same bytes.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     negate (float[n] x) => (float[n] y) { y = Neg (x) }
+    /// "#
+    /// .parse()?;
+    /// // In protobuf, the byte 8 announces the first field, which is the IR version.
+    /// assert_eq!(model.to_bytes()?[..2], [8, 10]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails if the model takes 2 GiB or more, which protobuf does not allow. [`save`](Self::save)
+    /// can write such a model. Also fails if subgraphs or types are nested too deeply for a runtime
+    /// to read them.
+    #[doc(alias("SerializeToString"))]
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         proto::encode_model(self.ir())
     }
 
-    /// The main graph.
+    /// The model's main graph, which lists its inputs, nodes and outputs.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     negate (float[n] x) => (float[n] y) { y = Neg (x) }
+    /// "#
+    /// .parse()?;
+    /// assert_eq!(model.graph().name(), "negate");
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn graph(&self) -> Graph<'_> {
         Graph(&self.ir().graph)
     }
 
-    /// The version of the standard's operators that the model uses.
+    /// The model's opset, which is the version of ONNX's standard operators that it uses.
+    ///
+    /// This is `None` if the model does not import the standard's main domain.
+    /// [`opsets`](Self::opsets) lists the other domains too.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     negate (float[n] x) => (float[n] y) { y = Neg (x) }
+    /// "#
+    /// .parse()?;
+    /// assert_eq!(model.opset(), Some(21));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    #[doc(alias("opset_version"))]
     pub fn opset(&self) -> Option<i64> {
         self.ir().opsets.get("")
     }
 
-    /// The doc string.
+    /// The text that describes the model, which ONNX calls its doc string. It may be empty.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// /// Changes the sign.
+    /// #[script]
+    /// fn negate(x: &Tensor<f32>) -> Tensor<f32> {
+    ///     -x
+    /// }
+    ///
+    /// assert_eq!(negate::export().build()?.doc(), "Changes the sign.");
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    #[doc(alias("doc_string", "description"))]
     pub fn doc(&self) -> &str {
         &self.ir().notes.doc
     }
 
-    /// Runs the model on inputs given by position: one tensor, or a tuple of them.
+    /// Runs the model on the CPU, with its inputs given in the order in which it lists them.
     ///
-    /// Inputs that have a default in the model are not counted. The first run prepares the
-    /// graph, and later ones reuse that.
+    /// Pass one tensor, or a tuple of tensors. Leave out the inputs for which the model stores a
+    /// default. The type `O` says what the outputs are, and is likewise one tensor or a tuple. Use
+    /// [`Value`] for an output whose type you do not know.
+    ///
+    /// The first run prepares the graph and later runs reuse that work, so keep a model that you
+    /// will run again.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     both (int32[n] a, int32[n] b) => (int32[n] sum, int32[n] product) {
+    ///         sum = Add (a, b)
+    ///         product = Mul (a, b)
+    ///     }
+    /// "#
+    /// .parse()?;
+    /// let (sum, product): (Tensor<i32>, Tensor<i32>) = model.run((tensor![2], tensor![5]))?;
+    /// assert_eq!((sum, product), (tensor![7], tensor![10]));
+    ///
+    /// let error = model.run::<onnxdsl::Value>(tensor![2]).unwrap_err();
+    /// assert_eq!(error.kind(), onnxdsl::ErrorKind::InvalidInput);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If the number, types or shapes of the inputs or outputs are wrong, or an operator fails.
+    /// Fails with one of these [kinds](crate::ErrorKind) of error:
+    ///
+    /// - `InvalidInput` if the number, types or shapes of the inputs are wrong, or if `O` does not
+    ///   fit the outputs. The same kind reports a node that fails on these inputs, for example
+    ///   because an index is out of range.
+    /// - `InvalidModel` if the run fails and [`check`](Self::check) finds an error in the model.
+    /// - `Unsupported` if onnxdsl cannot run one of the model's operators, or does not know its
+    ///   opset.
+    /// - `LimitExceeded` if there is no memory for a result.
+    #[doc(alias("ReferenceEvaluator", "predict", "infer"))]
     pub fn run<O: FromValues>(&self, inputs: impl Values) -> Result<O> {
         self.run_with(inputs, &RunOptions::new())
     }
 
-    /// Like [`run`](Self::run), with a seed, limits or an observer.
+    /// Runs the model as [`run`](Self::run) does, with options such as a seed or a memory limit.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::RunOptions;
+    ///
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     negate (float[n] x) => (float[n] y) { y = Neg (x) }
+    /// "#
+    /// .parse()?;
+    /// let y: Tensor<f32> = model.run_with(tensor![2.0_f32], &RunOptions::new().threads(1))?;
+    /// assert_eq!(y, tensor![-2.0]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails in the same cases as [`run`](Self::run). Also fails with [`ErrorKind::LimitExceeded`]
+    /// if the run passes a limit that `options` sets.
     pub fn run_with<O: FromValues>(
         &self,
         inputs: impl Values,
@@ -161,7 +323,10 @@ impl Model {
         assemble(self.run_data(inputs, options)?).context(|| "the model's outputs")
     }
 
-    /// Runs the model on inputs given by name, which may also override the model's defaults.
+    /// Runs the model on inputs that are given by name, and returns its outputs by name.
+    ///
+    /// You may also give an input for which the model stores a default. Your value is then used
+    /// instead of the default.
     ///
     /// ```
     /// use onnxdsl::prelude::*;
@@ -176,11 +341,38 @@ impl Model {
     /// assert_eq!(outputs.get::<Tensor<i32>>("difference")?, tensor![2]);
     /// # Ok::<(), onnxdsl::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails with [`ErrorKind::InvalidInput`] if an input is missing, unknown or given twice, or
+    /// has the wrong type or shape. The run itself can fail in the same ways as [`run`](Self::run).
+    #[doc(alias("input_feed"))]
     pub fn run_named(&self, inputs: &[(&str, &dyn Values)]) -> Result<Outputs> {
         self.run_named_with(inputs, &RunOptions::new())
     }
 
-    /// Like [`run_named`](Self::run_named), with a seed, limits or an observer.
+    /// Runs the model as [`run_named`](Self::run_named) does, with options such as a seed or a
+    /// memory limit.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::RunOptions;
+    ///
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     negate (float[n] x) => (float[n] y) { y = Neg (x) }
+    /// "#
+    /// .parse()?;
+    /// let options = RunOptions::new().max_memory(1 << 20);
+    /// let outputs = model.run_named_with(&[("x", &tensor![2.0_f32])], &options)?;
+    /// assert_eq!(outputs.get::<Tensor<f32>>("y")?, tensor![-2.0]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails in the same cases as [`run_named`](Self::run_named). Also fails with
+    /// [`ErrorKind::LimitExceeded`] if the run passes a limit that `options` sets.
     pub fn run_named_with(
         &self,
         inputs: &[(&str, &dyn Values)],
@@ -215,7 +407,8 @@ impl Model {
         Ok(outputs.into_iter().map(Handle::Data).collect())
     }
 
-    /// A node fails in the same way whether the model or something else is at fault, so the checker decides.
+    /// A node fails in the same way whether the model or something else is at fault, so the checker
+    /// decides.
     fn classify(&self, error: Error, if_valid: ErrorKind) -> Error {
         let has_errors = || self.check().iter().any(Problem::is_error);
         let is_invalid = !error.is_classified() && *self.0.is_invalid.get_or_init(has_errors);
@@ -246,13 +439,15 @@ fn into_data(inputs: impl IntoIterator<Item = (Name, Handle)>) -> Result<Vec<(Na
     inputs.into_iter().map(|(name, handle)| Ok((name, handle.into_data()?))).collect()
 }
 
+/// Prints the model in ONNX's textual syntax, with every weight in full. [`Model::outline`] leaves
+/// out the elements of large weights.
 impl fmt::Display for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&text::print(self.ir()))
     }
 }
 
-/// Reads ONNX's textual syntax. An error gives the line and column.
+/// Reads a model that is written in ONNX's textual syntax.
 ///
 /// ```
 /// use onnxdsl::prelude::*;
@@ -265,6 +460,12 @@ impl fmt::Display for Model {
 /// assert_eq!(model.run::<Tensor<f32>>(tensor![3.0_f32])?, tensor![9.0]);
 /// # Ok::<(), onnxdsl::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// Fails with [`ErrorKind::InvalidModel`] if the text breaks the syntax, and the message gives the
+/// line and the column. Fails with [`ErrorKind::LimitExceeded`] if the model passes a limit of the
+/// reader, such as 64 axes for a tensor.
 impl FromStr for Model {
     type Err = Error;
 
@@ -279,12 +480,42 @@ impl fmt::Debug for Model {
     }
 }
 
-/// The results of [`Model::run_named`].
+/// The outputs of one run of a model, by name. [`Model::run_named`] returns them.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let model: Model = r#"
+///     <ir_version: 10, opset_import: ["": 21]>
+///     signs (float[n] x) => (float[n] size, float[n] sign) { size = Abs (x)  sign = Sign (x) }
+/// "#
+/// .parse()?;
+/// let outputs = model.run_named(&[("x", &tensor![-3.0_f32])])?;
+/// assert_eq!(outputs.get::<Tensor<f32>>("size")?, tensor![3.0]);
+/// assert_eq!(outputs.get::<Tensor<f32>>("sign")?, tensor![-1.0]);
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outputs(Vec<(Name, Handle)>);
 
 impl Outputs {
-    /// The output with this name.
+    /// Gives the output with this name as a `V`, such as a `Tensor<f32>`.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     negate (float[n] x) => (float[n] y) { y = Neg (x) }
+    /// "#
+    /// .parse()?;
+    /// let outputs = model.run_named(&[("x", &tensor![2.0_f32])])?;
+    /// assert_eq!(outputs.get::<Tensor<f32>>("y")?, tensor![-2.0]);
+    /// assert!(outputs.get::<Tensor<i64>>("y").is_err());
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails if there is no output with this name, or if the output does not have the type `V`.
     pub fn get<V: FromValues>(&self, name: &str) -> Result<V> {
         let (_, handle) = self.0.iter().find(|(output, _)| output == name).ok_or_else(|| {
             error!(
@@ -295,17 +526,34 @@ impl Outputs {
         assemble(vec![handle.clone()]).context(|| format!("output `{name}`"))
     }
 
-    /// The names, in the model's order.
+    /// The names of the outputs, in the order in which the model lists them.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     negate (float[n] x) => (float[n] y) { y = Neg (x) }
+    /// "#
+    /// .parse()?;
+    /// assert!(model.run_named(&[("x", &tensor![2.0_f32])])?.names().eq(["y"]));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.0.iter().map(|(name, _)| name.as_str())
     }
 
-    /// The names and values, in the model's order.
+    /// The name and the value of each output, in the order in which the model lists them.
     ///
-    /// ```no_run
-    /// for (name, value) in onnxdsl::Model::load("model.onnx")?.run_named(&[])?.iter() {
-    ///     println!("{name} = {value}");
-    /// }
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     negate (int32[n] x) => (int32[n] y) { y = Neg (x) }
+    /// "#
+    /// .parse()?;
+    /// let outputs = model.run_named(&[("x", &tensor![2])])?;
+    /// let lines: Vec<_> = outputs.iter().map(|(name, it)| format!("{name} = {it}")).collect();
+    /// assert_eq!(lines, ["y = [-2]"]);
     /// # Ok::<(), onnxdsl::Error>(())
     /// ```
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, Value)> {

@@ -8,15 +8,29 @@ use crate::verify::onnxruntime::Session;
 use crate::{FromValues, Model, Result, Values};
 
 impl Model {
-    /// Like [`run`](Self::run), but on onnxruntime's CPU kernels. Needs the feature `ort`.
+    /// Runs the model in onnxruntime on the CPU. This needs the cargo feature `ort`.
     ///
-    /// The first call loads the library file that the environment variable `ORT_DYLIB_PATH` names,
-    /// or else the system's. A model's first run prepares a session, and later ones reuse it.
+    /// The inputs and outputs are as for [`run`](Self::run). The first call loads onnxruntime's
+    /// shared library from the path in the environment variable `ORT_DYLIB_PATH`, or else from the
+    /// system's folders. A model's first run prepares a session, and later runs reuse it.
+    ///
+    /// ```no_run
+    /// # use onnxdsl::prelude::*;
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     negate (float[n] x) => (float[n] y) { y = Neg (x) }
+    /// "#
+    /// .parse()?;
+    /// assert_eq!(model.run_in_onnxruntime::<Tensor<f32>>(tensor![2.0_f32])?, tensor![-2.0]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If the library is missing, or refuses the model or the inputs. Also for a model of 2 GiB or
-    /// more, and for values other than tensors and sequences of them.
+    /// Fails if the library cannot be loaded, if onnxruntime refuses the model or the inputs, or if
+    /// `O` does not fit the outputs. Also fails if the model takes 2 GiB or more, or if an input or
+    /// an output is neither a tensor nor a sequence of tensors.
+    #[doc(alias("ort", "CPUExecutionProvider"))]
     pub fn run_in_onnxruntime<O: FromValues>(&self, inputs: impl Values) -> Result<O> {
         let outputs = self.run_session(Flattened::of(&inputs)?.into_handles().collect())?;
         assemble(outputs).context(|| "the model's outputs")

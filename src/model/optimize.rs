@@ -6,11 +6,12 @@ use super::Model;
 use crate::Result;
 
 impl Model {
-    /// A smaller model with the same results, inputs, outputs and opsets.
+    /// Gives a simpler model with the same results, inputs, outputs and opsets.
     ///
-    /// It folds constants, and removes dead code, repeated work, duplicate weights, nodes that do
-    /// nothing and computations of sizes that are known. The two models share their
-    /// weights in memory.
+    /// This computes in advance what depends only on constants or on known sizes. It removes unused
+    /// nodes, repeated work, duplicate weights and nodes that do nothing. The two models share
+    /// their weights in memory. [`fuse`](Self::fuse) goes further, and also joins groups of nodes
+    /// into single operators.
     ///
     /// ```
     /// use onnxdsl::prelude::*;
@@ -31,7 +32,9 @@ impl Model {
     ///
     /// # Errors
     ///
-    /// If a value is not defined exactly once, or the opset is unknown.
+    /// Fails if a value of the model is not defined exactly once, or if onnxdsl does not know the
+    /// model's opset.
+    #[doc(alias("simplify", "onnxsim", "onnxoptimizer", "fold_constants"))]
     pub fn optimize(&self) -> Result<Self> {
         self.rewritten(|model| passes::optimize(model, onnxdsl_eval::execute))
     }

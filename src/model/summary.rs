@@ -8,33 +8,62 @@ use onnxdsl_core::{Arrange, Array, text};
 
 use crate::{DataType, Model};
 
-/// The operators and weights of a [`Model`], with those of its subgraphs and functions.
+/// The operators that a [`Model`] uses and the weights that it stores.
+///
+/// [`Model::summary`] makes one. It covers subgraphs and functions too.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let model: Model = r#"
+///     <ir_version: 10, opset_import: ["": 21]>
+///     scale (float[2] x) => (float[2] y) <float[2] by = {2, 3}> { y = Mul (x, by) }
+/// "#
+/// .parse()?;
+/// let summary = model.summary();
+/// assert_eq!(summary.operators, [("Mul".into(), 1)]);
+/// assert_eq!(summary.weights[0].name, "by");
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Summary {
-    /// How many nodes each operator has, the most first. A domain other than the main one comes
-    /// before the name, with a dot.
+    /// Each operator with the number of its nodes, the most frequent first. An operator outside the
+    /// main domain is written with its domain, as in `com.microsoft.Gelu`.
     pub operators: Vec<(String, usize)>,
-    /// The initializers and the tensors of Constant nodes, the largest first.
+    /// The tensors that the model stores, as initializers or in Constant nodes, the largest first.
     pub weights: Vec<WeightInfo>,
 }
 
-/// A tensor that a model stores. For a sparse one, this describes the stored values.
+/// The name, type and size of a tensor that a model stores, as a [`Summary`] lists it.
+///
+/// For a sparse tensor, the fields describe the values that are stored.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let model: Model = r#"
+///     <ir_version: 10, opset_import: ["": 21]>
+///     scale (float[3] x) => (float[3] y) <float[3] by = {2, 3, 4}> { y = Mul (x, by) }
+/// "#
+/// .parse()?;
+/// let by = &model.summary().weights[0];
+/// assert_eq!((by.dtype, &by.dims[..], by.bytes), (onnxdsl::DataType::F32, &[3][..], 12));
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct WeightInfo {
-    /// The name of its value in the graph.
+    /// The name by which the nodes of the graph refer to the tensor.
     pub name: String,
     /// The element type.
     pub dtype: DataType,
     /// The size of each axis.
     pub dims: Vec<usize>,
-    /// The size of its elements in a file.
+    /// The number of bytes that the elements take in a file.
     pub bytes: usize,
 }
 
 impl Model {
-    /// Counts the operators and lists the weights.
+    /// Counts the model's nodes by operator, and lists its weights with their sizes.
     ///
     /// ```
     /// use onnxdsl::prelude::*;
@@ -67,7 +96,24 @@ impl Model {
         Summary { operators, weights }
     }
 
-    /// The model's text with a digest in place of each large weight, as a golden file has it.
+    /// Prints the model in ONNX's textual syntax, without the elements of its large weights.
+    ///
+    /// A digest, which is a hash of the elements, stands for each large weight. The text therefore
+    /// stays short, but a model with such a digest cannot be parsed again. A [golden
+    /// file](crate::testing::assert_golden) holds this text.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let export = Export::new("shift", |graph| {
+    ///     let x = graph.input::<f32>("x", shape![1000]);
+    ///     graph.output("y", x + Tensor::from_iter((0..1000).map(|it| it as f32)));
+    /// });
+    /// let model = export.build()?;
+    /// assert!(model.to_string().contains("998.0, 999.0"));
+    /// assert!(!model.outline().contains("998.0, 999.0"));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    #[doc(alias("printable_graph", "to_text"))]
     pub fn outline(&self) -> String {
         text::print_golden(self.ir())
     }

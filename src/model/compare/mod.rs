@@ -12,14 +12,20 @@ pub(crate) use self::distance::Distance;
 use crate::testing::Tolerance;
 use crate::{Model, Result, Values};
 
-/// How [`Model::compare_with`] runs and judges two models.
+/// Options for [`Model::compare_with`]: the tolerance, and how missing inputs are made up.
 ///
-/// ```no_run
-/// use onnxdsl::testing::Tolerance;
-/// use onnxdsl::{CompareOptions, Model};
+/// ```
+/// # use onnxdsl::prelude::*;
+/// use onnxdsl::CompareOptions;
 ///
-/// let options = CompareOptions::new().size("length", 128).tolerance(Tolerance { rtol: 1e-2, atol: 0.0 });
-/// let comparison = Model::load("a.onnx")?.compare_with(&Model::load("b.onnx")?, &[], &options)?;
+/// let model: Model = r#"
+///     <ir_version: 10, opset_import: ["": 21]>
+///     double (float[n] x) => (float[n] y) { y = Add (x, x) }
+/// "#
+/// .parse()?;
+/// let options = CompareOptions::new().size("n", 128).seed(7);
+/// let comparison = model.compare_with(&model.to_opset(13)?, &[], &options)?;
+/// assert!(comparison.first_difference().is_none());
 /// # Ok::<(), onnxdsl::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,102 +37,227 @@ pub struct CompareOptions {
 }
 
 impl CompareOptions {
-    /// The options of [`Model::compare`].
+    /// Makes the default options, which [`Model::compare`] uses.
+    ///
+    /// ```
+    /// use onnxdsl::CompareOptions;
+    ///
+    /// assert_eq!(CompareOptions::new(), CompareOptions::new().seed(0));
+    /// ```
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Lets a value's largest error be `atol` plus `rtol` times its largest element.
+    /// Sets how far a value may differ between the two models and still count as agreeing.
     ///
-    /// By default `rtol` is 1e-4 and `atol` 1e-6 for `f32`. Other floats get room to suit their
-    /// precision, and all other types must be equal.
+    /// The largest difference between two elements may be `atol` plus `rtol` times the value's
+    /// largest element. For `f32`, the default `rtol` is 1e-4 and the default `atol` is 1e-6. Other
+    /// float types have defaults that suit their precision, and all other types must be equal.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::CompareOptions;
+    /// use onnxdsl::testing::Tolerance;
+    ///
+    /// let text = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     whole (float[n] x) => (float[n] y) { y = Floor (x) }
+    /// "#;
+    /// let (down, up): (Model, Model) = (text.parse()?, text.replace("Floor", "Ceil").parse()?);
+    /// assert!(down.compare(&up, &[])?.first_difference().is_some());
+    ///
+    /// let within_one = CompareOptions::new().tolerance(Tolerance { rtol: 0.0, atol: 1.0 });
+    /// assert!(down.compare_with(&up, &[], &within_one)?.first_difference().is_none());
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    #[doc(alias("rtol", "atol"))]
     pub fn tolerance(mut self, tolerance: Tolerance) -> Self {
         self.tolerance = Some(tolerance);
         self
     }
 
-    /// Decides the inputs that are made up, and the values of random operators. The default is 0.
+    /// Sets the seed for the inputs that are made up, and for random operators. The default is 0.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::CompareOptions;
+    ///
+    /// let text = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     smooth (float[n] x) => (float[n] y) { y = Sin (x) }
+    /// "#;
+    /// let (sin, tanh): (Model, Model) = (text.parse()?, text.replace("Sin", "Tanh").parse()?);
+    /// let compare = |seed| sin.compare_with(&tanh, &[], &CompareOptions::new().seed(seed));
+    /// assert_eq!(compare(1)?, compare(1)?);
+    /// assert_ne!(compare(1)?, compare(2)?);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn seed(mut self, seed: u64) -> Self {
         self.seed = seed;
         self
     }
 
-    /// Sets a named size of the inputs that are made up. Without this, the first of several axes
-    /// gets the size 2, and any other 32.
+    /// Gives a value to a named size, such as `batch`, in the inputs that are made up.
+    ///
+    /// By default such a size is 2 if it belongs to the first of several axes, and 32 otherwise.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let text = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     count (float[n] x) => (int64 y) { size = Size (x)  y = Abs (size) }
+    /// "#;
+    /// let (plus, minus): (Model, Model) = (text.parse()?, text.replace("Abs", "Neg").parse()?);
+    /// let options = onnxdsl::CompareOptions::new().size("n", 5);
+    /// let comparison = plus.compare_with(&minus, &[], &options)?;
+    /// assert_eq!(comparison.first_difference().unwrap().absolute_error, 10.0); // 5 and -5
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn size(mut self, name: &str, size: usize) -> Self {
         self.sizes.push((name.into(), size));
         self
     }
 }
 
-/// How far the values of two models are apart. [`Model::compare`] has an example.
+/// The result of [`Model::compare`], which says how far apart each value of two models is.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let model: Model = r#"
+///     <ir_version: 10, opset_import: ["": 21]>
+///     root (float[n] x) => (float[n] y) { size = Abs (x)  y = Sqrt (size) }
+/// "#
+/// .parse()?;
+/// let comparison = model.compare(&model, &[])?;
+/// assert!(comparison.values.iter().map(|value| &value.name).eq(["size", "y"]));
+/// assert_eq!(comparison.seeded_inputs, ["x"]);
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// The values that both models compute, in the order in which the first does.
+    /// The values that both models compute, in the order in which the first model computes them.
     pub values: Vec<ComparedValue>,
-    /// The names of the inputs that were made up.
+    /// The names of the inputs that the caller did not give, and that were made up from a seed.
     pub seeded_inputs: Vec<String>,
 }
 
-/// One value of a [`Comparison`]. In a loop, the figures cover all trips.
+/// How far one value differs between the two models of a [`Comparison`].
+///
+/// For a value inside a loop, the figures cover all passes through the loop.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let text = r#"
+///     <ir_version: 10, opset_import: ["": 21]>
+///     double (float[n] x) => (float[n] y) { y = Add (x, x) }
+/// "#;
+/// let (double, square): (Model, Model) = (text.parse()?, text.replace("Add", "Mul").parse()?);
+/// // For an input of 3, the results are 6 and 9.
+/// let y = &double.compare(&square, &[("x", &tensor![3.0_f32])])?.values[0];
+/// assert_eq!((y.absolute_error, y.relative_error, y.cosine), (3.0, 0.5, 1.0));
+/// assert!(y.op_type == "Add" && y.is_output && !y.agrees);
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ComparedValue {
-    /// Its name in the first model.
+    /// The name of the value in the first model.
     pub name: String,
-    /// The name of the node that makes it in the first model. It may be empty.
+    /// The name of the node that makes the value in the first model. It may be empty.
     pub node: String,
-    /// That node's operator. It is empty for an output that no node makes.
+    /// The operator of that node. It is empty for an output that no node makes.
     pub op_type: String,
-    /// Whether it is an output of the first model.
+    /// Whether the value is an output of the first model.
     pub is_output: bool,
-    /// The largest difference between two elements. It is infinite if they cannot be subtracted,
-    /// as when only one is NaN, or if there is a [`mismatch`](Self::mismatch).
+    /// The largest difference between an element in one model and the same element in the other. It
+    /// is infinite if the two cannot be subtracted, as when only one is NaN, or if there is a
+    /// [`mismatch`](Self::mismatch).
     pub absolute_error: f64,
-    /// That difference over the largest finite magnitude in the first model's value.
+    /// The absolute error divided by the largest finite magnitude in the first model's value.
     pub relative_error: f64,
-    /// The cosine of the angle between the two, as vectors of their finite elements.
+    /// The cosine of the angle between the two values, taken as vectors of their finite elements.
+    /// It is 1 if they point the same way.
     pub cosine: f64,
-    /// How the shapes or kinds of the two differ, if they do.
+    /// A description of how the two values differ in shape or in kind, if they do.
     pub mismatch: Option<String>,
     /// Whether the error is within the tolerance.
     pub agrees: bool,
 }
 
 impl Comparison {
-    /// The first value that is beyond the tolerance, which is where the models part.
+    /// The first value that differs by more than the tolerance, or `None` if the models agree.
+    ///
+    /// The node that makes this value is where the differences begin.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let text = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     chain (float[n] x) => (float[n] y) { a = Neg (x)  b = Floor (a)  y = Exp (b) }
+    /// "#;
+    /// let (down, up): (Model, Model) = (text.parse()?, text.replace("Floor", "Ceil").parse()?);
+    /// let comparison = down.compare(&up, &[("x", &tensor![0.5_f32])])?;
+    /// assert_eq!(comparison.first_difference().unwrap().name, "b");
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn first_difference(&self) -> Option<&ComparedValue> {
         self.values.iter().find(|value| !value.agrees)
     }
 }
 
 impl Model {
-    /// Runs this model and `other`, and measures each value that both compute under one name, and
-    /// each pair of outputs. Inputs that are not given are made up from a seed.
+    /// Runs this model and `other` on the same inputs, and measures how far apart their values are.
     ///
-    /// The two runs keep pace with each other, so only the values that are alive take memory.
+    /// This compares each pair of outputs, and every inner value that has the same name in both
+    /// models. Give the inputs by name. Any input that you leave out is made up from random numbers
+    /// with a fixed seed.
+    ///
+    /// The two models run in step with each other, so a value takes memory only while it is needed.
     ///
     /// ```
-    /// let model = |bound: f32| {
-    ///     let graph = "(float[n] x) => (float[n] y) { a = Abs (x)  b = Min (a, bound)  y = Neg (b) }";
-    ///     let graph = graph.replace(" {", &format!(" <float bound = {{{bound}}}> {{"));
-    ///     format!(r#"<ir_version: 10, opset_import: ["": 21]> g {graph}"#).parse::<onnxdsl::Model>()
-    /// };
-    /// let comparison = model(6.0)?.compare(&model(4.0)?, &[("x", &onnxdsl::tensor![-5.0_f32])])?;
-    /// let first = comparison.first_difference().expect("they differ");
-    /// assert_eq!((first.name.as_str(), first.absolute_error), ("b", 1.0));
+    /// # use onnxdsl::prelude::*;
+    /// let text = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     cap (float[n] x) => (float[n] y) <float most = {6}> { a = Min (x, most)  y = Neg (a) }
+    /// "#;
+    /// let (six, four): (Model, Model) = (text.parse()?, text.replace("{6}", "{4}").parse()?);
+    /// let comparison = six.compare(&four, &[("x", &tensor![5.0_f32])])?;
+    /// let first = comparison.first_difference().expect("5 and 4 differ");
+    /// assert_eq!((first.name.as_str(), first.absolute_error), ("a", 1.0));
     /// # Ok::<(), onnxdsl::Error>(())
     /// ```
     ///
     /// # Errors
     ///
-    /// If the models share no value, if an input is wrong or cannot be made up, or if a run fails.
+    /// Fails if the models have no value in common, if an input is unknown or wrong, or if a
+    /// missing input cannot be made up. Also fails if either model fails to [run](Self::run). A
+    /// difference between the models is not an error.
     pub fn compare(&self, other: &Self, inputs: &[(&str, &dyn Values)]) -> Result<Comparison> {
         self.compare_with(other, inputs, &CompareOptions::new())
     }
 
-    /// Like [`compare`](Self::compare), with options. [`CompareOptions`] has an example.
+    /// Compares two models as [`compare`](Self::compare) does, with options such as a tolerance.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::CompareOptions;
+    /// use onnxdsl::testing::Tolerance;
+    ///
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     double (float[n] x) => (float[n] y) { y = Add (x, x) }
+    /// "#
+    /// .parse()?;
+    /// let exact = CompareOptions::new().tolerance(Tolerance { rtol: 0.0, atol: 0.0 });
+    /// assert!(model.compare_with(&model.optimize()?, &[], &exact)?.first_difference().is_none());
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails in the same cases as [`compare`](Self::compare), and if the options set a
+    /// [size](CompareOptions::size) that no input has.
     pub fn compare_with(
         &self,
         other: &Self,

@@ -14,15 +14,29 @@ const WEIGHTS_NOTE: &str = "// Its weights are in";
 const WEIGHTS_EXTENSION: &str = "safetensors";
 
 impl RustScript {
-    /// Writes the source to `path`, and any weights beside it with the extension `safetensors`.
-    /// A comment in the source names that file. Gives the path of the weights.
+    /// Writes the source to `path`, and the weights, if there are any, to a file beside it.
+    ///
+    /// The file of weights has the same name with the extension `safetensors`, and a comment in the
+    /// source names it. The result is the path of that file.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// // This model has a large constant.
+    /// let script = Model::load("examples/files/dense.onnxtxt")?.to_rust()?;
+    /// # let folder = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&folder)?;
+    /// assert_eq!(script.save("dense.rs")?, Some("dense.safetensors".into()));
+    /// assert!(std::fs::read_to_string("dense.rs")?.contains("pub fn dense("));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If other weights are in that place, unless the source at `path` comes from an earlier save
-    /// and names them. Nothing is written then.
+    /// Fails, and writes nothing, if `path` ends in `.safetensors` or if the save would replace
+    /// other weights. It does replace the weights of an earlier save, if the source at `path` still
+    /// names them.
     ///
-    /// If a file cannot be written. None is left half written.
+    /// Also fails if a file cannot be written. No file is left half written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<Option<PathBuf>> {
         let path = path.as_ref();
         let cannot_write = || format!("cannot write `{}`", path.display());

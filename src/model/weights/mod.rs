@@ -19,23 +19,29 @@ use smol_str::format_smolstr;
 use crate::trace::OrRaise;
 use crate::{Element, Float, LoadOptions, Result, Tensor, Value};
 
-/// Tensors by name, usually mapped from safetensors files. Cheap to clone.
+/// A collection of named tensors, such as the trained parameters in a checkpoint.
 ///
-/// A tensor that comes from here keeps its full name as an initializer of an exported model.
+/// [`load`](Self::load) reads the tensors from safetensors files, and
+/// [`Model::weights`](crate::Model::weights) takes them from a model. Cloning a collection is
+/// cheap.
+///
+/// When an export stores a tensor that comes from here, the tensor keeps its full name in the
+/// model.
 ///
 /// ```
 /// use onnxdsl::prelude::*;
 ///
 /// # let folder = tempfile::tempdir()?;
-/// # let path = folder.path().join("model.safetensors");
+/// # std::env::set_current_dir(&folder)?;
 /// let mut weights = Weights::new();
 /// weights.insert("layers.0.bias", &tensor![0.5_f32, 1.5])?;
-/// weights.save(&path)?;
+/// weights.save("model.safetensors")?;
 ///
-/// let layer = Weights::load(&path)?.prefix("layers").prefix(0);
+/// let layer = Weights::load("model.safetensors")?.prefix("layers").prefix(0);
 /// assert_eq!(layer.get::<f32>("bias")?, tensor![0.5, 1.5]);
 /// # Ok::<(), onnxdsl::Error>(())
 /// ```
+#[doc(alias("state_dict", "checkpoint", "safetensors"))]
 #[derive(Clone, Default)]
 pub struct Weights {
     arrays: Arc<NamedArrays>,
@@ -46,32 +52,70 @@ pub struct Weights {
 }
 
 impl Weights {
-    /// No weights yet; [`insert`](Self::insert) adds them.
+    /// Makes an empty collection, to which [`insert`](Self::insert) adds tensors.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// assert_eq!(Weights::new().names().count(), 0);
+    /// ```
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Opens a safetensors file, a `.json` index of shards, or a folder that has
+    /// Reads the tensors of a checkpoint in the safetensors format.
+    ///
+    /// The path may name a safetensors file, or the `.json` index of a checkpoint that is split
+    /// into several files, which are called shards. It may also name a folder that has
     /// `model.safetensors` or `model.safetensors.index.json`.
     ///
-    /// The files are memory-mapped, so no other program may change them in place while their
+    /// The files are mapped into memory, so no other program may change them in place while their
     /// tensors are in use. [Saving](Self::save) over them is safe.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// # let folder = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&folder)?;
+    /// let mut stored = Weights::new();
+    /// stored.insert("bias", &tensor![0.5_f32])?;
+    /// stored.save("model.safetensors")?;
+    /// assert_eq!(Weights::load("model.safetensors")?.get::<f32>("bias")?, tensor![0.5]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If a file cannot be read or is damaged, or a shard lies outside the index's folder.
+    /// Fails with one of these [kinds](crate::ErrorKind) of error:
+    ///
+    /// - `NotFound` if a file does not exist, or if the folder has neither of the two files.
+    /// - `Io` if a file cannot be read for another reason.
+    /// - `InvalidData` if a file is damaged or has another format, or if a shard lies outside the
+    ///   folder of its index.
+    /// - `Unsupported` if a tensor holds floats of 4 or 6 bits.
+    #[doc(alias("load_file", "safe_open", "from_pretrained"))]
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Self::load_with(path, LoadOptions::new())
     }
 
-    /// Like [`load`](Self::load), with options.
+    /// Reads a checkpoint as [`load`](Self::load) does, with options.
     ///
-    /// ```no_run
-    /// use onnxdsl::{LoadOptions, Weights};
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::LoadOptions;
     ///
-    /// let weights = Weights::load_with("checkpoint", LoadOptions::new().copy_weights(true))?;
+    /// # let folder = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&folder)?;
+    /// let mut stored = Weights::new();
+    /// stored.insert("bias", &tensor![0.5_f32])?;
+    /// stored.save("model.safetensors")?;
+    ///
+    /// let options = LoadOptions::new().copy_weights(true);
+    /// assert_eq!(Weights::load_with("model.safetensors", options)?, stored);
     /// # Ok::<(), onnxdsl::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails in the same cases as [`load`](Self::load), with the same kinds of error.
     pub fn load_with(path: impl AsRef<Path>, options: LoadOptions) -> Result<Self> {
         Self::read(|path| safetensors::load_with(path, options.access), path.as_ref())
     }
@@ -84,12 +128,25 @@ impl Weights {
         Ok(Self { source: Some(path.into()), ..Self::of(load(path)?) })
     }
 
-    /// Writes one safetensors file, with the tensors that [`names`](Self::names) lists.
+    /// Writes the tensors to one safetensors file, under the names that [`names`](Self::names)
+    /// lists.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// # let folder = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&folder)?;
+    /// let mut weights = Weights::new();
+    /// weights.insert("head.bias", &tensor![0.5_f32])?;
+    /// weights.prefix("head").save("head.safetensors")?;
+    /// assert!(Weights::load("head.safetensors")?.names().eq(["bias"]));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If the file cannot be written, or the format lacks an element type. An older file then
-    /// stays as it was.
+    /// Fails if the file cannot be written, or if the format lacks the element type of a tensor, as
+    /// it does for strings. A file that was at the path then stays as it was.
+    #[doc(alias("save_file"))]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         safetensors::save(&self.to_arrays(), path.as_ref())
     }
@@ -99,9 +156,20 @@ impl Weights {
         safetensors::write(&self.to_arrays(), out)
     }
 
-    /// The weights whose names start with `prefix` and a dot, by the rest of their names.
+    /// Selects the tensors whose names start with `prefix` and a dot.
     ///
-    /// The empty prefix changes nothing.
+    /// You ask the result for each tensor by the rest of its name. The prefix may be anything that
+    /// prints, such as the number of a layer. An empty prefix changes nothing.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let mut weights = Weights::new();
+    /// weights.insert("layers.0.bias", &tensor![0.5_f32])?;
+    /// weights.insert("layers.1.bias", &tensor![1.5_f32])?;
+    /// assert!(weights.prefix("layers").names().eq(["0.bias", "1.bias"]));
+    /// assert_eq!(weights.prefix("layers").prefix(1).get::<f32>("bias")?, tensor![1.5]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     #[must_use]
     pub fn prefix(&self, prefix: impl Display) -> Self {
         let joined = self.full_name(&prefix);
@@ -109,25 +177,28 @@ impl Weights {
         Self { prefix, ..self.clone() }
     }
 
-    /// These weights with every float tensor [cast](Tensor::cast) to `T`, under the same names.
+    /// Gives a copy of the collection in which every float tensor is [cast](Tensor::cast) to `T`.
     ///
-    /// Each tensor of another float type is converted now, into memory of its own. Other tensors stay
-    /// as they are. A value that is too large for `T` becomes infinite.
+    /// The names stay the same, and so do the tensors that do not hold floats. Each tensor of
+    /// another float type is converted at once, into memory of its own. A value that is too large
+    /// for `T` becomes infinite.
     ///
     /// ```
-    /// use onnxdsl::prelude::*;
-    ///
+    /// # use onnxdsl::prelude::*;
     /// let mut stored = Weights::new();
     /// stored.insert("scale", &tensor![0.5_f32].cast::<bf16>())?;
     /// stored.insert("steps", &tensor![7_i64])?;
+    ///
     /// let weights = stored.cast::<f32>();
-    /// assert_eq!((weights.get("scale")?, weights.get("steps")?), (tensor![0.5_f32], tensor![7_i64]));
+    /// assert_eq!(weights.get::<f32>("scale")?, tensor![0.5]);
+    /// assert_eq!(weights.get::<i64>("steps")?, tensor![7]);
     /// # Ok::<(), onnxdsl::Error>(())
     /// ```
     ///
     /// # Panics
     ///
-    /// If there is no memory for the result.
+    /// Panics if there is not enough memory for the converted tensors.
+    #[doc(alias("astype"))]
     #[must_use]
     #[track_caller]
     pub fn cast<T: Float>(&self) -> Self {
@@ -140,21 +211,45 @@ impl Weights {
         Self { arrays: Arc::new(arrays), ..self.clone() }
     }
 
-    /// The tensor with this name. It shares the weights' memory until it is written to.
+    /// Gives the tensor with this name, whose elements must have the type `T`.
+    ///
+    /// The tensor shares its memory with the collection until you write to it.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let mut weights = Weights::new();
+    /// weights.insert("bias", &tensor![0.5_f32])?;
+    /// assert_eq!(weights.get::<f32>("bias")?, tensor![0.5]);
+    /// assert!(weights.get::<f64>("bias").is_err());
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If there is none, with the nearest names; or if its elements are not `T`.
+    /// Fails if no tensor has this name, and the message then suggests similar names. Also fails if
+    /// the tensor has another element type, since nothing is converted.
+    #[doc(alias("get_tensor"))]
     #[track_caller]
     pub fn get<T: Element>(&self, name: impl Display) -> Result<Tensor<T>> {
         self.checked(&name, T::TYPE, None).map(Tensor::wrap)
     }
 
-    /// Like [`get`](Self::get), for a tensor that must have these sizes.
+    /// Gives the tensor with this name as [`get`](Self::get) does, and checks that it has the shape
+    /// `dims`.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let mut weights = Weights::new();
+    /// weights.insert("bias", &tensor![0.5_f32, 1.5])?;
+    /// assert_eq!(weights.get_shaped::<f32>("bias", [2])?, tensor![0.5, 1.5]);
+    /// assert!(weights.get_shaped::<f32>("bias", [1, 2]).is_err());
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// As for `get`, and if the sizes differ.
+    /// Fails if no tensor has this name, or if the tensor has another element type or another
+    /// shape.
     #[track_caller]
     pub fn get_shaped<T: Element>(
         &self,
@@ -165,34 +260,92 @@ impl Weights {
     }
 
     /// Whether there is a tensor with this name.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let mut weights = Weights::new();
+    /// weights.insert("bias", &tensor![0.5_f32])?;
+    /// assert!(weights.contains("bias") && !weights.contains("scale"));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn contains(&self, name: impl Display) -> bool {
         self.arrays.contains_key(&self.full_name(&name))
     }
 
-    /// The element type of the tensor with this name, if there is one.
+    /// The element type of the tensor with this name, or `None` if there is no such tensor.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let mut weights = Weights::new();
+    /// weights.insert("steps", &tensor![7_i64])?;
+    /// assert_eq!(weights.dtype("steps"), Some(onnxdsl::DataType::I64));
+    /// assert_eq!(weights.dtype("bias"), None);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn dtype(&self, name: impl Display) -> Option<DataType> {
         self.arrays.get(&self.full_name(&name)).map(Array::dtype)
     }
 
-    /// The names that [`get`](Self::get) accepts, sorted.
+    /// The names of the tensors in sorted order, without the [prefix](Self::prefix) if there is
+    /// one.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let mut weights = Weights::new();
+    /// weights.insert("scale", &tensor![2.0_f32])?;
+    /// weights.insert("bias", &tensor![0.5_f32])?;
+    /// assert!(weights.names().eq(["bias", "scale"]));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    #[doc(alias("keys"))]
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.entries().map(|(name, _)| name)
     }
 
-    /// Adds a tensor, or replaces the one with this name. Clones of these weights do not see it.
+    /// Adds a tensor under this name, in place of any tensor that had the name.
+    ///
+    /// Clones of the collection do not change, and nor does a model that the collection came from.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let mut weights = Weights::new();
+    /// weights.insert("bias", &tensor![0.5_f32])?;
+    /// weights.insert("bias", &tensor![1.5_f32])?;
+    /// assert_eq!(weights.get::<f32>("bias")?, tensor![1.5]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If the tensor is a value of a graph, which has no data.
+    /// Fails if the tensor has no data, because it stands for a value of a graph that is being
+    /// exported.
     pub fn insert<T: Element>(&mut self, name: impl Display, tensor: &Tensor<T>) -> Result<()> {
         self.insert_value(name, &tensor.into())
     }
 
-    /// Like [`get`](Self::get), for a tensor of any element type.
+    /// Gives the tensor with this name as a [`Value`], whatever its element type is.
     ///
     /// ```
-    /// use onnxdsl::prelude::*;
+    /// # use onnxdsl::prelude::*;
+    /// let mut weights = Weights::new();
+    /// weights.insert("steps", &tensor![7_u8])?;
+    /// assert_eq!(weights.get_value("steps")?.to_string(), "[7]");
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
+    /// # Errors
+    ///
+    /// Fails if no tensor has this name. The message then suggests similar names.
+    #[track_caller]
+    pub fn get_value(&self, name: impl Display) -> Result<Value> {
+        self.checked(&name, self.dtype(&name).unwrap_or(DataType::F32), None).map(Value::of)
+    }
+
+    /// Adds a tensor as [`insert`](Self::insert) does, but takes it as a [`Value`] of any element
+    /// type.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
     /// let (mut all, mut chosen) = (Weights::new(), Weights::new());
     /// all.insert("steps", &tensor![7_u8])?;
     /// chosen.insert_value("count", &all.get_value("steps")?)?;
@@ -202,18 +355,8 @@ impl Weights {
     ///
     /// # Errors
     ///
-    /// If there is none, with the nearest names.
-    #[track_caller]
-    pub fn get_value(&self, name: impl Display) -> Result<Value> {
-        self.checked(&name, self.dtype(&name).unwrap_or(DataType::F32), None).map(Value::of)
-    }
-
-    /// Like [`insert`](Self::insert), for a tensor of any element type.
-    /// [`get_value`](Self::get_value) has an example.
-    ///
-    /// # Errors
-    ///
-    /// If the value is no tensor with data.
+    /// Fails if the value is not a tensor. Also fails if it has no data, because it stands for a
+    /// value of a graph that is being exported.
     pub fn insert_value(&mut self, name: impl Display, value: &Value) -> Result<()> {
         let (name, array) = (self.full_name(&name), value.handle().data()?.as_tensor()?.clone());
         Arc::make_mut(&mut self.arrays).insert(name, array);
@@ -271,14 +414,14 @@ impl Weights {
     }
 }
 
-/// By the names, and by the bits of the tensors.
+/// Two collections are equal if they have the same names, and their tensors have the same bits.
 impl PartialEq for Weights {
     fn eq(&self, other: &Self) -> bool {
         self.entries().eq(other.entries())
     }
 }
 
-/// The name and type of each tensor.
+/// Prints the name and the type of each tensor.
 impl fmt::Debug for Weights {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut map = f.debug_map();
