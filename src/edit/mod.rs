@@ -1,17 +1,46 @@
-//! Changing a model that exists.
+//! Editing an existing model: cutting it, changing its inputs, and replacing its weights or nodes.
 //!
-//! Each edit is a method of [`Model`] that gives a new model, which shares its weights with the old
-//! one. It keeps the opset and whatever else it does not need to touch. The result is valid, or
-//! else the edit is refused. [`Model::warnings`] lists what you should know about it.
+//! The edits are methods of [`Model`], and this module holds the types that they take and return.
+//! Start by [loading](Model::load) a model and printing its [outline](Model::outline), since edits
+//! refer to values by their names. Then choose a method from the list below.
 //!
-//! | Job | Methods |
-//! |---|---|
-//! | Cut | [`extract`](Model::extract), [`with_outputs`](Model::with_outputs), [`with_only_outputs`](Model::with_only_outputs), [`without_outputs`](Model::without_outputs) |
-//! | Change the interface | [`renamed`](Model::renamed), [`with_input_type`](Model::with_input_type), [`with_size`](Model::with_size), [`with_input_shape`](Model::with_input_shape) |
-//! | Look inside | [`value`](Model::value), [`weights`](Model::weights), [`Node::attributes`](crate::Node::attributes) |
-//! | Replace | [`with_weights`](Model::with_weights), [`replace_nodes`](Model::replace_nodes), [`rewrite`](Model::rewrite), [`fuse`](Model::fuse) |
-//! | Shrink | [`quantize`](Model::quantize) |
-//! | Measure the change | [`compare`](Model::compare) |
+//! ```
+//! use onnxdsl::prelude::*;
+//!
+//! let model: Model = r#"
+//!     <ir_version: 10, opset_import: ["": 21]>
+//!     chain (float[n] x) => (float[n] y) { size = Abs (x)  root = Sqrt (size)  y = Neg (root) }
+//! "#
+//! .parse()?;
+//! let front = model.with_only_outputs(["root"])?.renamed("x", "readings")?;
+//! let outputs = front.run_named(&[("readings", &tensor![-9.0_f32])])?;
+//! assert_eq!(outputs.get::<Tensor<f32>>("root")?, tensor![3.0]);
+//! # Ok::<(), onnxdsl::Error>(())
+//! ```
+//!
+//! - To look inside a model, use [`value`](Model::value), [`weights`](Model::weights) and
+//!   [`Node::attributes`](crate::Node::attributes).
+//! - To cut it, use [`extract`](Model::extract), [`with_outputs`](Model::with_outputs),
+//!   [`with_only_outputs`](Model::with_only_outputs) and
+//!   [`without_outputs`](Model::without_outputs).
+//! - To change its inputs, use [`renamed`](Model::renamed),
+//!   [`with_input_type`](Model::with_input_type), [`with_size`](Model::with_size) and
+//!   [`with_input_shape`](Model::with_input_shape).
+//! - To replace its parts, use [`with_weights`](Model::with_weights),
+//!   [`replace_nodes`](Model::replace_nodes), [`rewrite`](Model::rewrite) and
+//!   [`fuse`](Model::fuse).
+//! - To store its weights in fewer bits, use [`quantize`](Model::quantize).
+//! - To measure what an edit did to the results, use [`compare`](Model::compare).
+//!
+//! Each edit gives a new model, which shares its weights in memory with the old one. The new model
+//! keeps the opset, and everything else that the edit does not need to touch. [`Model::warnings`]
+//! lists what you should know about the new model.
+//!
+//! # Errors
+//!
+//! Each method lists its own causes of failure. Besides those, an edit fails if it would make the
+//! model invalid. It also fails if a value of the old model is not defined exactly once, or if
+//! onnxdsl does not know the model's opset.
 
 mod interface;
 mod replace;

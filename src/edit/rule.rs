@@ -10,11 +10,14 @@ use onnxdsl_eval::{CustomKernel, execute};
 use super::{Report, at_callers_line, run_part};
 use crate::{Export, Model, Result};
 
-/// What to find in a model, and what to put there.
+/// A search and replace for graphs: a pattern of nodes to find, and the nodes to put in its place.
 ///
-/// The pattern's inputs stand for any values of the types that it declares. It matches by meaning:
-/// the order of a sum's operands, an attribute that spells out its default, the sign of an axis, the
-/// opset and the rounding of a constant make no difference.
+/// You write each side as a script or as a small model, and [`Model::rewrite`] applies the rule. An
+/// input of the pattern matches any value of the type that the pattern declares.
+///
+/// A pattern matches nodes that mean the same, even if they are written differently. For example,
+/// the order of a sum's operands makes no difference. Nor does an attribute that spells out its
+/// default, an axis that is counted from the other end, the opset, or the rounding of a constant.
 ///
 /// ```
 /// use onnxdsl::edit::Rule;
@@ -36,13 +39,34 @@ use crate::{Export, Model, Result};
 /// assert_eq!((report.replaced(), model.graph().nodes().len()), (1, 1));
 /// # Ok::<(), onnxdsl::Error>(())
 /// ```
+#[doc(alias("RewriteRule", "pattern"))]
 #[derive(Clone)]
 pub struct Rule {
     rule: rewrite::Rule,
     kernels: Vec<CustomKernel>,
 }
 
-/// One side of a [`Rule`]: a script's [`Export`], or a [`Model`].
+/// A type that can be the pattern or the replacement of a [`Rule`]: the [`Export`] of a script, or
+/// a [`Model`].
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// use onnxdsl::edit::Rule;
+///
+/// #[script]
+/// fn product(x: &Tensor<f32>) -> Tensor<f32> {
+///     x * x
+/// }
+///
+/// let model: Model = r#"
+///     <ir_version: 10, opset_import: ["": 21]>
+///     power (float[] x) => (float[] y) <float two = {2}> { y = Pow (x, two) }
+/// "#
+/// .parse()?;
+/// let rule = Rule::new(&model, product::export())?;
+/// assert_eq!(model.rewrite([&rule])?.0.summary().operators, [("Mul".into(), 1)]);
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
 pub trait Example {
     /// A pattern is taken as it is written, with no checks and no optimisation.
     #[doc(hidden)]
@@ -69,13 +93,37 @@ impl Example for &Model {
 }
 
 impl Rule {
-    /// The inputs of the two are paired by name if the pattern has all the replacement's names, and
-    /// else by position. The outputs are paired by position.
+    /// Makes a rule that finds the nodes of `find` and puts the nodes of `replace` in their place.
+    ///
+    /// The inputs of the two sides are paired by name if the pattern has all the names of the
+    /// replacement's inputs. Otherwise they are paired by position. The outputs are always paired
+    /// by position.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::edit::Rule;
+    ///
+    /// #[script]
+    /// fn add_negated(a: &Tensor<f32>, b: &Tensor<f32>) -> Tensor<f32> {
+    ///     a + -b
+    /// }
+    ///
+    /// #[script]
+    /// fn subtract(a: &Tensor<f32>, b: &Tensor<f32>) -> Tensor<f32> {
+    ///     a - b
+    /// }
+    ///
+    /// let rule = Rule::new(add_negated::export(), subtract::export())?;
+    /// let (model, _) = add_negated::export().build()?.rewrite([&rule])?;
+    /// assert_eq!(model.summary().operators, [("Sub".into(), 1)]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If a side is invalid, if their inputs or outputs do not pair up, or if the pattern has a
-    /// subgraph, is not in one piece, or has more than 256 nodes.
+    /// Fails if a side cannot be exported or is not valid, or if the inputs or the outputs of the
+    /// two sides do not pair up. Also fails if the pattern computes nothing, has a subgraph, has
+    /// more than 256 nodes, or falls into parts that share no value.
     #[track_caller]
     pub fn new(find: impl Example, replace: impl Example) -> Result<Self> {
         let (find, replace) = (find.__into_model(true)?, replace.__into_model(false)?);
@@ -83,13 +131,23 @@ impl Rule {
         Ok(Self { rule, kernels: [replace.kernels(), find.kernels()].concat() })
     }
 
-    /// Lets the rule change results, so that it is applied without a check. A rule for an operator
-    /// that cannot run here needs this too.
+    /// Allows the rule to change the model's results.
     ///
-    /// ```no_run
-    /// use onnxdsl::{Model, edit::Rule};
+    /// [`Model::rewrite`] normally tests each replacement, and fails if the results differ. This
+    /// turns the test off. You also need it for a pattern with an operator that onnxdsl cannot run.
     ///
-    /// let rule = Rule::new(Model::load("gelu.onnxtxt")?, Model::load("relu.onnxtxt")?)?.changing_results();
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::edit::Rule;
+    ///
+    /// let text = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     activate (float[] x) => (float[] y) { y = Gelu (x) }
+    /// "#;
+    /// let (gelu, relu): (Model, Model) = (text.parse()?, text.replace("Gelu", "Relu").parse()?);
+    /// let rule = Rule::new(&gelu, &relu)?;
+    /// assert!(gelu.rewrite([&rule]).is_err());
+    /// assert_eq!(gelu.rewrite([&rule.changing_results()])?.1.replaced(), 1);
     /// # Ok::<(), onnxdsl::Error>(())
     /// ```
     #[must_use]
@@ -110,15 +168,37 @@ impl fmt::Debug for Rule {
 }
 
 impl Model {
-    /// This model with `rules` applied until none matches, in subgraphs and functions too, and a
-    /// report of the matches and near misses. [`Rule`] has an example.
+    /// Applies [rules](Rule) to the model until none matches, and gives the new model with a
+    /// report.
     ///
-    /// Each match and its replacement are run on seeded inputs, at the sizes that the model has there.
+    /// The rules apply in subgraphs and functions too. The report counts the matches, and says why
+    /// some nodes nearly matched.
+    ///
+    /// Each match is tested: the old nodes and the new nodes run on generated inputs, which have
+    /// the sizes that the model has at that place.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::edit::Rule;
+    ///
+    /// let text = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     size (float[] x) => (float[] y) { a = Neg (x)  y = Abs (a) }
+    /// "#;
+    /// let model: Model = text.parse()?;
+    /// let shorter: Model = text.replace("a = Neg (x)  y = Abs (a)", "y = Abs (x)").parse()?;
+    ///
+    /// let (edited, report) = model.rewrite([&Rule::new(&model, shorter)?])?;
+    /// assert_eq!((report.replaced(), edited.graph().nodes().len()), (1, 1));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// If a rule changes results and does not [say so](Rule::changing_results), if the model's opset
-    /// cannot express a replacement, or if the rules never settle.
+    /// Fails if a rule changes the results or cannot be tested, unless you [allow
+    /// that](Rule::changing_results). Also fails if the model's opset cannot express a replacement,
+    /// or if the rules keep matching their own replacements.
+    #[doc(alias("rewriter", "replace_pattern"))]
     #[track_caller]
     pub fn rewrite<'r>(&self, rules: impl IntoIterator<Item = &'r Rule>) -> Result<(Self, Report)> {
         at_callers_line(self.rewrite_by(&Vec::from_iter(rules)))
@@ -133,9 +213,12 @@ impl Model {
         Ok((Self::of_edit(edited, kernels), report))
     }
 
-    /// Like [`optimize`](Self::optimize), but it also fuses groups of nodes into the standard
-    /// operators that the model's opset has, such as LayerNormalization, Gelu and Attention, and
-    /// folds what it can into weights. The results then differ by rounding.
+    /// [Optimises](Self::optimize) the model, and also joins groups of nodes into single standard
+    /// operators.
+    ///
+    /// Examples are LayerNormalization, Gelu and Attention. Only operators that the model's opset
+    /// has are used. Work that can be merged into weights is merged too. The results of the new
+    /// model differ from the old ones by rounding.
     ///
     /// ```
     /// let model: onnxdsl::Model = r#"
@@ -149,7 +232,9 @@ impl Model {
     ///
     /// # Errors
     ///
-    /// As for `optimize`.
+    /// Fails if a value of the model is not defined exactly once, or if onnxdsl does not know the
+    /// model's opset.
+    #[doc(alias("fusion", "optimize_model"))]
     pub fn fuse(&self) -> Result<Self> {
         self.rewritten(|model| {
             fuse::fuse(model, execute, &|part, inputs| run_part(part, inputs, &[]))

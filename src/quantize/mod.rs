@@ -1,11 +1,36 @@
-//! Smaller models whose error is measured.
+//! Making a model smaller by storing its numbers in fewer bits, and measuring the error that this
+//! adds.
 //!
-//! [`Model::quantize`] stores a model's weights in a narrower [`Precision`]. With samples it also
-//! measures how far the outputs move, and with [`max_error`](QuantizeOptions::max_error) it keeps
-//! as much wide as that bound needs.
+//! Start with [`QuantizeOptions::new`] and a [`Precision`], and pass the options to
+//! [`Model::quantize`]. Add [samples](QuantizeOptions::sample), which are real inputs of the model,
+//! to measure how far the outputs move. Add [`max_error`](QuantizeOptions::max_error) to set a
+//! bound on that error.
 //!
-//! The error of an output is `|found - expected| / |expected|` in the Euclidean norm, where the
-//! expected value is the original's. A model's error is that of its worst output on its worst sample.
+//! ```
+//! use onnxdsl::prelude::*;
+//! use onnxdsl::quantize::{Precision, QuantizeOptions};
+//!
+//! let model: Model = r#"
+//!     <ir_version: 10, opset_import: ["": 21]>
+//!     scale (float[n] x) => (float[n] y) <float by = {2049}> { y = Mul (x, by) }
+//! "#
+//! .parse()?;
+//! let options = QuantizeOptions::new(Precision::F16).sample(tensor![1.0_f32]).max_error(0.001);
+//! let (half, report) = model.quantize(&options)?;
+//!
+//! // The nearest `f16` to 2049 is 2048.
+//! assert_eq!(half.run::<Tensor<f32>>(tensor![1.0_f32])?, tensor![2048.0]);
+//! assert_eq!(report.error(), Some(1.0 / 2049.0));
+//! # Ok::<(), onnxdsl::Error>(())
+//! ```
+//!
+//! This module calls a number format *narrow* if it has few bits, and *wide* if it has more. Some
+//! nodes stay wider than you asked for, for example to meet the bound. The [report](QuantizeReport)
+//! lists them, and says why.
+//!
+//! The *error* of an output is `norm(found - expected) / norm(expected)`. Here `expected` comes
+//! from the original model, `found` comes from the new model, and `norm` is the Euclidean norm over
+//! all elements. The error of a model is the largest error of any output on any sample.
 
 mod measure;
 mod options;
@@ -24,31 +49,39 @@ use crate::edit::at_callers_line;
 use crate::{Model, Result};
 
 impl Model {
-    /// A smaller model with the same inputs and outputs, and a report on it.
+    /// Gives a smaller model that stores its numbers in fewer bits, with a report on its size and
+    /// error.
+    ///
+    /// The new model has the same inputs and outputs, with the same types. The module
+    /// [`quantize`](crate::quantize) explains the options and the error.
     ///
     /// ```
-    /// use onnxdsl::prelude::*;
+    /// # use onnxdsl::prelude::*;
     /// use onnxdsl::quantize::{Precision, QuantizeOptions};
     ///
-    /// #[script]
-    /// fn layer(#[shape(batch, 64)] x: &Tensor<f32>, weight: &[Tensor<f32>; 1]) -> Tensor<f32> {
-    ///     x.matmul(&weight[0])
-    /// }
-    ///
-    /// let waves = Tensor::<f32>::arange(0, 64 * 64, 1).pow(2).sin().reshape([64, 64]);
-    /// let model = layer::export(&[waves.clone()]).build()?;
-    ///
-    /// let options = QuantizeOptions::new(Precision::Int8).sample(&waves).max_error(0.02);
+    /// // This model multiplies its input by a weight of 32 by 8 floats, which takes 1,024 bytes.
+    /// let model = Model::load("examples/files/dense.onnxtxt")?;
+    /// let options = QuantizeOptions::new(Precision::Int8).samples_in("examples/files/samples");
     /// let (small, report) = model.quantize(&options)?;
-    /// assert!(report.error().is_some_and(|error| error <= 0.02));
-    /// assert!(small.to_bytes()?.len() < model.to_bytes()?.len() / 3);
+    /// assert_eq!(small.summary().weights[0].bytes, 32 * 8);
+    /// assert!(report.error().is_some_and(|error| error < 0.02));
     /// # Ok::<(), onnxdsl::Error>(())
     /// ```
     ///
     /// # Errors
     ///
-    /// If a sample does not fit the model, if a node to keep does not exist, or if the bound cannot
-    /// be met. The message then gives the least error that was reached.
+    /// Fails in these cases:
+    ///
+    /// - A sample cannot be read, or the model fails to run on it.
+    /// - There are no samples, but the options have a bound on the error or ask for
+    ///   [`Precision::Int8Static`].
+    /// - The bound is negative, the block size is below 2, or a block size is set for another
+    ///   precision than [`Precision::Int4`].
+    /// - A name or an operator that you asked to keep does not exist.
+    /// - The bound cannot be met. The message then gives the lowest error that was reached.
+    /// - In every model that was tried, an output changes its shape or has an error that is not
+    ///   finite.
+    #[doc(alias("quantize_dynamic", "quantize_static", "convert_float_to_float16", "half"))]
     #[track_caller]
     pub fn quantize(&self, options: &QuantizeOptions) -> Result<(Self, QuantizeReport)> {
         at_callers_line(quantize(self, options))

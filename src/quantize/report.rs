@@ -10,21 +10,19 @@ use super::{KeptNode, Precision};
 /// How many outputs a printed report names, and how many nodes for each reason.
 const MOST_NAMES: usize = 8;
 
-/// The second result of [`Model::quantize`](crate::Model::quantize). It prints as a summary.
+/// What [`Model::quantize`](crate::Model::quantize) did: the sizes, the measured error, and the
+/// nodes that kept a wider type.
 ///
-/// ```no_run
-/// use onnxdsl::Model;
+/// The report prints as a summary for a person to read.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
 /// use onnxdsl::quantize::{Precision, QuantizeOptions};
 ///
-/// let options = QuantizeOptions::new(Precision::F16).samples_in("samples");
-/// let (_, report) = Model::load("model.onnx")?.quantize(&options)?;
-/// println!("{} bytes became {}", report.bytes_before(), report.bytes_after());
-/// for output in report.outputs() {
-///     println!("{} moved by {} in {} samples", output.name, output.error, report.sample_count());
-/// }
-/// for node in report.kept() {
-///     println!("{} is wide {} ({})", node.name, node.reason, node.reason.name());
-/// }
+/// let options = QuantizeOptions::new(Precision::Int8).samples_in("examples/files/samples");
+/// let (_, report) = Model::load("examples/files/dense.onnxtxt")?.quantize(&options)?;
+/// assert!(report.bytes_after() < report.bytes_before());
+/// assert!(report.to_string().contains("on 2 samples"));
 /// # Ok::<(), onnxdsl::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -37,43 +35,142 @@ pub struct QuantizeReport {
     pub(super) kept: Vec<KeptNode>,
 }
 
-/// How far one output has moved. [`QuantizeReport`] has an example.
+/// The measured error of one output of a quantised model, as [`QuantizeReport::outputs`] lists it.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// use onnxdsl::quantize::{Precision, QuantizeOptions};
+///
+/// let model: Model = r#"
+///     <ir_version: 10, opset_import: ["": 21]>
+///     scale (float[n] x) => (float[n] y) <float by = {2049}> { y = Mul (x, by) }
+/// "#
+/// .parse()?;
+/// let options = QuantizeOptions::new(Precision::F16).sample(tensor![1.0_f32]);
+/// let (_, report) = model.quantize(&options)?;
+/// // An `f16` rounds 2049 to 2048.
+/// let output = &report.outputs()[0];
+/// assert_eq!((output.name.as_str(), output.error), ("y", 1.0 / 2049.0));
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct OutputError {
     /// The name of the output.
     pub name: String,
-    /// Its [error](crate::quantize) on the worst sample.
+    /// The largest [error](crate::quantize) of this output on any sample.
     pub error: f64,
 }
 
 impl QuantizeReport {
-    /// The [error](crate::quantize) of the worst output. Without samples, nothing was measured.
+    /// The largest [error](crate::quantize) of any output on any sample, or `None` if there were no
+    /// samples.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::quantize::{Precision, QuantizeOptions};
+    ///
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     scale (float[n] x) => (float[n] y) <float by = {2049}> { y = Mul (x, by) }
+    /// "#
+    /// .parse()?;
+    /// let options = QuantizeOptions::new(Precision::F16).sample(tensor![1.0_f32]);
+    /// // An `f16` rounds 2049 to 2048.
+    /// assert_eq!(model.quantize(&options)?.1.error(), Some(1.0 / 2049.0));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn error(&self) -> Option<f64> {
         self.outputs.iter().map(|output| output.error).reduce(f64::max)
     }
 
-    /// The error of each output, in the model's order. It is empty without samples.
+    /// The error of each output, in the model's order. The list is empty if there were no samples.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::quantize::{Precision, QuantizeOptions};
+    ///
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     signs (float[n] x) => (float[n] size, float[n] sign) { size = Abs (x)  sign = Sign (x) }
+    /// "#
+    /// .parse()?;
+    /// let options = QuantizeOptions::new(Precision::F16).sample(tensor![-2.0_f32]);
+    /// let (_, report) = model.quantize(&options)?;
+    /// assert!(report.outputs().iter().map(|output| &output.name).eq(["size", "sign"]));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn outputs(&self) -> &[OutputError] {
         &self.outputs
     }
 
-    /// How many samples the errors were measured on.
+    /// The number of samples on which the errors were measured.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::quantize::{Precision, QuantizeOptions};
+    ///
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     negate (float[n] x) => (float[n] y) { y = Neg (x) }
+    /// "#
+    /// .parse()?;
+    /// let options =
+    ///     QuantizeOptions::new(Precision::F16).sample(tensor![1.0_f32]).sample(tensor![2.0_f32]);
+    /// assert_eq!(model.quantize(&options)?.1.sample_count(), 2);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn sample_count(&self) -> usize {
         self.sample_count
     }
 
-    /// The nodes that are wider than the precision asked for.
+    /// The nodes that kept a wider type than the precision that you asked for, each with the
+    /// reason.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::quantize::{Precision, QuantizeOptions, Reason};
+    ///
+    /// // The largest `f16` is 65504.
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     scale (float[n] x) => (float[n] y) <float by = {100000}> { y = Mul (x, by) }
+    /// "#
+    /// .parse()?;
+    /// let (_, report) = model.quantize(&QuantizeOptions::new(Precision::F16))?;
+    /// assert!(report.kept().iter().map(|node| node.reason).eq([Reason::Overflow]));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn kept(&self) -> &[KeptNode] {
         &self.kept
     }
 
-    /// The size of the original as one file, with its weights inside.
+    /// The size in bytes of the original model as a single `.onnx` file, with its weights inside.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::quantize::{Precision, QuantizeOptions};
+    ///
+    /// let model = Model::load("examples/files/dense.onnxtxt")?;
+    /// let (_, report) = model.quantize(&QuantizeOptions::new(Precision::Int8))?;
+    /// assert_eq!(report.bytes_before(), model.to_bytes()?.len());
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn bytes_before(&self) -> usize {
         self.bytes[0]
     }
 
-    /// The same for the new model.
+    /// The size in bytes of the new model as a single `.onnx` file, with its weights inside.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::quantize::{Precision, QuantizeOptions};
+    ///
+    /// let model = Model::load("examples/files/dense.onnxtxt")?;
+    /// let (small, report) = model.quantize(&QuantizeOptions::new(Precision::Int8))?;
+    /// assert_eq!(report.bytes_after(), small.to_bytes()?.len());
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn bytes_after(&self) -> usize {
         self.bytes[1]
     }
