@@ -6,14 +6,23 @@ use onnxdsl_core::{Array, error};
 use crate::trace::Handle;
 use crate::{Attr, DataType, Element, Operand, Result, Tensor, Value};
 
-/// An input whose element type no other argument decides, such as indices or an exponent.
+/// A value that an operator takes as an input with an element type of its own, such as indices or
+/// an exponent.
 ///
-/// It is a tensor, a host number or a list of them. Host integers become `i64`.
+/// It may be a tensor, a `bool`, a string, an `f32`, an `f64`, an `i32`, an `i64` or a `usize`. It
+/// may also be an array, a slice, a `Vec` or a tuple of those. Rust integers become `i64`.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let x = tensor![10, 20, 30];
+/// assert_eq!(op::gather(&x, [2, 0]), tensor![30, 10]);
+/// assert_eq!(op::gather(&x, tensor![2_i32, 0]), tensor![30, 10]);
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tensor, a host number or a list of them"
 )]
 pub trait Input {
-    /// The element type that the operator sees.
+    /// The element type of the tensor that the operator gets.
     type Element: Element;
 
     #[doc(hidden)]
@@ -73,15 +82,29 @@ impl<I: Input + ?Sized> Input for &I {
     }
 }
 
-/// What can be given for an attribute of the kind `K`.
+/// A Rust value that you can give for an operator's attribute of the kind `K`.
 ///
-/// | `K` | Takes |
+/// An attribute is a fixed setting of a node, such as an axis or a mode.
+///
+/// | `K` | What you can give |
 /// |---|---|
-/// | `i64` | any integer, `bool`, or a [`DataType`] |
-/// | `f32` | `f32`, `f64` or `i32` |
-/// | `String` | `&str` or `String` |
-/// | `Vec<K>` | an array, slice or `Vec` of those, or one number or string |
-/// | [`Value`] | a tensor that has data |
+/// | `i64` | An integer of up to 64 bits, a `bool` or a [`DataType`] |
+/// | `f32` | An `f32`, an `f64` or an `i32` |
+/// | `String` | A `&str` or a `String` |
+/// | A `Vec` of one of those | An array, slice or `Vec` of such values, or one number or string |
+/// | [`Value`] | A tensor that has data |
+///
+/// In a `#[script(function)]`, you can also pass on an [`Attr`] of the same kind.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// #[script]
+/// fn leaky(x: &Tensor<f32>) -> Tensor<f32> {
+///     op::leaky_relu(x, alpha = 2) // `alpha` is of the kind `f32`, and takes an `i32`.
+/// }
+///
+/// assert_eq!(leaky(&tensor![-3.0, 3.0]), tensor![-6.0, 3.0]);
+/// ```
 #[diagnostic::on_unimplemented(message = "this attribute takes `{K}`, not `{Self}`")]
 pub trait Attribute<K> {
     #[doc(hidden)]

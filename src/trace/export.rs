@@ -13,9 +13,29 @@ use super::{Handle, Interface, Settings, at_caller, watch};
 use crate::values::{Flattened, Source};
 use crate::{Element, FromValues, Model, Result, SaveOptions, Shape, Tensor, Values};
 
-/// A model that is about to be built. `f::export(..)` makes one for the script `f`.
+/// A model that is about to be built from a script, with the options for building it.
 ///
-/// Nothing runs until [`build`](Self::build) or [`save`](Self::save).
+/// To get one, call `f::export(..)`, which [`#[script]`](crate::script) defines for a function `f`.
+/// Set options such as the [`opset`](Self::opset) if you need them. Then call
+/// [`build`](Self::build) to get a [`Model`], or [`save`](Self::save) to write a file. The script
+/// does not run before that.
+///
+/// ```
+/// use onnxdsl::prelude::*;
+///
+/// #[script]
+/// fn scale(#[shape(n)] x: &Tensor<f32>, by: f32) -> Tensor<f32> {
+///     x * by
+/// }
+///
+/// let model = scale::export(3.0).opset(17).build()?;
+/// assert_eq!(model.run::<Tensor<f32>>(tensor![1.0_f32, 2.0])?, tensor![3.0, 6.0]);
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
+///
+/// If the inputs and outputs are known only when your program runs, start with [`Export::new`]
+/// instead.
+#[doc(alias("to_model_proto", "torch.onnx.export"))]
 #[must_use = "an export does nothing until `build` or `save` is called"]
 pub struct Export<'a> {
     name: Name,
@@ -29,7 +49,11 @@ pub struct Export<'a> {
 }
 
 impl<'a> Export<'a> {
-    /// An export with no macro, for a graph whose interface is known only at run time.
+    /// Makes an export from a closure instead of a script.
+    ///
+    /// Use this if the inputs and outputs are known only when your program runs. `name` is the name
+    /// of the graph. The closure declares the inputs with a [`GraphBuilder`], computes with them,
+    /// and declares the outputs.
     ///
     /// ```
     /// use onnxdsl::prelude::*;
@@ -42,6 +66,7 @@ impl<'a> Export<'a> {
     /// assert_eq!(y, tensor![2.0, 4.0]);
     /// # Ok::<(), onnxdsl::Error>(())
     /// ```
+    #[doc(alias("make_model", "make_graph"))]
     #[track_caller]
     pub fn new(name: &str, define: impl FnOnce(&mut GraphBuilder) + 'a) -> Self {
         Self {
@@ -61,14 +86,32 @@ impl<'a> Export<'a> {
         }
     }
 
-    /// Chooses the version of the standard's operators, from 13 to 29. The default is 21.
+    /// Sets the opset, which is the version of ONNX's standard operators that the model uses.
+    ///
+    /// The version may be from 13 to 29, and the default is 21. Choose a lower one for an older
+    /// runtime.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// #[script]
+    /// fn negate(x: &Tensor<f32>) -> Tensor<f32> {
+    ///     -x
+    /// }
+    ///
+    /// assert_eq!(negate::export().build()?.opset(), Some(21));
+    /// assert_eq!(negate::export().opset(13).build()?.opset(), Some(13));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    #[doc(alias("opset_version"))]
     pub fn opset(mut self, version: i64) -> Self {
         self.settings.opset = version;
         self
     }
 
-    /// Chooses what joins the parts of a structured input's or output's name. The default is `_`.
-    /// A script can also say so itself, with `#[script(separator = ".")]`.
+    /// Sets the text that joins the parts of a name, where an array, a tuple or a struct becomes
+    /// several inputs or outputs.
+    ///
+    /// The default is `_`. A script can also set this itself, with `#[script(separator = ".")]`.
     ///
     /// ```
     /// use onnxdsl::prelude::*;
@@ -87,38 +130,89 @@ impl<'a> Export<'a> {
         self
     }
 
-    /// Puts the nodes of each `#[script(function)]` in place of its calls, for runtimes that lack
-    /// functions.
+    /// Sets whether each call of a `#[script(function)]` is replaced with the function's nodes.
+    ///
+    /// The default is `false`, which stores each function once in the model. Use `true` for a
+    /// runtime that does not support functions.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// #[script(function, domain = "lab")]
+    /// fn square(x: &Tensor<f32>) -> Tensor<f32> {
+    ///     x * x
+    /// }
+    ///
+    /// #[script]
+    /// fn fourth_power(#[shape(n)] x: &Tensor<f32>) -> Tensor<f32> {
+    ///     square(&square(x))
+    /// }
+    ///
+    /// let model = fourth_power::export().inline_functions(true).build()?;
+    /// assert_eq!(model.summary().operators, [("Mul".into(), 2)]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    #[doc(alias("inline_local_functions"))]
     pub fn inline_functions(mut self, inline: bool) -> Self {
         self.settings.inlines_functions = inline;
         self
     }
 
-    /// Writes the `file:line` that made each node into its metadata, under the key
-    /// `onnxdsl.source_location`, so that a runtime's complaint about a node leads to a line.
+    /// Sets whether the file records which line of your source made each node. The default is
+    /// `false`.
     ///
-    /// This raises the IR version to 10 if it is lower. The paths are as the compiler saw them, so
-    /// the file's bytes then depend on where the source lies.
+    /// With this, a runtime's complaint about a node leads you to a line. The `file:line` is stored
+    /// in the node's metadata, under the key `onnxdsl.source_location`.
+    ///
+    /// This raises the model's IR version to 10 if it is lower. The paths are as the compiler saw
+    /// them, so the bytes of the file then depend on where your source lies.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// #[script]
+    /// fn negate(x: &Tensor<f32>) -> Tensor<f32> {
+    ///     -x
+    /// }
+    ///
+    /// let bytes = negate::export().source_locations(true).build()?.to_bytes()?;
+    /// let place = Model::from_bytes(&bytes)?.graph().nodes().next().unwrap().source_location();
+    /// assert!(place.is_some_and(|place| place.starts_with(file!())));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn source_locations(mut self, write: bool) -> Self {
         self.writes_source_locations = write;
         self
     }
 
-    /// Whether to remove repeated work, nodes that do nothing, computations of known sizes, and
-    /// what branches and loops give that nothing reads. The default is `true`.
+    /// Sets whether the export removes needless nodes. The default is `true`.
     ///
-    /// With `false`, each operation that an output depends on is a node, as a test of a runtime
-    /// needs. Operations on constants are computed either way.
+    /// The export then removes repeated work, nodes that do nothing, computations of sizes that are
+    /// known, and the results of branches and loops that nothing reads.
+    ///
+    /// With `false`, each operation that an output depends on becomes a node, which is what a test
+    /// of a runtime needs. Operations on constants are computed in advance either way.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// #[script]
+    /// fn twice(x: &Tensor<f32>) -> Tensor<f32> {
+    ///     x.exp() + x.exp()
+    /// }
+    ///
+    /// assert_eq!(twice::export().build()?.graph().nodes().len(), 2);
+    /// assert_eq!(twice::export().optimize(false).build()?.graph().nodes().len(), 3);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn optimize(mut self, optimize: bool) -> Self {
         self.settings.optimizes = optimize;
         self
     }
 
-    /// Whether the model fails where an eager call does: on an `assert!` or `panic!` that depends
-    /// on tensors, on a mask of the wrong size, and on sizes that a called model or function does
-    /// not take. The default is `true`.
+    /// Sets whether the model fails on the inputs for which a direct call of the script fails. The
+    /// default is `true`.
     ///
-    /// With `false`, the model has no nodes for that, and its results for such inputs are undefined.
+    /// The model then has nodes that check each `assert!` or `panic!` that depends on tensors, the
+    /// size of each mask, and the sizes that a called model or function takes. With `false`, the
+    /// model lacks these nodes, and its results for such inputs are undefined.
     ///
     /// ```
     /// use onnxdsl::prelude::*;
@@ -139,16 +233,18 @@ impl<'a> Export<'a> {
         self
     }
 
-    /// Makes a warning fail the export. By default, warnings go to standard error.
+    /// Sets whether a warning makes the export fail. By default, warnings go to standard error.
     ///
-    /// An export warns where code under a tensor condition may change state that the graph cannot
-    /// carry. `#[script(allow(host_state))]` silences that for a script which is right.
+    /// An export warns if code under a condition on tensors may change ordinary Rust state, such as
+    /// an iterator. The export runs such code once whatever the condition is, so the model cannot
+    /// repeat the change. If you know that the script is right, `#[script(allow(host_state))]`
+    /// silences the warning.
     ///
     /// ```
     /// use onnxdsl::prelude::*;
     ///
     /// #[script]
-    /// fn next_unless_negative(x: &Tensor<f32>, mut items: impl Iterator<Item = f32>) -> Tensor<f32> {
+    /// fn add_next(x: &Tensor<f32>, mut items: impl Iterator<Item = f32>) -> Tensor<f32> {
     ///     if x < 0 {
     ///         return x.clone();
     ///     }
@@ -156,7 +252,7 @@ impl<'a> Export<'a> {
     /// }
     ///
     /// let mut shared = [1.0, 2.0].into_iter();
-    /// let warning = next_unless_negative::export(&mut shared).deny_warnings(true).build();
+    /// let warning = add_next::export(&mut shared).deny_warnings(true).build();
     /// assert!(warning.unwrap_err().message().contains("`items` may borrow"));
     /// ```
     pub fn deny_warnings(mut self, deny: bool) -> Self {
@@ -164,23 +260,69 @@ impl<'a> Export<'a> {
         self
     }
 
-    /// Sets the model's doc string. A script's doc comment is the default.
+    /// Sets the text that describes the model. The default is the doc comment of the script.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// #[script]
+    /// fn negate(x: &Tensor<f32>) -> Tensor<f32> {
+    ///     -x
+    /// }
+    ///
+    /// assert_eq!(negate::export().doc("Changes the sign.").build()?.doc(), "Changes the sign.");
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    #[doc(alias("doc_string"))]
     pub fn doc(mut self, text: impl Into<String>) -> Self {
         self.doc = text.into();
         self
     }
 
-    /// Traces the script and makes its model.
+    /// Runs the script once, records its tensor operations as the nodes of a graph, and returns the
+    /// model.
+    ///
+    /// This recording is called tracing. The inputs have no data while the script is traced.
+    ///
+    /// A mistake in a tensor operation reaches this method by unwinding the stack. In a program
+    /// that is built with `panic = "abort"`, such a mistake prints its message and ends the process
+    /// instead. Failures that are found before or after the script runs, such as an unsupported
+    /// opset, are still returned as errors.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// #[script]
+    /// fn product(#[shape(2, 3)] a: &Tensor<f32>, rows: usize) -> Tensor<f32> {
+    ///     a.matmul(&Tensor::<f32>::ones([rows, 1]))
+    /// }
+    ///
+    /// assert_eq!(product::export(3).build()?.value("output")?.type_name(), "float[2, 1]");
+    /// assert!(product::export(4).build().is_err());
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// On the script's first mistake, with its line.
+    /// Fails in these cases:
+    ///
+    /// - The script has a mistake, such as shapes that do not fit. The error has the
+    ///   [line](crate::Error::location) of the first mistake.
+    /// - The script returns an `Err`.
+    /// - The [opset](Self::opset) is not from 13 to 29, or cannot express one of the operations.
+    /// - The model has no output, two inputs or outputs have the same name, or a name or the
+    ///   [separator](Self::separator) is empty.
+    /// - There is a warning, and you have [denied warnings](Self::deny_warnings).
+    ///
+    /// # Panics
+    ///
+    /// Panics if the script's own Rust code panics, unless that panic depends on a tensor and so
+    /// becomes a [check](Self::checks) in the model.
     pub fn build(self) -> Result<Model> {
         let origin = self.origin;
         self.trace(None).map_err(|error| error.at(origin))
     }
 
-    /// Like [`build`](Self::build), for an export that the library has made, whose line is of no use.
+    /// Like [`build`](Self::build), for an export that the library has made, whose line is of no
+    /// use.
     pub(crate) fn build_unplaced(self) -> Result<Model> {
         self.trace(None)
     }
@@ -192,12 +334,64 @@ impl<'a> Export<'a> {
         Ok((model, unconverted))
     }
 
-    /// Builds the model and [saves](Model::save) it.
+    /// Builds the model and writes it to a `.onnx` file, as [`Model::save`] does.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// # let folder = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&folder)?;
+    /// #[script]
+    /// fn negate(#[shape(n)] x: &Tensor<f32>) -> Tensor<f32> {
+    ///     -x
+    /// }
+    ///
+    /// negate::export().save("negate.onnx")?;
+    /// let y: Tensor<f32> = Model::load("negate.onnx")?.run(tensor![2.0_f32])?;
+    /// assert_eq!(y, tensor![-2.0]);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails if the model cannot be [built](Self::build), for example because the script has a
+    /// mistake. Also fails if the model cannot be [saved](Model::save), for example because the
+    /// folder does not exist.
+    ///
+    /// # Panics
+    ///
+    /// Panics if the script's own Rust code panics, as for [`build`](Self::build).
     pub fn save(self, path: impl AsRef<Path>) -> Result<()> {
         self.build()?.save(path)
     }
 
-    /// Builds the model and [saves it with options](Model::save_with).
+    /// Builds the model and writes it with options for a separate data file, as
+    /// [`Model::save_with`] does.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// use onnxdsl::SaveOptions;
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&folder)?;
+    /// #[script]
+    /// fn shift(#[shape(256)] x: &Tensor<f32>, #[host] by: &Tensor<f32>) -> Tensor<f32> {
+    ///     x + by
+    /// }
+    ///
+    /// let by = Tensor::arange(0, 256, 1);
+    /// shift::export(&by).save_with("shift.onnx", SaveOptions::new().data_file("shift.data"))?;
+    /// assert_eq!(std::fs::metadata("shift.data")?.len(), 256 * 4);
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails if the model cannot be [built](Self::build), or cannot be [saved with these
+    /// options](Model::save_with).
+    ///
+    /// # Panics
+    ///
+    /// Panics if the script's own Rust code panics, as for [`build`](Self::build).
     pub fn save_with(self, path: impl AsRef<Path>, options: SaveOptions) -> Result<()> {
         self.build()?.save_with(path, options)
     }
@@ -258,7 +452,21 @@ fn store_source_locations(model: &mut ir::Model) {
     model.ir_version = convert::lowest_ir_version(model);
 }
 
-/// Declares the inputs and outputs of an [`Export::new`].
+/// Declares the inputs and outputs of a model in the closure that you give to [`Export::new`].
+///
+/// If you misuse one of its methods, the closure stops and [`Export::build`] returns an error.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let names = ["a", "b", "c"];
+/// let export = Export::new("total", |graph| {
+///     let inputs = names.map(|name| graph.input::<i32>(name, shape![n]));
+///     graph.output("sum", inputs.into_iter().reduce(|sum, x| sum + x).unwrap());
+/// });
+/// let sum: Tensor<i32> = export.build()?.run((tensor![1], tensor![2], tensor![4]))?;
+/// assert_eq!(sum, tensor![7]);
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
 pub struct GraphBuilder {
     interface: Interface,
     separator: Option<Name>,
@@ -273,13 +481,43 @@ impl fmt::Debug for GraphBuilder {
 }
 
 impl GraphBuilder {
-    /// Adds an input tensor.
+    /// Adds an input to the model, and returns the tensor that stands for it.
+    ///
+    /// The export fails if the name is empty, or if another input or output has it.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let export = Export::new("negate", |graph| {
+    ///     let x = graph.input::<f32>("x", shape![batch, 3]);
+    ///     graph.output("y", -x);
+    /// });
+    /// assert_eq!(export.build()?.value("x")?.type_name(), "float[batch, 3]");
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
+    #[doc(alias("make_tensor_value_info", "placeholder"))]
     #[track_caller]
     pub fn input<T: Element>(&mut self, name: &str, shape: Shape) -> Tensor<T> {
         self.input_of(name, shape)
     }
 
-    /// Adds an input for each tensor in `V`, all with this shape. Parts are named `name_0`, ...
+    /// Adds an input for each tensor in a `V`, such as a tuple or an array, and returns the `V`
+    /// that stands for them.
+    ///
+    /// Every input gets this shape, except for the fields of a struct that declare their own. The
+    /// inputs are called `name_0`, `name_1` and so on, or are named after the fields of a struct.
+    ///
+    /// The export fails if a name is empty or taken. It also fails if `V` holds a `Vec`, whose
+    /// length is unknown, or a [`Value`](crate::Value), whose type is unknown.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let export = Export::new("add", |graph| {
+    ///     let [a, b]: [Tensor<f32>; 2] = graph.input_of("term", shape![n]);
+    ///     graph.output("sum", a + b);
+    /// });
+    /// assert!(export.build()?.graph().inputs().map(|it| it.name()).eq(["term_0", "term_1"]));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     #[track_caller]
     pub fn input_of<V: FromValues>(&mut self, name: &str, shape: Shape) -> V {
         self.inputs(name, shape, None)
@@ -303,14 +541,30 @@ impl GraphBuilder {
         super::input(ty.into())
     }
 
-    /// Adds an output for each tensor in `values`. Parts are named `name_0`, ...
+    /// Makes a tensor an output of the model, or adds an output for each tensor of a tuple, an
+    /// array or a struct.
+    ///
+    /// Several outputs are called `name_0`, `name_1` and so on, or are named after the fields of a
+    /// struct. The export fails if a name is empty, or if another input or output has it.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let export = Export::new("signs", |graph| {
+    ///     let x = graph.input::<f32>("x", shape![n]);
+    ///     graph.output("y", (x.abs(), -&x));
+    /// });
+    /// assert!(export.build()?.graph().outputs().map(|it| it.name()).eq(["y_0", "y_1"]));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     #[track_caller]
     pub fn output(&mut self, name: &str, values: impl Values) {
         self.output_shaped(name, Shape(onnxdsl_core::Shape::UNKNOWN), values);
     }
 
-    /// Like [`output`](Self::output), and declares the shape. That names the sizes which cannot be
-    /// inferred. It is a mistake if the shape is known to be another.
+    /// Adds outputs as [`output`](Self::output) does, and declares their shape.
+    ///
+    /// Use this to name the sizes that cannot be inferred. The export fails if an output is known
+    /// to have another shape.
     ///
     /// ```
     /// use onnxdsl::prelude::*;

@@ -11,16 +11,31 @@ use onnxdsl_core::SourceLocation;
 use super::{context, if_active};
 use crate::{Error, Result};
 
-/// Runs eager code, and returns its first mistake as an error instead of panicking.
+/// Runs `code`, and returns the first mistake of a tensor operation as an error instead of
+/// panicking.
 ///
-/// Other panics pass through. With `panic = "abort"`, a mistake still ends the process.
+/// Tensor operations return tensors and not results, so a mistake such as a wrong shape normally
+/// panics. Use this function where the shapes or indices come from outside your program. Other
+/// panics pass through, including those of your own `assert!`.
+///
+/// The function works by unwinding the stack. In a program that is built with `panic = "abort"`, it
+/// cannot catch anything: a mistake prints its message and ends the process.
 ///
 /// ```
 /// use onnxdsl::prelude::*;
 ///
+/// assert_eq!(onnxdsl::attempt(|| tensor![1, 2] + tensor![3, 4]), Ok(tensor![4, 6]));
+///
 /// let sum = onnxdsl::attempt(|| tensor![1, 2] + tensor![1, 2, 3]);
 /// assert!(sum.unwrap_err().message().contains("do not broadcast"));
 /// ```
+///
+/// # Errors
+///
+/// Fails if a tensor operation in `code` has a mistake, such as shapes that do not fit or an index
+/// that is out of range. The error has the [line](Error::location) of that operation, and the rest
+/// of `code` does not run.
+#[doc(alias("try", "catch"))]
 pub fn attempt<R>(code: impl FnOnce() -> R) -> Result<R> {
     let was_catching = context(|it| it.is_catching.replace(cfg!(panic = "unwind")));
     let outcome = panic::catch_unwind(AssertUnwindSafe(code));

@@ -127,9 +127,10 @@ pub(crate) fn capture(
     trace.finish(interface, checks::Owner::Model)
 }
 
-/// Runs `code` eagerly, even during an export, so that the tensors it makes have data.
+/// Runs `code` so that its tensor operations compute their results at once, even during an export.
 ///
-/// Use it for a table that is made on first use and then kept. Without it, a table that an export
+/// An export normally records operations as nodes, and their results have no data. Use this
+/// function for a table that is made on first use and then kept. Without it, a table that an export
 /// is the first to touch could become a value of that one graph, and be of no use afterwards.
 ///
 /// ```

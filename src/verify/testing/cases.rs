@@ -20,31 +20,34 @@ const DATA_SET: &str = "test_data_set_";
 const DEFAULT_TOLERANCE: Tolerance = Tolerance { rtol: 1e-3, atol: 1e-7 };
 const LEAST_BF16_RTOL: f64 = 1.0 / 64.0;
 
-/// Writes a test for any ONNX runtime: the model, the inputs, and the outputs that they give here.
+/// Writes a test case that any ONNX runtime can run: a model, its inputs, and the outputs that
+/// onnxdsl computes from them.
 ///
-/// `folder` gets `model.onnx`, and `input_K.pb` and `output_K.pb` in `test_data_set_0`. They replace
-/// those of an earlier case.
+/// `folder` gets the file `model.onnx` and the subfolder `test_data_set_0`. The subfolder gets
+/// `input_0.pb`, `output_0.pb` and so on. These files replace those of an earlier case.
 ///
 /// ```
 /// use onnxdsl::prelude::*;
-/// use onnxdsl::testing::{run_case, write_case};
+/// use onnxdsl::testing::write_case;
 ///
+/// # let folder = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&folder)?;
 /// #[script]
 /// fn square(#[shape(n)] x: &Tensor<f32>) -> Tensor<f32> {
 ///     x * x
 /// }
 ///
-/// # let temporary = tempfile::tempdir()?;
-/// # let folder = temporary.path().join("test_square");
-/// write_case(&folder, &square::export().build()?, tensor![1.0_f32, -3.0])?;
-/// run_case(&folder, None)?;
+/// write_case("test_square", &square::export().build()?, tensor![1.0_f32, -3.0])?;
+/// let expected = onnxdsl::TensorProto::load("test_square/test_data_set_0/output_0.pb")?;
+/// assert_eq!(Tensor::<f32>::from_proto(&expected)?, tensor![1.0, 9.0]);
 /// # Ok::<(), onnxdsl::Error>(())
 /// ```
 ///
 /// # Errors
 ///
-/// If the model fails on the inputs, if `folder` has another `model.onnx` but is no case, or if a
-/// `.pb` file in the way is not as onnxdsl writes it. Nothing is written then. Also if a write fails.
+/// Fails if the model fails to run on the inputs, or if a file cannot be written. It also refuses
+/// to replace a different `model.onnx` in a folder that is not a test case, or a `.pb` file that
+/// does not look as if onnxdsl wrote it. After a failed run or a refusal, nothing has been written.
 pub fn write_case(folder: impl AsRef<Path>, model: &Model, inputs: impl Values) -> Result<()> {
     write(folder.as_ref(), model, Flattened::of(&inputs)?.into_handles().collect())
 }
@@ -84,12 +87,23 @@ fn write(folder: &Path, model: &Model, inputs: Vec<Handle>) -> Result<()> {
     })
 }
 
-/// The test cases in `folder`, in order of their names: itself if it holds `model.onnx` or
-/// `model.onnxtxt`, or else its subfolders that do.
+/// Lists the test cases in a folder, in the order of their names.
+///
+/// A test case is a folder that holds `model.onnx` or `model.onnxtxt`. If `folder` is a test case
+/// itself, the list has only that folder. Otherwise it has the direct subfolders that are test
+/// cases.
+///
+/// ```
+/// use std::path::Path;
+///
+/// let cases = onnxdsl::testing::find_cases("examples/files")?;
+/// assert!(cases.iter().any(|case| case == Path::new("examples/files/test_square")));
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
 ///
 /// # Errors
 ///
-/// If the folder cannot be read, or there is no case.
+/// Fails if the folder cannot be read, or if there is no test case in it.
 pub fn find_cases(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
     let folder = folder.as_ref();
     let is_case = |folder: &Path| first_present(folder, &MODEL_FILES).is_some();
@@ -103,15 +117,41 @@ pub fn find_cases(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
     Ok(cases)
 }
 
-/// Runs the model in `folder` on each `test_data_set_N` there, and compares the outputs.
+/// Runs the test case in a folder, and checks that the model gives the outputs that are stored
+/// there.
 ///
-/// Floats get `tolerance`, or else the `rtol` and `atol` in the folder's `data.json` or
-/// `tolerance.json`, or else ONNX's default of 1e-3 and 1e-7. As in ONNX's runner, `bf16` gets an
-/// `rtol` of at least 2<sup>-6</sup>. Other types must be equal.
+/// The folder holds `model.onnx` or `model.onnxtxt`, and subfolders called `test_data_set_N`, as
+/// [`write_case`] writes them. The model runs once for each subfolder.
+///
+/// Floats may differ by `tolerance`. If that is `None`, the `rtol` and `atol` come from the
+/// folder's `data.json` or `tolerance.json`, or else are ONNX's defaults of 1e-3 and 1e-7. As in
+/// ONNX's own test runner, `bf16` gets an `rtol` of at least 2<sup>-6</sup>. All other types must
+/// be equal.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// use onnxdsl::testing::{run_case, write_case};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&folder)?;
+/// let model: Model = r#"
+///     <ir_version: 10, opset_import: ["": 21]>
+///     square (float[n] x) => (float[n] y) { y = Mul (x, x) }
+/// "#
+/// .parse()?;
+/// write_case("test_square", &model, tensor![3.0_f32])?;
+/// assert!(run_case("test_square", None).is_ok());
+///
+/// tensor![8.0_f32].to_proto("y").save("test_square/test_data_set_0/output_0.pb")?;
+/// assert!(run_case("test_square", None).is_err());
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
 ///
 /// # Errors
 ///
-/// At the first output that differs, or file that is missing or broken.
+/// Fails at the first output that differs from the stored one. Also fails if the model fails to
+/// run, if the folder has no `test_data_set_N`, or if a file is missing, damaged or surplus.
+#[doc(alias("onnx_test_runner", "BackendTest"))]
 pub fn run_case(folder: impl AsRef<Path>, tolerance: Option<Tolerance>) -> Result<()> {
     run(folder.as_ref(), tolerance)
 }
