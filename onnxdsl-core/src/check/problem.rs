@@ -8,7 +8,14 @@ use crate::ir::Node;
 use crate::text::Escaped;
 use crate::{Error, SourceLocation};
 
-/// How bad a [`Problem`] is.
+/// Whether a [`Problem`] makes a model invalid, or is only a warning.
+///
+/// ```
+/// use onnxdsl::Severity;
+///
+/// assert!(Severity::Warning < Severity::Error);
+/// assert_eq!(Severity::Warning.to_string(), "warning");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     /// Some tools refuse or mishandle the model, or a part of it could not be checked.
@@ -17,29 +24,56 @@ pub enum Severity {
     Error,
 }
 
-/// Something that is wrong with a model.
+/// An error or a warning that `Model::check` has found in a model.
+///
+/// It prints as one line, with its severity and its place.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let model: Model = r#"
+///     <ir_version: 10, opset_import: ["": 21]>
+///     wrong (float[2] a, float[3] b) => (float[3] sum) { sum = Add (a, b) }
+/// "#
+/// .parse()?;
+/// let problem = &model.check()[0];
+/// assert_eq!(problem.severity, onnxdsl::Severity::Error);
+/// assert!(problem.message.contains("do not broadcast"));
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
+#[doc(alias("ValidationError"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Problem {
-    /// How bad it is.
+    /// Whether the problem is an error or a warning.
     pub severity: Severity,
-    /// The node, after the function, nodes and subgraphs that it lies in. `None` for the model
-    /// or the main graph as a whole.
+    /// The node that has the problem, preceded by any function, nodes and subgraphs that it lies
+    /// in. This is `None` for a problem of the whole model or of the main graph.
     pub node: Option<String>,
-    /// The line of the script that made the node.
+    /// The line of the script that made the node, if that is known.
     pub origin: Option<SourceLocation>,
-    /// What is wrong.
+    /// A description of what is wrong.
     pub message: String,
 }
 
 impl Problem {
-    /// Whether it makes the model invalid.
+    /// Whether the problem makes the model invalid, as opposed to being a warning.
+    ///
+    /// ```
+    /// # use onnxdsl::prelude::*;
+    /// let model: Model = r#"
+    ///     <ir_version: 10, opset_import: ["": 21]>
+    ///     wrong (float[2] a, float[3] b) => (float[3] sum) { sum = Add (a, b) }
+    /// "#
+    /// .parse()?;
+    /// assert!(model.check().iter().any(|problem| problem.is_error()));
+    /// # Ok::<(), onnxdsl::Error>(())
+    /// ```
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
 }
 
-/// For a model that cannot even be read.
+/// Turns an error into a problem, for example to report a model that cannot even be read.
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let (origin, message) = (error.location(), error.message().into());

@@ -9,7 +9,22 @@ use super::{Tolerance, compare_values};
 use crate::ir::Model;
 use crate::text::{self, Escaped};
 
-/// How one model differs from another. It displays as a unified diff, without file names.
+/// How the contents of two models differ, as `Model::diff` finds it.
+///
+/// It prints as a unified diff of the models' texts, without file names. A `-` marks a line of the
+/// first model, and a `+` marks a line of the second.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// let text = r#"
+///     <ir_version: 10, opset_import: ["": 21]>
+///     negate (float[n] x) => (float[n] y) { y = Neg (x) }
+/// "#;
+/// let (old, new): (Model, Model) = (text.parse()?, text.replace("Neg", "Abs").parse()?);
+/// let difference = old.diff(&new).expect("the operators differ");
+/// assert!(difference.to_string().contains("-  y = Neg (x)\n+  y = Abs (x)"));
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Difference {
     old: String,

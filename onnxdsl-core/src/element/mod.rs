@@ -21,13 +21,33 @@ pub use num_complex::{Complex32, Complex64};
 pub use real::Real;
 pub use storage::{Recipe, SharedBytes, Word};
 
-/// A Rust type that a tensor can hold.
+/// A Rust type that the elements of a tensor can have.
+///
+/// These are `bool`, `String`, the integers of 8 to 64 bits, `f16`, `bf16`, `f32`, `f64`, and the
+/// narrow and complex types of the module `onnxdsl::element`. You cannot implement this trait for a
+/// type of your own.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// fn reversed<T: Element>(x: &Tensor<T>) -> Tensor<T> {
+///     x.at(ix![::-1])
+/// }
+///
+/// assert_eq!(reversed(&tensor![1, 2]), tensor![2, 1]);
+/// assert_eq!(reversed(&tensor![true, false]), tensor![false, true]);
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an element type of ONNX",
     note = "use `bool`, a sized integer such as `i64`, or a float; `usize` is not one"
 )]
 pub trait Element: Stored + Clone + Default + PartialEq + Debug + Send + Sync + 'static {
-    /// The ONNX type that this Rust type stands for.
+    /// The element type of ONNX that this Rust type stands for.
+    ///
+    /// ```
+    /// use onnxdsl::{DataType, Element};
+    ///
+    /// assert_eq!(f32::TYPE, DataType::F32);
+    /// ```
     const TYPE: DataType;
 }
 

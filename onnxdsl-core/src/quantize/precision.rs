@@ -5,23 +5,34 @@ use std::str::FromStr;
 
 use crate::{DataType, Error, Result, error};
 
-/// The numbers that a model is quantised to. It prints and parses as the command spells it.
+/// The number format to which `Model::quantize` converts a model.
+///
+/// It prints and parses as `f16`, `int8`, `int4` or `int8-static`. Parsing any other text fails.
 ///
 /// ```
-/// # use onnxdsl_core::quantize::Precision;
+/// use onnxdsl::quantize::Precision;
+///
 /// assert_eq!("int8-static".parse(), Ok(Precision::Int8Static));
+/// assert_eq!(Precision::F16.to_string(), "f16");
 /// ```
+#[doc(alias("QuantType"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Precision {
-    /// Weights and arithmetic in half precision.
+    /// Weights and arithmetic in floats of 16 bits. This halves the size and adds the least error.
+    #[doc(alias("float16", "fp16"))]
     F16,
-    /// Weights of 8 bits with a scale for each channel. Matrix products quantise their other
-    /// operand at run time.
+    /// Weights as integers of 8 bits, with one scale for each channel. A large matrix product also
+    /// rounds its other operand to 8 bits each time that it runs.
+    #[doc(alias("QInt8"))]
     Int8,
-    /// Weights of 4 bits with a scale and a zero point for each block.
+    /// Weights as integers of 4 bits, with one scale and one zero point for each block of elements.
+    /// This gives the smallest file.
+    #[doc(alias("MatMulNBits"))]
     Int4,
-    /// QuantizeLinear and DequantizeLinear pairs, calibrated on samples.
+    /// Weights of 8 bits, and pairs of QuantizeLinear and DequantizeLinear nodes that round the
+    /// computed values to 8 bits too. Their scales come from samples, so you must give some.
+    #[doc(alias("QDQ"))]
     Int8Static,
 }
 
@@ -54,31 +65,60 @@ impl FromStr for Precision {
     }
 }
 
-/// A node that is wider than the precision asked for, in its arithmetic or in a weight.
+/// A node that `Model::quantize` left in a type of more bits than you asked for.
+///
+/// The wider type may be that of the node's arithmetic or that of one of its weights.
+///
+/// ```
+/// # use onnxdsl::prelude::*;
+/// use onnxdsl::quantize::{Precision, QuantizeOptions, Reason};
+///
+/// let model: Model = r#"
+///     <ir_version: 10, opset_import: ["": 21]>
+///     root (float[n] x) => (float[n] y) { size = Abs (x)  y = Sqrt (size) }
+/// "#
+/// .parse()?;
+/// let (_, report) = model.quantize(&QuantizeOptions::new(Precision::F16).keep("y"))?;
+/// let node = report.kept().iter().find(|node| node.name == "y").unwrap();
+/// assert_eq!((node.op_type.as_str(), node.reason), ("Sqrt", Reason::Requested));
+/// # Ok::<(), onnxdsl::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct KeptNode {
-    /// The name of the node, or of its first result if it has none.
+    /// The name of the node, or the name of its first result if the node has no name.
     pub name: String,
-    /// Its operator.
+    /// The operator of the node.
     pub op_type: String,
-    /// Why it is wide.
+    /// Why the node kept a wider type.
     pub reason: Reason,
-    /// How the widest of its weights is stored, if it has any.
+    /// The type in which the widest of the node's weights is stored, if the node has weights.
     pub weight_type: Option<DataType>,
 }
 
 macro_rules! reasons {
     ($($variant:ident $name:literal: $text:literal,)*) => {
-        /// Why a node was kept wide. It prints as a phrase.
+        /// Why `Model::quantize` left a node in a type of more bits than you asked for.
+        ///
+        /// It prints as a phrase that can follow the words "kept wide".
+        ///
+        /// ```
+        /// use onnxdsl::quantize::Reason;
+        ///
+        /// assert_eq!(format!("kept wide {}", Reason::Error), "kept wide to lessen the error");
+        /// ```
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
         pub enum Reason {
-            $(#[doc = concat!("It is wide ", $text, ".")] $variant,)*
+            $(#[doc = concat!("The node kept a wider type ", $text, ".")] $variant,)*
         }
 
         impl Reason {
-            /// One word for programs, such as `overflow`.
+            /// A short name of the reason for programs to read, such as `overflow`.
+            ///
+            /// ```
+            /// assert_eq!(onnxdsl::quantize::Reason::NotFinite.name(), "not_finite");
+            /// ```
             pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
