@@ -48,8 +48,8 @@ impl Model {
     /// keep the node. As in the export of a script, its tensor operations are recorded as nodes
     /// instead of being computed. The new nodes are written in the model's opset.
     ///
-    /// If onnxdsl can run the old node, it runs the old and the new nodes once on generated inputs.
-    /// If the results differ, the new model has a [warning](Self::warnings). One run can miss a
+    /// If onnxdsl can run the old node, it runs the old and the new nodes on generated inputs.
+    /// If the results differ, the new model has a [warning](Self::warnings). That test can miss a
     /// difference, so [compare](Self::compare) the models on real inputs too.
     ///
     /// ```

@@ -129,3 +129,12 @@ fn mistakes_are_refused_and_changed_results_are_warned_of() {
     assert!(changed.warnings().any(|it| it.contains("change results")));
     assert_eq!(changed.graph().nodes().next().unwrap().name(), "act");
 }
+
+#[test]
+fn a_change_is_noticed_in_a_tensor_of_few_elements() {
+    for ty in ["float", "float[1]", "float[4]"] {
+        let original = model(21, &format!("g ({ty} x) => ({ty} y) {{ y = Neg (x) }}"));
+        let changed = original.replace_nodes("Neg", |it| Some(it.input::<Tensor<f32>>(0).abs()));
+        assert!(changed.unwrap().warnings().any(|it| it.contains("change results")), "{ty}");
+    }
+}

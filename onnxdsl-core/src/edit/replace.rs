@@ -90,7 +90,7 @@ fn replace(
         && old.outputs.pop_if(|it| graph[*it].uses().is_empty()).is_some()
     {}
     let new = body.draft_copy(old, place, &source, &arguments)?;
-    let verdict = body.try_out(&new, Effort::Quick);
+    let verdict = body.try_out(&new, Effort::BySize);
     body.commit(new)?;
     Ok(if let Verdict::Differs(difference) = verdict { Some(difference) } else { None })
 }

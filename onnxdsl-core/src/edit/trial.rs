@@ -30,6 +30,8 @@ pub(crate) enum Effort {
     Thorough,
     /// One run, and none if it would take much memory.
     Quick,
+    /// Thorough for a small part, where one run has few numbers to show a difference. Otherwise quick.
+    BySize,
 }
 
 /// What the inputs and results of a quick trial may take together.
@@ -70,6 +72,11 @@ impl<'a> Trials<'a> {
 impl Body<'_, '_> {
     pub(crate) fn try_out(&mut self, new: &Substitution, effort: Effort) -> Verdict {
         let sides = Sides::of(self.graph, new);
+        let effort = match effort {
+            Effort::BySize if sides.bytes() < SMALL_BYTES => Effort::Thorough,
+            Effort::BySize => Effort::Quick,
+            fixed => fixed,
+        };
         if effort == Effort::Quick && sides.bytes() > QUICK_BYTES {
             return Verdict::Untried(error!(LimitExceeded, "its tensors are too large"));
         }
