@@ -133,7 +133,7 @@ fn expect_maskable(count: usize) -> Result<()> {
 }
 
 fn holds_a_tensor(item: &IndexItem) -> Error {
-    Error::new(format!("a strided slice holds only numbers, so it cannot describe `{item}`"))
+    onnxdsl_core::error!("a strided slice holds only numbers, so it cannot describe `{item}`")
 }
 
 /// Converts the lists and masks into an index that [`Tensor::at`](crate::Tensor::at) can apply.

@@ -200,6 +200,8 @@ pub fn add<T: types::AddT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> 
 pub fn affine_grid<T1: types::AffineGridT1>(theta: impl Operand<T1>, size: impl Operand<i64>) -> Tensor<T1> { AffineGrid::<T1>::new(theta, size).call() }
 
 /// Calls [`affine_grid`](fn@affine_grid) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct AffineGrid<T1>(Invocation, PhantomData<(T1,)>);
 
@@ -301,6 +303,8 @@ pub fn and(a: impl Operand<bool>, b: impl Operand<bool>) -> Tensor<bool> { Invoc
 pub fn arg_max(data: impl Input<Element: types::ArgMaxT>) -> Tensor<i64> { ArgMax::new(data).call() }
 
 /// Calls [`arg_max`](fn@arg_max) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ArgMax(Invocation, PhantomData<()>);
 
@@ -379,6 +383,8 @@ impl ArgMax {
 pub fn arg_min(data: impl Input<Element: types::ArgMinT>) -> Tensor<i64> { ArgMin::new(data).call() }
 
 /// Calls [`arg_min`](fn@arg_min) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ArgMin(Invocation, PhantomData<()>);
 
@@ -662,6 +668,8 @@ pub fn atanh<T: types::AtanhT>(input: impl Operand<T>) -> Tensor<T> { Invocation
 pub fn attention<T1: types::AttentionT1, T2: types::AttentionT2>(q: impl Operand<T1>, k: impl Operand<T1>, v: impl Operand<T2>) -> Tensor<T1> { Attention::<T1, T2>::new(q, k, v).call() }
 
 /// Calls [`attention`](fn@attention) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Attention<T1, T2>(Invocation, PhantomData<(T1,T2,)>);
 
@@ -800,6 +808,8 @@ impl<T1: types::AttentionT1, T2: types::AttentionT2> Attention<T1, T2> {
 pub fn average_pool<T: types::AveragePoolT>(x: impl Operand<T>, kernel_shape: impl Attribute<Vec<i64>>) -> Tensor<T> { AveragePool::<T>::new(x).kernel_shape(kernel_shape).call() }
 
 /// Calls [`average_pool`](fn@average_pool) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct AveragePool<T>(Invocation, PhantomData<(T,)>);
 
@@ -908,6 +918,8 @@ impl<T: types::AveragePoolT> AveragePool<T> {
 pub fn batch_normalization<T: types::BatchNormalizationT, T1: types::BatchNormalizationT1, T2: types::BatchNormalizationT2>(x: impl Operand<T>, scale: impl Operand<T1>, b: impl Operand<T1>, input_mean: impl Operand<T2>, input_var: impl Operand<T2>) -> Tensor<T> { BatchNormalization::<T, T1, T2>::new(x, scale, b, input_mean, input_var).call() }
 
 /// Calls [`batch_normalization`](fn@batch_normalization) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct BatchNormalization<T, T1, T2>(Invocation, PhantomData<(T,T1,T2,)>);
 
@@ -989,6 +1001,8 @@ impl<T: types::BatchNormalizationT, T1: types::BatchNormalizationT1, T2: types::
 pub fn bernoulli<T2: types::BernoulliT2>(input: impl Input<Element: types::BernoulliT1>) -> Tensor<T2> { Bernoulli::<T2>::new(input).call() }
 
 /// Calls [`bernoulli`](fn@bernoulli) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Bernoulli<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -1052,6 +1066,8 @@ impl<T2: types::BernoulliT2> Bernoulli<T2> {
 pub fn binarizer<T: types::BinarizerT>(x: impl Operand<T>) -> Tensor<T> { Binarizer::<T>::new(x).call() }
 
 /// Calls [`binarizer`](fn@binarizer) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Binarizer<T>(Invocation, PhantomData<(T,)>);
 
@@ -1111,6 +1127,8 @@ impl<T: types::BinarizerT> Binarizer<T> {
 pub fn bit_cast<T2: types::BitCastT2>(input: impl Input<Element: types::BitCastT1>) -> Tensor<T2> { BitCast::<T2>::new(input).call() }
 
 /// Calls [`bit_cast`](fn@bit_cast) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct BitCast<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -1170,6 +1188,8 @@ impl<T2: types::BitCastT2> BitCast<T2> {
 pub fn bit_shift<T: types::BitShiftT>(x: impl Operand<T>, y: impl Operand<T>, direction: impl Attribute<String>) -> Tensor<T> { BitShift::<T>::new(x, y).direction(direction).call() }
 
 /// Calls [`bit_shift`](fn@bit_shift) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct BitShift<T>(Invocation, PhantomData<(T,)>);
 
@@ -1371,6 +1391,8 @@ pub fn bitwise_xor<T: types::BitwiseXorT>(a: impl Operand<T>, b: impl Operand<T>
 pub fn blackman_window<T2: types::BlackmanWindowT2>(size: impl Input<Element: types::BlackmanWindowT1>) -> Tensor<T2> { BlackmanWindow::<T2>::new(size).call() }
 
 /// Calls [`blackman_window`](fn@blackman_window) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct BlackmanWindow<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -1437,6 +1459,8 @@ impl<T2: types::BlackmanWindowT2> BlackmanWindow<T2> {
 pub fn cast<T2: types::CastT2>(input: impl Input<Element: types::CastT1>) -> Tensor<T2> { Cast::<T2>::new(input).call() }
 
 /// Calls [`cast`](fn@cast) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Cast<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -1504,6 +1528,8 @@ impl<T2: types::CastT2> Cast<T2> {
 pub fn cast_like<T2: types::CastLikeT2>(input: impl Input<Element: types::CastLikeT1>, target_type: impl Operand<T2>) -> Tensor<T2> { CastLike::<T2>::new(input, target_type).call() }
 
 /// Calls [`cast_like`](fn@cast_like) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct CastLike<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -1573,6 +1599,8 @@ impl<T2: types::CastLikeT2> CastLike<T2> {
 pub fn cast_map<T2: types::CastMapT2>(x: &Value) -> Tensor<T2> { CastMap::<T2>::new(x).call() }
 
 /// Calls [`cast_map`](fn@cast_map) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct CastMap<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -1652,6 +1680,8 @@ impl<T2: types::CastMapT2> CastMap<T2> {
 pub fn category_mapper<T2: types::CategoryMapperT2>(x: impl Input<Element: types::CategoryMapperT1>) -> Tensor<T2> { CategoryMapper::<T2>::new(x).call() }
 
 /// Calls [`category_mapper`](fn@category_mapper) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct CategoryMapper<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -1737,6 +1767,8 @@ impl<T2: types::CategoryMapperT2> CategoryMapper<T2> {
 pub fn causal_conv_with_state<T: types::CausalConvWithStateT>(input: impl Operand<T>, weight: impl Operand<T>) -> (Tensor<T>, Tensor<T>) { CausalConvWithState::<T>::new(input, weight).call() }
 
 /// Calls [`causal_conv_with_state`](fn@causal_conv_with_state) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct CausalConvWithState<T>(Invocation, PhantomData<(T,)>);
 
@@ -1850,6 +1882,8 @@ pub fn ceil<T: types::CeilT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(
 pub fn celu<T: types::CeluT>(x: impl Operand<T>) -> Tensor<T> { Celu::<T>::new(x).call() }
 
 /// Calls [`celu`](fn@celu) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Celu<T>(Invocation, PhantomData<(T,)>);
 
@@ -1916,6 +1950,8 @@ impl<T: types::CeluT> Celu<T> {
 pub fn center_crop_pad<T: types::CenterCropPadT>(input_data: impl Operand<T>, shape: impl Input<Element: types::CenterCropPadTind>) -> Tensor<T> { CenterCropPad::<T>::new(input_data, shape).call() }
 
 /// Calls [`center_crop_pad`](fn@center_crop_pad) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct CenterCropPad<T>(Invocation, PhantomData<(T,)>);
 
@@ -1982,6 +2018,8 @@ impl<T: types::CenterCropPadT> CenterCropPad<T> {
 pub fn clip<T: types::ClipT>(input: impl Operand<T>) -> Tensor<T> { Clip::<T>::new(input).call() }
 
 /// Calls [`clip`](fn@clip) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Clip<T>(Invocation, PhantomData<(T,)>);
 
@@ -2051,6 +2089,8 @@ impl<T: types::ClipT> Clip<T> {
 pub fn col2im<T: types::Col2imT>(input: impl Operand<T>, image_shape: impl Operand<i64>, block_shape: impl Operand<i64>) -> Tensor<T> { Col2im::<T>::new(input, image_shape, block_shape).call() }
 
 /// Calls [`col2im`](fn@col2im) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Col2im<T>(Invocation, PhantomData<(T,)>);
 
@@ -2126,6 +2166,8 @@ impl<T: types::Col2imT> Col2im<T> {
 pub fn compress<T: types::CompressT>(input: impl Operand<T>, condition: impl Operand<bool>) -> Tensor<T> { Compress::<T>::new(input, condition).call() }
 
 /// Calls [`compress`](fn@compress) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Compress<T>(Invocation, PhantomData<(T,)>);
 
@@ -2186,6 +2228,8 @@ impl<T: types::CompressT> Compress<T> {
 pub fn concat<T: types::ConcatT>(inputs: impl Operands<T>, axis: impl Attribute<i64>) -> Tensor<T> { Concat::<T>::new(inputs).axis(axis).call() }
 
 /// Calls [`concat`](fn@concat) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Concat<T>(Invocation, PhantomData<(T,)>);
 
@@ -2253,6 +2297,8 @@ impl<T: types::ConcatT> Concat<T> {
 pub fn concat_from_sequence<T: types::ConcatFromSequenceT>(input_sequence: impl AsRef<Sequence<T>>, axis: impl Attribute<i64>) -> Tensor<T> { ConcatFromSequence::<T>::new(input_sequence).axis(axis).call() }
 
 /// Calls [`concat_from_sequence`](fn@concat_from_sequence) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ConcatFromSequence<T>(Invocation, PhantomData<(T,)>);
 
@@ -2330,6 +2376,8 @@ impl<T: types::ConcatFromSequenceT> ConcatFromSequence<T> {
 pub fn constant<T: types::ConstantT>() -> Tensor<T> { Constant::<T>::new().call() }
 
 /// Calls [`constant`](fn@constant) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Constant<T>(Invocation, PhantomData<(T,)>);
 
@@ -2424,6 +2472,8 @@ impl<T: types::ConstantT> Constant<T> {
 pub fn constant_of_shape<T2: types::ConstantOfShapeT2>(input: impl Operand<i64>) -> Tensor<T2> { ConstantOfShape::<T2>::new(input).call() }
 
 /// Calls [`constant_of_shape`](fn@constant_of_shape) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ConstantOfShape<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -2497,6 +2547,8 @@ impl<T2: types::ConstantOfShapeT2> ConstantOfShape<T2> {
 pub fn conv<T: types::ConvT>(x: impl Operand<T>, w: impl Operand<T>) -> Tensor<T> { Conv::<T>::new(x, w).call() }
 
 /// Calls [`conv`](fn@conv) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Conv<T>(Invocation, PhantomData<(T,)>);
 
@@ -2598,6 +2650,8 @@ impl<T: types::ConvT> Conv<T> {
 pub fn conv_integer<T1: types::ConvIntegerT1, T2: types::ConvIntegerT2>(x: impl Operand<T1>, w: impl Operand<T2>) -> Tensor<i32> { ConvInteger::<T1, T2>::new(x, w).call() }
 
 /// Calls [`conv_integer`](fn@conv_integer) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ConvInteger<T1, T2>(Invocation, PhantomData<(T1,T2,)>);
 
@@ -2705,6 +2759,8 @@ impl<T1: types::ConvIntegerT1, T2: types::ConvIntegerT2> ConvInteger<T1, T2> {
 pub fn conv_transpose<T: types::ConvTransposeT>(x: impl Operand<T>, w: impl Operand<T>) -> Tensor<T> { ConvTranspose::<T>::new(x, w).call() }
 
 /// Calls [`conv_transpose`](fn@conv_transpose) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ConvTranspose<T>(Invocation, PhantomData<(T,)>);
 
@@ -2885,6 +2941,8 @@ pub fn cosh<T: types::CoshT>(input: impl Operand<T>) -> Tensor<T> { Invocation::
 pub fn cum_prod<T: types::CumProdT>(x: impl Operand<T>, axis: impl Input<Element: types::CumProdT2>) -> Tensor<T> { CumProd::<T>::new(x, axis).call() }
 
 /// Calls [`cum_prod`](fn@cum_prod) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct CumProd<T>(Invocation, PhantomData<(T,)>);
 
@@ -2957,6 +3015,8 @@ impl<T: types::CumProdT> CumProd<T> {
 pub fn cum_sum<T: types::CumSumT>(x: impl Operand<T>, axis: impl Input<Element: types::CumSumT2>) -> Tensor<T> { CumSum::<T>::new(x, axis).call() }
 
 /// Calls [`cum_sum`](fn@cum_sum) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct CumSum<T>(Invocation, PhantomData<(T,)>);
 
@@ -3034,6 +3094,8 @@ impl<T: types::CumSumT> CumSum<T> {
 pub fn dft<T1: types::DftT1>(input: impl Operand<T1>) -> Tensor<T1> { Dft::<T1>::new(input).call() }
 
 /// Calls [`dft`](fn@dft) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Dft<T1>(Invocation, PhantomData<(T1,)>);
 
@@ -3121,6 +3183,8 @@ impl<T1: types::DftT1> Dft<T1> {
 pub fn deform_conv<T: types::DeformConvT>(x: impl Operand<T>, w: impl Operand<T>, offset: impl Operand<T>) -> Tensor<T> { DeformConv::<T>::new(x, w, offset).call() }
 
 /// Calls [`deform_conv`](fn@deform_conv) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct DeformConv<T>(Invocation, PhantomData<(T,)>);
 
@@ -3218,6 +3282,8 @@ impl<T: types::DeformConvT> DeformConv<T> {
 pub fn depth_to_space<T: types::DepthToSpaceT>(input: impl Operand<T>, blocksize: impl Attribute<i64>) -> Tensor<T> { DepthToSpace::<T>::new(input).blocksize(blocksize).call() }
 
 /// Calls [`depth_to_space`](fn@depth_to_space) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct DepthToSpace<T>(Invocation, PhantomData<(T,)>);
 
@@ -3294,6 +3360,8 @@ impl<T: types::DepthToSpaceT> DepthToSpace<T> {
 pub fn dequantize_linear<T3: types::DequantizeLinearT3, T1: types::DequantizeLinearT1>(x: impl Operand<T1>, x_scale: impl Input<Element: types::DequantizeLinearT2>) -> Tensor<T3> { DequantizeLinear::<T3, T1>::new(x, x_scale).call() }
 
 /// Calls [`dequantize_linear`](fn@dequantize_linear) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct DequantizeLinear<T3, T1>(Invocation, PhantomData<(T3,T1,)>);
 
@@ -3369,6 +3437,8 @@ impl<T3: types::DequantizeLinearT3, T1: types::DequantizeLinearT1> DequantizeLin
 pub fn dequantize_packed<T: types::DequantizePackedT>(x: impl Operand<u8>, format: impl Attribute<String>, shape: impl Attribute<Vec<i64>>) -> Tensor<T> { DequantizePacked::<T>::new(x).format(format).shape(shape).call() }
 
 /// Calls [`dequantize_packed`](fn@dequantize_packed) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct DequantizePacked<T>(Invocation, PhantomData<(T,)>);
 
@@ -3478,6 +3548,8 @@ pub fn det<T: types::DetT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op
 pub fn dict_vectorizer<T2: types::DictVectorizerT2>(x: &Value) -> Tensor<T2> { DictVectorizer::<T2>::new(x).call() }
 
 /// Calls [`dict_vectorizer`](fn@dict_vectorizer) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct DictVectorizer<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -3594,6 +3666,8 @@ pub fn div<T: types::DivT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> 
 pub fn dropout<T: types::DropoutT>(data: impl Operand<T>) -> Tensor<T> { Dropout::<T>::new(data).call() }
 
 /// Calls [`dropout`](fn@dropout) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Dropout<T>(Invocation, PhantomData<(T,)>);
 
@@ -3703,6 +3777,8 @@ pub fn dynamic_quantize_linear(x: impl Operand<f32>) -> (Tensor<u8>, Tensor<f32>
 pub fn einsum<T: types::EinsumT>(inputs: impl Operands<T>, equation: impl Attribute<String>) -> Tensor<T> { Einsum::<T>::new(inputs).equation(equation).call() }
 
 /// Calls [`einsum`](fn@einsum) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Einsum<T>(Invocation, PhantomData<(T,)>);
 
@@ -3765,6 +3841,8 @@ impl<T: types::EinsumT> Einsum<T> {
 pub fn elu<T: types::EluT>(x: impl Operand<T>) -> Tensor<T> { Elu::<T>::new(x).call() }
 
 /// Calls [`elu`](fn@elu) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Elu<T>(Invocation, PhantomData<(T,)>);
 
@@ -4020,6 +4098,8 @@ pub fn expm1<T: types::Expm1T>(input: impl Operand<T>) -> Tensor<T> { Invocation
 pub fn eye_like<T2: types::EyeLikeT2>(input: impl Input<Element: types::EyeLikeT1>) -> Tensor<T2> { EyeLike::<T2>::new(input).call() }
 
 /// Calls [`eye_like`](fn@eye_like) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct EyeLike<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -4084,6 +4164,8 @@ impl<T2: types::EyeLikeT2> EyeLike<T2> {
 pub fn feature_vectorizer<T1: types::FeatureVectorizerT1>(x: impl Operands<T1>) -> Tensor<f32> { FeatureVectorizer::<T1>::new(x).call() }
 
 /// Calls [`feature_vectorizer`](fn@feature_vectorizer) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct FeatureVectorizer<T1>(Invocation, PhantomData<(T1,)>);
 
@@ -4149,6 +4231,8 @@ impl<T1: types::FeatureVectorizerT1> FeatureVectorizer<T1> {
 pub fn flatten<T: types::FlattenT>(input: impl Operand<T>) -> Tensor<T> { Flatten::<T>::new(input).call() }
 
 /// Calls [`flatten`](fn@flatten) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Flatten<T>(Invocation, PhantomData<(T,)>);
 
@@ -4269,6 +4353,8 @@ pub fn floor<T: types::FloorT>(x: impl Operand<T>) -> Tensor<T> { Invocation::ne
 pub fn gru<T: types::GruT>(x: impl Operand<T>, w: impl Operand<T>, r: impl Operand<T>) -> Tensor<T> { Gru::<T>::new(x, w, r).call() }
 
 /// Calls [`gru`](fn@gru) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Gru<T>(Invocation, PhantomData<(T,)>);
 
@@ -4391,6 +4477,8 @@ impl<T: types::GruT> Gru<T> {
 pub fn gather<T: types::GatherT>(data: impl Operand<T>, indices: impl Input<Element: types::GatherTind>) -> Tensor<T> { Gather::<T>::new(data, indices).call() }
 
 /// Calls [`gather`](fn@gather) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Gather<T>(Invocation, PhantomData<(T,)>);
 
@@ -4457,6 +4545,8 @@ impl<T: types::GatherT> Gather<T> {
 pub fn gather_elements<T: types::GatherElementsT>(data: impl Operand<T>, indices: impl Input<Element: types::GatherElementsTind>) -> Tensor<T> { GatherElements::<T>::new(data, indices).call() }
 
 /// Calls [`gather_elements`](fn@gather_elements) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct GatherElements<T>(Invocation, PhantomData<(T,)>);
 
@@ -4520,6 +4610,8 @@ impl<T: types::GatherElementsT> GatherElements<T> {
 pub fn gather_nd<T: types::GatherNdT>(data: impl Operand<T>, indices: impl Input<Element: types::GatherNdTind>) -> Tensor<T> { GatherNd::<T>::new(data, indices).call() }
 
 /// Calls [`gather_nd`](fn@gather_nd) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct GatherNd<T>(Invocation, PhantomData<(T,)>);
 
@@ -4582,6 +4674,8 @@ impl<T: types::GatherNdT> GatherNd<T> {
 pub fn geglu<T: types::GegluT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { Geglu::<T>::new(a, b).call() }
 
 /// Calls [`geglu`](fn@geglu) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Geglu<T>(Invocation, PhantomData<(T,)>);
 
@@ -4650,6 +4744,8 @@ impl<T: types::GegluT> Geglu<T> {
 pub fn gelu<T: types::GeluT>(x: impl Operand<T>) -> Tensor<T> { Gelu::<T>::new(x).call() }
 
 /// Calls [`gelu`](fn@gelu) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Gelu<T>(Invocation, PhantomData<(T,)>);
 
@@ -4721,6 +4817,8 @@ impl<T: types::GeluT> Gelu<T> {
 pub fn gemm<T: types::GemmT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { Gemm::<T>::new(a, b).call() }
 
 /// Calls [`gemm`](fn@gemm) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Gemm<T>(Invocation, PhantomData<(T,)>);
 
@@ -4840,6 +4938,8 @@ pub fn global_average_pool<T: types::GlobalAveragePoolT>(x: impl Operand<T>) -> 
 pub fn global_lp_pool<T: types::GlobalLpPoolT>(x: impl Operand<T>) -> Tensor<T> { GlobalLpPool::<T>::new(x).call() }
 
 /// Calls [`global_lp_pool`](fn@global_lp_pool) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct GlobalLpPool<T>(Invocation, PhantomData<(T,)>);
 
@@ -5021,6 +5121,8 @@ pub fn greater_or_equal<T: types::GreaterOrEqualT>(a: impl Operand<T>, b: impl O
 pub fn grid_sample<T1: types::GridSampleT1>(x: impl Operand<T1>, grid: impl Input<Element: types::GridSampleT2>) -> Tensor<T1> { GridSample::<T1>::new(x, grid).call() }
 
 /// Calls [`grid_sample`](fn@grid_sample) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct GridSample<T1>(Invocation, PhantomData<(T1,)>);
 
@@ -5100,6 +5202,8 @@ impl<T1: types::GridSampleT1> GridSample<T1> {
 pub fn group_normalization<T: types::GroupNormalizationT>(x: impl Operand<T>, scale: impl Operand<T>, bias: impl Operand<T>, num_groups: impl Attribute<i64>) -> Tensor<T> { GroupNormalization::<T>::new(x, scale, bias).num_groups(num_groups).call() }
 
 /// Calls [`group_normalization`](fn@group_normalization) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct GroupNormalization<T>(Invocation, PhantomData<(T,)>);
 
@@ -5174,6 +5278,8 @@ impl<T: types::GroupNormalizationT> GroupNormalization<T> {
 pub fn grouped_matmul<T: types::GroupedMatmulT>(input: impl Operand<T>, weights: impl Operand<T>, group_indices: impl Input<Element: types::GroupedMatmulTind>) -> Tensor<T> { GroupedMatmul::<T>::new(input, weights, group_indices).call() }
 
 /// Calls [`grouped_matmul`](fn@grouped_matmul) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct GroupedMatmul<T>(Invocation, PhantomData<(T,)>);
 
@@ -5241,6 +5347,8 @@ impl<T: types::GroupedMatmulT> GroupedMatmul<T> {
 pub fn hamming_window<T2: types::HammingWindowT2>(size: impl Input<Element: types::HammingWindowT1>) -> Tensor<T2> { HammingWindow::<T2>::new(size).call() }
 
 /// Calls [`hamming_window`](fn@hamming_window) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct HammingWindow<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -5315,6 +5423,8 @@ impl<T2: types::HammingWindowT2> HammingWindow<T2> {
 pub fn hann_window<T2: types::HannWindowT2>(size: impl Input<Element: types::HannWindowT1>) -> Tensor<T2> { HannWindow::<T2>::new(size).call() }
 
 /// Calls [`hann_window`](fn@hann_window) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct HannWindow<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -5379,6 +5489,8 @@ impl<T2: types::HannWindowT2> HannWindow<T2> {
 pub fn hard_sigmoid<T: types::HardSigmoidT>(x: impl Operand<T>) -> Tensor<T> { HardSigmoid::<T>::new(x).call() }
 
 /// Calls [`hard_sigmoid`](fn@hard_sigmoid) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct HardSigmoid<T>(Invocation, PhantomData<(T,)>);
 
@@ -5475,6 +5587,8 @@ pub fn hard_swish<T: types::HardSwishT>(x: impl Operand<T>) -> Tensor<T> { Invoc
 pub fn hardmax<T: types::HardmaxT>(input: impl Operand<T>) -> Tensor<T> { Hardmax::<T>::new(input).call() }
 
 /// Calls [`hardmax`](fn@hardmax) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Hardmax<T>(Invocation, PhantomData<(T,)>);
 
@@ -5537,6 +5651,8 @@ impl<T: types::HardmaxT> Hardmax<T> {
 pub fn image_decoder(encoded_stream: impl Operand<u8>) -> Tensor<u8> { ImageDecoder::new(encoded_stream).call() }
 
 /// Calls [`image_decoder`](fn@image_decoder) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ImageDecoder(Invocation, PhantomData<()>);
 
@@ -5606,6 +5722,8 @@ impl ImageDecoder {
 pub fn imputer<T: types::ImputerT>(x: impl Operand<T>) -> Tensor<T> { Imputer::<T>::new(x).call() }
 
 /// Calls [`imputer`](fn@imputer) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Imputer<T>(Invocation, PhantomData<(T,)>);
 
@@ -5687,6 +5805,8 @@ impl<T: types::ImputerT> Imputer<T> {
 pub fn instance_normalization<T: types::InstanceNormalizationT>(input: impl Operand<T>, scale: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { InstanceNormalization::<T>::new(input, scale, b).call() }
 
 /// Calls [`instance_normalization`](fn@instance_normalization) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct InstanceNormalization<T>(Invocation, PhantomData<(T,)>);
 
@@ -5753,6 +5873,8 @@ impl<T: types::InstanceNormalizationT> InstanceNormalization<T> {
 pub fn is_inf(x: impl Input<Element: types::IsInfT1>) -> Tensor<bool> { IsInf::new(x).call() }
 
 /// Calls [`is_inf`](fn@is_inf) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct IsInf(Invocation, PhantomData<()>);
 
@@ -5859,6 +5981,8 @@ pub fn is_nan(x: impl Input<Element: types::IsNanT1>) -> Tensor<bool> { Invocati
 pub fn lrn<T: types::LrnT>(x: impl Operand<T>, size: impl Attribute<i64>) -> Tensor<T> { Lrn::<T>::new(x).size(size).call() }
 
 /// Calls [`lrn`](fn@lrn) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Lrn<T>(Invocation, PhantomData<(T,)>);
 
@@ -5964,6 +6088,8 @@ impl<T: types::LrnT> Lrn<T> {
 pub fn lstm<T: types::LstmT>(x: impl Operand<T>, w: impl Operand<T>, r: impl Operand<T>) -> Tensor<T> { Lstm::<T>::new(x, w, r).call() }
 
 /// Calls [`lstm`](fn@lstm) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Lstm<T>(Invocation, PhantomData<(T,)>);
 
@@ -6113,6 +6239,8 @@ impl<T: types::LstmT> Lstm<T> {
 pub fn label_encoder<T2: types::LabelEncoderT2>(x: impl Input<Element: types::LabelEncoderT1>) -> Tensor<T2> { LabelEncoder::<T2>::new(x).call() }
 
 /// Calls [`label_encoder`](fn@label_encoder) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct LabelEncoder<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -6243,6 +6371,8 @@ impl<T2: types::LabelEncoderT2> LabelEncoder<T2> {
 pub fn layer_normalization<T: types::LayerNormalizationT>(x: impl Operand<T>, scale: impl Operand<T>) -> Tensor<T> { LayerNormalization::<T>::new(x, scale).call() }
 
 /// Calls [`layer_normalization`](fn@layer_normalization) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct LayerNormalization<T>(Invocation, PhantomData<(T,)>);
 
@@ -6325,6 +6455,8 @@ impl<T: types::LayerNormalizationT> LayerNormalization<T> {
 pub fn leaky_relu<T: types::LeakyReluT>(x: impl Operand<T>) -> Tensor<T> { LeakyRelu::<T>::new(x).call() }
 
 /// Calls [`leaky_relu`](fn@leaky_relu) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct LeakyRelu<T>(Invocation, PhantomData<(T,)>);
 
@@ -6489,6 +6621,8 @@ pub fn less_or_equal<T: types::LessOrEqualT>(a: impl Operand<T>, b: impl Operand
 pub fn linear_attention<S: types::LinearAttentionS, T: types::LinearAttentionT>(query: impl Operand<T>, key: impl Operand<T>, value: impl Operand<T>, kv_num_heads: impl Attribute<i64>, q_num_heads: impl Attribute<i64>) -> (Tensor<T>, Tensor<S>) { LinearAttention::<S, T>::new(query, key, value).kv_num_heads(kv_num_heads).q_num_heads(q_num_heads).call() }
 
 /// Calls [`linear_attention`](fn@linear_attention) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct LinearAttention<S, T>(Invocation, PhantomData<(S,T,)>);
 
@@ -6610,6 +6744,8 @@ impl<S: types::LinearAttentionS, T: types::LinearAttentionT> LinearAttention<S, 
 pub fn linear_classifier<T2: types::LinearClassifierT2>(x: impl Input<Element: types::LinearClassifierT1>, coefficients: impl Attribute<Vec<f32>>) -> (Tensor<T2>, Tensor<f32>) { LinearClassifier::<T2>::new(x).coefficients(coefficients).call() }
 
 /// Calls [`linear_classifier`](fn@linear_classifier) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct LinearClassifier<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -6699,6 +6835,8 @@ impl<T2: types::LinearClassifierT2> LinearClassifier<T2> {
 pub fn linear_regressor(x: impl Input<Element: types::LinearRegressorT>) -> Tensor<f32> { LinearRegressor::new(x).call() }
 
 /// Calls [`linear_regressor`](fn@linear_regressor) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct LinearRegressor(Invocation, PhantomData<()>);
 
@@ -6846,6 +6984,8 @@ pub fn log1p<T: types::Log1pT>(input: impl Operand<T>) -> Tensor<T> { Invocation
 pub fn log_cum_sum_exp<T: types::LogCumSumExpT>(x: impl Operand<T>) -> Tensor<T> { LogCumSumExp::<T>::new(x).call() }
 
 /// Calls [`log_cum_sum_exp`](fn@log_cum_sum_exp) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct LogCumSumExp<T>(Invocation, PhantomData<(T,)>);
 
@@ -6907,6 +7047,8 @@ impl<T: types::LogCumSumExpT> LogCumSumExp<T> {
 pub fn log_softmax<T: types::LogSoftmaxT>(input: impl Operand<T>) -> Tensor<T> { LogSoftmax::<T>::new(input).call() }
 
 /// Calls [`log_softmax`](fn@log_softmax) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct LogSoftmax<T>(Invocation, PhantomData<(T,)>);
 
@@ -6971,6 +7113,8 @@ impl<T: types::LogSoftmaxT> LogSoftmax<T> {
 pub fn lp_normalization<T: types::LpNormalizationT>(input: impl Operand<T>) -> Tensor<T> { LpNormalization::<T>::new(input).call() }
 
 /// Calls [`lp_normalization`](fn@lp_normalization) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct LpNormalization<T>(Invocation, PhantomData<(T,)>);
 
@@ -7044,6 +7188,8 @@ impl<T: types::LpNormalizationT> LpNormalization<T> {
 pub fn lp_pool<T: types::LpPoolT>(x: impl Operand<T>, kernel_shape: impl Attribute<Vec<i64>>) -> Tensor<T> { LpPool::<T>::new(x).kernel_shape(kernel_shape).call() }
 
 /// Calls [`lp_pool`](fn@lp_pool) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct LpPool<T>(Invocation, PhantomData<(T,)>);
 
@@ -7177,6 +7323,8 @@ pub fn matmul<T: types::MatmulT>(a: impl Operand<T>, b: impl Operand<T>) -> Tens
 pub fn matmul_integer<T1: types::MatmulIntegerT1, T2: types::MatmulIntegerT2>(a: impl Operand<T1>, b: impl Operand<T2>) -> Tensor<i32> { MatmulInteger::<T1, T2>::new(a, b).call() }
 
 /// Calls [`matmul_integer`](fn@matmul_integer) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct MatmulInteger<T1, T2>(Invocation, PhantomData<(T1,T2,)>);
 
@@ -7288,6 +7436,8 @@ pub fn max<T: types::MaxT>(data_0: impl Operands<T>) -> Tensor<T> { Invocation::
 pub fn max_pool<T: types::MaxPoolT>(x: impl Operand<T>, kernel_shape: impl Attribute<Vec<i64>>) -> Tensor<T> { MaxPool::<T>::new(x).kernel_shape(kernel_shape).call() }
 
 /// Calls [`max_pool`](fn@max_pool) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct MaxPool<T>(Invocation, PhantomData<(T,)>);
 
@@ -7383,6 +7533,8 @@ impl<T: types::MaxPoolT> MaxPool<T> {
 pub fn max_roi_pool<T: types::MaxRoiPoolT>(x: impl Operand<T>, rois: impl Operand<T>, pooled_shape: impl Attribute<Vec<i64>>) -> Tensor<T> { MaxRoiPool::<T>::new(x, rois).pooled_shape(pooled_shape).call() }
 
 /// Calls [`max_roi_pool`](fn@max_roi_pool) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct MaxRoiPool<T>(Invocation, PhantomData<(T,)>);
 
@@ -7457,6 +7609,8 @@ impl<T: types::MaxRoiPoolT> MaxRoiPool<T> {
 pub fn max_unpool<T1: types::MaxUnpoolT1>(x: impl Operand<T1>, i: impl Operand<i64>, kernel_shape: impl Attribute<Vec<i64>>) -> Tensor<T1> { MaxUnpool::<T1>::new(x, i).kernel_shape(kernel_shape).call() }
 
 /// Calls [`max_unpool`](fn@max_unpool) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct MaxUnpool<T1>(Invocation, PhantomData<(T1,)>);
 
@@ -7574,6 +7728,8 @@ pub fn mean<T: types::MeanT>(data_0: impl Operands<T>) -> Tensor<T> { Invocation
 pub fn mean_variance_normalization<T: types::MeanVarianceNormalizationT>(x: impl Operand<T>) -> Tensor<T> { MeanVarianceNormalization::<T>::new(x).call() }
 
 /// Calls [`mean_variance_normalization`](fn@mean_variance_normalization) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct MeanVarianceNormalization<T>(Invocation, PhantomData<(T,)>);
 
@@ -7651,6 +7807,8 @@ impl<T: types::MeanVarianceNormalizationT> MeanVarianceNormalization<T> {
 pub fn mel_weight_matrix<T3: types::MelWeightMatrixT3, T2: types::MelWeightMatrixT2>(num_mel_bins: impl Input<Element: types::MelWeightMatrixT1>, dft_length: impl Input<Element: types::MelWeightMatrixT1>, sample_rate: impl Input<Element: types::MelWeightMatrixT1>, lower_edge_hertz: impl Operand<T2>, upper_edge_hertz: impl Operand<T2>) -> Tensor<T3> { MelWeightMatrix::<T3, T2>::new(num_mel_bins, dft_length, sample_rate, lower_edge_hertz, upper_edge_hertz).call() }
 
 /// Calls [`mel_weight_matrix`](fn@mel_weight_matrix) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct MelWeightMatrix<T3, T2>(Invocation, PhantomData<(T3,T2,)>);
 
@@ -7783,6 +7941,8 @@ pub fn mish<T: types::MishT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(
 pub fn mod_<T: types::ModT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { Mod::<T>::new(a, b).call() }
 
 /// Calls [`mod_`](fn@mod_) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Mod<T>(Invocation, PhantomData<(T,)>);
 
@@ -7889,6 +8049,8 @@ pub fn mul<T: types::MulT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> 
 pub fn multinomial<T2: types::MultinomialT2>(input: impl Input<Element: types::MultinomialT1>) -> Tensor<T2> { Multinomial::<T2>::new(input).call() }
 
 /// Calls [`multinomial`](fn@multinomial) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Multinomial<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -7994,6 +8156,8 @@ pub fn neg<T: types::NegT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op
 pub fn negative_log_likelihood_loss<T: types::NegativeLogLikelihoodLossT>(input: impl Operand<T>, target: impl Input<Element: types::NegativeLogLikelihoodLossTind>) -> Tensor<T> { NegativeLogLikelihoodLoss::<T>::new(input, target).call() }
 
 /// Calls [`negative_log_likelihood_loss`](fn@negative_log_likelihood_loss) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct NegativeLogLikelihoodLoss<T>(Invocation, PhantomData<(T,)>);
 
@@ -8069,6 +8233,8 @@ impl<T: types::NegativeLogLikelihoodLossT> NegativeLogLikelihoodLoss<T> {
 pub fn non_max_suppression(boxes: impl Operand<f32>, scores: impl Operand<f32>) -> Tensor<i64> { NonMaxSuppression::new(boxes, scores).call() }
 
 /// Calls [`non_max_suppression`](fn@non_max_suppression) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct NonMaxSuppression(Invocation, PhantomData<()>);
 
@@ -8188,6 +8354,8 @@ pub fn non_zero(x: impl Input<Element: types::NonZeroT>) -> Tensor<i64> { Invoca
 pub fn normalizer(x: impl Input<Element: types::NormalizerT>) -> Tensor<f32> { Normalizer::new(x).call() }
 
 /// Calls [`normalizer`](fn@normalizer) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Normalizer(Invocation, PhantomData<()>);
 
@@ -8281,6 +8449,8 @@ pub fn not(x: impl Operand<bool>) -> Tensor<bool> { Invocation::new(Op::Not).ope
 pub fn one_hot<T3: types::OneHotT3>(indices: impl Input<Element: types::OneHotT1>, depth: impl Input<Element: types::OneHotT2>, values: impl Operand<T3>) -> Tensor<T3> { OneHot::<T3>::new(indices, depth, values).call() }
 
 /// Calls [`one_hot`](fn@one_hot) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct OneHot<T3>(Invocation, PhantomData<(T3,)>);
 
@@ -8346,6 +8516,8 @@ impl<T3: types::OneHotT3> OneHot<T3> {
 pub fn one_hot_encoder(x: impl Input<Element: types::OneHotEncoderT>) -> Tensor<f32> { OneHotEncoder::new(x).call() }
 
 /// Calls [`one_hot_encoder`](fn@one_hot_encoder) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct OneHotEncoder(Invocation, PhantomData<()>);
 
@@ -8495,6 +8667,8 @@ pub fn prelu<T: types::PreluT>(x: impl Operand<T>, slope: impl Operand<T>) -> Te
 pub fn pack<Tstorage: types::PackTstorage>(x: impl Operand<u8>) -> Tensor<Tstorage> { Pack::<Tstorage>::new(x).call() }
 
 /// Calls [`pack`](fn@pack) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Pack<Tstorage>(Invocation, PhantomData<(Tstorage,)>);
 
@@ -8580,6 +8754,8 @@ impl<Tstorage: types::PackTstorage> Pack<Tstorage> {
 pub fn pad<T: types::PadT>(data: impl Operand<T>, pads: impl Operand<i64>) -> Tensor<T> { Pad::<T>::new(data, pads).call() }
 
 /// Calls [`pad`](fn@pad) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Pad<T>(Invocation, PhantomData<(T,)>);
 
@@ -8709,6 +8885,8 @@ pub fn pow<T: types::PowT>(x: impl Operand<T>, y: impl Input<Element: types::Pow
 pub fn qlinear_conv<T1: types::QlinearConvT1, T2: types::QlinearConvT2, T3: types::QlinearConvT3>(x: impl Operand<T1>, x_scale: impl Operand<f32>, x_zero_point: impl Operand<T1>, w: impl Operand<T2>, w_scale: impl Operand<f32>, w_zero_point: impl Operand<T2>, y_scale: impl Operand<f32>, y_zero_point: impl Operand<T3>) -> Tensor<T3> { QlinearConv::<T1, T2, T3>::new(x, x_scale, x_zero_point, w, w_scale, w_zero_point, y_scale, y_zero_point).call() }
 
 /// Calls [`qlinear_conv`](fn@qlinear_conv) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct QlinearConv<T1, T2, T3>(Invocation, PhantomData<(T1,T2,T3,)>);
 
@@ -8862,6 +9040,8 @@ pub fn qlinear_matmul<T1: types::QlinearMatmulT1, Ts: types::QlinearMatmulTs, T2
 pub fn quantize_linear<T3: types::QuantizeLinearT3>(x: impl Input<Element: types::QuantizeLinearT1>, y_scale: impl Input<Element: types::QuantizeLinearT2>) -> Tensor<T3> { QuantizeLinear::<T3>::new(x, y_scale).call() }
 
 /// Calls [`quantize_linear`](fn@quantize_linear) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct QuantizeLinear<T3>(Invocation, PhantomData<(T3,)>);
 
@@ -8951,6 +9131,8 @@ impl<T3: types::QuantizeLinearT3> QuantizeLinear<T3> {
 pub fn rms_normalization<V: types::RmsNormalizationV>(x: impl Input<Element: types::RmsNormalizationT>, scale: impl Operand<V>) -> Tensor<V> { RmsNormalization::<V>::new(x, scale).call() }
 
 /// Calls [`rms_normalization`](fn@rms_normalization) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct RmsNormalization<V>(Invocation, PhantomData<(V,)>);
 
@@ -9036,6 +9218,8 @@ impl<V: types::RmsNormalizationV> RmsNormalization<V> {
 pub fn rnn<T: types::RnnT>(x: impl Operand<T>, w: impl Operand<T>, r: impl Operand<T>) -> Tensor<T> { Rnn::<T>::new(x, w, r).call() }
 
 /// Calls [`rnn`](fn@rnn) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Rnn<T>(Invocation, PhantomData<(T,)>);
 
@@ -9152,6 +9336,8 @@ impl<T: types::RnnT> Rnn<T> {
 pub fn random_normal<T: types::RandomNormalT>(shape: impl Attribute<Vec<i64>>) -> Tensor<T> { RandomNormal::<T>::new().shape(shape).call() }
 
 /// Calls [`random_normal`](fn@random_normal) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct RandomNormal<T>(Invocation, PhantomData<(T,)>);
 
@@ -9235,6 +9421,8 @@ impl<T: types::RandomNormalT> RandomNormal<T> {
 pub fn random_normal_like<T2: types::RandomNormalLikeT2>(input: impl Input<Element: types::RandomNormalLikeT1>) -> Tensor<T2> { RandomNormalLike::<T2>::new(input).call() }
 
 /// Calls [`random_normal_like`](fn@random_normal_like) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct RandomNormalLike<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -9313,6 +9501,8 @@ impl<T2: types::RandomNormalLikeT2> RandomNormalLike<T2> {
 pub fn random_uniform<T: types::RandomUniformT>(shape: impl Attribute<Vec<i64>>) -> Tensor<T> { RandomUniform::<T>::new().shape(shape).call() }
 
 /// Calls [`random_uniform`](fn@random_uniform) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct RandomUniform<T>(Invocation, PhantomData<(T,)>);
 
@@ -9396,6 +9586,8 @@ impl<T: types::RandomUniformT> RandomUniform<T> {
 pub fn random_uniform_like<T2: types::RandomUniformLikeT2>(input: impl Input<Element: types::RandomUniformLikeT1>) -> Tensor<T2> { RandomUniformLike::<T2>::new(input).call() }
 
 /// Calls [`random_uniform_like`](fn@random_uniform_like) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct RandomUniformLike<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -9470,6 +9662,8 @@ impl<T2: types::RandomUniformLikeT2> RandomUniformLike<T2> {
 pub fn range<T: types::RangeT>(start: impl Operand<T>, limit: impl Operand<T>, delta: impl Operand<T>) -> Tensor<T> { Range::<T>::new(start, limit, delta).call() }
 
 /// Calls [`range`](fn@range) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Range<T>(Invocation, PhantomData<(T,)>);
 
@@ -9571,6 +9765,8 @@ pub fn reciprocal<T: types::ReciprocalT>(x: impl Operand<T>) -> Tensor<T> { Invo
 pub fn reduce_l1<T: types::ReduceL1T>(data: impl Operand<T>) -> Tensor<T> { ReduceL1::<T>::new(data).call() }
 
 /// Calls [`reduce_l1`](fn@reduce_l1) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceL1<T>(Invocation, PhantomData<(T,)>);
 
@@ -9649,6 +9845,8 @@ impl<T: types::ReduceL1T> ReduceL1<T> {
 pub fn reduce_l2<T: types::ReduceL2T>(data: impl Operand<T>) -> Tensor<T> { ReduceL2::<T>::new(data).call() }
 
 /// Calls [`reduce_l2`](fn@reduce_l2) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceL2<T>(Invocation, PhantomData<(T,)>);
 
@@ -9726,6 +9924,8 @@ impl<T: types::ReduceL2T> ReduceL2<T> {
 pub fn reduce_log_sum<T: types::ReduceLogSumT>(data: impl Operand<T>) -> Tensor<T> { ReduceLogSum::<T>::new(data).call() }
 
 /// Calls [`reduce_log_sum`](fn@reduce_log_sum) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceLogSum<T>(Invocation, PhantomData<(T,)>);
 
@@ -9804,6 +10004,8 @@ impl<T: types::ReduceLogSumT> ReduceLogSum<T> {
 pub fn reduce_log_sum_exp<T: types::ReduceLogSumExpT>(data: impl Operand<T>) -> Tensor<T> { ReduceLogSumExp::<T>::new(data).call() }
 
 /// Calls [`reduce_log_sum_exp`](fn@reduce_log_sum_exp) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceLogSumExp<T>(Invocation, PhantomData<(T,)>);
 
@@ -9883,6 +10085,8 @@ impl<T: types::ReduceLogSumExpT> ReduceLogSumExp<T> {
 pub fn reduce_max<T: types::ReduceMaxT>(data: impl Operand<T>) -> Tensor<T> { ReduceMax::<T>::new(data).call() }
 
 /// Calls [`reduce_max`](fn@reduce_max) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceMax<T>(Invocation, PhantomData<(T,)>);
 
@@ -9961,6 +10165,8 @@ impl<T: types::ReduceMaxT> ReduceMax<T> {
 pub fn reduce_mean<T: types::ReduceMeanT>(data: impl Operand<T>) -> Tensor<T> { ReduceMean::<T>::new(data).call() }
 
 /// Calls [`reduce_mean`](fn@reduce_mean) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceMean<T>(Invocation, PhantomData<(T,)>);
 
@@ -10040,6 +10246,8 @@ impl<T: types::ReduceMeanT> ReduceMean<T> {
 pub fn reduce_min<T: types::ReduceMinT>(data: impl Operand<T>) -> Tensor<T> { ReduceMin::<T>::new(data).call() }
 
 /// Calls [`reduce_min`](fn@reduce_min) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceMin<T>(Invocation, PhantomData<(T,)>);
 
@@ -10118,6 +10326,8 @@ impl<T: types::ReduceMinT> ReduceMin<T> {
 pub fn reduce_prod<T: types::ReduceProdT>(data: impl Operand<T>) -> Tensor<T> { ReduceProd::<T>::new(data).call() }
 
 /// Calls [`reduce_prod`](fn@reduce_prod) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceProd<T>(Invocation, PhantomData<(T,)>);
 
@@ -10197,6 +10407,8 @@ impl<T: types::ReduceProdT> ReduceProd<T> {
 pub fn reduce_sum<T: types::ReduceSumT>(data: impl Operand<T>) -> Tensor<T> { ReduceSum::<T>::new(data).call() }
 
 /// Calls [`reduce_sum`](fn@reduce_sum) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceSum<T>(Invocation, PhantomData<(T,)>);
 
@@ -10273,6 +10485,8 @@ impl<T: types::ReduceSumT> ReduceSum<T> {
 pub fn reduce_sum_square<T: types::ReduceSumSquareT>(data: impl Operand<T>) -> Tensor<T> { ReduceSumSquare::<T>::new(data).call() }
 
 /// Calls [`reduce_sum_square`](fn@reduce_sum_square) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ReduceSumSquare<T>(Invocation, PhantomData<(T,)>);
 
@@ -10346,6 +10560,8 @@ impl<T: types::ReduceSumSquareT> ReduceSumSquare<T> {
 pub fn regex_full_match(x: impl Operand<String>) -> Tensor<bool> { RegexFullMatch::new(x).call() }
 
 /// Calls [`regex_full_match`](fn@regex_full_match) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct RegexFullMatch(Invocation, PhantomData<()>);
 
@@ -10444,6 +10660,8 @@ pub fn relu<T: types::ReluT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(
 pub fn reshape<T: types::ReshapeT>(data: impl Operand<T>, shape: impl Operand<i64>) -> Tensor<T> { Reshape::<T>::new(data, shape).call() }
 
 /// Calls [`reshape`](fn@reshape) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Reshape<T>(Invocation, PhantomData<(T,)>);
 
@@ -10528,6 +10746,8 @@ impl<T: types::ReshapeT> Reshape<T> {
 pub fn resize<T1: types::ResizeT1>(x: impl Operand<T1>) -> Tensor<T1> { Resize::<T1>::new(x).call() }
 
 /// Calls [`resize`](fn@resize) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Resize<T1>(Invocation, PhantomData<(T1,)>);
 
@@ -10649,6 +10869,8 @@ impl<T1: types::ResizeT1> Resize<T1> {
 pub fn reverse_sequence<T: types::ReverseSequenceT>(input: impl Operand<T>, sequence_lens: impl Operand<i64>) -> Tensor<T> { ReverseSequence::<T>::new(input, sequence_lens).call() }
 
 /// Calls [`reverse_sequence`](fn@reverse_sequence) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ReverseSequence<T>(Invocation, PhantomData<(T,)>);
 
@@ -10727,6 +10949,8 @@ impl<T: types::ReverseSequenceT> ReverseSequence<T> {
 pub fn roi_align<T1: types::RoiAlignT1>(x: impl Operand<T1>, rois: impl Operand<T1>, batch_indices: impl Operand<i64>) -> Tensor<T1> { RoiAlign::<T1>::new(x, rois, batch_indices).call() }
 
 /// Calls [`roi_align`](fn@roi_align) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct RoiAlign<T1>(Invocation, PhantomData<(T1,)>);
 
@@ -10825,6 +11049,8 @@ impl<T1: types::RoiAlignT1> RoiAlign<T1> {
 pub fn rotary_embedding<T: types::RotaryEmbeddingT>(x: impl Operand<T>, cos_cache: impl Operand<T>, sin_cache: impl Operand<T>) -> Tensor<T> { RotaryEmbedding::<T>::new(x, cos_cache, sin_cache).call() }
 
 /// Calls [`rotary_embedding`](fn@rotary_embedding) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct RotaryEmbedding<T>(Invocation, PhantomData<(T,)>);
 
@@ -10947,6 +11173,8 @@ pub fn round<T: types::RoundT>(x: impl Operand<T>) -> Tensor<T> { Invocation::ne
 pub fn stft<T1: types::StftT1>(signal: impl Operand<T1>, frame_step: impl Input<Element: types::StftT2>) -> Tensor<T1> { Stft::<T1>::new(signal, frame_step).call() }
 
 /// Calls [`stft`](fn@stft) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Stft<T1>(Invocation, PhantomData<(T1,)>);
 
@@ -11046,6 +11274,8 @@ impl<T1: types::StftT1> Stft<T1> {
 pub fn svm_classifier<T2: types::SvmClassifierT2>(x: impl Input<Element: types::SvmClassifierT1>) -> (Tensor<T2>, Tensor<f32>) { SvmClassifier::<T2>::new(x).call() }
 
 /// Calls [`svm_classifier`](fn@svm_classifier) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct SvmClassifier<T2>(Invocation, PhantomData<(T2,)>);
 
@@ -11172,6 +11402,8 @@ impl<T2: types::SvmClassifierT2> SvmClassifier<T2> {
 pub fn svm_regressor(x: impl Input<Element: types::SvmRegressorT>) -> Tensor<f32> { SvmRegressor::new(x).call() }
 
 /// Calls [`svm_regressor`](fn@svm_regressor) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct SvmRegressor(Invocation, PhantomData<()>);
 
@@ -11271,6 +11503,8 @@ impl SvmRegressor {
 pub fn scaler(x: impl Input<Element: types::ScalerT>) -> Tensor<f32> { Scaler::new(x).call() }
 
 /// Calls [`scaler`](fn@scaler) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Scaler(Invocation, PhantomData<()>);
 
@@ -11347,6 +11581,8 @@ impl Scaler {
 pub fn scatter_elements<T: types::ScatterElementsT>(data: impl Operand<T>, indices: impl Input<Element: types::ScatterElementsTind>, updates: impl Operand<T>) -> Tensor<T> { ScatterElements::<T>::new(data, indices, updates).call() }
 
 /// Calls [`scatter_elements`](fn@scatter_elements) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ScatterElements<T>(Invocation, PhantomData<(T,)>);
 
@@ -11420,6 +11656,8 @@ impl<T: types::ScatterElementsT> ScatterElements<T> {
 pub fn scatter_nd<T: types::ScatterNdT>(data: impl Operand<T>, indices: impl Input<Element: types::ScatterNdTind>, updates: impl Operand<T>) -> Tensor<T> { ScatterNd::<T>::new(data, indices, updates).call() }
 
 /// Calls [`scatter_nd`](fn@scatter_nd) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ScatterNd<T>(Invocation, PhantomData<(T,)>);
 
@@ -11483,6 +11721,8 @@ impl<T: types::ScatterNdT> ScatterNd<T> {
 pub fn selu<T: types::SeluT>(x: impl Operand<T>) -> Tensor<T> { Selu::<T>::new(x).call() }
 
 /// Calls [`selu`](fn@selu) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Selu<T>(Invocation, PhantomData<(T,)>);
 
@@ -11614,6 +11854,8 @@ pub fn sequence_construct<T: types::SequenceConstructT>(inputs: impl Operands<T>
 pub fn sequence_empty<T: types::SequenceEmptyT>() -> Sequence<T> { SequenceEmpty::<T>::new().call() }
 
 /// Calls [`sequence_empty`](fn@sequence_empty) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct SequenceEmpty<T>(Invocation, PhantomData<(T,)>);
 
@@ -11673,6 +11915,8 @@ impl<T: types::SequenceEmptyT> SequenceEmpty<T> {
 pub fn sequence_erase<T: types::SequenceEraseT>(input_sequence: impl AsRef<Sequence<T>>) -> Sequence<T> { SequenceErase::<T>::new(input_sequence).call() }
 
 /// Calls [`sequence_erase`](fn@sequence_erase) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct SequenceErase<T>(Invocation, PhantomData<(T,)>);
 
@@ -11739,6 +11983,8 @@ impl<T: types::SequenceEraseT> SequenceErase<T> {
 pub fn sequence_insert<T: types::SequenceInsertT>(input_sequence: impl AsRef<Sequence<T>>, tensor: impl Operand<T>) -> Sequence<T> { SequenceInsert::<T>::new(input_sequence, tensor).call() }
 
 /// Calls [`sequence_insert`](fn@sequence_insert) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct SequenceInsert<T>(Invocation, PhantomData<(T,)>);
 
@@ -11841,6 +12087,8 @@ pub fn sequence_length<T: types::SequenceLengthT>(input_sequence: impl AsRef<Seq
 pub fn shape(data: impl Input<Element: types::ShapeT>) -> Tensor<i64> { Shape::new(data).call() }
 
 /// Calls [`shape`](fn@shape) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Shape(Invocation, PhantomData<()>);
 
@@ -11910,6 +12158,8 @@ impl Shape {
 pub fn shrink<T: types::ShrinkT>(input: impl Operand<T>) -> Tensor<T> { Shrink::<T>::new(input).call() }
 
 /// Calls [`shrink`](fn@shrink) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Shrink<T>(Invocation, PhantomData<(T,)>);
 
@@ -12166,6 +12416,8 @@ pub fn size(data: impl Input<Element: types::SizeT>) -> Tensor<i64> { Invocation
 pub fn slice<T: types::SliceT>(data: impl Operand<T>, starts: impl Input<Element: types::SliceTind>, ends: impl Input<Element: types::SliceTind>) -> Tensor<T> { Slice::<T>::new(data, starts, ends).call() }
 
 /// Calls [`slice`](fn@slice) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Slice<T>(Invocation, PhantomData<(T,)>);
 
@@ -12239,6 +12491,8 @@ impl<T: types::SliceT> Slice<T> {
 pub fn softmax<T: types::SoftmaxT>(input: impl Operand<T>) -> Tensor<T> { Softmax::<T>::new(input).call() }
 
 /// Calls [`softmax`](fn@softmax) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Softmax<T>(Invocation, PhantomData<(T,)>);
 
@@ -12308,6 +12562,8 @@ impl<T: types::SoftmaxT> Softmax<T> {
 pub fn softmax_cross_entropy_loss<T: types::SoftmaxCrossEntropyLossT>(scores: impl Operand<T>, labels: impl Input<Element: types::SoftmaxCrossEntropyLossTind>) -> Tensor<T> { SoftmaxCrossEntropyLoss::<T>::new(scores, labels).call() }
 
 /// Calls [`softmax_cross_entropy_loss`](fn@softmax_cross_entropy_loss) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct SoftmaxCrossEntropyLoss<T>(Invocation, PhantomData<(T,)>);
 
@@ -12450,6 +12706,8 @@ pub fn softsign<T: types::SoftsignT>(input: impl Operand<T>) -> Tensor<T> { Invo
 pub fn space_to_depth<T: types::SpaceToDepthT>(input: impl Operand<T>, blocksize: impl Attribute<i64>) -> Tensor<T> { SpaceToDepth::<T>::new(input).blocksize(blocksize).call() }
 
 /// Calls [`space_to_depth`](fn@space_to_depth) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct SpaceToDepth<T>(Invocation, PhantomData<(T,)>);
 
@@ -12525,6 +12783,8 @@ impl<T: types::SpaceToDepthT> SpaceToDepth<T> {
 pub fn split<T: types::SplitT>(input: impl Operand<T>) -> Vec<Tensor<T>> { Split::<T>::new(input).call() }
 
 /// Calls [`split`](fn@split) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Split<T>(Invocation, PhantomData<(T,)>);
 
@@ -12603,6 +12863,8 @@ impl<T: types::SplitT> Split<T> {
 pub fn split_to_sequence<T: types::SplitToSequenceT>(input: impl Operand<T>) -> Sequence<T> { SplitToSequence::<T>::new(input).call() }
 
 /// Calls [`split_to_sequence`](fn@split_to_sequence) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct SplitToSequence<T>(Invocation, PhantomData<(T,)>);
 
@@ -12715,6 +12977,8 @@ pub fn sqrt<T: types::SqrtT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(
 pub fn squeeze<T: types::SqueezeT>(data: impl Operand<T>) -> Tensor<T> { Squeeze::<T>::new(data).call() }
 
 /// Calls [`squeeze`](fn@squeeze) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Squeeze<T>(Invocation, PhantomData<(T,)>);
 
@@ -12807,6 +13071,8 @@ pub fn string_concat(x: impl Operand<String>, y: impl Operand<String>) -> Tensor
 pub fn string_normalizer(x: impl Operand<String>) -> Tensor<String> { StringNormalizer::new(x).call() }
 
 /// Calls [`string_normalizer`](fn@string_normalizer) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct StringNormalizer(Invocation, PhantomData<()>);
 
@@ -12883,6 +13149,8 @@ impl StringNormalizer {
 pub fn string_split(x: impl Operand<String>) -> (Tensor<String>, Tensor<i64>) { StringSplit::new(x).call() }
 
 /// Calls [`string_split`](fn@string_split) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct StringSplit(Invocation, PhantomData<()>);
 
@@ -13026,6 +13294,8 @@ pub fn sum<T: types::SumT>(data_0: impl Operands<T>) -> Tensor<T> { Invocation::
 pub fn swiglu<T: types::SwigluT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> { Swiglu::<T>::new(a, b).call() }
 
 /// Calls [`swiglu`](fn@swiglu) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Swiglu<T>(Invocation, PhantomData<(T,)>);
 
@@ -13085,6 +13355,8 @@ impl<T: types::SwigluT> Swiglu<T> {
 pub fn swish<T: types::SwishT>(x: impl Operand<T>) -> Tensor<T> { Swish::<T>::new(x).call() }
 
 /// Calls [`swish`](fn@swish) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Swish<T>(Invocation, PhantomData<(T,)>);
 
@@ -13223,6 +13495,8 @@ pub fn tanh<T: types::TanhT>(input: impl Operand<T>) -> Tensor<T> { Invocation::
 pub fn tensor_scatter<T: types::TensorScatterT>(past_cache: impl Operand<T>, update: impl Operand<T>) -> Tensor<T> { TensorScatter::<T>::new(past_cache, update).call() }
 
 /// Calls [`tensor_scatter`](fn@tensor_scatter) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct TensorScatter<T>(Invocation, PhantomData<(T,)>);
 
@@ -13315,6 +13589,8 @@ impl<T: types::TensorScatterT> TensorScatter<T> {
 pub fn tfidf_vectorizer(x: impl Input<Element: types::TfidfVectorizerT>, max_gram_length: impl Attribute<i64>, max_skip_count: impl Attribute<i64>, min_gram_length: impl Attribute<i64>, mode: impl Attribute<String>, ngram_counts: impl Attribute<Vec<i64>>, ngram_indexes: impl Attribute<Vec<i64>>) -> Tensor<f32> { TfidfVectorizer::new(x).max_gram_length(max_gram_length).max_skip_count(max_skip_count).min_gram_length(min_gram_length).mode(mode).ngram_counts(ngram_counts).ngram_indexes(ngram_indexes).call() }
 
 /// Calls [`tfidf_vectorizer`](fn@tfidf_vectorizer) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct TfidfVectorizer(Invocation, PhantomData<()>);
 
@@ -13416,6 +13692,8 @@ impl TfidfVectorizer {
 pub fn thresholded_relu<T: types::ThresholdedReluT>(x: impl Operand<T>) -> Tensor<T> { ThresholdedRelu::<T>::new(x).call() }
 
 /// Calls [`thresholded_relu`](fn@thresholded_relu) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ThresholdedRelu<T>(Invocation, PhantomData<(T,)>);
 
@@ -13525,6 +13803,8 @@ pub fn tile<T: types::TileT>(input: impl Operand<T>, repeats: impl Operand<i64>)
 pub fn top_k<T: types::TopKT>(x: impl Operand<T>, k: impl Operand<i64>) -> (Tensor<T>, Tensor<i64>) { TopK::<T>::new(x, k).call() }
 
 /// Calls [`top_k`](fn@top_k) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct TopK<T>(Invocation, PhantomData<(T,)>);
 
@@ -13600,6 +13880,8 @@ impl<T: types::TopKT> TopK<T> {
 pub fn transpose<T: types::TransposeT>(data: impl Operand<T>) -> Tensor<T> { Transpose::<T>::new(data).call() }
 
 /// Calls [`transpose`](fn@transpose) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Transpose<T>(Invocation, PhantomData<(T,)>);
 
@@ -13695,6 +13977,8 @@ impl<T: types::TransposeT> Transpose<T> {
 pub fn tree_ensemble<T: types::TreeEnsembleT>(x: impl Operand<T>, leaf_targetids: impl Attribute<Vec<i64>>, leaf_weights: impl Attribute<Value>, nodes_falseleafs: impl Attribute<Vec<i64>>, nodes_falsenodeids: impl Attribute<Vec<i64>>, nodes_featureids: impl Attribute<Vec<i64>>, nodes_modes: impl Attribute<Value>, nodes_splits: impl Attribute<Value>, nodes_trueleafs: impl Attribute<Vec<i64>>, nodes_truenodeids: impl Attribute<Vec<i64>>, tree_roots: impl Attribute<Vec<i64>>) -> Tensor<T> { TreeEnsemble::<T>::new(x).leaf_targetids(leaf_targetids).leaf_weights(leaf_weights).nodes_falseleafs(nodes_falseleafs).nodes_falsenodeids(nodes_falsenodeids).nodes_featureids(nodes_featureids).nodes_modes(nodes_modes).nodes_splits(nodes_splits).nodes_trueleafs(nodes_trueleafs).nodes_truenodeids(nodes_truenodeids).tree_roots(tree_roots).call() }
 
 /// Calls [`tree_ensemble`](fn@tree_ensemble) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct TreeEnsemble<T>(Invocation, PhantomData<(T,)>);
 
@@ -13836,6 +14120,8 @@ impl<T: types::TreeEnsembleT> TreeEnsemble<T> {
 pub fn trilu<T: types::TriluT>(input: impl Operand<T>) -> Tensor<T> { Trilu::<T>::new(input).call() }
 
 /// Calls [`trilu`](fn@trilu) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Trilu<T>(Invocation, PhantomData<(T,)>);
 
@@ -13915,6 +14201,8 @@ impl<T: types::TriluT> Trilu<T> {
 pub fn unique<T: types::UniqueT>(x: impl Operand<T>) -> Tensor<T> { Unique::<T>::new(x).call() }
 
 /// Calls [`unique`](fn@unique) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Unique<T>(Invocation, PhantomData<(T,)>);
 
@@ -13996,6 +14284,8 @@ impl<T: types::UniqueT> Unique<T> {
 pub fn unpack(x: impl Input<Element: types::UnpackTstorage>, count: impl Operand<i64>) -> Tensor<u8> { Unpack::new(x, count).call() }
 
 /// Calls [`unpack`](fn@unpack) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct Unpack(Invocation, PhantomData<()>);
 
@@ -14182,6 +14472,8 @@ pub fn xor(a: impl Operand<bool>, b: impl Operand<bool>) -> Tensor<bool> { Invoc
 pub fn zip_map(x: impl Operand<f32>) -> Value { ZipMap::new(x).call() }
 
 /// Calls [`zip_map`](fn@zip_map) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct ZipMap(Invocation, PhantomData<()>);
 

@@ -298,7 +298,7 @@ impl<V: Values + ?Sized> Values for &mut V {
 /// message.
 impl<V: Values, E: Display> Values for Result<V, E> {
     fn __flatten(&self, into: &mut Flattened) -> Result<()> {
-        self.as_ref().map_err(|cause| error!("the script failed: {cause}"))?.__flatten(into)
+        self.as_ref().map_err(|cause| error!(Other, "the script failed: {cause}"))?.__flatten(into)
     }
 }
 

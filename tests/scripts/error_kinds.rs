@@ -169,6 +169,15 @@ fn a_passed_limit_is_told_from_a_wrong_input() {
 }
 
 #[test]
+fn an_error_that_a_script_returns_is_of_no_particular_kind() {
+    #[script]
+    fn refusing(#[shape()] _x: &Tensor<f32>) -> Result<Tensor<f32>, String> {
+        Err("not today".into())
+    }
+    assert_kind(refusing::export().build(), Other);
+}
+
+#[test]
 fn errors_keep_their_traits_and_are_equal_by_what_they_say() {
     fn has_traits<T: Clone + Eq + Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>(_: &T) {}
 

@@ -315,6 +315,8 @@ class Operator:
 {self.docs(has_builder=True)}{head} {{ {self.struct}{"::" * bool(names)}{names}::new({arguments}){chain}.call() }}
 
 /// Calls [`{self.function}`](fn@{self.function}) with named arguments outside a script.
+///
+/// That function's page has an example. The [module](crate::op#calling-an-operator) shows how to use a builder.
 #[must_use = "nothing happens until `call`"]
 pub struct {self.struct}{names}(Invocation, PhantomData<({"".join(f"{name}," for name in self.generics)})>);
 
