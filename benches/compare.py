@@ -27,6 +27,8 @@ from timing import EXAMPLES, best_seconds, duration, session_of, with_peak_memor
 ROOT = Path.cwd()
 WEIGHTS = {"minilm": "sentence-transformers/all-MiniLM-L6-v2", "resnet18": "timm/resnet18.a1_in1k"}
 EDITS = "cut add-output rename input-type fix-size free-size weights replace-nodes rewrite".split()
+# What docs/setup.md recommends.
+OPTIMISED_DEPENDENCIES = '[profile.dev.package."*"]\nopt-level = 2\ndebug = false\ndebug-assertions = false\n'
 
 
 def ours(*arguments: object) -> float:
@@ -139,10 +141,10 @@ def graphs(folder: Path) -> None:
 def builds(folder: Path) -> None:
     source = (ROOT / "examples/quickstart.rs").read_text()
 
-    def build(name: str, dependency: str, text: str = source) -> float:
+    def build(name: str, dependency: str, text: str = source, profile: str = "") -> float:
         (crate := folder / name).joinpath("src").mkdir(parents=True, exist_ok=True)
         package = '[package]\nname = "user"\nversion = "0.1.0"\nedition = "2024"\n'
-        (crate / "Cargo.toml").write_text(f"{package}[dependencies]\nonnxdsl = {{ {dependency} }}\n")
+        (crate / "Cargo.toml").write_text(f"{package}[dependencies]\nonnxdsl = {{ {dependency} }}\n{profile}")
         (crate / "src/main.rs").write_text(text)
         subprocess.run(["cargo", "fetch", "-q"], cwd=crate, check=True)
         start = time.perf_counter()
@@ -150,10 +152,19 @@ def builds(folder: Path) -> None:
         return time.perf_counter() - start
 
     by_path = partial(build, "by-path", f"path = '{ROOT}'")
-    report("A user's clean debug build, from git", "seconds", build("from-git", f"git = '{ROOT.as_uri()}'"), 60)
+    git = f"git = '{ROOT.as_uri()}'"
+    report("A user's clean debug build, from git", "seconds", build("from-git", git), 60)
     report("The same from a path", "seconds", by_path(), 60)
     edits = [by_path(source.replace("< 0]", f"< {bound}]")) for bound in (1, 2)]
     report("Rebuild after editing a script", "seconds", min(edits), 3)
+
+    layer = (ROOT / "benches/debug_layer.rs").read_text()
+    build("from-git", git, layer)
+    optimised = build("optimised", git, layer, OPTIMISED_DEPENDENCIES)
+    print(f"| A clean debug build with optimised dependencies | {duration(optimised)} | | | |")
+    for name in ("from-git", "optimised"):
+        took = float(subprocess.check_output([folder / name / "target/debug/user"]))
+        print(f"| An eager call of a layer in the debug build `{name}` | {duration(took)} | | | |", flush=True)
 
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     subprocess.run(["cargo", "build", "-q", "--release", "-p", "onnxdsl-cli", "--target-dir", folder], check=True)
