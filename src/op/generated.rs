@@ -783,7 +783,7 @@ impl<T1: types::AttentionT1, T2: types::AttentionT2> Attention<T1, T2> {
 /// | `kernel_shape` | A list of integers | Required | 1 | The size of the window on each spatial axis. |
 /// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 1 | `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`. |
 /// | `ceil_mode` | `true` or `false` | `false` | 10 | Whether to keep a last window that reaches past the padded input. |
-/// | `count_include_pad` | `true` or `false` | `false` | 7 | Whether the padding counts as zeros in a mean. Otherwise a window is divided by the number of input elements in it. |
+/// | `count_include_pad` | `true` or `false` | `false` | 7 | Whether the padding counts as zeros in a mean. Otherwise a mean covers only the real elements in its window. |
 /// | `dilations` | A list of integers | 1 on each axis | 19 | The distance between the elements that one window reads, on each spatial axis. |
 /// | `pads` | A list of integers | No padding | 1 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
 /// | `strides` | A list of integers | 1 on each axis | 1 | How far the window moves on each spatial axis. |
@@ -829,7 +829,7 @@ impl<T: types::AveragePoolT> AveragePool<T> {
     /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
     pub fn ceil_mode(self, value: impl Attribute<i64>) -> Self { Self(self.0.attribute("ceil_mode", value), PhantomData) }
-    /// Whether the padding counts as zeros in a mean. Otherwise a window is divided by the number of input elements in it.
+    /// Whether the padding counts as zeros in a mean. Otherwise a mean covers only the real elements in its window.
     ///
     /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
@@ -4794,7 +4794,7 @@ impl<T: types::GeluT> Gelu<T> {
 /// | `c` | A tensor of `T` | 0 | 1 | The term to add, which broadcasts to the shape of the result. |
 /// | `alpha` | A float | `1.0` | 1 | The factor for the product. |
 /// | `beta` | A float | `1.0` | 1 | The factor for `c`. |
-/// | `trans_a` | `true` or `false` | `false` | 1 | Whether to swap the last two axes of `a` first. A vector stays as it is. |
+/// | `trans_a` | `true` or `false` | `false` | 1 | Whether the matrices in `a` are transposed first. A vector stays as it is. |
 /// | `trans_b` | `true` or `false` | `false` | 1 | Whether to transpose `b` first. |
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Gemm`].
@@ -4843,7 +4843,7 @@ impl<T: types::GemmT> Gemm<T> {
     /// Takes: A float. Default: `1.0`.
     #[track_caller]
     pub fn beta(self, value: impl Attribute<f32>) -> Self { Self(self.0.attribute("beta", value), PhantomData) }
-    /// Whether to swap the last two axes of `a` first. A vector stays as it is.
+    /// Whether the matrices in `a` are transposed first. A vector stays as it is.
     ///
     /// Takes: `true` or `false`. Default: `false`.
     #[track_caller]
@@ -6596,7 +6596,7 @@ pub fn less_or_equal<T: types::LessOrEqualT>(a: impl Operand<T>, b: impl Operand
 /// | `chunk_size` | An integer | `64` | 27 | A hint of how many tokens a runtime should process together. It does not change the result. |
 /// | `scale` | A float | `0.0` | 27 | The factor for the output. 0 stands for `1 / sqrt(size)`. |
 /// | `update_rule` | `"linear"`, `"gated"`, `"delta"` or `"gated_delta"` | `"gated_delta"` | 27 | How a token changes the state. A gated rule lets the state decay first, and a delta rule writes only the part of the value that the state does not yet give for the key. |
-/// | `v_num_heads` | An integer | `0` | 29 | The number of value heads, or 0 for as many as there are key heads. Any other number must be a multiple of `kv_num_heads`, and `q_num_heads` must then equal `kv_num_heads`. |
+/// | `v_num_heads` | An integer | `0` | 29 | The number of value heads, or 0 for as many as there are key heads. With any other number, `kv_num_heads` has to divide it and to equal `q_num_heads`. |
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `kv_num_heads` and `q_num_heads`. Outside a script, give them to the builder [`LinearAttention`].
 ///
@@ -6672,7 +6672,7 @@ impl<S: types::LinearAttentionS, T: types::LinearAttentionT> LinearAttention<S, 
     /// Takes: `"linear"`, `"gated"`, `"delta"` or `"gated_delta"`. Default: `"gated_delta"`.
     #[track_caller]
     pub fn update_rule(self, value: impl Attribute<String>) -> Self { Self(self.0.attribute("update_rule", value), PhantomData) }
-    /// The number of value heads, or 0 for as many as there are key heads. Any other number must be a multiple of `kv_num_heads`, and `q_num_heads` must then equal `kv_num_heads`.
+    /// The number of value heads, or 0 for as many as there are key heads. With any other number, `kv_num_heads` has to divide it and to equal `q_num_heads`.
     ///
     /// Takes: An integer. Default: `0`.
     #[track_caller]
@@ -7412,7 +7412,7 @@ pub fn max<T: types::MaxT>(data_0: impl Operands<T>) -> Tensor<T> { Invocation::
 /// | `ceil_mode` | `true` or `false` | `false` | 10 | Whether to keep a last window that reaches past the padded input. |
 /// | `dilations` | A list of integers | 1 on each axis | 10 | The distance between the elements that one window reads, on each spatial axis. |
 /// | `pads` | A list of integers | No padding | 1 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
-/// | `storage_order` | `0` or `1` | `0` | 8 | How `indices` counts the spatial axes: 0 is row-major, and 1 is column-major. |
+/// | `storage_order` | `0` or `1` | `0` | 8 | How `indices` counts the spatial axes. With 0 the last axis varies fastest, and with 1 the first. |
 /// | `strides` | A list of integers | 1 on each axis | 1 | How far the window moves on each spatial axis. |
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `kernel_shape`. Outside a script, give them to the builder [`MaxPool`].
@@ -7472,7 +7472,7 @@ impl<T: types::MaxPoolT> MaxPool<T> {
     /// Takes: A list of integers. Default: No padding.
     #[track_caller]
     pub fn pads(self, value: impl Attribute<Vec<i64>>) -> Self { Self(self.0.attribute("pads", value), PhantomData) }
-    /// How `indices` counts the spatial axes: 0 is row-major, and 1 is column-major.
+    /// How `indices` counts the spatial axes. With 0 the last axis varies fastest, and with 1 the first.
     ///
     /// Takes: `0` or `1`. Default: `0`.
     #[track_caller]
