@@ -16,7 +16,8 @@ use crate::{Verdict, within};
 /// Runs two models on the same inputs, and measures each value that both compute.
 ///
 /// It prints the largest error of each value, that error over the value's largest element, and the
-/// cosine. The exit status is 1 if a value is beyond the tolerance, and 2 if a model cannot run.
+/// cosine. The exit status is 1 if a value is beyond the tolerance or no output could be compared,
+/// and 2 if a model cannot run.
 #[derive(clap::Args)]
 #[command(after_help = examples![
     "compare model.onnx other.onnx",
@@ -49,15 +50,18 @@ pub(crate) struct Compare {
 
 impl Compare {
     pub(crate) fn execute(self) -> Result<Verdict> {
-        let comparison = terminal::working("comparing", || self.compare())?;
+        let (comparison, output_count) = terminal::working("comparing", || self.compare())?;
+        let is_same = comparison.first_difference().is_none()
+            && comparison.uncompared_outputs.len() < output_count;
         match self.json {
-            true => terminal::print_json(to_json(&comparison))?,
-            false => terminal::print(fmt::from_fn(|f| write(&comparison, f)))?,
+            true => terminal::print_json(to_json(&comparison, is_same))?,
+            false => terminal::print(fmt::from_fn(|f| write(&comparison, is_same, f)))?,
         }
-        Ok(if comparison.first_difference().is_some() { Verdict::Failed } else { Verdict::Passed })
+        Ok(if is_same { Verdict::Passed } else { Verdict::Failed })
     }
 
-    fn compare(&self) -> Result<Comparison> {
+    /// Also gives the number of outputs that the two models have together.
+    fn compare(&self) -> Result<(Comparison, usize)> {
         let (first, second) = (Model::load(&self.first)?, Model::load(&self.second)?);
         let declared: Vec<_> =
             first.graph().all_inputs().chain(second.graph().all_inputs()).collect();
@@ -69,7 +73,8 @@ impl Compare {
             self.first.display(),
             self.second.display()
         ));
-        first.compare_with(&second, &inputs, &self.options()).map_err(failed)
+        let comparison = first.compare_with(&second, &inputs, &self.options()).map_err(failed)?;
+        Ok((comparison, first.graph().outputs().len() + second.graph().outputs().len()))
     }
 
     fn options(&self) -> CompareOptions {
@@ -85,7 +90,7 @@ impl Compare {
     }
 }
 
-fn to_json(comparison: &Comparison) -> serde_json::Value {
+fn to_json(comparison: &Comparison, is_same: bool) -> serde_json::Value {
     let described = |value: &ComparedValue| {
         json!({
             "name": value.name,
@@ -100,14 +105,15 @@ fn to_json(comparison: &Comparison) -> serde_json::Value {
         })
     };
     json!({
-        "same": comparison.first_difference().is_none(),
+        "same": is_same,
         "first_difference": comparison.first_difference().map(described),
         "seeded_inputs": comparison.seeded_inputs,
+        "uncompared_outputs": comparison.uncompared_outputs,
         "values": Vec::from_iter(comparison.values.iter().map(described)),
     })
 }
 
-fn write(comparison: &Comparison, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+fn write(comparison: &Comparison, is_same: bool, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     writeln!(f, "{}", paint(HEADING, "  absolute  relative     cosine  value"))?;
     for value in &comparison.values {
         let ComparedValue { name, absolute_error, relative_error, cosine, .. } = value;
@@ -123,14 +129,18 @@ fn write(comparison: &Comparison, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     if !comparison.seeded_inputs.is_empty() {
         writeln!(f, "inputs that were made up: {}", Escaped(&comparison.seeded_inputs.join(", ")))?;
     }
+    if !comparison.uncompared_outputs.is_empty() {
+        let names = comparison.uncompared_outputs.join(", ");
+        writeln!(f, "outputs that were not compared: {}", Escaped(&names))?;
+    }
     let (count, beyond) =
         (comparison.values.len(), comparison.values.iter().filter(|it| !it.agrees).count());
     let Some(ComparedValue { name, node, op_type, .. }) = comparison.first_difference() else {
-        return writeln!(
-            f,
-            "{}",
-            paint(GOOD, format_args!("all {count} values are within the tolerance"))
-        );
+        let agreed = format_args!("all {count} values are within the tolerance");
+        return match is_same {
+            true => writeln!(f, "{}", paint(GOOD, agreed)),
+            false => writeln!(f, "{agreed}, but {}", paint(BAD, "none of them is an output")),
+        };
     };
     let place = match (op_type.as_str(), node.as_str()) {
         ("", _) => format!("the output `{name}`"),

@@ -89,6 +89,27 @@ fn weights_go_out_and_come_back_changed() {
 }
 
 #[test]
+fn outputs_that_cannot_be_paired_are_named_and_are_no_success_on_their_own() {
+    let folder = Folder::with(&[
+        ("one", 21, "g (float x) => (float y) { a = Abs (x)  y = Neg (a) }"),
+        ("more", 21, "g (float x) => (float y, float q) { a = Abs (x)  y = Neg (a)  q = Exp (a) }"),
+        (
+            "other",
+            21,
+            "g (float x) => (float p, float q) { a = Abs (x)  p = Sin (a)  q = Exp (a) }",
+        ),
+    ]);
+    folder.run("compare one.onnxtxt more.onnxtxt").expect(0, &["not compared: q\n"]);
+    let arguments = "compare one.onnxtxt other.onnxtxt";
+    folder.run(arguments).expect(1, &["not compared: y, p, q\n", "none of them is an output"]);
+    let report = json_of(&folder, &format!("{arguments} --json"));
+    assert_eq!(
+        [&report["same"], &report["uncompared_outputs"]],
+        [&json!(false), &json!(["y", "p", "q"])]
+    );
+}
+
+#[test]
 fn a_rule_is_two_files() {
     let folder = folder();
     let rule = |model: &str, replace: &str| {

@@ -140,6 +140,8 @@ pub struct Comparison {
     pub values: Vec<ComparedValue>,
     /// The names of the inputs that the caller did not give, and that were made up from a seed.
     pub seeded_inputs: Vec<String>,
+    /// The outputs of either model that have no counterpart in the other, and were not compared.
+    pub uncompared_outputs: Vec<String>,
 }
 
 /// How far one value differs between the two models of a [`Comparison`].
@@ -209,9 +211,12 @@ impl Comparison {
 impl Model {
     /// Runs this model and `other` on the same inputs, and measures how far apart their values are.
     ///
-    /// This compares each pair of outputs, and every inner value that has the same name in both
-    /// models. Give the inputs by name. Any input that you leave out is made up from random numbers
-    /// with a fixed seed.
+    /// This compares every value that has the same name in both models. Outputs whose names the
+    /// other model lacks are paired in order if both models have equally many of them. Otherwise
+    /// they are listed in [`Comparison::uncompared_outputs`].
+    ///
+    /// Give the inputs by name. Any input that you leave out is made up from random numbers with a
+    /// fixed seed.
     ///
     /// The two models run in step with each other, so a value takes memory only while it is needed.
     ///
@@ -277,6 +282,7 @@ impl Model {
             true => outcome?,
             false => outcome.context(|| format!("with inputs made up for {seeded_inputs:?}"))?,
         };
+        let uncompared_outputs = pairing::left_over(graphs, &outputs, &shared);
         for [first, second] in outputs {
             let name = &graphs[0].outputs[first].name;
             if !shared.contains(name) && distances.iter().all(|(known, _)| known != name) {
@@ -303,7 +309,8 @@ impl Model {
                 mismatch: distance.mismatch,
             }
         };
-        Ok(Comparison { values: distances.into_iter().map(judged).collect(), seeded_inputs })
+        let values = distances.into_iter().map(judged).collect();
+        Ok(Comparison { values, seeded_inputs, uncompared_outputs })
     }
 }
 

@@ -23,6 +23,20 @@ pub(super) fn outputs(graphs: [&Graph; 2]) -> Vec<[usize; 2]> {
     ports(graphs, graphs.map(|graph| graph.outputs.iter().collect()))
 }
 
+/// The names of the outputs that are in no pair, and are no shared value either.
+pub(super) fn left_over(
+    graphs: [&Graph; 2],
+    pairs: &[[usize; 2]],
+    shared: &FxHashSet<Name>,
+) -> Vec<String> {
+    let of_side = |side: usize| {
+        let paired: FxHashSet<_> = pairs.iter().map(|pair| pair[side]).collect();
+        let outputs = graphs[side].outputs.iter().enumerate();
+        outputs.filter(move |(at, it)| !paired.contains(at) && !shared.contains(&it.name))
+    };
+    (0..2).flat_map(of_side).map(|(_, output)| output.name.to_string()).collect()
+}
+
 /// Pairs ports by name. Those whose names the other graph lacks altogether were renamed, if both
 /// graphs have equally many.
 pub(super) fn ports(graphs: [&Graph; 2], ports: [Vec<&ValueInfo>; 2]) -> Vec<[usize; 2]> {
