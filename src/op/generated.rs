@@ -26,9 +26,11 @@ use crate::{Bits, Element, Float, Integer, Number, Operand, Sequence, Signed, Te
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+///
+/// - `x`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -63,9 +65,11 @@ pub fn abs<T: types::AbsT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 7 | The cosines, from -1 to 1. An element outside that range gives NaN. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 7 |
+///
+/// - `input`: The cosines, from -1 to 1. An element outside that range gives NaN.
 ///
 /// # Result
 ///
@@ -99,9 +103,11 @@ pub fn acos<T: types::AcosT>(input: impl Operand<T>) -> Tensor<T> { Invocation::
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 9 | Numbers from 1 upwards. A lower element gives NaN. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 |
+///
+/// - `input`: Numbers from 1 upwards. A lower element gives NaN.
 ///
 /// # Result
 ///
@@ -136,10 +142,13 @@ pub fn acosh<T: types::AcoshT>(input: impl Operand<T>) -> Tensor<T> { Invocation
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 1 | The left operand. |
-/// | `b` | A tensor of `T` | Required | 1 | The right operand. It broadcasts with `a`, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 |
+/// | `b` | A tensor of `T` | Required | 1 |
+///
+/// - `a`: The left operand.
+/// - `b`: The right operand. It broadcasts with `a`, as in NumPy.
 ///
 /// # Result
 ///
@@ -174,11 +183,15 @@ pub fn add<T: types::AddT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> 
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `theta` | A tensor of `T1` | Required | 20 | One matrix for each image, which multiplies `(x, y, 1)` or `(x, y, z, 1)`. The shape is `[batch, 2, 3]`, or `[batch, 3, 4]` for volumes. The coordinates run from -1 to 1 across the image. |
-/// | `size` | A tensor of `i64` | Required | 20 | The shape of the images that the grid will make: `[batch, channels, height, width]`, or `[batch, channels, depth, height, width]`. |
-/// | `align_corners` | `true` or `false` | `false` | 20 | Whether -1 and 1 are the centres of the first and last pixels. Otherwise they are the outer edges of those pixels. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `theta` | A tensor of `T1` | Required | 20 |
+/// | `size` | A tensor of `i64` | Required | 20 |
+/// | `align_corners` | `true` or `false` | `false` | 20 |
+///
+/// - `theta`: One matrix for each image, which multiplies `(x, y, 1)` or `(x, y, z, 1)`. The shape is `[batch, 2, 3]`, or `[batch, 3, 4]` for volumes. The coordinates run from -1 to 1 across the image.
+/// - `size`: The shape of the images that the grid will make: `[batch, channels, height, width]`, or `[batch, channels, depth, height, width]`.
+/// - `align_corners`: Whether -1 and 1 are the centres of the first and last pixels. Otherwise they are the outer edges of those pixels.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`AffineGrid`].
 ///
@@ -236,10 +249,13 @@ impl<T1: types::AffineGridT1> AffineGrid<T1> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `bool` | Required | 1 | The left operand. |
-/// | `b` | A tensor of `bool` | Required | 1 | The right operand. It broadcasts with `a`, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `bool` | Required | 1 |
+/// | `b` | A tensor of `bool` | Required | 1 |
+///
+/// - `a`: The left operand.
+/// - `b`: The right operand. It broadcasts with `a`, as in NumPy.
 ///
 /// # Result
 ///
@@ -276,12 +292,17 @@ pub fn and(a: impl Operand<bool>, b: impl Operand<bool>) -> Tensor<bool> { Invoc
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, with at least one element along `axis`. |
-/// | `axis` | An integer | `0` | 1 | The axis to search along. A negative axis counts from the end. |
-/// | `keepdims` | `true` or `false` | `true` | 1 | Whether `axis` stays in the result, with the size 1. NumPy's default is the opposite. |
-/// | `select_last_index` | `true` or `false` | `false` | 12 | Whether a tie gives the last of the positions instead of the first. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `axis` | An integer | `0` | 1 |
+/// | `keepdims` | `true` or `false` | `true` | 1 |
+/// | `select_last_index` | `true` or `false` | `false` | 12 |
+///
+/// - `data`: The input, with at least one element along `axis`.
+/// - `axis`: The axis to search along. A negative axis counts from the end.
+/// - `keepdims`: Whether `axis` stays in the result, with the size 1. NumPy's default is the opposite.
+/// - `select_last_index`: Whether a tie gives the last of the positions instead of the first.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ArgMax`].
 ///
@@ -356,12 +377,17 @@ impl ArgMax {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, with at least one element along `axis`. |
-/// | `axis` | An integer | `0` | 1 | The axis to search along. A negative axis counts from the end. |
-/// | `keepdims` | `true` or `false` | `true` | 1 | Whether `axis` stays in the result, with the size 1. NumPy's default is the opposite. |
-/// | `select_last_index` | `true` or `false` | `false` | 12 | Whether a tie gives the last of the positions instead of the first. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `axis` | An integer | `0` | 1 |
+/// | `keepdims` | `true` or `false` | `true` | 1 |
+/// | `select_last_index` | `true` or `false` | `false` | 12 |
+///
+/// - `data`: The input, with at least one element along `axis`.
+/// - `axis`: The axis to search along. A negative axis counts from the end.
+/// - `keepdims`: Whether `axis` stays in the result, with the size 1. NumPy's default is the opposite.
+/// - `select_last_index`: Whether a tie gives the last of the positions instead of the first.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ArgMin`].
 ///
@@ -429,10 +455,13 @@ impl ArgMin {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, with the features on its last axis. |
-/// | `y` | A tensor of `i64` | Required | 1 | The positions to pick. They are read as a flat list, whatever their shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `y` | A tensor of `i64` | Required | 1 |
+///
+/// - `x`: The input, with the features on its last axis.
+/// - `y`: The positions to pick. They are read as a flat list, whatever their shape.
 ///
 /// # Result
 ///
@@ -467,9 +496,11 @@ pub fn array_feature_extractor<T: types::ArrayFeatureExtractorT>(x: impl Operand
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 7 | The sines, from -1 to 1. An element outside that range gives NaN. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 7 |
+///
+/// - `input`: The sines, from -1 to 1. An element outside that range gives NaN.
 ///
 /// # Result
 ///
@@ -503,9 +534,11 @@ pub fn asin<T: types::AsinT>(input: impl Operand<T>) -> Tensor<T> { Invocation::
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 9 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 |
+///
+/// - `input`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -540,9 +573,11 @@ pub fn asinh<T: types::AsinhT>(input: impl Operand<T>) -> Tensor<T> { Invocation
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 7 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 7 |
+///
+/// - `input`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -576,9 +611,11 @@ pub fn atan<T: types::AtanT>(input: impl Operand<T>) -> Tensor<T> { Invocation::
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 9 | Numbers from -1 to 1. An element outside that range gives NaN. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 |
+///
+/// - `input`: Numbers from -1 to 1. An element outside that range gives NaN.
 ///
 /// # Result
 ///
@@ -624,24 +661,41 @@ pub fn atanh<T: types::AtanhT>(input: impl Operand<T>) -> Tensor<T> { Invocation
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `q` | A tensor of `T1` | Required | 23 | The queries, with the shape `[batch, q_num_heads, queries, size]` or `[batch, queries, q_num_heads * size]`. |
-/// | `k` | A tensor of `T1` | Required | 23 | The keys, with the shape `[batch, kv_num_heads, keys, size]` or `[batch, keys, kv_num_heads * size]`. |
-/// | `v` | A tensor of `T2` | Required | 23 | The values, with the shape `[batch, kv_num_heads, keys, value_size]` or `[batch, keys, kv_num_heads * value_size]`. |
-/// | `attn_mask` | A tensor of `U` | None | 23 | A mask that broadcasts to `[batch, q_num_heads, queries, past + keys]`. In a mask of `bool`, `true` lets a query see a key. A mask of numbers is added to the scores. If its last axis is too short, the remaining keys are hidden. |
-/// | `past_key` | A tensor of `T1` | None | 23 | The keys of earlier calls, which go before `k`, with the shape `[batch, kv_num_heads, past, size]`. It needs `past_value`. |
-/// | `past_value` | A tensor of `T2` | None | 23 | The values of earlier calls, which go before `v`, with the shape `[batch, kv_num_heads, past, value_size]`. It needs `past_key`. |
-/// | `nonpad_kv_seqlen` | A tensor of `i64` | All keys | 24 | For each sample, how many keys at the start of `k` are real and not padding, with the shape `[batch]`. It cannot be given with `past_key`. |
-/// | `is_causal` | `true` or `false` | `false` | 23 | Whether the keys after a query's own position are hidden. The first query has the position 0. With `past_key` it has the position `past`, and with `nonpad_kv_seqlen` the last query has the position of the last real key. |
-/// | `kv_num_heads` | An integer | None | 23 | The number of key heads, which must divide the number of query heads. Inputs with three axes need it. |
-/// | `left_window_size` | An integer | `-1` | 25 | How many keys before its own position a query may see. -1 sets no limit. |
-/// | `q_num_heads` | An integer | None | 23 | The number of query heads. Inputs with three axes need it. |
-/// | `qk_matmul_output_mode` | `0`, `1`, `2` or `3` | `0` | 23 | What `qk_matmul_output` holds: 0 is the scaled dot products, 1 is the scores after `softcap`, 2 is the scores after the masks too, and 3 is the weights after the softmax. |
-/// | `right_window_size` | An integer | `-1` | 25 | How many keys after its own position a query may see. -1 sets no limit. |
-/// | `scale` | A float | `1 / sqrt(size)` | 23 | The factor for the dot products. |
-/// | `softcap` | A float | `0.0` | 23 | A bound for the scores, which become `softcap * tanh(score / softcap)` before the masks apply. 0 sets no bound. |
-/// | `softmax_precision` | A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64` | The type of `q` | 23 | The type in which the softmax is computed. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `q` | A tensor of `T1` | Required | 23 |
+/// | `k` | A tensor of `T1` | Required | 23 |
+/// | `v` | A tensor of `T2` | Required | 23 |
+/// | `attn_mask` | A tensor of `U` | None | 23 |
+/// | `past_key` | A tensor of `T1` | None | 23 |
+/// | `past_value` | A tensor of `T2` | None | 23 |
+/// | `nonpad_kv_seqlen` | A tensor of `i64` | All keys | 24 |
+/// | `is_causal` | `true` or `false` | `false` | 23 |
+/// | `kv_num_heads` | An integer | None | 23 |
+/// | `left_window_size` | An integer | `-1` | 25 |
+/// | `q_num_heads` | An integer | None | 23 |
+/// | `qk_matmul_output_mode` | `0`, `1`, `2` or `3` | `0` | 23 |
+/// | `right_window_size` | An integer | `-1` | 25 |
+/// | `scale` | A float | `1 / sqrt(size)` | 23 |
+/// | `softcap` | A float | `0.0` | 23 |
+/// | `softmax_precision` | A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64` | The type of `q` | 23 |
+///
+/// - `q`: The queries, with the shape `[batch, q_num_heads, queries, size]` or `[batch, queries, q_num_heads * size]`.
+/// - `k`: The keys, with the shape `[batch, kv_num_heads, keys, size]` or `[batch, keys, kv_num_heads * size]`.
+/// - `v`: The values, with the shape `[batch, kv_num_heads, keys, value_size]` or `[batch, keys, kv_num_heads * value_size]`.
+/// - `attn_mask`: A mask that broadcasts to `[batch, q_num_heads, queries, past + keys]`. In a mask of `bool`, `true` lets a query see a key. A mask of numbers is added to the scores. If its last axis is too short, the remaining keys are hidden.
+/// - `past_key`: The keys of earlier calls, which go before `k`, with the shape `[batch, kv_num_heads, past, size]`. It needs `past_value`.
+/// - `past_value`: The values of earlier calls, which go before `v`, with the shape `[batch, kv_num_heads, past, value_size]`. It needs `past_key`.
+/// - `nonpad_kv_seqlen`: For each sample, how many keys at the start of `k` are real and not padding, with the shape `[batch]`. It cannot be given with `past_key`.
+/// - `is_causal`: Whether the keys after a query's own position are hidden. The first query has the position 0. With `past_key` it has the position `past`, and with `nonpad_kv_seqlen` the last query has the position of the last real key.
+/// - `kv_num_heads`: The number of key heads, which must divide the number of query heads. Inputs with three axes need it.
+/// - `left_window_size`: How many keys before its own position a query may see. -1 sets no limit.
+/// - `q_num_heads`: The number of query heads. Inputs with three axes need it.
+/// - `qk_matmul_output_mode`: What `qk_matmul_output` holds: 0 is the scaled dot products, 1 is the scores after `softcap`, 2 is the scores after the masks too, and 3 is the weights after the softmax.
+/// - `right_window_size`: How many keys after its own position a query may see. -1 sets no limit.
+/// - `scale`: The factor for the dot products.
+/// - `softcap`: A bound for the scores, which become `softcap * tanh(score / softcap)` before the masks apply. 0 sets no bound.
+/// - `softmax_precision`: The type in which the softmax is computed.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Attention`].
 ///
@@ -777,16 +831,25 @@ impl<T1: types::AttentionT1, T2: types::AttentionT2> Attention<T1, T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
-/// | `kernel_shape` | A list of integers | Required | 1 | The size of the window on each spatial axis. |
-/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 1 | `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`. |
-/// | `ceil_mode` | `true` or `false` | `false` | 10 | Whether to keep a last window that reaches past the padded input. |
-/// | `count_include_pad` | `true` or `false` | `false` | 7 | Whether the padding counts as zeros in a mean. Otherwise a mean covers only the real elements in its window. |
-/// | `dilations` | A list of integers | 1 on each axis | 19 | The distance between the elements that one window reads, on each spatial axis. |
-/// | `pads` | A list of integers | No padding | 1 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
-/// | `strides` | A list of integers | 1 on each axis | 1 | How far the window moves on each spatial axis. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `kernel_shape` | A list of integers | Required | 1 |
+/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 1 |
+/// | `ceil_mode` | `true` or `false` | `false` | 10 |
+/// | `count_include_pad` | `true` or `false` | `false` | 7 |
+/// | `dilations` | A list of integers | 1 on each axis | 19 |
+/// | `pads` | A list of integers | No padding | 1 |
+/// | `strides` | A list of integers | 1 on each axis | 1 |
+///
+/// - `x`: The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones.
+/// - `kernel_shape`: The size of the window on each spatial axis.
+/// - `auto_pad`: `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`.
+/// - `ceil_mode`: Whether to keep a last window that reaches past the padded input.
+/// - `count_include_pad`: Whether the padding counts as zeros in a mean. Otherwise a mean covers only the real elements in its window.
+/// - `dilations`: The distance between the elements that one window reads, on each spatial axis.
+/// - `pads`: The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image.
+/// - `strides`: How far the window moves on each spatial axis.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `kernel_shape`. Outside a script, give them to the builder [`AveragePool`].
 ///
@@ -883,16 +946,25 @@ impl<T: types::AveragePoolT> AveragePool<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. A vector counts as a batch with one channel. |
-/// | `scale` | A tensor of `T1` | Required | 1 | The factor for each channel after normalising, with the shape `[channels]`. |
-/// | `b` | A tensor of `T1` | Required | 1 | The term that is added to each channel at the end, with the shape `[channels]`. |
-/// | `input_mean` | A tensor of `T2` | Required | 1 | The mean of each channel, with the shape `[channels]`. |
-/// | `input_var` | A tensor of `T2` | Required | 1 | The variance of each channel, with the shape `[channels]`. |
-/// | `epsilon` | A float | `1e-05` | 1 | A small number that is added to the variance, so that nothing is divided by zero. |
-/// | `momentum` | A float | `0.9` | 1 | The share that `input_mean` and `input_var` have in `running_mean` and `running_var`. |
-/// | `training_mode` | `true` or `false` | `false` | 14 | Whether to normalise with the mean and variance of `x` itself, taken over all axes but the channels. The second and third results exist only in this mode. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `scale` | A tensor of `T1` | Required | 1 |
+/// | `b` | A tensor of `T1` | Required | 1 |
+/// | `input_mean` | A tensor of `T2` | Required | 1 |
+/// | `input_var` | A tensor of `T2` | Required | 1 |
+/// | `epsilon` | A float | `1e-05` | 1 |
+/// | `momentum` | A float | `0.9` | 1 |
+/// | `training_mode` | `true` or `false` | `false` | 14 |
+///
+/// - `x`: The input, with the shape `[batch, channels, ..]`. A vector counts as a batch with one channel.
+/// - `scale`: The factor for each channel after normalising, with the shape `[channels]`.
+/// - `b`: The term that is added to each channel at the end, with the shape `[channels]`.
+/// - `input_mean`: The mean of each channel, with the shape `[channels]`.
+/// - `input_var`: The variance of each channel, with the shape `[channels]`.
+/// - `epsilon`: A small number that is added to the variance, so that nothing is divided by zero.
+/// - `momentum`: The share that `input_mean` and `input_var` have in `running_mean` and `running_var`.
+/// - `training_mode`: Whether to normalise with the mean and variance of `x` itself, taken over all axes but the channels. The second and third results exist only in this mode.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`BatchNormalization`].
 ///
@@ -975,10 +1047,13 @@ impl<T: types::BatchNormalizationT, T1: types::BatchNormalizationT1, T2: types::
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T1` | Required | 15 | The probabilities, from 0 to 1, in a tensor of any shape. |
-/// | `seed` | A float | New numbers on each call | 15 | Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 15 |
+/// | `seed` | A float | New numbers on each call | 15 |
+///
+/// - `input`: The probabilities, from 0 to 1, in a tensor of any shape.
+/// - `seed`: Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Bernoulli`].
 ///
@@ -1041,10 +1116,13 @@ impl<T2: types::BernoulliT2> Bernoulli<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input. |
-/// | `threshold` | A float | `0.0` | 1 | The greatest value that still gives 0. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `threshold` | A float | `0.0` | 1 |
+///
+/// - `x`: The input.
+/// - `threshold`: The greatest value that still gives 0.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Binarizer`].
 ///
@@ -1102,9 +1180,11 @@ impl<T: types::BinarizerT> Binarizer<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T1` | Required | 26 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 26 |
+///
+/// - `input`: The input, of any shape.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`BitCast`].
 ///
@@ -1162,11 +1242,15 @@ impl<T2: types::BitCastT2> BitCast<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 11 | The integers to shift. |
-/// | `y` | A tensor of `T` | Required | 11 | The distance in bits. It broadcasts with `x`, as in NumPy. |
-/// | `direction` | `"LEFT"` or `"RIGHT"` | Required | 11 | `"LEFT"` moves the bits towards the most significant end, and `"RIGHT"` towards the least significant end. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 11 |
+/// | `y` | A tensor of `T` | Required | 11 |
+/// | `direction` | `"LEFT"` or `"RIGHT"` | Required | 11 |
+///
+/// - `x`: The integers to shift.
+/// - `y`: The distance in bits. It broadcasts with `x`, as in NumPy.
+/// - `direction`: `"LEFT"` moves the bits towards the most significant end, and `"RIGHT"` towards the least significant end.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `direction`. Outside a script, give them to the builder [`BitShift`].
 ///
@@ -1223,10 +1307,13 @@ impl<T: types::BitShiftT> BitShift<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 18 | The left operand. |
-/// | `b` | A tensor of `T` | Required | 18 | The right operand. It broadcasts with `a`, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 18 |
+/// | `b` | A tensor of `T` | Required | 18 |
+///
+/// - `a`: The left operand.
+/// - `b`: The right operand. It broadcasts with `a`, as in NumPy.
 ///
 /// # Result
 ///
@@ -1259,9 +1346,11 @@ pub fn bitwise_and<T: types::BitwiseAndT>(a: impl Operand<T>, b: impl Operand<T>
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 18 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 18 |
+///
+/// - `x`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -1294,10 +1383,13 @@ pub fn bitwise_not<T: types::BitwiseNotT>(x: impl Operand<T>) -> Tensor<T> { Inv
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 18 | The left operand. |
-/// | `b` | A tensor of `T` | Required | 18 | The right operand. It broadcasts with `a`, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 18 |
+/// | `b` | A tensor of `T` | Required | 18 |
+///
+/// - `a`: The left operand.
+/// - `b`: The right operand. It broadcasts with `a`, as in NumPy.
 ///
 /// # Result
 ///
@@ -1330,10 +1422,13 @@ pub fn bitwise_or<T: types::BitwiseOrT>(a: impl Operand<T>, b: impl Operand<T>) 
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 18 | The left operand. |
-/// | `b` | A tensor of `T` | Required | 18 | The right operand. It broadcasts with `a`, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 18 |
+/// | `b` | A tensor of `T` | Required | 18 |
+///
+/// - `a`: The left operand.
+/// - `b`: The right operand. It broadcasts with `a`, as in NumPy.
 ///
 /// # Result
 ///
@@ -1365,10 +1460,13 @@ pub fn bitwise_xor<T: types::BitwiseXorT>(a: impl Operand<T>, b: impl Operand<T>
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `size` | A tensor of `T1` | Required | 17 | A scalar: the number of elements in the window. |
-/// | `periodic` | `true` or `false` | `true` | 17 | Whether `period` in the formula is `size`, which suits [`stft`](fn@stft) and is PyTorch's default. Otherwise it is `size - 1`, which gives NumPy's symmetric window. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `size` | A tensor of `T1` | Required | 17 |
+/// | `periodic` | `true` or `false` | `true` | 17 |
+///
+/// - `size`: A scalar: the number of elements in the window.
+/// - `periodic`: Whether `period` in the formula is `size`, which suits [`stft`](fn@stft) and is PyTorch's default. Otherwise it is `size - 1`, which gives NumPy's symmetric window.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`BlackmanWindow`].
 ///
@@ -1432,11 +1530,15 @@ impl<T2: types::BlackmanWindowT2> BlackmanWindow<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T1` | Required | 1 | The input, of any shape. |
-/// | `round_mode` | `"up"`, `"down"` or `"nearest"` | `"up"` | 24 | For `F8E8M0` only, which holds powers of two: whether to round away from zero, towards zero, or to the nearest power. With `"nearest"`, a tie goes up. |
-/// | `saturate` | `true` or `false` | `true` | 19 | For the 8-bit float types only: whether a value beyond the type's range becomes the nearest finite value. Otherwise it becomes infinity, or NaN if the type has no infinity. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 1 |
+/// | `round_mode` | `"up"`, `"down"` or `"nearest"` | `"up"` | 24 |
+/// | `saturate` | `true` or `false` | `true` | 19 |
+///
+/// - `input`: The input, of any shape.
+/// - `round_mode`: For `F8E8M0` only, which holds powers of two: whether to round away from zero, towards zero, or to the nearest power. With `"nearest"`, a tie goes up.
+/// - `saturate`: For the 8-bit float types only: whether a value beyond the type's range becomes the nearest finite value. Otherwise it becomes infinity, or NaN if the type has no infinity.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Cast`].
 ///
@@ -1500,12 +1602,17 @@ impl<T2: types::CastT2> Cast<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T1` | Required | 15 | The input, of any shape. |
-/// | `target_type` | A tensor of `T2` | Required | 15 | Any tensor of the wanted element type. Its shape and values do not matter. |
-/// | `round_mode` | `"up"`, `"down"` or `"nearest"` | `"up"` | 24 | For `F8E8M0` only, which holds powers of two: whether to round away from zero, towards zero, or to the nearest power. With `"nearest"`, a tie goes up. |
-/// | `saturate` | `true` or `false` | `true` | 19 | For the 8-bit float types only: whether a value beyond the type's range becomes the nearest finite value. Otherwise it becomes infinity, or NaN if the type has no infinity. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 15 |
+/// | `target_type` | A tensor of `T2` | Required | 15 |
+/// | `round_mode` | `"up"`, `"down"` or `"nearest"` | `"up"` | 24 |
+/// | `saturate` | `true` or `false` | `true` | 19 |
+///
+/// - `input`: The input, of any shape.
+/// - `target_type`: Any tensor of the wanted element type. Its shape and values do not matter.
+/// - `round_mode`: For `F8E8M0` only, which holds powers of two: whether to round away from zero, towards zero, or to the nearest power. With `"nearest"`, a tie goes up.
+/// - `saturate`: For the 8-bit float types only: whether a value beyond the type's range becomes the nearest finite value. Otherwise it becomes infinity, or NaN if the type has no infinity.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`CastLike`].
 ///
@@ -1572,12 +1679,17 @@ impl<T2: types::CastLikeT2> CastLike<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A [`Value`] | Required | 1 | A map from `i64` to `f32` or `String`, as [`Value::map`] makes it. |
-/// | `cast_to` | `"TO_FLOAT"`, `"TO_INT64"` or `"TO_STRING"` | Follows from `T2` | 1 | The element type of the result. If you give it, it must agree with `T2`. |
-/// | `map_form` | `"DENSE"` or `"SPARSE"` | `"DENSE"` | 1 | `"DENSE"` puts the values side by side. `"SPARSE"` puts each value in the column that its key names, and zeros in the other columns. |
-/// | `max_map` | An integer | `1` | 1 | The number of columns for `"SPARSE"`. Each key must be at least 0 and less than this number. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A [`Value`] | Required | 1 |
+/// | `cast_to` | `"TO_FLOAT"`, `"TO_INT64"` or `"TO_STRING"` | Follows from `T2` | 1 |
+/// | `map_form` | `"DENSE"` or `"SPARSE"` | `"DENSE"` | 1 |
+/// | `max_map` | An integer | `1` | 1 |
+///
+/// - `x`: A map from `i64` to `f32` or `String`, as [`Value::map`] makes it.
+/// - `cast_to`: The element type of the result. If you give it, it must agree with `T2`.
+/// - `map_form`: `"DENSE"` puts the values side by side. `"SPARSE"` puts each value in the column that its key names, and zeros in the other columns.
+/// - `max_map`: The number of columns for `"SPARSE"`. Each key must be at least 0 and less than this number.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`CastMap`].
 ///
@@ -1651,13 +1763,19 @@ impl<T2: types::CastMapT2> CastMap<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T1` | Required | 1 | The strings or integers to translate. |
-/// | `cats_int64s` | A list of integers | Required | 1 | The integer of each category. Give it by name. |
-/// | `cats_strings` | A list of strings | Required | 1 | The string of each category, in the same order. Give it by name. |
-/// | `default_int64` | An integer | `-1` | 1 | The result for a string that is not in `cats_strings`. |
-/// | `default_string` | A string | `"_Unused"` | 1 | The result for an integer that is not in `cats_int64s`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 1 |
+/// | `cats_int64s` | A list of integers | Required | 1 |
+/// | `cats_strings` | A list of strings | Required | 1 |
+/// | `default_int64` | An integer | `-1` | 1 |
+/// | `default_string` | A string | `"_Unused"` | 1 |
+///
+/// - `x`: The strings or integers to translate.
+/// - `cats_int64s`: The integer of each category. Give it by name.
+/// - `cats_strings`: The string of each category, in the same order. Give it by name.
+/// - `default_int64`: The result for a string that is not in `cats_strings`.
+/// - `default_string`: The result for an integer that is not in `cats_int64s`.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`CategoryMapper`].
 ///
@@ -1737,14 +1855,21 @@ impl<T2: types::CategoryMapperT2> CategoryMapper<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 27 | The new time steps, with the shape `[batch, channels, time]`. |
-/// | `weight` | A tensor of `T` | Required | 27 | One filter for each channel, with the shape `[channels, 1, window]`. The last element of a filter multiplies the present step. |
-/// | `bias` | A tensor of `T` | Zeros | 27 | The bias, with the shape `[channels]`. |
-/// | `past_state` | A tensor of `T` | Zeros | 27 | The steps before `input`, oldest first, with the shape `[batch, channels, (window - 1) * dilation]`. |
-/// | `activation` | `"none"`, `"silu"` or `"swish"` | `"none"` | 27 | The function that is applied to the sums. `"silu"` and `"swish"` both mean `x * sigmoid(x)`. |
-/// | `dilation` | An integer | `1` | 29 | The distance between the steps that one window reads. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 27 |
+/// | `weight` | A tensor of `T` | Required | 27 |
+/// | `bias` | A tensor of `T` | Zeros | 27 |
+/// | `past_state` | A tensor of `T` | Zeros | 27 |
+/// | `activation` | `"none"`, `"silu"` or `"swish"` | `"none"` | 27 |
+/// | `dilation` | An integer | `1` | 29 |
+///
+/// - `input`: The new time steps, with the shape `[batch, channels, time]`.
+/// - `weight`: One filter for each channel, with the shape `[channels, 1, window]`. The last element of a filter multiplies the present step.
+/// - `bias`: The bias, with the shape `[channels]`.
+/// - `past_state`: The steps before `input`, oldest first, with the shape `[batch, channels, (window - 1) * dilation]`.
+/// - `activation`: The function that is applied to the sums. `"silu"` and `"swish"` both mean `x * sigmoid(x)`.
+/// - `dilation`: The distance between the steps that one window reads.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`CausalConvWithState`].
 ///
@@ -1817,9 +1942,11 @@ impl<T: types::CausalConvWithStateT> CausalConvWithState<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+///
+/// - `x`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -1857,10 +1984,13 @@ pub fn ceil<T: types::CeilT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 12 | The input, of any shape. |
-/// | `alpha` | A float | `1.0` | 12 | Sets the lower limit: very negative elements approach `-alpha`. It should not be zero. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 12 |
+/// | `alpha` | A float | `1.0` | 12 |
+///
+/// - `x`: The input, of any shape.
+/// - `alpha`: Sets the lower limit: very negative elements approach `-alpha`. It should not be zero.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Celu`].
 ///
@@ -1923,11 +2053,15 @@ impl<T: types::CeluT> Celu<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input_data` | A tensor of `T` | Required | 18 | The input, of any shape. |
-/// | `shape` | A tensor of `Tind` | Required | 18 | The new size of each axis in `axes`. |
-/// | `axes` | A list of integers | All axes | 18 | The axes to crop or pad. A negative axis counts from the end. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input_data` | A tensor of `T` | Required | 18 |
+/// | `shape` | A tensor of `Tind` | Required | 18 |
+/// | `axes` | A list of integers | All axes | 18 |
+///
+/// - `input_data`: The input, of any shape.
+/// - `shape`: The new size of each axis in `axes`.
+/// - `axes`: The axes to crop or pad. A negative axis counts from the end.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`CenterCropPad`].
 ///
@@ -1992,11 +2126,15 @@ impl<T: types::CenterCropPadT> CenterCropPad<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `min` | A tensor of `T` | No lower bound | 1 | A scalar that replaces each element below it. |
-/// | `max` | A tensor of `T` | No upper bound | 1 | A scalar that replaces each element above it. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 |
+/// | `min` | A tensor of `T` | No lower bound | 1 |
+/// | `max` | A tensor of `T` | No upper bound | 1 |
+///
+/// - `input`: The input, of any shape.
+/// - `min`: A scalar that replaces each element below it.
+/// - `max`: A scalar that replaces each element above it.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Clip`].
 ///
@@ -2060,14 +2198,21 @@ impl<T: types::ClipT> Clip<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 18 | One column for each block, with the shape `[batch, channels * block_elements, blocks]`. The blocks are in row-major order of their places in the image. |
-/// | `image_shape` | A tensor of `i64` | Required | 18 | The spatial sizes of the result, such as `[height, width]`. |
-/// | `block_shape` | A tensor of `i64` | Required | 18 | The size of a block on each spatial axis. |
-/// | `dilations` | A list of integers | 1 on each axis | 18 | The distance between the elements of one block, on each spatial axis. |
-/// | `pads` | A list of integers | No padding | 18 | How far the blocks reach out before each spatial axis, and then how far after each. What lands outside the image is dropped. |
-/// | `strides` | A list of integers | 1 on each axis | 18 | The distance from one block to the next, on each spatial axis. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 18 |
+/// | `image_shape` | A tensor of `i64` | Required | 18 |
+/// | `block_shape` | A tensor of `i64` | Required | 18 |
+/// | `dilations` | A list of integers | 1 on each axis | 18 |
+/// | `pads` | A list of integers | No padding | 18 |
+/// | `strides` | A list of integers | 1 on each axis | 18 |
+///
+/// - `input`: One column for each block, with the shape `[batch, channels * block_elements, blocks]`. The blocks are in row-major order of their places in the image.
+/// - `image_shape`: The spatial sizes of the result, such as `[height, width]`.
+/// - `block_shape`: The size of a block on each spatial axis.
+/// - `dilations`: The distance between the elements of one block, on each spatial axis.
+/// - `pads`: How far the blocks reach out before each spatial axis, and then how far after each. What lands outside the image is dropped.
+/// - `strides`: The distance from one block to the next, on each spatial axis.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Col2im`].
 ///
@@ -2140,11 +2285,15 @@ impl<T: types::Col2imT> Col2im<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 9 | The tensor to read from, with at least one axis. |
-/// | `condition` | A tensor of `bool` | Required | 9 | A vector that says for each slice whether to keep it. If it is shorter than the axis, the slices past its end are dropped. |
-/// | `axis` | An integer | The flattened input | 9 | The axis to select along. A negative axis counts from the end. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 |
+/// | `condition` | A tensor of `bool` | Required | 9 |
+/// | `axis` | An integer | The flattened input | 9 |
+///
+/// - `input`: The tensor to read from, with at least one axis.
+/// - `condition`: A vector that says for each slice whether to keep it. If it is shorter than the axis, the slices past its end are dropped.
+/// - `axis`: The axis to select along. A negative axis counts from the end.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Compress`].
 ///
@@ -2203,10 +2352,13 @@ impl<T: types::CompressT> Compress<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `inputs` | Tensors of `T` | Required | 1 | One or more tensors, in an array, tuple, slice or `Vec`. Their shapes must agree on every axis except `axis`. |
-/// | `axis` | An integer | Required | 1 | The axis to join along. A negative axis counts from the end. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `inputs` | Tensors of `T` | Required | 1 |
+/// | `axis` | An integer | Required | 1 |
+///
+/// - `inputs`: One or more tensors, in an array, tuple, slice or `Vec`. Their shapes must agree on every axis except `axis`.
+/// - `axis`: The axis to join along. A negative axis counts from the end.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `axis`. Outside a script, give them to the builder [`Concat`].
 ///
@@ -2271,11 +2423,15 @@ impl<T: types::ConcatT> Concat<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input_sequence` | A [`Sequence`] of `T` | Required | 11 | One or more tensors. Their shapes must agree on every axis except `axis`, and with `new_axis` on every axis. |
-/// | `axis` | An integer | Required | 11 | The axis of the result along which the tensors are joined. A negative axis counts from the end. |
-/// | `new_axis` | `true` or `false` | `false` | 11 | Whether `axis` is a new axis with one position for each tensor, as in NumPy's `stack`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input_sequence` | A [`Sequence`] of `T` | Required | 11 |
+/// | `axis` | An integer | Required | 11 |
+/// | `new_axis` | `true` or `false` | `false` | 11 |
+///
+/// - `input_sequence`: One or more tensors. Their shapes must agree on every axis except `axis`, and with `new_axis` on every axis.
+/// - `axis`: The axis of the result along which the tensors are joined. A negative axis counts from the end.
+/// - `new_axis`: Whether `axis` is a new axis with one position for each tensor, as in NumPy's `stack`.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `axis`. Outside a script, give them to the builder [`ConcatFromSequence`].
 ///
@@ -2346,15 +2502,23 @@ impl<T: types::ConcatFromSequenceT> ConcatFromSequence<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `value` | A tensor that has data | None | 1 | The result itself, of any shape and element type. |
-/// | `value_float` | A float | None | 12 | The value of a scalar of `f32`. |
-/// | `value_floats` | A list of floats | None | 12 | The elements of a vector of `f32`. |
-/// | `value_int` | An integer | None | 12 | The value of a scalar of `i64`. |
-/// | `value_ints` | A list of integers | None | 12 | The elements of a vector of `i64`. |
-/// | `value_string` | Any string | None | 12 | The value of a scalar of `String`. |
-/// | `value_strings` | A list of strings | None | 12 | The elements of a vector of `String`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `value` | A tensor that has data | None | 1 |
+/// | `value_float` | A float | None | 12 |
+/// | `value_floats` | A list of floats | None | 12 |
+/// | `value_int` | An integer | None | 12 |
+/// | `value_ints` | A list of integers | None | 12 |
+/// | `value_string` | Any string | None | 12 |
+/// | `value_strings` | A list of strings | None | 12 |
+///
+/// - `value`: The result itself, of any shape and element type.
+/// - `value_float`: The value of a scalar of `f32`.
+/// - `value_floats`: The elements of a vector of `f32`.
+/// - `value_int`: The value of a scalar of `i64`.
+/// - `value_ints`: The elements of a vector of `i64`.
+/// - `value_string`: The value of a scalar of `String`.
+/// - `value_strings`: The elements of a vector of `String`.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Constant`].
 ///
@@ -2447,10 +2611,13 @@ impl<T: types::ConstantT> Constant<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `i64` | Required | 9 | The sizes of the result. An empty list makes a scalar. |
-/// | `value` | A tensor that has data | Zero | 9 | The value to fill with, as a tensor with one element. It must have the element type of the result. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `i64` | Required | 9 |
+/// | `value` | A tensor that has data | Zero | 9 |
+///
+/// - `input`: The sizes of the result. An empty list makes a scalar.
+/// - `value`: The value to fill with, as a tensor with one element. It must have the element type of the result.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ConstantOfShape`].
 ///
@@ -2515,17 +2682,27 @@ impl<T2: types::ConstantOfShapeT2> ConstantOfShape<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
-/// | `w` | A tensor of `T` | Required | 1 | The filters, with the shape `[filters, channels / group, ..]`. The remaining axes are those of the window. |
-/// | `b` | A tensor of `T` | Zeros | 1 | The bias, with the shape `[filters]`. |
-/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 1 | `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`. |
-/// | `dilations` | A list of integers | 1 on each axis | 1 | The distance between the elements that one window reads, on each spatial axis. |
-/// | `group` | An integer | `1` | 1 | The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group. |
-/// | `kernel_shape` | A list of integers | Taken from `w` | 1 | The size of the window on each spatial axis, which must agree with `w`. |
-/// | `pads` | A list of integers | No padding | 1 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
-/// | `strides` | A list of integers | 1 on each axis | 1 | How far the window moves on each spatial axis. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `w` | A tensor of `T` | Required | 1 |
+/// | `b` | A tensor of `T` | Zeros | 1 |
+/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 1 |
+/// | `dilations` | A list of integers | 1 on each axis | 1 |
+/// | `group` | An integer | `1` | 1 |
+/// | `kernel_shape` | A list of integers | Taken from `w` | 1 |
+/// | `pads` | A list of integers | No padding | 1 |
+/// | `strides` | A list of integers | 1 on each axis | 1 |
+///
+/// - `x`: The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones.
+/// - `w`: The filters, with the shape `[filters, channels / group, ..]`. The remaining axes are those of the window.
+/// - `b`: The bias, with the shape `[filters]`.
+/// - `auto_pad`: `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`.
+/// - `dilations`: The distance between the elements that one window reads, on each spatial axis.
+/// - `group`: The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group.
+/// - `kernel_shape`: The size of the window on each spatial axis, which must agree with `w`.
+/// - `pads`: The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image.
+/// - `strides`: How far the window moves on each spatial axis.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Conv`].
 ///
@@ -2616,18 +2793,29 @@ impl<T: types::ConvT> Conv<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T1` | Required | 10 | The quantised input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
-/// | `w` | A tensor of `T2` | Required | 10 | The quantised filters, with the shape `[filters, channels / group, ..]`. The remaining axes are those of the window. |
-/// | `x_zero_point` | A tensor of `T1` | 0 | 10 | The scalar that stands for zero in `x`. |
-/// | `w_zero_point` | A tensor of `T2` | 0 | 10 | The value that stands for zero in `w`: a scalar, or one value for each filter. |
-/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 10 | `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`. |
-/// | `dilations` | A list of integers | 1 on each axis | 10 | The distance between the elements that one window reads, on each spatial axis. |
-/// | `group` | An integer | `1` | 10 | The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group. |
-/// | `kernel_shape` | A list of integers | Taken from `w` | 10 | The size of the window on each spatial axis, which must agree with `w`. |
-/// | `pads` | A list of integers | No padding | 10 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
-/// | `strides` | A list of integers | 1 on each axis | 10 | How far the window moves on each spatial axis. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 10 |
+/// | `w` | A tensor of `T2` | Required | 10 |
+/// | `x_zero_point` | A tensor of `T1` | 0 | 10 |
+/// | `w_zero_point` | A tensor of `T2` | 0 | 10 |
+/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 10 |
+/// | `dilations` | A list of integers | 1 on each axis | 10 |
+/// | `group` | An integer | `1` | 10 |
+/// | `kernel_shape` | A list of integers | Taken from `w` | 10 |
+/// | `pads` | A list of integers | No padding | 10 |
+/// | `strides` | A list of integers | 1 on each axis | 10 |
+///
+/// - `x`: The quantised input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones.
+/// - `w`: The quantised filters, with the shape `[filters, channels / group, ..]`. The remaining axes are those of the window.
+/// - `x_zero_point`: The scalar that stands for zero in `x`.
+/// - `w_zero_point`: The value that stands for zero in `w`: a scalar, or one value for each filter.
+/// - `auto_pad`: `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`.
+/// - `dilations`: The distance between the elements that one window reads, on each spatial axis.
+/// - `group`: The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group.
+/// - `kernel_shape`: The size of the window on each spatial axis, which must agree with `w`.
+/// - `pads`: The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image.
+/// - `strides`: How far the window moves on each spatial axis.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ConvInteger`].
 ///
@@ -2725,19 +2913,31 @@ impl<T1: types::ConvIntegerT1, T2: types::ConvIntegerT2> ConvInteger<T1, T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
-/// | `w` | A tensor of `T` | Required | 1 | The filters, with the shape `[channels, filters / group, ..]`. The remaining axes are those of the window. |
-/// | `b` | A tensor of `T` | Zeros | 1 | The bias, with the shape `[filters]`. |
-/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 1 | `"NOTSET"` uses `pads`, and `"VALID"` cuts nothing. The other two cut so that each result size is the input size times the stride. An odd extra element is cut from the end with `"SAME_UPPER"`, and from the start with `"SAME_LOWER"`. |
-/// | `dilations` | A list of integers | 1 on each axis | 1 | The distance in the result between the elements of one copy, on each spatial axis. |
-/// | `group` | An integer | `1` | 1 | The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group. |
-/// | `kernel_shape` | A list of integers | Taken from `w` | 1 | The size of the window on each spatial axis, which must agree with `w`. |
-/// | `output_padding` | A list of integers | 0 on each axis | 1 | How many elements are added at the end of each spatial axis of the result. |
-/// | `output_shape` | A list of integers | None | 1 | The spatial sizes of the result, without the batch and the channels. If you give them, they decide what is cut, and `pads` is not used. |
-/// | `pads` | A list of integers | 0 at each end | 1 | How much is cut from the start of each spatial axis of the result, and then how much from the end of each. |
-/// | `strides` | A list of integers | 1 on each axis | 1 | The distance in the result between the copies that neighbouring input elements add, on each spatial axis. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `w` | A tensor of `T` | Required | 1 |
+/// | `b` | A tensor of `T` | Zeros | 1 |
+/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 1 |
+/// | `dilations` | A list of integers | 1 on each axis | 1 |
+/// | `group` | An integer | `1` | 1 |
+/// | `kernel_shape` | A list of integers | Taken from `w` | 1 |
+/// | `output_padding` | A list of integers | 0 on each axis | 1 |
+/// | `output_shape` | A list of integers | None | 1 |
+/// | `pads` | A list of integers | 0 at each end | 1 |
+/// | `strides` | A list of integers | 1 on each axis | 1 |
+///
+/// - `x`: The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones.
+/// - `w`: The filters, with the shape `[channels, filters / group, ..]`. The remaining axes are those of the window.
+/// - `b`: The bias, with the shape `[filters]`.
+/// - `auto_pad`: `"NOTSET"` uses `pads`, and `"VALID"` cuts nothing. The other two cut so that each result size is the input size times the stride. An odd extra element is cut from the end with `"SAME_UPPER"`, and from the start with `"SAME_LOWER"`.
+/// - `dilations`: The distance in the result between the elements of one copy, on each spatial axis.
+/// - `group`: The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group.
+/// - `kernel_shape`: The size of the window on each spatial axis, which must agree with `w`.
+/// - `output_padding`: How many elements are added at the end of each spatial axis of the result.
+/// - `output_shape`: The spatial sizes of the result, without the batch and the channels. If you give them, they decide what is cut, and `pads` is not used.
+/// - `pads`: How much is cut from the start of each spatial axis of the result, and then how much from the end of each.
+/// - `strides`: The distance in the result between the copies that neighbouring input elements add, on each spatial axis.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ConvTranspose`].
 ///
@@ -2836,9 +3036,11 @@ impl<T: types::ConvTransposeT> ConvTranspose<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 7 | The angles in radians, in a tensor of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 7 |
+///
+/// - `input`: The angles in radians, in a tensor of any shape.
 ///
 /// # Result
 ///
@@ -2872,9 +3074,11 @@ pub fn cos<T: types::CosT>(input: impl Operand<T>) -> Tensor<T> { Invocation::ne
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 9 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 |
+///
+/// - `input`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -2913,12 +3117,17 @@ pub fn cosh<T: types::CoshT>(input: impl Operand<T>) -> Tensor<T> { Invocation::
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 26 | The input, with at least one axis. |
-/// | `axis` | A tensor of `T2` | Required | 26 | A scalar with the axis to run along. A negative axis counts from the end. |
-/// | `exclusive` | `true` or `false` | `false` | 26 | Whether each product leaves out the element at its own position. The first product is then 1. |
-/// | `reverse` | `true` or `false` | `false` | 26 | Whether to run from the end of the axis to its start. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 26 |
+/// | `axis` | A tensor of `T2` | Required | 26 |
+/// | `exclusive` | `true` or `false` | `false` | 26 |
+/// | `reverse` | `true` or `false` | `false` | 26 |
+///
+/// - `x`: The input, with at least one axis.
+/// - `axis`: A scalar with the axis to run along. A negative axis counts from the end.
+/// - `exclusive`: Whether each product leaves out the element at its own position. The first product is then 1.
+/// - `reverse`: Whether to run from the end of the axis to its start.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`CumProd`].
 ///
@@ -2987,12 +3196,17 @@ impl<T: types::CumProdT> CumProd<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 11 | The input, with at least one axis. |
-/// | `axis` | A tensor of `T2` | Required | 11 | A scalar with the axis to run along. A negative axis counts from the end. |
-/// | `exclusive` | `true` or `false` | `false` | 11 | Whether each sum leaves out the element at its own position. The first sum is then 0. |
-/// | `reverse` | `true` or `false` | `false` | 11 | Whether to run from the end of the axis to its start. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 11 |
+/// | `axis` | A tensor of `T2` | Required | 11 |
+/// | `exclusive` | `true` or `false` | `false` | 11 |
+/// | `reverse` | `true` or `false` | `false` | 11 |
+///
+/// - `x`: The input, with at least one axis.
+/// - `axis`: A scalar with the axis to run along. A negative axis counts from the end.
+/// - `exclusive`: Whether each sum leaves out the element at its own position. The first sum is then 0.
+/// - `reverse`: Whether to run from the end of the axis to its start.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`CumSum`].
 ///
@@ -3065,13 +3279,19 @@ impl<T: types::CumSumT> CumSum<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T1` | Required | 17 | The signals, with the shape `[.., 1]` or `[.., 2]`. |
-/// | `dft_length` | A tensor of `T2` | The size of `axis` | 17 | A scalar: the length of the signal, to which the input is cut or padded with zeros. For the one-sided inverse it is the length of the result, and its default is `2 * (size - 1)`. |
-/// | `axis` | A tensor of `i64` | -2 | 17 | A scalar: the axis to transform, which cannot be the last. A negative axis counts from the end. |
-/// | `inverse` | `true` or `false` | `false` | 17 | Whether to compute the inverse transform, which also divides by the length. |
-/// | `onesided` | `true` or `false` | `false` | 17 | Whether the signal is real, and its spectrum holds only the first `dft_length / 2 + 1` frequencies. The others are their mirror images. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 17 |
+/// | `dft_length` | A tensor of `T2` | The size of `axis` | 17 |
+/// | `axis` | A tensor of `i64` | -2 | 17 |
+/// | `inverse` | `true` or `false` | `false` | 17 |
+/// | `onesided` | `true` or `false` | `false` | 17 |
+///
+/// - `input`: The signals, with the shape `[.., 1]` or `[.., 2]`.
+/// - `dft_length`: A scalar: the length of the signal, to which the input is cut or padded with zeros. For the one-sided inverse it is the length of the result, and its default is `2 * (size - 1)`.
+/// - `axis`: A scalar: the axis to transform, which cannot be the last. A negative axis counts from the end.
+/// - `inverse`: Whether to compute the inverse transform, which also divides by the length.
+/// - `onesided`: Whether the signal is real, and its spectrum holds only the first `dft_length / 2 + 1` frequencies. The others are their mirror images.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Dft`].
 ///
@@ -3149,19 +3369,31 @@ impl<T1: types::DftT1> Dft<T1> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 19 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
-/// | `w` | A tensor of `T` | Required | 19 | The filters, with the shape `[filters, channels / group, ..]`. The remaining axes are those of the window. |
-/// | `offset` | A tensor of `T` | Required | 19 | The offsets, with the shape `[batch, offset_group * taps * axes, ..]` and the spatial sizes of the result. `taps` is the number of positions in a window. Each position has one offset for each spatial axis: down and then right for an image. |
-/// | `b` | A tensor of `T` | Zeros | 19 | The bias, with the shape `[filters]`. |
-/// | `mask` | A tensor of `T` | Ones | 19 | A factor for each position that is read, with the shape `[batch, offset_group * taps, ..]` and the spatial sizes of the result. |
-/// | `dilations` | A list of integers | 1 on each axis | 19 | The distance between the elements that one window reads, on each spatial axis. |
-/// | `group` | An integer | `1` | 19 | The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group. |
-/// | `kernel_shape` | A list of integers | Taken from `w` | 19 | The size of the window on each spatial axis, which must agree with `w`. |
-/// | `offset_group` | An integer | `1` | 19 | The number of equal groups of channels that have their own offsets and mask. |
-/// | `pads` | A list of integers | No padding | 19 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
-/// | `strides` | A list of integers | 1 on each axis | 19 | How far the window moves on each spatial axis. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 19 |
+/// | `w` | A tensor of `T` | Required | 19 |
+/// | `offset` | A tensor of `T` | Required | 19 |
+/// | `b` | A tensor of `T` | Zeros | 19 |
+/// | `mask` | A tensor of `T` | Ones | 19 |
+/// | `dilations` | A list of integers | 1 on each axis | 19 |
+/// | `group` | An integer | `1` | 19 |
+/// | `kernel_shape` | A list of integers | Taken from `w` | 19 |
+/// | `offset_group` | An integer | `1` | 19 |
+/// | `pads` | A list of integers | No padding | 19 |
+/// | `strides` | A list of integers | 1 on each axis | 19 |
+///
+/// - `x`: The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones.
+/// - `w`: The filters, with the shape `[filters, channels / group, ..]`. The remaining axes are those of the window.
+/// - `offset`: The offsets, with the shape `[batch, offset_group * taps * axes, ..]` and the spatial sizes of the result. `taps` is the number of positions in a window. Each position has one offset for each spatial axis: down and then right for an image.
+/// - `b`: The bias, with the shape `[filters]`.
+/// - `mask`: A factor for each position that is read, with the shape `[batch, offset_group * taps, ..]` and the spatial sizes of the result.
+/// - `dilations`: The distance between the elements that one window reads, on each spatial axis.
+/// - `group`: The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group.
+/// - `kernel_shape`: The size of the window on each spatial axis, which must agree with `w`.
+/// - `offset_group`: The number of equal groups of channels that have their own offsets and mask.
+/// - `pads`: The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image.
+/// - `strides`: How far the window moves on each spatial axis.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`DeformConv`].
 ///
@@ -3256,11 +3488,15 @@ impl<T: types::DeformConvT> DeformConv<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 1 | The images, with the shape `[batch, channels, height, width]`. `channels` must be a multiple of `blocksize²`. |
-/// | `blocksize` | An integer | Required | 1 | The height and width of one block of pixels. |
-/// | `mode` | `"DCR"` or `"CRD"` | `"DCR"` | 11 | The order of the channels in the tensor that has more of them. `"DCR"` lays them out as `[block row, block column, channel]`. `"CRD"` lays them out as `[channel, block row, block column]`, as PyTorch does. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 |
+/// | `blocksize` | An integer | Required | 1 |
+/// | `mode` | `"DCR"` or `"CRD"` | `"DCR"` | 11 |
+///
+/// - `input`: The images, with the shape `[batch, channels, height, width]`. `channels` must be a multiple of `blocksize²`.
+/// - `blocksize`: The height and width of one block of pixels.
+/// - `mode`: The order of the channels in the tensor that has more of them. `"DCR"` lays them out as `[block row, block column, channel]`. `"CRD"` lays them out as `[channel, block row, block column]`, as PyTorch does.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `blocksize`. Outside a script, give them to the builder [`DepthToSpace`].
 ///
@@ -3330,13 +3566,19 @@ impl<T: types::DepthToSpaceT> DepthToSpace<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T1` | Required | 10 | The quantised values. |
-/// | `x_scale` | A tensor of `T2` | Required | 10 | The size of one step. It is a scalar, or a vector with one value for each position on `axis`. With `block_size`, it has the shape of `x`, but with one value for each block along `axis`. |
-/// | `x_zero_point` | A tensor of `T1` | 0 | 10 | The value that stands for zero in `x`, with the shape of `x_scale`. |
-/// | `axis` | An integer | `1` | 13 | The axis along which the scale varies. It is not used with a scalar scale. A negative axis counts from the end. |
-/// | `block_size` | An integer | `0` | 21 | How many neighbouring elements along `axis` share one scale. 0 means that there are no blocks. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 10 |
+/// | `x_scale` | A tensor of `T2` | Required | 10 |
+/// | `x_zero_point` | A tensor of `T1` | 0 | 10 |
+/// | `axis` | An integer | `1` | 13 |
+/// | `block_size` | An integer | `0` | 21 |
+///
+/// - `x`: The quantised values.
+/// - `x_scale`: The size of one step. It is a scalar, or a vector with one value for each position on `axis`. With `block_size`, it has the shape of `x`, but with one value for each block along `axis`.
+/// - `x_zero_point`: The value that stands for zero in `x`, with the shape of `x_scale`.
+/// - `axis`: The axis along which the scale varies. It is not used with a scalar scale. A negative axis counts from the end.
+/// - `block_size`: How many neighbouring elements along `axis` share one scale. 0 means that there are no blocks.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`DequantizeLinear`].
 ///
@@ -3411,11 +3653,15 @@ impl<T3: types::DequantizeLinearT3, T1: types::DequantizeLinearT1> DequantizeLin
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `u8` | Required | 29 | The bytes of all the blocks, as a vector. |
-/// | `format` | `"gguf:q1_0"`, `"gguf:q2_0"`, `"gguf:q4_0"`, `"gguf:q4_1"`, `"gguf:q5_0"`, `"gguf:q5_1"`, `"gguf:q8_0"`, `"gguf:q8_1"`, `"gguf:q2_k"`, `"gguf:q3_k"`, `"gguf:q4_k"`, `"gguf:q5_k"`, `"gguf:q6_k"`, `"gguf:q8_k"`, `"gguf:iq4_nl"`, `"gguf:iq4_xs"`, `"gguf:tq1_0"`, `"gguf:tq2_0"`, `"gguf:mxfp4"` or `"gguf:nvfp4"` | Required | 29 | The layout of a block. A block has 256 elements in the `_k` and `tq` formats and in `iq4_xs`, 128 in `q1_0`, 64 in `q2_0` and `nvfp4`, and 32 in the others. |
-/// | `shape` | A list of integers | Required | 29 | The shape of the result. Its last size must be a multiple of the elements in a block. A GGUF file lists the sizes in the opposite order. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `u8` | Required | 29 |
+/// | `format` | `"gguf:q1_0"`, `"gguf:q2_0"`, `"gguf:q4_0"`, `"gguf:q4_1"`, `"gguf:q5_0"`, `"gguf:q5_1"`, `"gguf:q8_0"`, `"gguf:q8_1"`, `"gguf:q2_k"`, `"gguf:q3_k"`, `"gguf:q4_k"`, `"gguf:q5_k"`, `"gguf:q6_k"`, `"gguf:q8_k"`, `"gguf:iq4_nl"`, `"gguf:iq4_xs"`, `"gguf:tq1_0"`, `"gguf:tq2_0"`, `"gguf:mxfp4"` or `"gguf:nvfp4"` | Required | 29 |
+/// | `shape` | A list of integers | Required | 29 |
+///
+/// - `x`: The bytes of all the blocks, as a vector.
+/// - `format`: The layout of a block. A block has 256 elements in the `_k` and `tq` formats and in `iq4_xs`, 128 in `q1_0`, 64 in `q2_0` and `nvfp4`, and 32 in the others.
+/// - `shape`: The shape of the result. Its last size must be a multiple of the elements in a block. A GGUF file lists the sizes in the opposite order.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `format` and `shape`. Outside a script, give them to the builder [`DequantizePacked`].
 ///
@@ -3480,9 +3726,11 @@ impl<T: types::DequantizePackedT> DequantizePacked<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 11 | The matrices, with the shape `[.., n, n]`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 11 |
+///
+/// - `x`: The matrices, with the shape `[.., n, n]`.
 ///
 /// # Result
 ///
@@ -3522,11 +3770,15 @@ pub fn det<T: types::DetT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A [`Value`] | Required | 1 | A map, as [`Value::map`] makes it. It goes from `String` to `i64`, `f32` or `f64`, or from `i64` to `String`, `f32` or `f64`. |
-/// | `int64_vocabulary` | A list of integers | None | 1 | The key of each column, for a map with integer keys. |
-/// | `string_vocabulary` | A list of strings | None | 1 | The key of each column, for a map with string keys. Give exactly one of the two vocabularies. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A [`Value`] | Required | 1 |
+/// | `int64_vocabulary` | A list of integers | None | 1 |
+/// | `string_vocabulary` | A list of strings | None | 1 |
+///
+/// - `x`: A map, as [`Value::map`] makes it. It goes from `String` to `i64`, `f32` or `f64`, or from `i64` to `String`, `f32` or `f64`.
+/// - `int64_vocabulary`: The key of each column, for a map with integer keys.
+/// - `string_vocabulary`: The key of each column, for a map with string keys. Give exactly one of the two vocabularies.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`DictVectorizer`].
 ///
@@ -3591,10 +3843,13 @@ impl<T2: types::DictVectorizerT2> DictVectorizer<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 1 | The dividend. |
-/// | `b` | A tensor of `T` | Required | 1 | The divisor. It broadcasts with `a`, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 |
+/// | `b` | A tensor of `T` | Required | 1 |
+///
+/// - `a`: The dividend.
+/// - `b`: The divisor. It broadcasts with `a`, as in NumPy.
 ///
 /// # Result
 ///
@@ -3637,12 +3892,17 @@ pub fn div<T: types::DivT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> 
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input. |
-/// | `ratio` | A tensor of `T1` | 0.5 | 1 | A scalar: the probability that an element is dropped. It is at least 0 and less than 1. |
-/// | `training_mode` | A tensor of `bool` | `false` | 12 | A scalar that says whether anything is dropped. |
-/// | `seed` | An integer | New draws on each call | 12 | The seed of the random numbers. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `ratio` | A tensor of `T1` | 0.5 | 1 |
+/// | `training_mode` | A tensor of `bool` | `false` | 12 |
+/// | `seed` | An integer | New draws on each call | 12 |
+///
+/// - `data`: The input.
+/// - `ratio`: A scalar: the probability that an element is dropped. It is at least 0 and less than 1.
+/// - `training_mode`: A scalar that says whether anything is dropped.
+/// - `seed`: The seed of the random numbers.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Dropout`].
 ///
@@ -3715,9 +3975,11 @@ impl<T: types::DropoutT> Dropout<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `f32` | Required | 11 | The numbers to quantise. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `f32` | Required | 11 |
+///
+/// - `x`: The numbers to quantise.
 ///
 /// # Results
 ///
@@ -3752,10 +4014,13 @@ pub fn dynamic_quantize_linear(x: impl Operand<f32>) -> (Tensor<u8>, Tensor<f32>
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `inputs` | Tensors of `T` | Required | 12 | The factors, one for each term before the arrow. |
-/// | `equation` | A string such as `"ij,jk->ik"` | Required | 12 | A letter for each axis of each input, and after `->` the letters of the result. The letters that the result lacks are summed over. `...` stands for axes that broadcast. Without `->`, the result has the letters that occur once, in ASCII order. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `inputs` | Tensors of `T` | Required | 12 |
+/// | `equation` | A string such as `"ij,jk->ik"` | Required | 12 |
+///
+/// - `inputs`: The factors, one for each term before the arrow.
+/// - `equation`: A letter for each axis of each input, and after `->` the letters of the result. The letters that the result lacks are summed over. `...` stands for axes that broadcast. Without `->`, the result has the letters that occur once, in ASCII order.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `equation`. Outside a script, give them to the builder [`Einsum`].
 ///
@@ -3816,10 +4081,13 @@ impl<T: types::EinsumT> Einsum<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `alpha` | A float | `1.0` | 1 | Sets the lower limit: very negative elements approach `-alpha`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `alpha` | A float | `1.0` | 1 |
+///
+/// - `x`: The input, of any shape.
+/// - `alpha`: Sets the lower limit: very negative elements approach `-alpha`.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Elu`].
 ///
@@ -3879,10 +4147,13 @@ impl<T: types::EluT> Elu<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 1 | The left operand. |
-/// | `b` | A tensor of `T` | Required | 1 | The right operand. It broadcasts with `a`, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 |
+/// | `b` | A tensor of `T` | Required | 1 |
+///
+/// - `a`: The left operand.
+/// - `b`: The right operand. It broadcasts with `a`, as in NumPy.
 ///
 /// # Result
 ///
@@ -3918,9 +4189,11 @@ pub fn equal<T: types::EqualT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 9 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 |
+///
+/// - `input`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -3955,9 +4228,11 @@ pub fn erf<T: types::ErfT>(input: impl Operand<T>) -> Tensor<T> { Invocation::ne
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 |
+///
+/// - `input`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -3994,10 +4269,13 @@ pub fn exp<T: types::ExpT>(input: impl Operand<T>) -> Tensor<T> { Invocation::ne
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 8 | The input, of any shape. |
-/// | `shape` | A tensor of `i64` | Required | 8 | The sizes to broadcast with. They line up with the last axes of `input`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 8 |
+/// | `shape` | A tensor of `i64` | Required | 8 |
+///
+/// - `input`: The input, of any shape.
+/// - `shape`: The sizes to broadcast with. They line up with the last axes of `input`.
 ///
 /// # Result
 ///
@@ -4032,9 +4310,11 @@ pub fn expand<T: types::ExpandT>(input: impl Operand<T>, shape: impl Operand<i64
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 29 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 29 |
+///
+/// - `input`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -4072,10 +4352,13 @@ pub fn expm1<T: types::Expm1T>(input: impl Operand<T>) -> Tensor<T> { Invocation
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T1` | Required | 9 | A matrix with the wanted shape. Its values do not matter. |
-/// | `k` | An integer | `0` | 9 | The diagonal that gets the ones. 0 is the main diagonal, a positive `k` lies above it, and a negative `k` below it. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 9 |
+/// | `k` | An integer | `0` | 9 |
+///
+/// - `input`: A matrix with the wanted shape. Its values do not matter.
+/// - `k`: The diagonal that gets the ones. 0 is the main diagonal, a positive `k` lies above it, and a negative `k` below it.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`EyeLike`].
 ///
@@ -4139,10 +4422,13 @@ impl<T2: types::EyeLikeT2> EyeLike<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | Tensors of `T1` | Required | 1 | The inputs, each with the shape `[samples, features]`. A vector counts as one sample. |
-/// | `inputdimensions` | A list of integers | The width of each input | 1 | How many columns each input gets. A wider input is cut, and a narrower input is filled with zeros. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | Tensors of `T1` | Required | 1 |
+/// | `inputdimensions` | A list of integers | The width of each input | 1 |
+///
+/// - `x`: The inputs, each with the shape `[samples, features]`. A vector counts as one sample.
+/// - `inputdimensions`: How many columns each input gets. A wider input is cut, and a narrower input is filled with zeros.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`FeatureVectorizer`].
 ///
@@ -4206,10 +4492,13 @@ impl<T1: types::FeatureVectorizerT1> FeatureVectorizer<T1> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `axis` | An integer | `1` | 1 | The first of the axes that become the columns, from 0 to the number of axes. With 0, the result has one row. A negative axis counts from the end. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 |
+/// | `axis` | An integer | `1` | 1 |
+///
+/// - `input`: The input, of any shape.
+/// - `axis`: The first of the axes that become the columns, from 0 to the number of axes. With 0, the result has one row. A negative axis counts from the end.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Flatten`].
 ///
@@ -4266,9 +4555,11 @@ impl<T: types::FlattenT> Flatten<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+///
+/// - `x`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -4315,22 +4606,37 @@ pub fn floor<T: types::FloorT>(x: impl Operand<T>) -> Tensor<T> { Invocation::ne
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The sequences, with the shape `[time, batch, features]`. |
-/// | `w` | A tensor of `T` | Required | 1 | The weights of the three gates for the input, with the shape `[directions, 3 * hidden_size, features]`. |
-/// | `r` | A tensor of `T` | Required | 1 | The weights of the three gates for the previous hidden state, with the shape `[directions, 3 * hidden_size, hidden_size]`. |
-/// | `b` | A tensor of `T` | Zeros | 1 | The three biases that go with `w`, followed by the three that go with `r`. The shape is `[directions, 6 * hidden_size]`. |
-/// | `sequence_lens` | A tensor of `i32` | The whole length | 1 | The length of each sequence, with the shape `[batch]`. The steps after it are padding, and give zeros in `y`. |
-/// | `initial_h` | A tensor of `T` | Zeros | 1 | The hidden state before the first step, with the shape `[directions, batch, hidden_size]`. |
-/// | `activation_alpha` | A list of floats | Each function's own default | 1 | The parameters `alpha`, in order, of those `activations` that have one. |
-/// | `activation_beta` | A list of floats | Each function's own default | 1 | The parameters `beta`, in order, of those `activations` that have one. |
-/// | `activations` | A list of `"Relu"`, `"Tanh"`, `"Sigmoid"`, `"Affine"`, `"LeakyRelu"`, `"ThresholdedRelu"`, `"ScaledTanh"`, `"HardSigmoid"`, `"Elu"`, `"Softsign"` or `"Softplus"` | `["Sigmoid", "Tanh"]` | 1 | Two functions for each direction: one for the update and reset gates, and one for the candidate. |
-/// | `clip` | A float | No bound | 1 | A positive bound. The sum that goes into each gate's function is clipped to the range from `-clip` to `clip`. |
-/// | `direction` | `"forward"`, `"reverse"` or `"bidirectional"` | `"forward"` | 1 | The order in which the steps are read. `directions` in the shapes is 2 for `"bidirectional"`, with the forward pass first, and is 1 otherwise. |
-/// | `hidden_size` | An integer | Taken from `r` | 1 | The size of the hidden state. onnxruntime does not load a model that leaves it out. |
-/// | `layout` | `0` or `1` | `0` | 14 | 0 gives the usual shapes, where `x` starts with the time. 1 moves the batch to the first axis of `x`, of `y` and of the states. |
-/// | `linear_before_reset` | `true` or `false` | `false` | 3 | Whether the candidate applies `r` and its bias to the previous state first, and the reset gate afterwards. Otherwise the reset gate comes first. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `w` | A tensor of `T` | Required | 1 |
+/// | `r` | A tensor of `T` | Required | 1 |
+/// | `b` | A tensor of `T` | Zeros | 1 |
+/// | `sequence_lens` | A tensor of `i32` | The whole length | 1 |
+/// | `initial_h` | A tensor of `T` | Zeros | 1 |
+/// | `activation_alpha` | A list of floats | Each function's own default | 1 |
+/// | `activation_beta` | A list of floats | Each function's own default | 1 |
+/// | `activations` | A list of `"Relu"`, `"Tanh"`, `"Sigmoid"`, `"Affine"`, `"LeakyRelu"`, `"ThresholdedRelu"`, `"ScaledTanh"`, `"HardSigmoid"`, `"Elu"`, `"Softsign"` or `"Softplus"` | `["Sigmoid", "Tanh"]` | 1 |
+/// | `clip` | A float | No bound | 1 |
+/// | `direction` | `"forward"`, `"reverse"` or `"bidirectional"` | `"forward"` | 1 |
+/// | `hidden_size` | An integer | Taken from `r` | 1 |
+/// | `layout` | `0` or `1` | `0` | 14 |
+/// | `linear_before_reset` | `true` or `false` | `false` | 3 |
+///
+/// - `x`: The sequences, with the shape `[time, batch, features]`.
+/// - `w`: The weights of the three gates for the input, with the shape `[directions, 3 * hidden_size, features]`.
+/// - `r`: The weights of the three gates for the previous hidden state, with the shape `[directions, 3 * hidden_size, hidden_size]`.
+/// - `b`: The three biases that go with `w`, followed by the three that go with `r`. The shape is `[directions, 6 * hidden_size]`.
+/// - `sequence_lens`: The length of each sequence, with the shape `[batch]`. The steps after it are padding, and give zeros in `y`.
+/// - `initial_h`: The hidden state before the first step, with the shape `[directions, batch, hidden_size]`.
+/// - `activation_alpha`: The parameters `alpha`, in order, of those `activations` that have one.
+/// - `activation_beta`: The parameters `beta`, in order, of those `activations` that have one.
+/// - `activations`: Two functions for each direction: one for the update and reset gates, and one for the candidate.
+/// - `clip`: A positive bound. The sum that goes into each gate's function is clipped to the range from `-clip` to `clip`.
+/// - `direction`: The order in which the steps are read. `directions` in the shapes is 2 for `"bidirectional"`, with the forward pass first, and is 1 otherwise.
+/// - `hidden_size`: The size of the hidden state. onnxruntime does not load a model that leaves it out.
+/// - `layout`: 0 gives the usual shapes, where `x` starts with the time. 1 moves the batch to the first axis of `x`, of `y` and of the states.
+/// - `linear_before_reset`: Whether the candidate applies `r` and its bias to the previous state first, and the reset gate afterwards. Otherwise the reset gate comes first.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Gru`].
 ///
@@ -4450,11 +4756,15 @@ impl<T: types::GruT> Gru<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The tensor to read from, with at least one axis. |
-/// | `indices` | A tensor of `Tind` | Required | 1 | The positions along `axis`, in a tensor of any shape. A negative position counts from the end, and a position out of range is an error. |
-/// | `axis` | An integer | `0` | 1 | The axis to pick along. A negative axis counts from the end. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `indices` | A tensor of `Tind` | Required | 1 |
+/// | `axis` | An integer | `0` | 1 |
+///
+/// - `data`: The tensor to read from, with at least one axis.
+/// - `indices`: The positions along `axis`, in a tensor of any shape. A negative position counts from the end, and a position out of range is an error.
+/// - `axis`: The axis to pick along. A negative axis counts from the end.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Gather`].
 ///
@@ -4518,11 +4828,15 @@ impl<T: types::GatherT> Gather<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 11 | The tensor to read from, with at least one axis. |
-/// | `indices` | A tensor of `Tind` | Required | 11 | The position along `axis` of each element to read. It has as many axes as `data`, and is no larger than `data` on the other axes. A negative position counts from the end, and a position out of range is an error. |
-/// | `axis` | An integer | `0` | 11 | The axis that `indices` counts along. A negative axis counts from the end. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 11 |
+/// | `indices` | A tensor of `Tind` | Required | 11 |
+/// | `axis` | An integer | `0` | 11 |
+///
+/// - `data`: The tensor to read from, with at least one axis.
+/// - `indices`: The position along `axis` of each element to read. It has as many axes as `data`, and is no larger than `data` on the other axes. A negative position counts from the end, and a position out of range is an error.
+/// - `axis`: The axis that `indices` counts along. A negative axis counts from the end.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`GatherElements`].
 ///
@@ -4583,11 +4897,15 @@ impl<T: types::GatherElementsT> GatherElements<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 11 | The tensor to read from, with at least one axis. |
-/// | `indices` | A tensor of `Tind` | Required | 11 | The coordinates, with the shape `[.., k]`. Each list of `k` positions addresses the first `k` axes of `data` after the batch axes. A negative position counts from the end, and a position out of range is an error. |
-/// | `batch_dims` | An integer | `0` | 12 | The number of leading axes that `data` and `indices` share. Each item of such a batch is read with its own coordinates. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 11 |
+/// | `indices` | A tensor of `Tind` | Required | 11 |
+/// | `batch_dims` | An integer | `0` | 12 |
+///
+/// - `data`: The tensor to read from, with at least one axis.
+/// - `indices`: The coordinates, with the shape `[.., k]`. Each list of `k` positions addresses the first `k` axes of `data` after the batch axes. A negative position counts from the end, and a position out of range is an error.
+/// - `batch_dims`: The number of leading axes that `data` and `indices` share. Each item of such a batch is read with its own coordinates.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`GatherNd`].
 ///
@@ -4648,11 +4966,15 @@ impl<T: types::GatherNdT> GatherNd<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 29 | The gate, which goes through the activation. |
-/// | `b` | A tensor of `T` | Required | 29 | The values that the gate scales. They must have exactly the shape of `a`, since nothing broadcasts. |
-/// | `approximate` | `"none"` or `"tanh"` | `"none"` | 29 | `"none"` is the exact function, `x / 2 * (1 + erf(x / sqrt(2)))`. `"tanh"` puts `tanh(sqrt(2 / π) * (x + 0.044715 * x³))` in the place of the `erf` term. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 29 |
+/// | `b` | A tensor of `T` | Required | 29 |
+/// | `approximate` | `"none"` or `"tanh"` | `"none"` | 29 |
+///
+/// - `a`: The gate, which goes through the activation.
+/// - `b`: The values that the gate scales. They must have exactly the shape of `a`, since nothing broadcasts.
+/// - `approximate`: `"none"` is the exact function, `x / 2 * (1 + erf(x / sqrt(2)))`. `"tanh"` puts `tanh(sqrt(2 / π) * (x + 0.044715 * x³))` in the place of the `erf` term.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Geglu`].
 ///
@@ -4719,10 +5041,13 @@ impl<T: types::GegluT> Geglu<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 20 | The input, of any shape. |
-/// | `approximate` | `"none"` or `"tanh"` | `"none"` | 20 | `"none"` is the exact function, `x / 2 * (1 + erf(x / sqrt(2)))`. `"tanh"` puts `tanh(sqrt(2 / π) * (x + 0.044715 * x³))` in the place of the `erf` term. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 20 |
+/// | `approximate` | `"none"` or `"tanh"` | `"none"` | 20 |
+///
+/// - `x`: The input, of any shape.
+/// - `approximate`: `"none"` is the exact function, `x / 2 * (1 + erf(x / sqrt(2)))`. `"tanh"` puts `tanh(sqrt(2 / π) * (x + 0.044715 * x³))` in the place of the `erf` term.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Gelu`].
 ///
@@ -4787,15 +5112,23 @@ impl<T: types::GeluT> Gelu<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 1 | The left factor, with the shape `[.., k]` after any transposition. Before opset 29, ONNX takes only a matrix. |
-/// | `b` | A tensor of `T` | Required | 1 | The right factor, with the shape `[k, n]` after any transposition. |
-/// | `c` | A tensor of `T` | 0 | 1 | The term to add, which broadcasts to the shape of the result. |
-/// | `alpha` | A float | `1.0` | 1 | The factor for the product. |
-/// | `beta` | A float | `1.0` | 1 | The factor for `c`. |
-/// | `trans_a` | `true` or `false` | `false` | 1 | Whether the matrices in `a` are transposed first. A vector stays as it is. |
-/// | `trans_b` | `true` or `false` | `false` | 1 | Whether to transpose `b` first. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 |
+/// | `b` | A tensor of `T` | Required | 1 |
+/// | `c` | A tensor of `T` | 0 | 1 |
+/// | `alpha` | A float | `1.0` | 1 |
+/// | `beta` | A float | `1.0` | 1 |
+/// | `trans_a` | `true` or `false` | `false` | 1 |
+/// | `trans_b` | `true` or `false` | `false` | 1 |
+///
+/// - `a`: The left factor, with the shape `[.., k]` after any transposition. Before opset 29, ONNX takes only a matrix.
+/// - `b`: The right factor, with the shape `[k, n]` after any transposition.
+/// - `c`: The term to add, which broadcasts to the shape of the result.
+/// - `alpha`: The factor for the product.
+/// - `beta`: The factor for `c`.
+/// - `trans_a`: Whether the matrices in `a` are transposed first. A vector stays as it is.
+/// - `trans_b`: Whether to transpose `b` first.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Gemm`].
 ///
@@ -4873,9 +5206,11 @@ impl<T: types::GemmT> Gemm<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+///
+/// - `x`: The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones.
 ///
 /// # Result
 ///
@@ -4913,10 +5248,13 @@ pub fn global_average_pool<T: types::GlobalAveragePoolT>(x: impl Operand<T>) -> 
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
-/// | `p` | An integer | `2` | 1 | The order of the norm, which is positive. 1 sums the magnitudes, and 2 gives the Euclidean length. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `p` | An integer | `2` | 1 |
+///
+/// - `x`: The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones.
+/// - `p`: The order of the norm, which is positive. 1 sums the magnitudes, and 2 gives the Euclidean length.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`GlobalLpPool`].
 ///
@@ -4974,9 +5312,11 @@ impl<T: types::GlobalLpPoolT> GlobalLpPool<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+///
+/// - `x`: The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones.
 ///
 /// # Result
 ///
@@ -5011,10 +5351,13 @@ pub fn global_max_pool<T: types::GlobalMaxPoolT>(x: impl Operand<T>) -> Tensor<T
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 1 | The left operand. |
-/// | `b` | A tensor of `T` | Required | 1 | The right operand. It broadcasts with `a`, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 |
+/// | `b` | A tensor of `T` | Required | 1 |
+///
+/// - `a`: The left operand.
+/// - `b`: The right operand. It broadcasts with `a`, as in NumPy.
 ///
 /// # Result
 ///
@@ -5049,10 +5392,13 @@ pub fn greater<T: types::GreaterT>(a: impl Operand<T>, b: impl Operand<T>) -> Te
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 12 | The left operand. |
-/// | `b` | A tensor of `T` | Required | 12 | The right operand. It broadcasts with `a`, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 12 |
+/// | `b` | A tensor of `T` | Required | 12 |
+///
+/// - `a`: The left operand.
+/// - `b`: The right operand. It broadcasts with `a`, as in NumPy.
 ///
 /// # Result
 ///
@@ -5092,13 +5438,19 @@ pub fn greater_or_equal<T: types::GreaterOrEqualT>(a: impl Operand<T>, b: impl O
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T1` | Required | 16 | The images, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
-/// | `grid` | A tensor of `T2` | Required | 16 | The points, with the shape `[batch, rows, columns, 2]` for two spatial axes, and likewise for other numbers of them. The coordinates run from -1 to 1 across the image. |
-/// | `align_corners` | `true` or `false` | `false` | 16 | Whether -1 and 1 are the centres of the first and last pixels. Otherwise they are the outer edges of those pixels. |
-/// | `mode` | `"linear"`, `"nearest"` or `"cubic"` | `"linear"` | 16 | How a point between pixels is interpolated. PyTorch's `"bilinear"` is `"linear"` here, and its `"bicubic"` is `"cubic"`. |
-/// | `padding_mode` | `"zeros"`, `"border"` or `"reflection"` | `"zeros"` | 16 | What lies outside the image: zeros, the nearest pixel of the border, or the image mirrored at its border. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 16 |
+/// | `grid` | A tensor of `T2` | Required | 16 |
+/// | `align_corners` | `true` or `false` | `false` | 16 |
+/// | `mode` | `"linear"`, `"nearest"` or `"cubic"` | `"linear"` | 16 |
+/// | `padding_mode` | `"zeros"`, `"border"` or `"reflection"` | `"zeros"` | 16 |
+///
+/// - `x`: The images, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones.
+/// - `grid`: The points, with the shape `[batch, rows, columns, 2]` for two spatial axes, and likewise for other numbers of them. The coordinates run from -1 to 1 across the image.
+/// - `align_corners`: Whether -1 and 1 are the centres of the first and last pixels. Otherwise they are the outer edges of those pixels.
+/// - `mode`: How a point between pixels is interpolated. PyTorch's `"bilinear"` is `"linear"` here, and its `"bicubic"` is `"cubic"`.
+/// - `padding_mode`: What lies outside the image: zeros, the nearest pixel of the border, or the image mirrored at its border.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`GridSample`].
 ///
@@ -5173,14 +5525,21 @@ impl<T1: types::GridSampleT1> GridSample<T1> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 18 | The input, with the shape `[batch, channels, ..]`. |
-/// | `scale` | A tensor of `T` | Required | 18 | The factor for each channel after normalising, with the shape `[channels]`. |
-/// | `bias` | A tensor of `T` | Required | 18 | The term that is added to each channel at the end, with the shape `[channels]`. |
-/// | `num_groups` | An integer | Required | 18 | The number of groups of neighbouring channels. It must divide the number of channels. |
-/// | `epsilon` | A float | `1e-05` | 18 | A small number that is added to the variance, so that nothing is divided by zero. |
-/// | `stash_type` | A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64` | `F32` | 21 | The type in which a runtime computes the statistics. onnxdsl computes them in at least `f32`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 18 |
+/// | `scale` | A tensor of `T` | Required | 18 |
+/// | `bias` | A tensor of `T` | Required | 18 |
+/// | `num_groups` | An integer | Required | 18 |
+/// | `epsilon` | A float | `1e-05` | 18 |
+/// | `stash_type` | A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64` | `F32` | 21 |
+///
+/// - `x`: The input, with the shape `[batch, channels, ..]`.
+/// - `scale`: The factor for each channel after normalising, with the shape `[channels]`.
+/// - `bias`: The term that is added to each channel at the end, with the shape `[channels]`.
+/// - `num_groups`: The number of groups of neighbouring channels. It must divide the number of channels.
+/// - `epsilon`: A small number that is added to the variance, so that nothing is divided by zero.
+/// - `stash_type`: The type in which a runtime computes the statistics. onnxdsl computes them in at least `f32`.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `num_groups`. Outside a script, give them to the builder [`GroupNormalization`].
 ///
@@ -5249,13 +5608,19 @@ impl<T: types::GroupNormalizationT> GroupNormalization<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 29 | The rows, with the shape `[m, k]`. |
-/// | `weights` | A tensor of `T` | Required | 29 | The stack of matrices, with the shape `[groups, k, n]`. |
-/// | `group_indices` | A tensor of `Tind` | Required | 29 | The matrices that each row is multiplied by, with the shape `[m, choices]`. An index cannot be negative. |
-/// | `bias` | A tensor of `T` | Zeros | 29 | The bias that goes with each matrix, with the shape `[groups, n]`. |
-/// | `trans_b` | `true` or `false` | `false` | 29 | Whether each matrix is stored transposed, so that `weights` has the shape `[groups, n, k]`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 29 |
+/// | `weights` | A tensor of `T` | Required | 29 |
+/// | `group_indices` | A tensor of `Tind` | Required | 29 |
+/// | `bias` | A tensor of `T` | Zeros | 29 |
+/// | `trans_b` | `true` or `false` | `false` | 29 |
+///
+/// - `input`: The rows, with the shape `[m, k]`.
+/// - `weights`: The stack of matrices, with the shape `[groups, k, n]`.
+/// - `group_indices`: The matrices that each row is multiplied by, with the shape `[m, choices]`. An index cannot be negative.
+/// - `bias`: The bias that goes with each matrix, with the shape `[groups, n]`.
+/// - `trans_b`: Whether each matrix is stored transposed, so that `weights` has the shape `[groups, n, k]`.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`GroupedMatmul`].
 ///
@@ -5319,12 +5684,17 @@ impl<T: types::GroupedMatmulT> GroupedMatmul<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `size` | A tensor of `T1` | Required | 17 | A scalar: the number of elements in the window. |
-/// | `alpha` | A float | `0.54` | 29 | The constant term in the formula. |
-/// | `beta` | A float | `0.46` | 29 | The factor for the cosine in the formula. |
-/// | `periodic` | `true` or `false` | `true` | 17 | Whether `period` in the formula is `size`, which suits [`stft`](fn@stft) and is PyTorch's default. Otherwise it is `size - 1`, which gives NumPy's symmetric window. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `size` | A tensor of `T1` | Required | 17 |
+/// | `alpha` | A float | `0.54` | 29 |
+/// | `beta` | A float | `0.46` | 29 |
+/// | `periodic` | `true` or `false` | `true` | 17 |
+///
+/// - `size`: A scalar: the number of elements in the window.
+/// - `alpha`: The constant term in the formula.
+/// - `beta`: The factor for the cosine in the formula.
+/// - `periodic`: Whether `period` in the formula is `size`, which suits [`stft`](fn@stft) and is PyTorch's default. Otherwise it is `size - 1`, which gives NumPy's symmetric window.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`HammingWindow`].
 ///
@@ -5397,10 +5767,13 @@ impl<T2: types::HammingWindowT2> HammingWindow<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `size` | A tensor of `T1` | Required | 17 | A scalar: the number of elements in the window. |
-/// | `periodic` | `true` or `false` | `true` | 17 | Whether `period` in the formula is `size`, which suits [`stft`](fn@stft) and is PyTorch's default. Otherwise it is `size - 1`, which gives NumPy's symmetric window. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `size` | A tensor of `T1` | Required | 17 |
+/// | `periodic` | `true` or `false` | `true` | 17 |
+///
+/// - `size`: A scalar: the number of elements in the window.
+/// - `periodic`: Whether `period` in the formula is `size`, which suits [`stft`](fn@stft) and is PyTorch's default. Otherwise it is `size - 1`, which gives NumPy's symmetric window.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`HannWindow`].
 ///
@@ -5463,11 +5836,15 @@ impl<T2: types::HannWindowT2> HannWindow<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `alpha` | A float | `0.2` | 1 | The slope of the line. |
-/// | `beta` | A float | `0.5` | 1 | The value of the line at zero. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `alpha` | A float | `0.2` | 1 |
+/// | `beta` | A float | `0.5` | 1 |
+///
+/// - `x`: The input, of any shape.
+/// - `alpha`: The slope of the line.
+/// - `beta`: The value of the line at zero.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`HardSigmoid`].
 ///
@@ -5528,9 +5905,11 @@ impl<T: types::HardSigmoidT> HardSigmoid<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 14 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 14 |
+///
+/// - `x`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -5562,10 +5941,13 @@ pub fn hard_swish<T: types::HardSwishT>(x: impl Operand<T>) -> Tensor<T> { Invoc
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `axis` | An integer | `-1` | 1 | The axis along which elements are compared. A negative axis counts from the end. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 |
+/// | `axis` | An integer | `-1` | 1 |
+///
+/// - `input`: The input, of any shape.
+/// - `axis`: The axis along which elements are compared. A negative axis counts from the end.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Hardmax`].
 ///
@@ -5630,10 +6012,13 @@ impl<T: types::HardmaxT> Hardmax<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `encoded_stream` | A tensor of `u8` | Required | 20 | The bytes of the file, as a vector. |
-/// | `pixel_format` | `"RGB"`, `"BGR"` or `"Grayscale"` | `"RGB"` | 20 | The channels of the result. `"Grayscale"` has one channel, and the others have three. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `encoded_stream` | A tensor of `u8` | Required | 20 |
+/// | `pixel_format` | `"RGB"`, `"BGR"` or `"Grayscale"` | `"RGB"` | 20 |
+///
+/// - `encoded_stream`: The bytes of the file, as a vector.
+/// - `pixel_format`: The channels of the result. `"Grayscale"` has one channel, and the others have three.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ImageDecoder`].
 ///
@@ -5694,13 +6079,19 @@ impl ImageDecoder {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, with the features on its last axis. |
-/// | `imputed_value_floats` | A list of floats | None | 1 | The replacements, which an input of floats needs: one for each feature, or one for all. |
-/// | `imputed_value_int64s` | A list of integers | None | 1 | The replacements, which an input of integers needs: one for each feature, or one for all. |
-/// | `replaced_value_float` | A float | `0.0` | 1 | The marker of a missing value in an input of floats. |
-/// | `replaced_value_int64` | An integer | `0` | 1 | The marker of a missing value in an input of integers. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `imputed_value_floats` | A list of floats | None | 1 |
+/// | `imputed_value_int64s` | A list of integers | None | 1 |
+/// | `replaced_value_float` | A float | `0.0` | 1 |
+/// | `replaced_value_int64` | An integer | `0` | 1 |
+///
+/// - `x`: The input, with the features on its last axis.
+/// - `imputed_value_floats`: The replacements, which an input of floats needs: one for each feature, or one for all.
+/// - `imputed_value_int64s`: The replacements, which an input of integers needs: one for each feature, or one for all.
+/// - `replaced_value_float`: The marker of a missing value in an input of floats.
+/// - `replaced_value_int64`: The marker of a missing value in an input of integers.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Imputer`].
 ///
@@ -5778,12 +6169,17 @@ impl<T: types::ImputerT> Imputer<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The mean and variance are taken over the remaining axes. |
-/// | `scale` | A tensor of `T` | Required | 1 | The factor for each channel after normalising, with the shape `[channels]`. |
-/// | `b` | A tensor of `T` | Required | 1 | The term that is added to each channel at the end, with the shape `[channels]`. |
-/// | `epsilon` | A float | `1e-05` | 1 | A small number that is added to the variance, so that nothing is divided by zero. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 |
+/// | `scale` | A tensor of `T` | Required | 1 |
+/// | `b` | A tensor of `T` | Required | 1 |
+/// | `epsilon` | A float | `1e-05` | 1 |
+///
+/// - `input`: The input, with the shape `[batch, channels, ..]`. The mean and variance are taken over the remaining axes.
+/// - `scale`: The factor for each channel after normalising, with the shape `[channels]`.
+/// - `b`: The term that is added to each channel at the end, with the shape `[channels]`.
+/// - `epsilon`: A small number that is added to the variance, so that nothing is divided by zero.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`InstanceNormalization`].
 ///
@@ -5847,11 +6243,15 @@ impl<T: types::InstanceNormalizationT> InstanceNormalization<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T1` | Required | 10 | The input, of any shape. |
-/// | `detect_negative` | `true` or `false` | `true` | 10 | Whether negative infinity counts. |
-/// | `detect_positive` | `true` or `false` | `true` | 10 | Whether positive infinity counts. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 10 |
+/// | `detect_negative` | `true` or `false` | `true` | 10 |
+/// | `detect_positive` | `true` or `false` | `true` | 10 |
+///
+/// - `x`: The input, of any shape.
+/// - `detect_negative`: Whether negative infinity counts.
+/// - `detect_positive`: Whether positive infinity counts.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`IsInf`].
 ///
@@ -5913,9 +6313,11 @@ impl IsInf {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T1` | Required | 9 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 9 |
+///
+/// - `x`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -5953,13 +6355,19 @@ pub fn is_nan(x: impl Input<Element: types::IsNanT1>) -> Tensor<bool> { Invocati
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. |
-/// | `size` | An integer | Required | 1 | The number of channels in the sum, centred on the element's own channel. An even size takes one more channel after it than before it. |
-/// | `alpha` | A float | `1e-04` | 1 | The factor for the mean of the squares. |
-/// | `beta` | A float | `0.75` | 1 | The exponent of the divisor. |
-/// | `bias` | A float | `1.0` | 1 | The term that is added before the power is taken. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `size` | An integer | Required | 1 |
+/// | `alpha` | A float | `1e-04` | 1 |
+/// | `beta` | A float | `0.75` | 1 |
+/// | `bias` | A float | `1.0` | 1 |
+///
+/// - `x`: The input, with the shape `[batch, channels, ..]`.
+/// - `size`: The number of channels in the sum, centred on the element's own channel. An even size takes one more channel after it than before it.
+/// - `alpha`: The factor for the mean of the squares.
+/// - `beta`: The exponent of the divisor.
+/// - `bias`: The term that is added before the power is taken.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `size`. Outside a script, give them to the builder [`Lrn`].
 ///
@@ -6047,24 +6455,41 @@ impl<T: types::LrnT> Lrn<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The sequences, with the shape `[time, batch, features]`. |
-/// | `w` | A tensor of `T` | Required | 1 | The weights of the four gates for the input, with the shape `[directions, 4 * hidden_size, features]`. |
-/// | `r` | A tensor of `T` | Required | 1 | The weights of the four gates for the previous hidden state, with the shape `[directions, 4 * hidden_size, hidden_size]`. |
-/// | `b` | A tensor of `T` | Zeros | 1 | The four biases that go with `w`, followed by the four that go with `r`. The shape is `[directions, 8 * hidden_size]`. |
-/// | `sequence_lens` | A tensor of `i32` | The whole length | 1 | The length of each sequence, with the shape `[batch]`. The steps after it are padding, and give zeros in `y`. |
-/// | `initial_h` | A tensor of `T` | Zeros | 1 | The hidden state before the first step, with the shape `[directions, batch, hidden_size]`. |
-/// | `initial_c` | A tensor of `T` | Zeros | 1 | The cell state before the first step, with the shape `[directions, batch, hidden_size]`. |
-/// | `p` | A tensor of `T` | Zeros | 1 | The peephole weights, through which the input, output and forget gates read the cell state. The shape is `[directions, 3 * hidden_size]`. |
-/// | `activation_alpha` | A list of floats | Each function's own default | 1 | The parameters `alpha`, in order, of those `activations` that have one. |
-/// | `activation_beta` | A list of floats | Each function's own default | 1 | The parameters `beta`, in order, of those `activations` that have one. |
-/// | `activations` | A list of `"Relu"`, `"Tanh"`, `"Sigmoid"`, `"Affine"`, `"LeakyRelu"`, `"ThresholdedRelu"`, `"ScaledTanh"`, `"HardSigmoid"`, `"Elu"`, `"Softsign"` or `"Softplus"` | `["Sigmoid", "Tanh", "Tanh"]` | 1 | Three functions for each direction: one for the input, output and forget gates, one for the candidate, and one for the cell state on its way to the hidden state. |
-/// | `clip` | A float | No bound | 1 | A positive bound. The sum that goes into each gate's function is clipped to the range from `-clip` to `clip`. |
-/// | `direction` | `"forward"`, `"reverse"` or `"bidirectional"` | `"forward"` | 1 | The order in which the steps are read. `directions` in the shapes is 2 for `"bidirectional"`, with the forward pass first, and is 1 otherwise. |
-/// | `hidden_size` | An integer | Taken from `r` | 1 | The size of the hidden state. onnxruntime does not load a model that leaves it out. |
-/// | `input_forget` | `true` or `false` | `false` | 1 | Whether the forget gate is 1 minus the input gate, so that its own weights are not used. |
-/// | `layout` | `0` or `1` | `0` | 14 | 0 gives the usual shapes, where `x` starts with the time. 1 moves the batch to the first axis of `x`, of `y` and of the states. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `w` | A tensor of `T` | Required | 1 |
+/// | `r` | A tensor of `T` | Required | 1 |
+/// | `b` | A tensor of `T` | Zeros | 1 |
+/// | `sequence_lens` | A tensor of `i32` | The whole length | 1 |
+/// | `initial_h` | A tensor of `T` | Zeros | 1 |
+/// | `initial_c` | A tensor of `T` | Zeros | 1 |
+/// | `p` | A tensor of `T` | Zeros | 1 |
+/// | `activation_alpha` | A list of floats | Each function's own default | 1 |
+/// | `activation_beta` | A list of floats | Each function's own default | 1 |
+/// | `activations` | A list of `"Relu"`, `"Tanh"`, `"Sigmoid"`, `"Affine"`, `"LeakyRelu"`, `"ThresholdedRelu"`, `"ScaledTanh"`, `"HardSigmoid"`, `"Elu"`, `"Softsign"` or `"Softplus"` | `["Sigmoid", "Tanh", "Tanh"]` | 1 |
+/// | `clip` | A float | No bound | 1 |
+/// | `direction` | `"forward"`, `"reverse"` or `"bidirectional"` | `"forward"` | 1 |
+/// | `hidden_size` | An integer | Taken from `r` | 1 |
+/// | `input_forget` | `true` or `false` | `false` | 1 |
+/// | `layout` | `0` or `1` | `0` | 14 |
+///
+/// - `x`: The sequences, with the shape `[time, batch, features]`.
+/// - `w`: The weights of the four gates for the input, with the shape `[directions, 4 * hidden_size, features]`.
+/// - `r`: The weights of the four gates for the previous hidden state, with the shape `[directions, 4 * hidden_size, hidden_size]`.
+/// - `b`: The four biases that go with `w`, followed by the four that go with `r`. The shape is `[directions, 8 * hidden_size]`.
+/// - `sequence_lens`: The length of each sequence, with the shape `[batch]`. The steps after it are padding, and give zeros in `y`.
+/// - `initial_h`: The hidden state before the first step, with the shape `[directions, batch, hidden_size]`.
+/// - `initial_c`: The cell state before the first step, with the shape `[directions, batch, hidden_size]`.
+/// - `p`: The peephole weights, through which the input, output and forget gates read the cell state. The shape is `[directions, 3 * hidden_size]`.
+/// - `activation_alpha`: The parameters `alpha`, in order, of those `activations` that have one.
+/// - `activation_beta`: The parameters `beta`, in order, of those `activations` that have one.
+/// - `activations`: Three functions for each direction: one for the input, output and forget gates, one for the candidate, and one for the cell state on its way to the hidden state.
+/// - `clip`: A positive bound. The sum that goes into each gate's function is clipped to the range from `-clip` to `clip`.
+/// - `direction`: The order in which the steps are read. `directions` in the shapes is 2 for `"bidirectional"`, with the forward pass first, and is 1 otherwise.
+/// - `hidden_size`: The size of the hidden state. onnxruntime does not load a model that leaves it out.
+/// - `input_forget`: Whether the forget gate is 1 minus the input gate, so that its own weights are not used.
+/// - `layout`: 0 gives the usual shapes, where `x` starts with the time. 1 moves the batch to the first axis of `x`, of `y` and of the states.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Lstm`].
 ///
@@ -6202,21 +6627,35 @@ impl<T: types::LstmT> Lstm<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T1` | Required | 1 | The elements to look up. |
-/// | `default_float` | A float | `-0.0` | 2 | The result for an unknown key, if the values are floats. |
-/// | `default_int64` | An integer | `-1` | 1 | The result for an unknown key, if the values are integers. |
-/// | `default_string` | A string | `"_Unused"` | 1 | The result for an unknown key, if the values are strings. |
-/// | `default_tensor` | A tensor that has data | None | 4 | The result for an unknown key, as one element of the values' type. It takes precedence over the other defaults. |
-/// | `keys_floats` | A list of floats | None | 2 | The keys, for an input of `f32`. |
-/// | `keys_int64s` | A list of integers | None | 2 | The keys, for an input of `i64`. |
-/// | `keys_strings` | A list of strings | None | 2 | The keys, for an input of strings. |
-/// | `keys_tensor` | A tensor that has data | None | 4 | The keys as a vector, for an input of any of the types `T1`. |
-/// | `values_floats` | A list of floats | None | 2 | The values, for a result of `f32`. |
-/// | `values_int64s` | A list of integers | None | 2 | The values, for a result of `i64`. |
-/// | `values_strings` | A list of strings | None | 2 | The values, for a result of strings. |
-/// | `values_tensor` | A tensor that has data | None | 4 | The values as a vector, for a result of any of the types `T2`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 1 |
+/// | `default_float` | A float | `-0.0` | 2 |
+/// | `default_int64` | An integer | `-1` | 1 |
+/// | `default_string` | A string | `"_Unused"` | 1 |
+/// | `default_tensor` | A tensor that has data | None | 4 |
+/// | `keys_floats` | A list of floats | None | 2 |
+/// | `keys_int64s` | A list of integers | None | 2 |
+/// | `keys_strings` | A list of strings | None | 2 |
+/// | `keys_tensor` | A tensor that has data | None | 4 |
+/// | `values_floats` | A list of floats | None | 2 |
+/// | `values_int64s` | A list of integers | None | 2 |
+/// | `values_strings` | A list of strings | None | 2 |
+/// | `values_tensor` | A tensor that has data | None | 4 |
+///
+/// - `x`: The elements to look up.
+/// - `default_float`: The result for an unknown key, if the values are floats.
+/// - `default_int64`: The result for an unknown key, if the values are integers.
+/// - `default_string`: The result for an unknown key, if the values are strings.
+/// - `default_tensor`: The result for an unknown key, as one element of the values' type. It takes precedence over the other defaults.
+/// - `keys_floats`: The keys, for an input of `f32`.
+/// - `keys_int64s`: The keys, for an input of `i64`.
+/// - `keys_strings`: The keys, for an input of strings.
+/// - `keys_tensor`: The keys as a vector, for an input of any of the types `T1`.
+/// - `values_floats`: The values, for a result of `f32`.
+/// - `values_int64s`: The values, for a result of `i64`.
+/// - `values_strings`: The values, for a result of strings.
+/// - `values_tensor`: The values as a vector, for a result of any of the types `T2`.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`LabelEncoder`].
 ///
@@ -6339,14 +6778,21 @@ impl<T2: types::LabelEncoderT2> LabelEncoder<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 17 | The input. |
-/// | `scale` | A tensor of `T` | Required | 17 | The factors after normalising, which broadcast to the shape of `x`. |
-/// | `b` | A tensor of `T` | Zeros | 17 | The terms that are added at the end, which broadcast to the shape of `x`. |
-/// | `axis` | An integer | `-1` | 17 | The first of the axes that are normalised together. All later axes belong to them. A negative axis counts from the end. |
-/// | `epsilon` | A float | `1e-05` | 17 | A small number that is added to the variance, so that nothing is divided by zero. |
-/// | `stash_type` | A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64` | `F32` | 17 | The type in which a runtime computes the statistics. onnxdsl computes them in at least `f32`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 17 |
+/// | `scale` | A tensor of `T` | Required | 17 |
+/// | `b` | A tensor of `T` | Zeros | 17 |
+/// | `axis` | An integer | `-1` | 17 |
+/// | `epsilon` | A float | `1e-05` | 17 |
+/// | `stash_type` | A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64` | `F32` | 17 |
+///
+/// - `x`: The input.
+/// - `scale`: The factors after normalising, which broadcast to the shape of `x`.
+/// - `b`: The terms that are added at the end, which broadcast to the shape of `x`.
+/// - `axis`: The first of the axes that are normalised together. All later axes belong to them. A negative axis counts from the end.
+/// - `epsilon`: A small number that is added to the variance, so that nothing is divided by zero.
+/// - `stash_type`: The type in which a runtime computes the statistics. onnxdsl computes them in at least `f32`.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`LayerNormalization`].
 ///
@@ -6430,10 +6876,13 @@ impl<T: types::LayerNormalizationT> LayerNormalization<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `alpha` | A float | `0.01` | 1 | The factor for negative elements. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `alpha` | A float | `0.01` | 1 |
+///
+/// - `x`: The input, of any shape.
+/// - `alpha`: The factor for negative elements.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`LeakyRelu`].
 ///
@@ -6492,10 +6941,13 @@ impl<T: types::LeakyReluT> LeakyRelu<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 1 | The left operand. |
-/// | `b` | A tensor of `T` | Required | 1 | The right operand. It broadcasts with `a`, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 |
+/// | `b` | A tensor of `T` | Required | 1 |
+///
+/// - `a`: The left operand.
+/// - `b`: The right operand. It broadcasts with `a`, as in NumPy.
 ///
 /// # Result
 ///
@@ -6530,10 +6982,13 @@ pub fn less<T: types::LessT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<b
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 12 | The left operand. |
-/// | `b` | A tensor of `T` | Required | 12 | The right operand. It broadcasts with `a`, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 12 |
+/// | `b` | A tensor of `T` | Required | 12 |
+///
+/// - `a`: The left operand.
+/// - `b`: The right operand. It broadcasts with `a`, as in NumPy.
 ///
 /// # Result
 ///
@@ -6583,20 +7038,33 @@ pub fn less_or_equal<T: types::LessOrEqualT>(a: impl Operand<T>, b: impl Operand
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `query` | A tensor of `T` | Required | 27 | The queries, with the shape `[batch, tokens, q_num_heads * size]`. |
-/// | `key` | A tensor of `T` | Required | 27 | The keys, with the shape `[batch, tokens, kv_num_heads * size]`. The operator does not normalise them. |
-/// | `value` | A tensor of `T` | Required | 27 | The values, with the shape `[batch, tokens, value_heads * value_size]`. `value_heads` is `v_num_heads`, or `kv_num_heads` if that is 0. |
-/// | `kv_num_heads` | An integer | Required | 27 | The number of key heads. |
-/// | `q_num_heads` | An integer | Required | 27 | The number of query heads, which is a multiple of `kv_num_heads`. Neighbouring query heads share a state. |
-/// | `past_state` | A tensor of `S` | Zeros | 27 | The state before the first token, with the shape `[batch, value_heads, size, value_size]`. |
-/// | `decay` | A tensor of `T` | None | 27 | The logarithm of the share of the state that each token keeps, with the shape `[batch, tokens, value_heads]` or `[batch, tokens, value_heads * size]`. Give it only for the two gated rules. |
-/// | `beta` | A tensor of `T` | None | 27 | The rate of each token's update, with the shape `[batch, tokens, value_heads]` or `[batch, tokens, 1]`. Give it only for the two delta rules. |
-/// | `chunk_size` | An integer | `64` | 27 | A hint of how many tokens a runtime should process together. It does not change the result. |
-/// | `scale` | A float | `0.0` | 27 | The factor for the output. 0 stands for `1 / sqrt(size)`. |
-/// | `update_rule` | `"linear"`, `"gated"`, `"delta"` or `"gated_delta"` | `"gated_delta"` | 27 | How a token changes the state. A gated rule lets the state decay first, and a delta rule writes only the part of the value that the state does not yet give for the key. |
-/// | `v_num_heads` | An integer | `0` | 29 | The number of value heads, or 0 for as many as there are key heads. With any other number, `kv_num_heads` has to divide it and to equal `q_num_heads`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `query` | A tensor of `T` | Required | 27 |
+/// | `key` | A tensor of `T` | Required | 27 |
+/// | `value` | A tensor of `T` | Required | 27 |
+/// | `kv_num_heads` | An integer | Required | 27 |
+/// | `q_num_heads` | An integer | Required | 27 |
+/// | `past_state` | A tensor of `S` | Zeros | 27 |
+/// | `decay` | A tensor of `T` | None | 27 |
+/// | `beta` | A tensor of `T` | None | 27 |
+/// | `chunk_size` | An integer | `64` | 27 |
+/// | `scale` | A float | `0.0` | 27 |
+/// | `update_rule` | `"linear"`, `"gated"`, `"delta"` or `"gated_delta"` | `"gated_delta"` | 27 |
+/// | `v_num_heads` | An integer | `0` | 29 |
+///
+/// - `query`: The queries, with the shape `[batch, tokens, q_num_heads * size]`.
+/// - `key`: The keys, with the shape `[batch, tokens, kv_num_heads * size]`. The operator does not normalise them.
+/// - `value`: The values, with the shape `[batch, tokens, value_heads * value_size]`. `value_heads` is `v_num_heads`, or `kv_num_heads` if that is 0.
+/// - `kv_num_heads`: The number of key heads.
+/// - `q_num_heads`: The number of query heads, which is a multiple of `kv_num_heads`. Neighbouring query heads share a state.
+/// - `past_state`: The state before the first token, with the shape `[batch, value_heads, size, value_size]`.
+/// - `decay`: The logarithm of the share of the state that each token keeps, with the shape `[batch, tokens, value_heads]` or `[batch, tokens, value_heads * size]`. Give it only for the two gated rules.
+/// - `beta`: The rate of each token's update, with the shape `[batch, tokens, value_heads]` or `[batch, tokens, 1]`. Give it only for the two delta rules.
+/// - `chunk_size`: A hint of how many tokens a runtime should process together. It does not change the result.
+/// - `scale`: The factor for the output. 0 stands for `1 / sqrt(size)`.
+/// - `update_rule`: How a token changes the state. A gated rule lets the state decay first, and a delta rule writes only the part of the value that the state does not yet give for the key.
+/// - `v_num_heads`: The number of value heads, or 0 for as many as there are key heads. With any other number, `kv_num_heads` has to divide it and to equal `q_num_heads`.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `kv_num_heads` and `q_num_heads`. Outside a script, give them to the builder [`LinearAttention`].
 ///
@@ -6712,15 +7180,23 @@ impl<S: types::LinearAttentionS, T: types::LinearAttentionT> LinearAttention<S, 
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T1` | Required | 1 | The samples, with the shape `[samples, features]`. A vector counts as one sample. |
-/// | `coefficients` | A list of floats | Required | 1 | The weights, as a flattened matrix of the shape `[classes, features]`. Two classes may share one row, and a positive score then picks the second class. |
-/// | `classlabels_ints` | A list of integers | None | 1 | The label of each class, as integers. Give either this or `classlabels_strings`. |
-/// | `classlabels_strings` | A list of strings | None | 1 | The label of each class, as strings. Give either this or `classlabels_ints`. |
-/// | `intercepts` | A list of floats | Zeros | 1 | The term that is added to the score of each row of `coefficients`. |
-/// | `multi_class` | `true` or `false` | `false` | 1 | Whether the model was trained as multinomial, and not as one class against the rest. It does not change the result. |
-/// | `post_transform` | `"NONE"`, `"SOFTMAX"`, `"LOGISTIC"`, `"SOFTMAX_ZERO"` or `"PROBIT"` | `"NONE"` | 1 | The function that is applied to each sample's scores. `"LOGISTIC"` is the sigmoid, `"SOFTMAX_ZERO"` is a softmax in which zeros stay zero, and `"PROBIT"` is the quantile function of the standard normal distribution. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 1 |
+/// | `coefficients` | A list of floats | Required | 1 |
+/// | `classlabels_ints` | A list of integers | None | 1 |
+/// | `classlabels_strings` | A list of strings | None | 1 |
+/// | `intercepts` | A list of floats | Zeros | 1 |
+/// | `multi_class` | `true` or `false` | `false` | 1 |
+/// | `post_transform` | `"NONE"`, `"SOFTMAX"`, `"LOGISTIC"`, `"SOFTMAX_ZERO"` or `"PROBIT"` | `"NONE"` | 1 |
+///
+/// - `x`: The samples, with the shape `[samples, features]`. A vector counts as one sample.
+/// - `coefficients`: The weights, as a flattened matrix of the shape `[classes, features]`. Two classes may share one row, and a positive score then picks the second class.
+/// - `classlabels_ints`: The label of each class, as integers. Give either this or `classlabels_strings`.
+/// - `classlabels_strings`: The label of each class, as strings. Give either this or `classlabels_ints`.
+/// - `intercepts`: The term that is added to the score of each row of `coefficients`.
+/// - `multi_class`: Whether the model was trained as multinomial, and not as one class against the rest. It does not change the result.
+/// - `post_transform`: The function that is applied to each sample's scores. `"LOGISTIC"` is the sigmoid, `"SOFTMAX_ZERO"` is a softmax in which zeros stay zero, and `"PROBIT"` is the quantile function of the standard normal distribution.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `coefficients`. Outside a script, give them to the builder [`LinearClassifier`].
 ///
@@ -6807,13 +7283,19 @@ impl<T2: types::LinearClassifierT2> LinearClassifier<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The samples, with the shape `[samples, features]`. A vector counts as one sample. |
-/// | `coefficients` | A list of floats | Required | 1 | The weights, as a flattened matrix of the shape `[targets, features]`. Give it by name. |
-/// | `intercepts` | A list of floats | Zeros | 1 | The term that is added to each target. |
-/// | `post_transform` | `"NONE"`, `"SOFTMAX"`, `"LOGISTIC"`, `"SOFTMAX_ZERO"` or `"PROBIT"` | `"NONE"` | 1 | The function that is applied to each sample's scores. `"LOGISTIC"` is the sigmoid, `"SOFTMAX_ZERO"` is a softmax in which zeros stay zero, and `"PROBIT"` is the quantile function of the standard normal distribution. |
-/// | `targets` | An integer | `1` | 1 | The number of values to predict for each sample. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `coefficients` | A list of floats | Required | 1 |
+/// | `intercepts` | A list of floats | Zeros | 1 |
+/// | `post_transform` | `"NONE"`, `"SOFTMAX"`, `"LOGISTIC"`, `"SOFTMAX_ZERO"` or `"PROBIT"` | `"NONE"` | 1 |
+/// | `targets` | An integer | `1` | 1 |
+///
+/// - `x`: The samples, with the shape `[samples, features]`. A vector counts as one sample.
+/// - `coefficients`: The weights, as a flattened matrix of the shape `[targets, features]`. Give it by name.
+/// - `intercepts`: The term that is added to each target.
+/// - `post_transform`: The function that is applied to each sample's scores. `"LOGISTIC"` is the sigmoid, `"SOFTMAX_ZERO"` is a softmax in which zeros stay zero, and `"PROBIT"` is the quantile function of the standard normal distribution.
+/// - `targets`: The number of values to predict for each sample.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`LinearRegressor`].
 ///
@@ -6887,9 +7369,11 @@ impl LinearRegressor {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 |
+///
+/// - `input`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -6924,9 +7408,11 @@ pub fn log<T: types::LogT>(input: impl Operand<T>) -> Tensor<T> { Invocation::ne
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 29 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 29 |
+///
+/// - `input`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -6959,10 +7445,13 @@ pub fn log1p<T: types::Log1pT>(input: impl Operand<T>) -> Tensor<T> { Invocation
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 29 | The input, with at least one axis. |
-/// | `axis` | An integer | `0` | 29 | The axis to run along. A negative axis counts from the end. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 29 |
+/// | `axis` | An integer | `0` | 29 |
+///
+/// - `x`: The input, with at least one axis.
+/// - `axis`: The axis to run along. A negative axis counts from the end.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`LogCumSumExp`].
 ///
@@ -7022,10 +7511,13 @@ impl<T: types::LogCumSumExpT> LogCumSumExp<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 1 | The scores, with at least one axis. |
-/// | `axis` | An integer | `-1` | 1 | The axis along which the probabilities add up to 1. A negative axis counts from the end. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 |
+/// | `axis` | An integer | `-1` | 1 |
+///
+/// - `input`: The scores, with at least one axis.
+/// - `axis`: The axis along which the probabilities add up to 1. A negative axis counts from the end.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`LogSoftmax`].
 ///
@@ -7087,11 +7579,15 @@ impl<T: types::LogSoftmaxT> LogSoftmax<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 1 | The input. |
-/// | `axis` | An integer | `-1` | 1 | The axis along which the vectors lie. A negative axis counts from the end. |
-/// | `p` | `1` or `2` | `2` | 1 | The order of the norm. 1 sums the magnitudes, and 2 gives the Euclidean length. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 |
+/// | `axis` | An integer | `-1` | 1 |
+/// | `p` | `1` or `2` | `2` | 1 |
+///
+/// - `input`: The input.
+/// - `axis`: The axis along which the vectors lie. A negative axis counts from the end.
+/// - `p`: The order of the norm. 1 sums the magnitudes, and 2 gives the Euclidean length.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`LpNormalization`].
 ///
@@ -7157,16 +7653,25 @@ impl<T: types::LpNormalizationT> LpNormalization<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
-/// | `kernel_shape` | A list of integers | Required | 1 | The size of the window on each spatial axis. |
-/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 1 | `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`. |
-/// | `ceil_mode` | `true` or `false` | `false` | 18 | Whether to keep a last window that reaches past the padded input. |
-/// | `dilations` | A list of integers | 1 on each axis | 18 | The distance between the elements that one window reads, on each spatial axis. |
-/// | `p` | An integer | `2` | 1 | The order of the norm, which is positive. 1 sums the magnitudes, and 2 gives the Euclidean length. |
-/// | `pads` | A list of integers | No padding | 1 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
-/// | `strides` | A list of integers | 1 on each axis | 1 | How far the window moves on each spatial axis. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `kernel_shape` | A list of integers | Required | 1 |
+/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 1 |
+/// | `ceil_mode` | `true` or `false` | `false` | 18 |
+/// | `dilations` | A list of integers | 1 on each axis | 18 |
+/// | `p` | An integer | `2` | 1 |
+/// | `pads` | A list of integers | No padding | 1 |
+/// | `strides` | A list of integers | 1 on each axis | 1 |
+///
+/// - `x`: The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones.
+/// - `kernel_shape`: The size of the window on each spatial axis.
+/// - `auto_pad`: `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`.
+/// - `ceil_mode`: Whether to keep a last window that reaches past the padded input.
+/// - `dilations`: The distance between the elements that one window reads, on each spatial axis.
+/// - `p`: The order of the norm, which is positive. 1 sums the magnitudes, and 2 gives the Euclidean length.
+/// - `pads`: The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image.
+/// - `strides`: How far the window moves on each spatial axis.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `kernel_shape`. Outside a script, give them to the builder [`LpPool`].
 ///
@@ -7255,10 +7760,13 @@ impl<T: types::LpPoolT> LpPool<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 1 | The left factor, with the shape `[.., m, k]`. A vector counts as one row. |
-/// | `b` | A tensor of `T` | Required | 1 | The right factor, with the shape `[.., k, n]`. A vector counts as one column. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 |
+/// | `b` | A tensor of `T` | Required | 1 |
+///
+/// - `a`: The left factor, with the shape `[.., m, k]`. A vector counts as one row.
+/// - `b`: The right factor, with the shape `[.., k, n]`. A vector counts as one column.
 ///
 /// # Result
 ///
@@ -7295,12 +7803,17 @@ pub fn matmul<T: types::MatmulT>(a: impl Operand<T>, b: impl Operand<T>) -> Tens
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T1` | Required | 10 | The left factor, with the shape `[.., m, k]`. |
-/// | `b` | A tensor of `T2` | Required | 10 | The right factor, with the shape `[.., k, n]`. |
-/// | `a_zero_point` | A tensor of `T1` | 0 | 10 | The value that stands for zero in `a`: a scalar, or one value for each row, with the shape `[m]` or `[.., m, 1]`. |
-/// | `b_zero_point` | A tensor of `T2` | 0 | 10 | The value that stands for zero in `b`: a scalar, or one value for each column, with the shape `[n]` or `[.., 1, n]`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T1` | Required | 10 |
+/// | `b` | A tensor of `T2` | Required | 10 |
+/// | `a_zero_point` | A tensor of `T1` | 0 | 10 |
+/// | `b_zero_point` | A tensor of `T2` | 0 | 10 |
+///
+/// - `a`: The left factor, with the shape `[.., m, k]`.
+/// - `b`: The right factor, with the shape `[.., k, n]`.
+/// - `a_zero_point`: The value that stands for zero in `a`: a scalar, or one value for each row, with the shape `[m]` or `[.., m, 1]`.
+/// - `b_zero_point`: The value that stands for zero in `b`: a scalar, or one value for each column, with the shape `[n]` or `[.., 1, n]`.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`MatmulInteger`].
 ///
@@ -7364,9 +7877,11 @@ impl<T1: types::MatmulIntegerT1, T2: types::MatmulIntegerT2> MatmulInteger<T1, T
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data_0` | Tensors of `T` | Required | 1 | One or more tensors, in an array, tuple, slice or `Vec`. They broadcast with each other, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data_0` | Tensors of `T` | Required | 1 |
+///
+/// - `data_0`: One or more tensors, in an array, tuple, slice or `Vec`. They broadcast with each other, as in NumPy.
 ///
 /// # Result
 ///
@@ -7404,16 +7919,25 @@ pub fn max<T: types::MaxT>(data_0: impl Operands<T>) -> Tensor<T> { Invocation::
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
-/// | `kernel_shape` | A list of integers | Required | 1 | The size of the window on each spatial axis. |
-/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 1 | `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`. |
-/// | `ceil_mode` | `true` or `false` | `false` | 10 | Whether to keep a last window that reaches past the padded input. |
-/// | `dilations` | A list of integers | 1 on each axis | 10 | The distance between the elements that one window reads, on each spatial axis. |
-/// | `pads` | A list of integers | No padding | 1 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
-/// | `storage_order` | `0` or `1` | `0` | 8 | How `indices` counts the spatial axes. With 0 the last axis varies fastest, and with 1 the first. |
-/// | `strides` | A list of integers | 1 on each axis | 1 | How far the window moves on each spatial axis. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `kernel_shape` | A list of integers | Required | 1 |
+/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 1 |
+/// | `ceil_mode` | `true` or `false` | `false` | 10 |
+/// | `dilations` | A list of integers | 1 on each axis | 10 |
+/// | `pads` | A list of integers | No padding | 1 |
+/// | `storage_order` | `0` or `1` | `0` | 8 |
+/// | `strides` | A list of integers | 1 on each axis | 1 |
+///
+/// - `x`: The input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones.
+/// - `kernel_shape`: The size of the window on each spatial axis.
+/// - `auto_pad`: `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`.
+/// - `ceil_mode`: Whether to keep a last window that reaches past the padded input.
+/// - `dilations`: The distance between the elements that one window reads, on each spatial axis.
+/// - `pads`: The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image.
+/// - `storage_order`: How `indices` counts the spatial axes. With 0 the last axis varies fastest, and with 1 the first.
+/// - `strides`: How far the window moves on each spatial axis.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `kernel_shape`. Outside a script, give them to the builder [`MaxPool`].
 ///
@@ -7506,12 +8030,17 @@ impl<T: types::MaxPoolT> MaxPool<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The images, with the shape `[batch, channels, height, width]`. |
-/// | `rois` | A tensor of `T` | Required | 1 | The regions, with the shape `[regions, 5]`. Each row is `[image, left, top, right, bottom]`, where `image` is a position in the batch. The edges are rounded to whole pixels, and all four belong to the region. |
-/// | `pooled_shape` | A list of integers | Required | 1 | The numbers of cells in each region, as `[rows, columns]`. |
-/// | `spatial_scale` | A float | `1.0` | 1 | The factor that turns the coordinates in `rois` into pixels of `x`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `rois` | A tensor of `T` | Required | 1 |
+/// | `pooled_shape` | A list of integers | Required | 1 |
+/// | `spatial_scale` | A float | `1.0` | 1 |
+///
+/// - `x`: The images, with the shape `[batch, channels, height, width]`.
+/// - `rois`: The regions, with the shape `[regions, 5]`. Each row is `[image, left, top, right, bottom]`, where `image` is a position in the batch. The edges are rounded to whole pixels, and all four belong to the region.
+/// - `pooled_shape`: The numbers of cells in each region, as `[rows, columns]`.
+/// - `spatial_scale`: The factor that turns the coordinates in `rois` into pixels of `x`.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `pooled_shape`. Outside a script, give them to the builder [`MaxRoiPool`].
 ///
@@ -7580,14 +8109,21 @@ impl<T: types::MaxRoiPoolT> MaxRoiPool<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T1` | Required | 9 | The pooled values, with the shape `[batch, channels, ..]`. |
-/// | `i` | A tensor of `i64` | Required | 9 | For each element of `x`, its position in the flattened result. The positions count through the batch and the channels too. |
-/// | `kernel_shape` | A list of integers | Required | 9 | The size of the window on each spatial axis. |
-/// | `output_shape` | A tensor of `i64` | The shape that the windows cover | 9 | The whole shape of the result, with the batch and the channels. |
-/// | `pads` | A list of integers | No padding | 9 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
-/// | `strides` | A list of integers | 1 on each axis | 9 | How far the window moves on each spatial axis. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 9 |
+/// | `i` | A tensor of `i64` | Required | 9 |
+/// | `kernel_shape` | A list of integers | Required | 9 |
+/// | `output_shape` | A tensor of `i64` | The shape that the windows cover | 9 |
+/// | `pads` | A list of integers | No padding | 9 |
+/// | `strides` | A list of integers | 1 on each axis | 9 |
+///
+/// - `x`: The pooled values, with the shape `[batch, channels, ..]`.
+/// - `i`: For each element of `x`, its position in the flattened result. The positions count through the batch and the channels too.
+/// - `kernel_shape`: The size of the window on each spatial axis.
+/// - `output_shape`: The whole shape of the result, with the batch and the channels.
+/// - `pads`: The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image.
+/// - `strides`: How far the window moves on each spatial axis.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `kernel_shape`. Outside a script, give them to the builder [`MaxUnpool`].
 ///
@@ -7659,9 +8195,11 @@ impl<T1: types::MaxUnpoolT1> MaxUnpool<T1> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data_0` | Tensors of `T` | Required | 1 | One or more tensors, in an array, tuple, slice or `Vec`. They broadcast with each other, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data_0` | Tensors of `T` | Required | 1 |
+///
+/// - `data_0`: One or more tensors, in an array, tuple, slice or `Vec`. They broadcast with each other, as in NumPy.
 ///
 /// # Result
 ///
@@ -7702,11 +8240,15 @@ pub fn mean<T: types::MeanT>(data_0: impl Operands<T>) -> Tensor<T> { Invocation
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 9 | The input. |
-/// | `axes` | A list of integers | `[0, 2, 3]` | 9 | The axes over which the mean and the deviation are taken. An empty list means all axes. |
-/// | `epsilon` | A float | `1e-09` | 29 | A small number that is added to the standard deviation, so that nothing is divided by zero. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 9 |
+/// | `axes` | A list of integers | `[0, 2, 3]` | 9 |
+/// | `epsilon` | A float | `1e-09` | 29 |
+///
+/// - `x`: The input.
+/// - `axes`: The axes over which the mean and the deviation are taken. An empty list means all axes.
+/// - `epsilon`: A small number that is added to the standard deviation, so that nothing is divided by zero.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`MeanVarianceNormalization`].
 ///
@@ -7777,13 +8319,19 @@ impl<T: types::MeanVarianceNormalizationT> MeanVarianceNormalization<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `num_mel_bins` | A tensor of `T1` | Required | 17 | A scalar: the number of bands. |
-/// | `dft_length` | A tensor of `T1` | Required | 17 | A scalar: the number of samples in a frame of the spectrogram. |
-/// | `sample_rate` | A tensor of `T1` | Required | 17 | A scalar: the number of samples in a second of the signal. |
-/// | `lower_edge_hertz` | A tensor of `T2` | Required | 17 | A scalar: the frequency at which the lowest band starts. |
-/// | `upper_edge_hertz` | A tensor of `T2` | Required | 17 | A scalar: the upper bound for the bands, which is at most half of `sample_rate`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `num_mel_bins` | A tensor of `T1` | Required | 17 |
+/// | `dft_length` | A tensor of `T1` | Required | 17 |
+/// | `sample_rate` | A tensor of `T1` | Required | 17 |
+/// | `lower_edge_hertz` | A tensor of `T2` | Required | 17 |
+/// | `upper_edge_hertz` | A tensor of `T2` | Required | 17 |
+///
+/// - `num_mel_bins`: A scalar: the number of bands.
+/// - `dft_length`: A scalar: the number of samples in a frame of the spectrogram.
+/// - `sample_rate`: A scalar: the number of samples in a second of the signal.
+/// - `lower_edge_hertz`: A scalar: the frequency at which the lowest band starts.
+/// - `upper_edge_hertz`: A scalar: the upper bound for the bands, which is at most half of `sample_rate`.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`MelWeightMatrix`].
 ///
@@ -7838,9 +8386,11 @@ impl<T3: types::MelWeightMatrixT3, T2: types::MelWeightMatrixT2> MelWeightMatrix
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data_0` | Tensors of `T` | Required | 1 | One or more tensors, in an array, tuple, slice or `Vec`. They broadcast with each other, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data_0` | Tensors of `T` | Required | 1 |
+///
+/// - `data_0`: One or more tensors, in an array, tuple, slice or `Vec`. They broadcast with each other, as in NumPy.
 ///
 /// # Result
 ///
@@ -7872,9 +8422,11 @@ pub fn min<T: types::MinT>(data_0: impl Operands<T>) -> Tensor<T> { Invocation::
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 18 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 18 |
+///
+/// - `x`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -7915,11 +8467,15 @@ pub fn mish<T: types::MishT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 10 | The dividend. |
-/// | `b` | A tensor of `T` | Required | 10 | The divisor. It broadcasts with `a`, as in NumPy. |
-/// | `fmod` | `true` or `false` | `false` | 10 | Whether the remainder has the sign of `a`, as with Rust's `%` on numbers. Otherwise it has the sign of `b`, as in Python. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 10 |
+/// | `b` | A tensor of `T` | Required | 10 |
+/// | `fmod` | `true` or `false` | `false` | 10 |
+///
+/// - `a`: The dividend.
+/// - `b`: The divisor. It broadcasts with `a`, as in NumPy.
+/// - `fmod`: Whether the remainder has the sign of `a`, as with Rust's `%` on numbers. Otherwise it has the sign of `b`, as in Python.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Mod`].
 ///
@@ -7978,10 +8534,13 @@ impl<T: types::ModT> Mod<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 1 | The left operand. |
-/// | `b` | A tensor of `T` | Required | 1 | The right operand. It broadcasts with `a`, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 |
+/// | `b` | A tensor of `T` | Required | 1 |
+///
+/// - `a`: The left operand.
+/// - `b`: The right operand. It broadcasts with `a`, as in NumPy.
 ///
 /// # Result
 ///
@@ -8022,11 +8581,15 @@ pub fn mul<T: types::MulT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> 
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T1` | Required | 7 | The scores, with the shape `[batch, classes]`. The softmax of a row gives the probabilities of its classes. |
-/// | `sample_size` | An integer | `1` | 7 | How many classes to draw from each row. |
-/// | `seed` | A float | New numbers on each call | 7 | Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 7 |
+/// | `sample_size` | An integer | `1` | 7 |
+/// | `seed` | A float | New numbers on each call | 7 |
+///
+/// - `input`: The scores, with the shape `[batch, classes]`. The softmax of a row gives the probabilities of its classes.
+/// - `sample_size`: How many classes to draw from each row.
+/// - `seed`: Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Multinomial`].
 ///
@@ -8089,9 +8652,11 @@ impl<T2: types::MultinomialT2> Multinomial<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+///
+/// - `x`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -8127,13 +8692,19 @@ pub fn neg<T: types::NegT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(Op
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 12 | The log-probabilities, with the shape `[batch, classes, ..]`. |
-/// | `target` | A tensor of `Tind` | Required | 12 | The correct class of each sample. The shape is that of `input` without the axis of the classes. |
-/// | `weight` | A tensor of `T` | Ones | 12 | The factor for the losses of each class, with the shape `[classes]`. |
-/// | `ignore_index` | An integer | None | 12 | A label whose samples have a loss of 0, and do not count in the mean. It need not be a valid class. |
-/// | `reduction` | `"none"`, `"sum"` or `"mean"` | `"mean"` | 12 | How the losses of the samples are combined. `"mean"` divides their sum by the sum of the samples' weights, and `"none"` keeps them apart. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 12 |
+/// | `target` | A tensor of `Tind` | Required | 12 |
+/// | `weight` | A tensor of `T` | Ones | 12 |
+/// | `ignore_index` | An integer | None | 12 |
+/// | `reduction` | `"none"`, `"sum"` or `"mean"` | `"mean"` | 12 |
+///
+/// - `input`: The log-probabilities, with the shape `[batch, classes, ..]`.
+/// - `target`: The correct class of each sample. The shape is that of `input` without the axis of the classes.
+/// - `weight`: The factor for the losses of each class, with the shape `[classes]`.
+/// - `ignore_index`: A label whose samples have a loss of 0, and do not count in the mean. It need not be a valid class.
+/// - `reduction`: How the losses of the samples are combined. `"mean"` divides their sum by the sum of the samples' weights, and `"none"` keeps them apart.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`NegativeLogLikelihoodLoss`].
 ///
@@ -8208,14 +8779,21 @@ impl<T: types::NegativeLogLikelihoodLossT> NegativeLogLikelihoodLoss<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `boxes` | A tensor of `f32` | Required | 10 | The boxes, with the shape `[batch, boxes, 4]`. |
-/// | `scores` | A tensor of `f32` | Required | 10 | The score of each box for each class, with the shape `[batch, classes, boxes]`. |
-/// | `max_output_boxes_per_class` | A tensor of `i64` | 0 | 10 | A scalar: the most boxes to select for one class of one image. |
-/// | `iou_threshold` | A tensor of `f32` | 0 | 10 | A scalar from 0 to 1. A box is skipped if its intersection with a selected box, divided by their union, is greater than this. |
-/// | `score_threshold` | A tensor of `f32` | No threshold | 10 | A scalar. Only boxes with a greater score can be selected. |
-/// | `center_point_box` | `true` or `false` | `false` | 10 | Whether a box is `[centre_x, centre_y, width, height]`. Otherwise it is two opposite corners, `[y1, x1, y2, x2]`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `boxes` | A tensor of `f32` | Required | 10 |
+/// | `scores` | A tensor of `f32` | Required | 10 |
+/// | `max_output_boxes_per_class` | A tensor of `i64` | 0 | 10 |
+/// | `iou_threshold` | A tensor of `f32` | 0 | 10 |
+/// | `score_threshold` | A tensor of `f32` | No threshold | 10 |
+/// | `center_point_box` | `true` or `false` | `false` | 10 |
+///
+/// - `boxes`: The boxes, with the shape `[batch, boxes, 4]`.
+/// - `scores`: The score of each box for each class, with the shape `[batch, classes, boxes]`.
+/// - `max_output_boxes_per_class`: A scalar: the most boxes to select for one class of one image.
+/// - `iou_threshold`: A scalar from 0 to 1. A box is skipped if its intersection with a selected box, divided by their union, is greater than this.
+/// - `score_threshold`: A scalar. Only boxes with a greater score can be selected.
+/// - `center_point_box`: Whether a box is `[centre_x, centre_y, width, height]`. Otherwise it is two opposite corners, `[y1, x1, y2, x2]`.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`NonMaxSuppression`].
 ///
@@ -8287,9 +8865,11 @@ impl NonMaxSuppression {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 9 | The input, of any shape. NaN and `true` count as not zero. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 9 |
+///
+/// - `x`: The input, of any shape. NaN and `true` count as not zero.
 ///
 /// # Result
 ///
@@ -8329,10 +8909,13 @@ pub fn non_zero(x: impl Input<Element: types::NonZeroT>) -> Tensor<i64> { Invoca
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The samples, with the shape `[samples, features]`. A vector counts as one sample. |
-/// | `norm` | `"MAX"`, `"L1"` or `"L2"` | `"MAX"` | 1 | The divisor of a row: its greatest element, the sum of its magnitudes, or its Euclidean length. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `norm` | `"MAX"`, `"L1"` or `"L2"` | `"MAX"` | 1 |
+///
+/// - `x`: The samples, with the shape `[samples, features]`. A vector counts as one sample.
+/// - `norm`: The divisor of a row: its greatest element, the sum of its magnitudes, or its Euclidean length.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Normalizer`].
 ///
@@ -8389,9 +8972,11 @@ impl Normalizer {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `bool` | Required | 1 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `bool` | Required | 1 |
+///
+/// - `x`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -8420,12 +9005,17 @@ pub fn not(x: impl Operand<bool>) -> Tensor<bool> { Invocation::new(Op::Not).ope
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `indices` | A tensor of `T1` | Required | 9 | The class numbers, in a tensor of any shape. A negative number counts back from `depth`, and a number out of range marks nothing. A float loses its fraction. |
-/// | `depth` | A tensor of `T2` | Required | 9 | The number of classes, as a scalar. |
-/// | `values` | A tensor of `T3` | Required | 9 | Two elements: first the value for the unmarked positions, and then the value for the marked one. |
-/// | `axis` | An integer | `-1` | 9 | The position of the new axis in the result. A negative position counts from the end of the result. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `indices` | A tensor of `T1` | Required | 9 |
+/// | `depth` | A tensor of `T2` | Required | 9 |
+/// | `values` | A tensor of `T3` | Required | 9 |
+/// | `axis` | An integer | `-1` | 9 |
+///
+/// - `indices`: The class numbers, in a tensor of any shape. A negative number counts back from `depth`, and a number out of range marks nothing. A float loses its fraction.
+/// - `depth`: The number of classes, as a scalar.
+/// - `values`: Two elements: first the value for the unmarked positions, and then the value for the marked one.
+/// - `axis`: The position of the new axis in the result. A negative position counts from the end of the result.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`OneHot`].
 ///
@@ -8489,12 +9079,17 @@ impl<T3: types::OneHotT3> OneHot<T3> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The elements to encode. Floats are rounded towards zero first. |
-/// | `cats_int64s` | A list of integers | None | 1 | The categories, for an input of numbers. |
-/// | `cats_strings` | A list of strings | None | 1 | The categories, for an input of strings. Give exactly one of the two lists. |
-/// | `zeros` | `true` or `false` | `true` | 1 | Whether an element of no category gives a vector of zeros. Otherwise it is an error. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `cats_int64s` | A list of integers | None | 1 |
+/// | `cats_strings` | A list of strings | None | 1 |
+/// | `zeros` | `true` or `false` | `true` | 1 |
+///
+/// - `x`: The elements to encode. Floats are rounded towards zero first.
+/// - `cats_int64s`: The categories, for an input of numbers.
+/// - `cats_strings`: The categories, for an input of strings. Give exactly one of the two lists.
+/// - `zeros`: Whether an element of no category gives a vector of zeros. Otherwise it is an error.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`OneHotEncoder`].
 ///
@@ -8562,10 +9157,13 @@ impl OneHotEncoder {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `bool` | Required | 1 | The left operand. |
-/// | `b` | A tensor of `bool` | Required | 1 | The right operand. It broadcasts with `a`, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `bool` | Required | 1 |
+/// | `b` | A tensor of `bool` | Required | 1 |
+///
+/// - `a`: The left operand.
+/// - `b`: The right operand. It broadcasts with `a`, as in NumPy.
 ///
 /// # Result
 ///
@@ -8596,10 +9194,13 @@ pub fn or(a: impl Operand<bool>, b: impl Operand<bool>) -> Tensor<bool> { Invoca
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `slope` | A tensor of `T` | Required | 1 | The factors for negative elements. They must broadcast to the shape of `x`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `slope` | A tensor of `T` | Required | 1 |
+///
+/// - `x`: The input, of any shape.
+/// - `slope`: The factors for negative elements. They must broadcast to the shape of `x`.
 ///
 /// # Result
 ///
@@ -8639,13 +9240,19 @@ pub fn prelu<T: types::PreluT>(x: impl Operand<T>, slope: impl Operand<T>) -> Te
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `u8` | Required | 29 | The codes. Each must fit in `bits` bits, or be less than `radix`. |
-/// | `axis` | An integer | `-1` | 29 | The axis along which the codes are packed. A negative axis counts from the end. |
-/// | `bits` | An integer | None | 29 | The number of bits in a code, from 1 to 8. Give either `bits`, or both `radix` and `group_size`. |
-/// | `group_size` | An integer | None | 29 | How many codes are stored together as the digits of one number in the base `radix`, lowest digit first. `radix` to this power must fit in `i64`. |
-/// | `radix` | An integer | None | 29 | The number of values that a code can have, from 2 to 256. It suits codes that do not fill whole bits, such as codes with three values. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `u8` | Required | 29 |
+/// | `axis` | An integer | `-1` | 29 |
+/// | `bits` | An integer | None | 29 |
+/// | `group_size` | An integer | None | 29 |
+/// | `radix` | An integer | None | 29 |
+///
+/// - `x`: The codes. Each must fit in `bits` bits, or be less than `radix`.
+/// - `axis`: The axis along which the codes are packed. A negative axis counts from the end.
+/// - `bits`: The number of bits in a code, from 1 to 8. Give either `bits`, or both `radix` and `group_size`.
+/// - `group_size`: How many codes are stored together as the digits of one number in the base `radix`, lowest digit first. `radix` to this power must fit in `i64`.
+/// - `radix`: The number of values that a code can have, from 2 to 256. It suits codes that do not fill whole bits, such as codes with three values.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Pack`].
 ///
@@ -8725,13 +9332,19 @@ impl<Tstorage: types::PackTstorage> Pack<Tstorage> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `pads` | A tensor of `i64` | Required | 1 | How many elements to add before each axis in `axes`, and then how many after each: `[top, left, bottom, right]` for a matrix. A negative number removes elements. |
-/// | `constant_value` | A tensor of `T` | Zero, `false` or the empty string | 11 | The scalar that the mode `"constant"` adds. |
-/// | `axes` | A tensor of `Tind` | All axes | 18 | The axes to pad. A negative axis counts from the end. |
-/// | `mode` | `"constant"`, `"reflect"`, `"edge"` or `"wrap"` | `"constant"` | 1 | `"constant"` adds `constant_value`, and `"edge"` repeats the outermost element. `"reflect"` mirrors the elements without repeating the outermost one. `"wrap"` continues with the elements from the other end. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `pads` | A tensor of `i64` | Required | 1 |
+/// | `constant_value` | A tensor of `T` | Zero, `false` or the empty string | 11 |
+/// | `axes` | A tensor of `Tind` | All axes | 18 |
+/// | `mode` | `"constant"`, `"reflect"`, `"edge"` or `"wrap"` | `"constant"` | 1 |
+///
+/// - `data`: The input, of any shape.
+/// - `pads`: How many elements to add before each axis in `axes`, and then how many after each: `[top, left, bottom, right]` for a matrix. A negative number removes elements.
+/// - `constant_value`: The scalar that the mode `"constant"` adds.
+/// - `axes`: The axes to pad. A negative axis counts from the end.
+/// - `mode`: `"constant"` adds `constant_value`, and `"edge"` repeats the outermost element. `"reflect"` mirrors the elements without repeating the outermost one. `"wrap"` continues with the elements from the other end.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Pad`].
 ///
@@ -8803,10 +9416,13 @@ impl<T: types::PadT> Pad<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The base. |
-/// | `y` | A tensor of `T1` | Required | 1 | The exponent. It broadcasts with `x`, and may have another element type. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `y` | A tensor of `T1` | Required | 1 |
+///
+/// - `x`: The base.
+/// - `y`: The exponent. It broadcasts with `x`, and may have another element type.
 ///
 /// # Result
 ///
@@ -8845,23 +9461,39 @@ pub fn pow<T: types::PowT>(x: impl Operand<T>, y: impl Input<Element: types::Pow
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T1` | Required | 10 | The quantised input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones. |
-/// | `x_scale` | A tensor of `f32` | Required | 10 | The scale of `x`, which is a scalar. |
-/// | `x_zero_point` | A tensor of `T1` | Required | 10 | The scalar that stands for zero in `x`. |
-/// | `w` | A tensor of `T2` | Required | 10 | The quantised filters, with the shape `[filters, channels / group, ..]`. The remaining axes are those of the window. |
-/// | `w_scale` | A tensor of `f32` | Required | 10 | The scale of `w`: a scalar, or one value for each filter. |
-/// | `w_zero_point` | A tensor of `T2` | Required | 10 | The value that stands for zero in `w`: a scalar, or one value for each filter. |
-/// | `y_scale` | A tensor of `f32` | Required | 10 | The scale of the result, which is a scalar. |
-/// | `y_zero_point` | A tensor of `T3` | Required | 10 | The scalar that stands for zero in the result. It also decides the result's element type. |
-/// | `b` | A tensor of `i32` | Zeros | 10 | The bias, with the shape `[filters]`. Its scale is `x_scale * w_scale`, and its zero point is 0. |
-/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 10 | `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`. |
-/// | `dilations` | A list of integers | 1 on each axis | 10 | The distance between the elements that one window reads, on each spatial axis. |
-/// | `group` | An integer | `1` | 10 | The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group. |
-/// | `kernel_shape` | A list of integers | Taken from `w` | 10 | The size of the window on each spatial axis, which must agree with `w`. |
-/// | `pads` | A list of integers | No padding | 10 | The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image. |
-/// | `strides` | A list of integers | 1 on each axis | 10 | How far the window moves on each spatial axis. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 10 |
+/// | `x_scale` | A tensor of `f32` | Required | 10 |
+/// | `x_zero_point` | A tensor of `T1` | Required | 10 |
+/// | `w` | A tensor of `T2` | Required | 10 |
+/// | `w_scale` | A tensor of `f32` | Required | 10 |
+/// | `w_zero_point` | A tensor of `T2` | Required | 10 |
+/// | `y_scale` | A tensor of `f32` | Required | 10 |
+/// | `y_zero_point` | A tensor of `T3` | Required | 10 |
+/// | `b` | A tensor of `i32` | Zeros | 10 |
+/// | `auto_pad` | `"NOTSET"`, `"SAME_UPPER"`, `"SAME_LOWER"` or `"VALID"` | `"NOTSET"` | 10 |
+/// | `dilations` | A list of integers | 1 on each axis | 10 |
+/// | `group` | An integer | `1` | 10 |
+/// | `kernel_shape` | A list of integers | Taken from `w` | 10 |
+/// | `pads` | A list of integers | No padding | 10 |
+/// | `strides` | A list of integers | 1 on each axis | 10 |
+///
+/// - `x`: The quantised input, with the shape `[batch, channels, ..]`. The remaining axes are the spatial ones.
+/// - `x_scale`: The scale of `x`, which is a scalar.
+/// - `x_zero_point`: The scalar that stands for zero in `x`.
+/// - `w`: The quantised filters, with the shape `[filters, channels / group, ..]`. The remaining axes are those of the window.
+/// - `w_scale`: The scale of `w`: a scalar, or one value for each filter.
+/// - `w_zero_point`: The value that stands for zero in `w`: a scalar, or one value for each filter.
+/// - `y_scale`: The scale of the result, which is a scalar.
+/// - `y_zero_point`: The scalar that stands for zero in the result. It also decides the result's element type.
+/// - `b`: The bias, with the shape `[filters]`. Its scale is `x_scale * w_scale`, and its zero point is 0.
+/// - `auto_pad`: `"NOTSET"` uses `pads`, and `"VALID"` does not pad. The other two pad so that each result size is the input size over the stride, rounded up. An odd extra element goes at the end with `"SAME_UPPER"`, and at the start with `"SAME_LOWER"`.
+/// - `dilations`: The distance between the elements that one window reads, on each spatial axis.
+/// - `group`: The number of equal groups into which the channels and the filters are split. A filter reads only the channels of its own group.
+/// - `kernel_shape`: The size of the window on each spatial axis, which must agree with `w`.
+/// - `pads`: The padding before each spatial axis, and then the padding after each: `[top, left, bottom, right]` for an image.
+/// - `strides`: How far the window moves on each spatial axis.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`QlinearConv`].
 ///
@@ -8955,16 +9587,25 @@ impl<T1: types::QlinearConvT1, T2: types::QlinearConvT2, T3: types::QlinearConvT
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T1` | Required | 10 | The left factor, with the shape `[.., m, k]`. |
-/// | `a_scale` | A tensor of `Ts` | Required | 10 | The scale of `a`: a scalar, or one value for each row, with the shape `[m]` or `[.., m, 1]`. |
-/// | `a_zero_point` | A tensor of `T1` | Required | 10 | The value that stands for zero in `a`, with the shape of `a_scale`. |
-/// | `b` | A tensor of `T2` | Required | 10 | The right factor, with the shape `[.., k, n]`. |
-/// | `b_scale` | A tensor of `Ts` | Required | 10 | The scale of `b`: a scalar, or one value for each column, with the shape `[n]` or `[.., 1, n]`. |
-/// | `b_zero_point` | A tensor of `T2` | Required | 10 | The value that stands for zero in `b`, with the shape of `b_scale`. |
-/// | `y_scale` | A tensor of `Ts` | Required | 10 | The scale of the result, which is a scalar. |
-/// | `y_zero_point` | A tensor of `T3` | Required | 10 | The scalar that stands for zero in the result. It also decides the result's element type. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T1` | Required | 10 |
+/// | `a_scale` | A tensor of `Ts` | Required | 10 |
+/// | `a_zero_point` | A tensor of `T1` | Required | 10 |
+/// | `b` | A tensor of `T2` | Required | 10 |
+/// | `b_scale` | A tensor of `Ts` | Required | 10 |
+/// | `b_zero_point` | A tensor of `T2` | Required | 10 |
+/// | `y_scale` | A tensor of `Ts` | Required | 10 |
+/// | `y_zero_point` | A tensor of `T3` | Required | 10 |
+///
+/// - `a`: The left factor, with the shape `[.., m, k]`.
+/// - `a_scale`: The scale of `a`: a scalar, or one value for each row, with the shape `[m]` or `[.., m, 1]`.
+/// - `a_zero_point`: The value that stands for zero in `a`, with the shape of `a_scale`.
+/// - `b`: The right factor, with the shape `[.., k, n]`.
+/// - `b_scale`: The scale of `b`: a scalar, or one value for each column, with the shape `[n]` or `[.., 1, n]`.
+/// - `b_zero_point`: The value that stands for zero in `b`, with the shape of `b_scale`.
+/// - `y_scale`: The scale of the result, which is a scalar.
+/// - `y_zero_point`: The scalar that stands for zero in the result. It also decides the result's element type.
 ///
 /// # Result
 ///
@@ -9008,15 +9649,23 @@ pub fn qlinear_matmul<T1: types::QlinearMatmulT1, Ts: types::QlinearMatmulTs, T2
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T1` | Required | 10 | The numbers to quantise. |
-/// | `y_scale` | A tensor of `T2` | Required | 10 | The size of one step. It is a scalar, or a vector with one value for each position on `axis`. With `block_size`, it has the shape of `x`, but with one value for each block along `axis`. |
-/// | `y_zero_point` | A tensor of `T3` | 0 | 10 | The value that stands for zero in the result, with the shape of `y_scale`. |
-/// | `axis` | An integer | `1` | 13 | The axis along which the scale varies. It is not used with a scalar scale. A negative axis counts from the end. |
-/// | `block_size` | An integer | `0` | 21 | How many neighbouring elements along `axis` share one scale. 0 means that there are no blocks. |
-/// | `precision` | A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64` | The type of `y_scale` | 23 | The type in which the division is done. |
-/// | `saturate` | `true` or `false` | `true` | 19 | For a result of 8-bit floats, whether a number beyond the range becomes the nearest finite value. Otherwise it becomes an infinity, or NaN if the type has no infinity. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 10 |
+/// | `y_scale` | A tensor of `T2` | Required | 10 |
+/// | `y_zero_point` | A tensor of `T3` | 0 | 10 |
+/// | `axis` | An integer | `1` | 13 |
+/// | `block_size` | An integer | `0` | 21 |
+/// | `precision` | A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64` | The type of `y_scale` | 23 |
+/// | `saturate` | `true` or `false` | `true` | 19 |
+///
+/// - `x`: The numbers to quantise.
+/// - `y_scale`: The size of one step. It is a scalar, or a vector with one value for each position on `axis`. With `block_size`, it has the shape of `x`, but with one value for each block along `axis`.
+/// - `y_zero_point`: The value that stands for zero in the result, with the shape of `y_scale`.
+/// - `axis`: The axis along which the scale varies. It is not used with a scalar scale. A negative axis counts from the end.
+/// - `block_size`: How many neighbouring elements along `axis` share one scale. 0 means that there are no blocks.
+/// - `precision`: The type in which the division is done.
+/// - `saturate`: For a result of 8-bit floats, whether a number beyond the range becomes the nearest finite value. Otherwise it becomes an infinity, or NaN if the type has no infinity.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`QuantizeLinear`].
 ///
@@ -9102,13 +9751,19 @@ impl<T3: types::QuantizeLinearT3> QuantizeLinear<T3> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 23 | The input. |
-/// | `scale` | A tensor of `V` | Required | 23 | The factors after normalising, which broadcast to the shape of `x`. They decide the result's element type. |
-/// | `axis` | An integer | `-1` | 23 | The first of the axes that are normalised together. All later axes belong to them. A negative axis counts from the end. |
-/// | `epsilon` | A float | `1e-05` | 23 | A small number that is added to the mean square, so that nothing is divided by zero. |
-/// | `stash_type` | A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64` | `F32` | 23 | The type in which a runtime computes the statistics. onnxdsl computes them in at least `f32`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 23 |
+/// | `scale` | A tensor of `V` | Required | 23 |
+/// | `axis` | An integer | `-1` | 23 |
+/// | `epsilon` | A float | `1e-05` | 23 |
+/// | `stash_type` | A [`DataType`](crate::DataType): `F16`, `BF16`, `F32` or `F64` | `F32` | 23 |
+///
+/// - `x`: The input.
+/// - `scale`: The factors after normalising, which broadcast to the shape of `x`. They decide the result's element type.
+/// - `axis`: The first of the axes that are normalised together. All later axes belong to them. A negative axis counts from the end.
+/// - `epsilon`: A small number that is added to the mean square, so that nothing is divided by zero.
+/// - `stash_type`: The type in which a runtime computes the statistics. onnxdsl computes them in at least `f32`.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`RmsNormalization`].
 ///
@@ -9181,21 +9836,35 @@ impl<V: types::RmsNormalizationV> RmsNormalization<V> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The sequences, with the shape `[time, batch, features]`. |
-/// | `w` | A tensor of `T` | Required | 1 | The weights for the input, with the shape `[directions, hidden_size, features]`. |
-/// | `r` | A tensor of `T` | Required | 1 | The weights for the previous hidden state, with the shape `[directions, hidden_size, hidden_size]`. |
-/// | `b` | A tensor of `T` | Zeros | 1 | The bias that goes with `w`, followed by the bias that goes with `r`. The shape is `[directions, 2 * hidden_size]`. |
-/// | `sequence_lens` | A tensor of `i32` | The whole length | 1 | The length of each sequence, with the shape `[batch]`. The steps after it are padding, and give zeros in `y`. |
-/// | `initial_h` | A tensor of `T` | Zeros | 1 | The hidden state before the first step, with the shape `[directions, batch, hidden_size]`. |
-/// | `activation_alpha` | A list of floats | Each function's own default | 1 | The parameters `alpha`, in order, of those `activations` that have one. |
-/// | `activation_beta` | A list of floats | Each function's own default | 1 | The parameters `beta`, in order, of those `activations` that have one. |
-/// | `activations` | A list of `"Relu"`, `"Tanh"`, `"Sigmoid"`, `"Affine"`, `"LeakyRelu"`, `"ThresholdedRelu"`, `"ScaledTanh"`, `"HardSigmoid"`, `"Elu"`, `"Softsign"` or `"Softplus"` | `"Tanh"` | 1 | One function for each direction. |
-/// | `clip` | A float | No bound | 1 | A positive bound. The sum that goes into each gate's function is clipped to the range from `-clip` to `clip`. |
-/// | `direction` | `"forward"`, `"reverse"` or `"bidirectional"` | `"forward"` | 1 | The order in which the steps are read. `directions` in the shapes is 2 for `"bidirectional"`, with the forward pass first, and is 1 otherwise. |
-/// | `hidden_size` | An integer | Taken from `r` | 1 | The size of the hidden state. onnxruntime does not load a model that leaves it out. |
-/// | `layout` | `0` or `1` | `0` | 14 | 0 gives the usual shapes, where `x` starts with the time. 1 moves the batch to the first axis of `x`, of `y` and of the states. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `w` | A tensor of `T` | Required | 1 |
+/// | `r` | A tensor of `T` | Required | 1 |
+/// | `b` | A tensor of `T` | Zeros | 1 |
+/// | `sequence_lens` | A tensor of `i32` | The whole length | 1 |
+/// | `initial_h` | A tensor of `T` | Zeros | 1 |
+/// | `activation_alpha` | A list of floats | Each function's own default | 1 |
+/// | `activation_beta` | A list of floats | Each function's own default | 1 |
+/// | `activations` | A list of `"Relu"`, `"Tanh"`, `"Sigmoid"`, `"Affine"`, `"LeakyRelu"`, `"ThresholdedRelu"`, `"ScaledTanh"`, `"HardSigmoid"`, `"Elu"`, `"Softsign"` or `"Softplus"` | `"Tanh"` | 1 |
+/// | `clip` | A float | No bound | 1 |
+/// | `direction` | `"forward"`, `"reverse"` or `"bidirectional"` | `"forward"` | 1 |
+/// | `hidden_size` | An integer | Taken from `r` | 1 |
+/// | `layout` | `0` or `1` | `0` | 14 |
+///
+/// - `x`: The sequences, with the shape `[time, batch, features]`.
+/// - `w`: The weights for the input, with the shape `[directions, hidden_size, features]`.
+/// - `r`: The weights for the previous hidden state, with the shape `[directions, hidden_size, hidden_size]`.
+/// - `b`: The bias that goes with `w`, followed by the bias that goes with `r`. The shape is `[directions, 2 * hidden_size]`.
+/// - `sequence_lens`: The length of each sequence, with the shape `[batch]`. The steps after it are padding, and give zeros in `y`.
+/// - `initial_h`: The hidden state before the first step, with the shape `[directions, batch, hidden_size]`.
+/// - `activation_alpha`: The parameters `alpha`, in order, of those `activations` that have one.
+/// - `activation_beta`: The parameters `beta`, in order, of those `activations` that have one.
+/// - `activations`: One function for each direction.
+/// - `clip`: A positive bound. The sum that goes into each gate's function is clipped to the range from `-clip` to `clip`.
+/// - `direction`: The order in which the steps are read. `directions` in the shapes is 2 for `"bidirectional"`, with the forward pass first, and is 1 otherwise.
+/// - `hidden_size`: The size of the hidden state. onnxruntime does not load a model that leaves it out.
+/// - `layout`: 0 gives the usual shapes, where `x` starts with the time. 1 moves the batch to the first axis of `x`, of `y` and of the states.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Rnn`].
 ///
@@ -9309,12 +9978,17 @@ impl<T: types::RnnT> Rnn<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `shape` | A list of integers | Required | 1 | The sizes of the result, which are fixed in an exported model. |
-/// | `mean` | A float | `0.0` | 1 | The mean of the distribution. |
-/// | `scale` | A float | `1.0` | 1 | The standard deviation of the distribution. |
-/// | `seed` | A float | New numbers on each call | 1 | Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `shape` | A list of integers | Required | 1 |
+/// | `mean` | A float | `0.0` | 1 |
+/// | `scale` | A float | `1.0` | 1 |
+/// | `seed` | A float | New numbers on each call | 1 |
+///
+/// - `shape`: The sizes of the result, which are fixed in an exported model.
+/// - `mean`: The mean of the distribution.
+/// - `scale`: The standard deviation of the distribution.
+/// - `seed`: Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `shape`. Outside a script, give them to the builder [`RandomNormal`].
 ///
@@ -9393,12 +10067,17 @@ impl<T: types::RandomNormalT> RandomNormal<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T1` | Required | 1 | A tensor with the wanted shape. Its values do not matter. |
-/// | `mean` | A float | `0.0` | 1 | The mean of the distribution. |
-/// | `scale` | A float | `1.0` | 1 | The standard deviation of the distribution. |
-/// | `seed` | A float | New numbers on each call | 1 | Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 1 |
+/// | `mean` | A float | `0.0` | 1 |
+/// | `scale` | A float | `1.0` | 1 |
+/// | `seed` | A float | New numbers on each call | 1 |
+///
+/// - `input`: A tensor with the wanted shape. Its values do not matter.
+/// - `mean`: The mean of the distribution.
+/// - `scale`: The standard deviation of the distribution.
+/// - `seed`: Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`RandomNormalLike`].
 ///
@@ -9474,12 +10153,17 @@ impl<T2: types::RandomNormalLikeT2> RandomNormalLike<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `shape` | A list of integers | Required | 1 | The sizes of the result, which are fixed in an exported model. |
-/// | `high` | A float | `1.0` | 1 | The upper bound, which onnxdsl never draws. |
-/// | `low` | A float | `0.0` | 1 | The lower bound, which can be drawn. |
-/// | `seed` | A float | New numbers on each call | 1 | Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `shape` | A list of integers | Required | 1 |
+/// | `high` | A float | `1.0` | 1 |
+/// | `low` | A float | `0.0` | 1 |
+/// | `seed` | A float | New numbers on each call | 1 |
+///
+/// - `shape`: The sizes of the result, which are fixed in an exported model.
+/// - `high`: The upper bound, which onnxdsl never draws.
+/// - `low`: The lower bound, which can be drawn.
+/// - `seed`: Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `shape`. Outside a script, give them to the builder [`RandomUniform`].
 ///
@@ -9558,12 +10242,17 @@ impl<T: types::RandomUniformT> RandomUniform<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T1` | Required | 1 | A tensor with the wanted shape. Its values do not matter. |
-/// | `high` | A float | `1.0` | 1 | The upper bound, which onnxdsl never draws. |
-/// | `low` | A float | `0.0` | 1 | The lower bound, which can be drawn. |
-/// | `seed` | A float | New numbers on each call | 1 | Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T1` | Required | 1 |
+/// | `high` | A float | `1.0` | 1 |
+/// | `low` | A float | `0.0` | 1 |
+/// | `seed` | A float | New numbers on each call | 1 |
+///
+/// - `input`: A tensor with the wanted shape. Its values do not matter.
+/// - `high`: The upper bound, which onnxdsl never draws.
+/// - `low`: The lower bound, which can be drawn.
+/// - `seed`: Fixes the draws, so that every call gives the same numbers. In onnxdsl, a whole number that is not negative gives the draws of NumPy's `RandomState(seed)`. onnxruntime draws other numbers.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`RandomUniformLike`].
 ///
@@ -9635,12 +10324,17 @@ impl<T2: types::RandomUniformLikeT2> RandomUniformLike<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `start` | A tensor of `T` | Required | 11 | The first number, as a scalar. |
-/// | `limit` | A tensor of `T` | Required | 11 | The number to stop before, as a scalar. |
-/// | `delta` | A tensor of `T` | Required | 11 | The step, as a scalar. A negative step counts down, and 0 is an error. |
-/// | `stash_type` | A float [`DataType`](crate::DataType), or its ONNX code | `DataType::F32` | 27 | For `f16` and `bf16` only: the type in which the numbers are computed before they are rounded. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `start` | A tensor of `T` | Required | 11 |
+/// | `limit` | A tensor of `T` | Required | 11 |
+/// | `delta` | A tensor of `T` | Required | 11 |
+/// | `stash_type` | A float [`DataType`](crate::DataType), or its ONNX code | `DataType::F32` | 27 |
+///
+/// - `start`: The first number, as a scalar.
+/// - `limit`: The number to stop before, as a scalar.
+/// - `delta`: The step, as a scalar. A negative step counts down, and 0 is an error.
+/// - `stash_type`: For `f16` and `bf16` only: the type in which the numbers are computed before they are rounded.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Range`].
 ///
@@ -9697,9 +10391,11 @@ impl<T: types::RangeT> Range<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+///
+/// - `x`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -9738,12 +10434,17 @@ pub fn reciprocal<T: types::ReciprocalT>(x: impl Operand<T>) -> Tensor<T> { Invo
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
-/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
-/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `axes` | A tensor of `i64` | All axes | 1 |
+/// | `keepdims` | `true` or `false` | `true` | 1 |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 |
+///
+/// - `data`: The input, of any shape.
+/// - `axes`: The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+/// - `keepdims`: Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+/// - `noop_with_empty_axes`: Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceL1`].
 ///
@@ -9818,12 +10519,17 @@ impl<T: types::ReduceL1T> ReduceL1<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
-/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
-/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `axes` | A tensor of `i64` | All axes | 1 |
+/// | `keepdims` | `true` or `false` | `true` | 1 |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 |
+///
+/// - `data`: The input, of any shape.
+/// - `axes`: The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+/// - `keepdims`: Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+/// - `noop_with_empty_axes`: Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceL2`].
 ///
@@ -9897,12 +10603,17 @@ impl<T: types::ReduceL2T> ReduceL2<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
-/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
-/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `axes` | A tensor of `i64` | All axes | 1 |
+/// | `keepdims` | `true` or `false` | `true` | 1 |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 |
+///
+/// - `data`: The input, of any shape.
+/// - `axes`: The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+/// - `keepdims`: Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+/// - `noop_with_empty_axes`: Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceLogSum`].
 ///
@@ -9977,12 +10688,17 @@ impl<T: types::ReduceLogSumT> ReduceLogSum<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
-/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
-/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `axes` | A tensor of `i64` | All axes | 1 |
+/// | `keepdims` | `true` or `false` | `true` | 1 |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 |
+///
+/// - `data`: The input, of any shape.
+/// - `axes`: The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+/// - `keepdims`: Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+/// - `noop_with_empty_axes`: Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceLogSumExp`].
 ///
@@ -10058,12 +10774,17 @@ impl<T: types::ReduceLogSumExpT> ReduceLogSumExp<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
-/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
-/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `axes` | A tensor of `i64` | All axes | 1 |
+/// | `keepdims` | `true` or `false` | `true` | 1 |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 |
+///
+/// - `data`: The input, of any shape.
+/// - `axes`: The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+/// - `keepdims`: Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+/// - `noop_with_empty_axes`: Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceMax`].
 ///
@@ -10138,12 +10859,17 @@ impl<T: types::ReduceMaxT> ReduceMax<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
-/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
-/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `axes` | A tensor of `i64` | All axes | 1 |
+/// | `keepdims` | `true` or `false` | `true` | 1 |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 |
+///
+/// - `data`: The input, of any shape.
+/// - `axes`: The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+/// - `keepdims`: Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+/// - `noop_with_empty_axes`: Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceMean`].
 ///
@@ -10219,12 +10945,17 @@ impl<T: types::ReduceMeanT> ReduceMean<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
-/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
-/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `axes` | A tensor of `i64` | All axes | 1 |
+/// | `keepdims` | `true` or `false` | `true` | 1 |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 |
+///
+/// - `data`: The input, of any shape.
+/// - `axes`: The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+/// - `keepdims`: Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+/// - `noop_with_empty_axes`: Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceMin`].
 ///
@@ -10299,12 +11030,17 @@ impl<T: types::ReduceMinT> ReduceMin<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
-/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
-/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `axes` | A tensor of `i64` | All axes | 1 |
+/// | `keepdims` | `true` or `false` | `true` | 1 |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 |
+///
+/// - `data`: The input, of any shape.
+/// - `axes`: The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+/// - `keepdims`: Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+/// - `noop_with_empty_axes`: Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceProd`].
 ///
@@ -10380,12 +11116,17 @@ impl<T: types::ReduceProdT> ReduceProd<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
-/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
-/// | `noop_with_empty_axes` | `true` or `false` | `false` | 13 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `axes` | A tensor of `i64` | All axes | 1 |
+/// | `keepdims` | `true` or `false` | `true` | 1 |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 13 |
+///
+/// - `data`: The input, of any shape.
+/// - `axes`: The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+/// - `keepdims`: Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+/// - `noop_with_empty_axes`: Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceSum`].
 ///
@@ -10458,12 +11199,17 @@ impl<T: types::ReduceSumT> ReduceSum<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `axes` | A tensor of `i64` | All axes | 1 | The axes to reduce. A negative axis counts from the end. An empty list counts as giving none. |
-/// | `keepdims` | `true` or `false` | `true` | 1 | Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite. |
-/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 | Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `axes` | A tensor of `i64` | All axes | 1 |
+/// | `keepdims` | `true` or `false` | `true` | 1 |
+/// | `noop_with_empty_axes` | `true` or `false` | `false` | 18 |
+///
+/// - `data`: The input, of any shape.
+/// - `axes`: The axes to reduce. A negative axis counts from the end. An empty list counts as giving none.
+/// - `keepdims`: Whether each reduced axis stays in the result, with the size 1. NumPy's default is the opposite.
+/// - `noop_with_empty_axes`: Whether a missing or empty `axes` means no axes instead of all axes. Each element is then reduced on its own, so the shape stays the same.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReduceSumSquare`].
 ///
@@ -10539,10 +11285,13 @@ impl<T: types::ReduceSumSquareT> ReduceSumSquare<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `String` | Required | 20 | The strings to test. |
-/// | `pattern` | A regular expression | Required | 20 | The pattern, which needs no `^` or `$`. Give it by name. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `String` | Required | 20 |
+/// | `pattern` | A regular expression | Required | 20 |
+///
+/// - `x`: The strings to test.
+/// - `pattern`: The pattern, which needs no `^` or `$`. Give it by name.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`RegexFullMatch`].
 ///
@@ -10595,9 +11344,11 @@ impl RegexFullMatch {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+///
+/// - `x`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -10634,11 +11385,15 @@ pub fn relu<T: types::ReluT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `shape` | A tensor of `i64` | Required | 1 | The new sizes, which must hold as many elements as `data` has. One size may be -1, for whatever remains. An empty list makes a scalar. |
-/// | `allowzero` | `true` or `false` | `false` | 14 | Whether a 0 in `shape` means an axis with no elements. `shape` then cannot hold both 0 and -1. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `shape` | A tensor of `i64` | Required | 1 |
+/// | `allowzero` | `true` or `false` | `false` | 14 |
+///
+/// - `data`: The input, of any shape.
+/// - `shape`: The new sizes, which must hold as many elements as `data` has. One size may be -1, for whatever remains. An empty list makes a scalar.
+/// - `allowzero`: Whether a 0 in `shape` means an axis with no elements. `shape` then cannot hold both 0 and -1.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Reshape`].
 ///
@@ -10688,7 +11443,8 @@ impl<T: types::ReshapeT> Reshape<T> {
 ///
 /// #[script]
 /// fn doubled(x: &Tensor<f32>) -> (Tensor<f32>, Tensor<f32>) {
-///     (op::resize(x, scales = [1.0, 2.0]), op::resize(x, sizes = [4], axes = [1], mode = "linear"))
+///     let nearest = op::resize(x, scales = [1.0, 2.0]);
+///     (nearest, op::resize(x, sizes = [4], axes = [1], mode = "linear"))
 /// }
 ///
 /// let (nearest, linear) = doubled(&tensor![[0.0, 4.0]]);
@@ -10709,21 +11465,35 @@ impl<T: types::ReshapeT> Reshape<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T1` | Required | 10 | The tensor to resize, of any rank. |
-/// | `roi` | A tensor of `T2` | None | 11 | The region that `"tf_crop_and_resize"` reads: the start on each of `axes`, and then the end on each. 0 is the first element of an axis, and 1 is the last. |
-/// | `scales` | A tensor of `f32` | None | 10 | A positive factor for each of `axes`. A new size is the old size times the factor, rounded down. |
-/// | `sizes` | A tensor of `i64` | None | 11 | The new size of each of `axes`. |
-/// | `antialias` | `true` or `false` | `false` | 18 | Whether the linear and cubic modes widen their filter when they shrink an axis, so that every input element counts. |
-/// | `axes` | A list of integers | All axes | 18 | The axes that `scales`, `sizes` and `roi` describe. The other axes keep their sizes. |
-/// | `coordinate_transformation_mode` | `"half_pixel"`, `"half_pixel_symmetric"`, `"pytorch_half_pixel"`, `"align_corners"`, `"asymmetric"` or `"tf_crop_and_resize"` | `"half_pixel"` | 11 | Where position `i` of the result lies in the input. `"half_pixel"` reads at `(i + 0.5) / scale - 0.5`. `"half_pixel_symmetric"` also keeps the result centred if its size was rounded. `"pytorch_half_pixel"` is `"half_pixel"`, but reads at 0 if the new size is 1. `"align_corners"` lines up the first elements and the last elements. `"asymmetric"` reads at `i / scale`. `"tf_crop_and_resize"` spreads the positions from the start to the end of `roi`. |
-/// | `cubic_coeff_a` | A float | `-0.75` | 11 | The parameter of the cubic filter. PyTorch uses -0.75, and Pillow uses -0.5. |
-/// | `exclude_outside` | `true` or `false` | `false` | 11 | Whether the filter leaves out positions beyond the edge, and scales its other weights to a sum of 1. Otherwise the edge is repeated. |
-/// | `extrapolation_value` | A float | `0.0` | 11 | The value that `"tf_crop_and_resize"` gives for a position outside the input. |
-/// | `keep_aspect_ratio_policy` | `"stretch"`, `"not_larger"` or `"not_smaller"` | `"stretch"` | 18 | `"stretch"` gives exactly `sizes`. The other two scale all of `axes` by one factor, so that the result just fits inside `sizes` or just covers `sizes`. |
-/// | `mode` | `"nearest"`, `"linear"` or `"cubic"` | `"nearest"` | 10 | How a position between elements is interpolated. On two axes, `"linear"` is bilinear and `"cubic"` is bicubic. |
-/// | `nearest_mode` | `"round_prefer_floor"`, `"round_prefer_ceil"`, `"floor"` or `"ceil"` | `"round_prefer_floor"` | 11 | How the mode `"nearest"` rounds a position. The first two round to the nearest element, and differ only at a tie. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 10 |
+/// | `roi` | A tensor of `T2` | None | 11 |
+/// | `scales` | A tensor of `f32` | None | 10 |
+/// | `sizes` | A tensor of `i64` | None | 11 |
+/// | `antialias` | `true` or `false` | `false` | 18 |
+/// | `axes` | A list of integers | All axes | 18 |
+/// | `coordinate_transformation_mode` | `"half_pixel"`, `"half_pixel_symmetric"`, `"pytorch_half_pixel"`, `"align_corners"`, `"asymmetric"` or `"tf_crop_and_resize"` | `"half_pixel"` | 11 |
+/// | `cubic_coeff_a` | A float | `-0.75` | 11 |
+/// | `exclude_outside` | `true` or `false` | `false` | 11 |
+/// | `extrapolation_value` | A float | `0.0` | 11 |
+/// | `keep_aspect_ratio_policy` | `"stretch"`, `"not_larger"` or `"not_smaller"` | `"stretch"` | 18 |
+/// | `mode` | `"nearest"`, `"linear"` or `"cubic"` | `"nearest"` | 10 |
+/// | `nearest_mode` | `"round_prefer_floor"`, `"round_prefer_ceil"`, `"floor"` or `"ceil"` | `"round_prefer_floor"` | 11 |
+///
+/// - `x`: The tensor to resize, of any rank.
+/// - `roi`: The region that `"tf_crop_and_resize"` reads: the start on each of `axes`, and then the end on each. 0 is the first element of an axis, and 1 is the last.
+/// - `scales`: A positive factor for each of `axes`. A new size is the old size times the factor, rounded down.
+/// - `sizes`: The new size of each of `axes`.
+/// - `antialias`: Whether the linear and cubic modes widen their filter when they shrink an axis, so that every input element counts.
+/// - `axes`: The axes that `scales`, `sizes` and `roi` describe. The other axes keep their sizes.
+/// - `coordinate_transformation_mode`: Where position `i` of the result lies in the input. `"half_pixel"` reads at `(i + 0.5) / scale - 0.5`. `"half_pixel_symmetric"` also keeps the result centred if its size was rounded. `"pytorch_half_pixel"` is `"half_pixel"`, but reads at 0 if the new size is 1. `"align_corners"` lines up the first elements and the last elements. `"asymmetric"` reads at `i / scale`. `"tf_crop_and_resize"` spreads the positions from the start to the end of `roi`.
+/// - `cubic_coeff_a`: The parameter of the cubic filter. PyTorch uses -0.75, and Pillow uses -0.5.
+/// - `exclude_outside`: Whether the filter leaves out positions beyond the edge, and scales its other weights to a sum of 1. Otherwise the edge is repeated.
+/// - `extrapolation_value`: The value that `"tf_crop_and_resize"` gives for a position outside the input.
+/// - `keep_aspect_ratio_policy`: `"stretch"` gives exactly `sizes`. The other two scale all of `axes` by one factor, so that the result just fits inside `sizes` or just covers `sizes`.
+/// - `mode`: How a position between elements is interpolated. On two axes, `"linear"` is bilinear and `"cubic"` is bicubic.
+/// - `nearest_mode`: How the mode `"nearest"` rounds a position. The first two round to the nearest element, and differ only at a tie.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Resize`].
 ///
@@ -10842,12 +11612,17 @@ impl<T1: types::ResizeT1> Resize<T1> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 10 | The sequences, with the shape `[time, batch, ..]`, or `[batch, time, ..]` if `batch_axis` is 0. |
-/// | `sequence_lens` | A tensor of `i64` | Required | 10 | How many steps of each sequence to reverse, with the shape `[batch]`. Each is from 0 to `time`. |
-/// | `batch_axis` | `0` or `1` | `1` | 10 | The axis that counts the sequences. |
-/// | `time_axis` | `0` or `1` | `0` | 10 | The axis that counts the steps. It must differ from `batch_axis`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 10 |
+/// | `sequence_lens` | A tensor of `i64` | Required | 10 |
+/// | `batch_axis` | `0` or `1` | `1` | 10 |
+/// | `time_axis` | `0` or `1` | `0` | 10 |
+///
+/// - `input`: The sequences, with the shape `[time, batch, ..]`, or `[batch, time, ..]` if `batch_axis` is 0.
+/// - `sequence_lens`: How many steps of each sequence to reverse, with the shape `[batch]`. Each is from 0 to `time`.
+/// - `batch_axis`: The axis that counts the sequences.
+/// - `time_axis`: The axis that counts the steps. It must differ from `batch_axis`.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ReverseSequence`].
 ///
@@ -10917,17 +11692,27 @@ impl<T: types::ReverseSequenceT> ReverseSequence<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T1` | Required | 10 | The images, with the shape `[batch, channels, height, width]`. |
-/// | `rois` | A tensor of `T1` | Required | 10 | The regions, with the shape `[regions, 4]`. Each row is `[left, top, right, bottom]`. |
-/// | `batch_indices` | A tensor of `i64` | Required | 10 | For each region, the position of its image in the batch. |
-/// | `coordinate_transformation_mode` | `"half_pixel"` or `"output_half_pixel"` | `"half_pixel"` | 16 | With `"half_pixel"`, whole coordinates are the edges of pixels, as with torchvision's `aligned=True`. With `"output_half_pixel"`, they are the centres of pixels. |
-/// | `mode` | `"avg"` or `"max"` | `"avg"` | 10 | Whether a cell is the mean or the maximum of its samples. |
-/// | `output_height` | An integer | `1` | 10 | The number of rows of cells in each region. |
-/// | `output_width` | An integer | `1` | 10 | The number of columns of cells in each region. |
-/// | `sampling_ratio` | An integer | `0` | 10 | The number of samples along each side of a cell, up to 1,024. With 0, it is the side's length in pixels, rounded up. |
-/// | `spatial_scale` | A float | `1.0` | 10 | The factor that turns the coordinates in `rois` into pixels of `x`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 10 |
+/// | `rois` | A tensor of `T1` | Required | 10 |
+/// | `batch_indices` | A tensor of `i64` | Required | 10 |
+/// | `coordinate_transformation_mode` | `"half_pixel"` or `"output_half_pixel"` | `"half_pixel"` | 16 |
+/// | `mode` | `"avg"` or `"max"` | `"avg"` | 10 |
+/// | `output_height` | An integer | `1` | 10 |
+/// | `output_width` | An integer | `1` | 10 |
+/// | `sampling_ratio` | An integer | `0` | 10 |
+/// | `spatial_scale` | A float | `1.0` | 10 |
+///
+/// - `x`: The images, with the shape `[batch, channels, height, width]`.
+/// - `rois`: The regions, with the shape `[regions, 4]`. Each row is `[left, top, right, bottom]`.
+/// - `batch_indices`: For each region, the position of its image in the batch.
+/// - `coordinate_transformation_mode`: With `"half_pixel"`, whole coordinates are the edges of pixels, as with torchvision's `aligned=True`. With `"output_half_pixel"`, they are the centres of pixels.
+/// - `mode`: Whether a cell is the mean or the maximum of its samples.
+/// - `output_height`: The number of rows of cells in each region.
+/// - `output_width`: The number of columns of cells in each region.
+/// - `sampling_ratio`: The number of samples along each side of a cell, up to 1,024. With 0, it is the side's length in pixels, rounded up.
+/// - `spatial_scale`: The factor that turns the coordinates in `rois` into pixels of `x`.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`RoiAlign`].
 ///
@@ -11019,15 +11804,23 @@ impl<T1: types::RoiAlignT1> RoiAlign<T1> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 23 | The queries or keys, with the shape `[batch, heads, tokens, size]` or `[batch, tokens, heads * size]`. |
-/// | `cos_cache` | A tensor of `T` | Required | 23 | The cosine for each pair of features. The shape is `[positions, pairs]` if you give `position_ids`, and `[batch, tokens, pairs]` otherwise. |
-/// | `sin_cache` | A tensor of `T` | Required | 23 | The sine for each pair of features, with the shape of `cos_cache`. |
-/// | `position_ids` | A tensor of `i64` | None | 23 | For each token, its row in the two caches, with the shape `[batch, tokens]`. |
-/// | `interleaved` | `true` or `false` | `false` | 23 | Whether neighbouring features form the pairs. Otherwise the first half of the rotated features is paired with the second half. |
-/// | `num_heads` | An integer | None | 23 | The number of heads. An input with three axes needs it. |
-/// | `rotary_embedding_dim` | An integer | The whole head | 23 | How many features at the start of each head are rotated. The number is even, and 0 means all of them. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 23 |
+/// | `cos_cache` | A tensor of `T` | Required | 23 |
+/// | `sin_cache` | A tensor of `T` | Required | 23 |
+/// | `position_ids` | A tensor of `i64` | None | 23 |
+/// | `interleaved` | `true` or `false` | `false` | 23 |
+/// | `num_heads` | An integer | None | 23 |
+/// | `rotary_embedding_dim` | An integer | The whole head | 23 |
+///
+/// - `x`: The queries or keys, with the shape `[batch, heads, tokens, size]` or `[batch, tokens, heads * size]`.
+/// - `cos_cache`: The cosine for each pair of features. The shape is `[positions, pairs]` if you give `position_ids`, and `[batch, tokens, pairs]` otherwise.
+/// - `sin_cache`: The sine for each pair of features, with the shape of `cos_cache`.
+/// - `position_ids`: For each token, its row in the two caches, with the shape `[batch, tokens]`.
+/// - `interleaved`: Whether neighbouring features form the pairs. Otherwise the first half of the rotated features is paired with the second half.
+/// - `num_heads`: The number of heads. An input with three axes needs it.
+/// - `rotary_embedding_dim`: How many features at the start of each head are rotated. The number is even, and 0 means all of them.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`RotaryEmbedding`].
 ///
@@ -11101,9 +11894,11 @@ impl<T: types::RotaryEmbeddingT> RotaryEmbedding<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 11 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 11 |
+///
+/// - `x`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -11144,13 +11939,19 @@ pub fn round<T: types::RoundT>(x: impl Operand<T>) -> Tensor<T> { Invocation::ne
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `signal` | A tensor of `T1` | Required | 17 | The signals, with the shape `[batch, samples, 1]` for real numbers, or `[batch, samples, 2]` for real and imaginary parts. |
-/// | `frame_step` | A tensor of `T2` | Required | 17 | A scalar: the number of samples from the start of one frame to the start of the next. |
-/// | `window` | A tensor of `T1` | Ones | 17 | The factors for the samples of a frame, with the shape `[frame_length]`. |
-/// | `frame_length` | A tensor of `T2` | The length of `window`, or else of the signal | 17 | A scalar: the number of samples in a frame. |
-/// | `onesided` | `true` or `false` | `true` | 17 | Whether to keep only the first `frame_length / 2 + 1` frequencies. It must be `false` for a complex signal. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `signal` | A tensor of `T1` | Required | 17 |
+/// | `frame_step` | A tensor of `T2` | Required | 17 |
+/// | `window` | A tensor of `T1` | Ones | 17 |
+/// | `frame_length` | A tensor of `T2` | The length of `window`, or else of the signal | 17 |
+/// | `onesided` | `true` or `false` | `true` | 17 |
+///
+/// - `signal`: The signals, with the shape `[batch, samples, 1]` for real numbers, or `[batch, samples, 2]` for real and imaginary parts.
+/// - `frame_step`: A scalar: the number of samples from the start of one frame to the start of the next.
+/// - `window`: The factors for the samples of a frame, with the shape `[frame_length]`.
+/// - `frame_length`: A scalar: the number of samples in a frame.
+/// - `onesided`: Whether to keep only the first `frame_length / 2 + 1` frequencies. It must be `false` for a complex signal.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Stft`].
 ///
@@ -11237,20 +12038,33 @@ impl<T1: types::StftT1> Stft<T1> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T1` | Required | 1 | The samples, with the shape `[samples, features]`. A vector counts as one sample. |
-/// | `coefficients` | A list of floats | Required | 1 | The weights of the support vectors, as a flattened matrix of the shape `[classes - 1, vectors]`. A vector has one weight against each other class. With no support vectors, the shape is `[classes, features]`, and the class with the highest weighted sum wins. Give it by name. |
-/// | `rho` | A list of floats | Required | 1 | The term that is added to the score of each pair of classes. With no support vectors, its first element is added to every score. Give it by name. |
-/// | `classlabels_ints` | A list of integers | None | 1 | The label of each class, as integers. Give either this or `classlabels_strings`. |
-/// | `classlabels_strings` | A list of strings | None | 1 | The label of each class, as strings. Give either this or `classlabels_ints`. |
-/// | `kernel_params` | A list of floats | Zeros | 1 | The three numbers `[gamma, coef0, degree]` of the kernel. onnxruntime needs them even for a linear kernel. |
-/// | `kernel_type` | `"LINEAR"`, `"POLY"`, `"RBF"` or `"SIGMOID"` | `"LINEAR"` | 1 | How a sample is compared with a support vector. In order, the kernels are `dot`, `(gamma * dot + coef0).pow(degree)`, `exp(-gamma * distance²)` and `tanh(gamma * dot + coef0)`, where `dot` is the dot product. |
-/// | `post_transform` | `"NONE"`, `"SOFTMAX"`, `"LOGISTIC"`, `"SOFTMAX_ZERO"` or `"PROBIT"` | `"NONE"` | 1 | The function that is applied to each sample's scores. `"LOGISTIC"` is the sigmoid, `"SOFTMAX_ZERO"` is a softmax in which zeros stay zero, and `"PROBIT"` is the quantile function of the standard normal distribution. |
-/// | `prob_a` | A list of floats | None | 1 | For each pair of classes, the factor `a` that turns its score into the probability `1 / (1 + exp(a * score + b))`. |
-/// | `prob_b` | A list of floats | None | 1 | For each pair of classes, the term `b` of that formula. Give both `prob_a` and `prob_b`, or neither. |
-/// | `support_vectors` | A list of floats | None | 1 | The support vectors of one class after another, as a flattened matrix of the shape `[vectors, features]`. |
-/// | `vectors_per_class` | A list of integers | None | 1 | The number of support vectors of each class. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T1` | Required | 1 |
+/// | `coefficients` | A list of floats | Required | 1 |
+/// | `rho` | A list of floats | Required | 1 |
+/// | `classlabels_ints` | A list of integers | None | 1 |
+/// | `classlabels_strings` | A list of strings | None | 1 |
+/// | `kernel_params` | A list of floats | Zeros | 1 |
+/// | `kernel_type` | `"LINEAR"`, `"POLY"`, `"RBF"` or `"SIGMOID"` | `"LINEAR"` | 1 |
+/// | `post_transform` | `"NONE"`, `"SOFTMAX"`, `"LOGISTIC"`, `"SOFTMAX_ZERO"` or `"PROBIT"` | `"NONE"` | 1 |
+/// | `prob_a` | A list of floats | None | 1 |
+/// | `prob_b` | A list of floats | None | 1 |
+/// | `support_vectors` | A list of floats | None | 1 |
+/// | `vectors_per_class` | A list of integers | None | 1 |
+///
+/// - `x`: The samples, with the shape `[samples, features]`. A vector counts as one sample.
+/// - `coefficients`: The weights of the support vectors, as a flattened matrix of the shape `[classes - 1, vectors]`. A vector has one weight against each other class. With no support vectors, the shape is `[classes, features]`, and the class with the highest weighted sum wins. Give it by name.
+/// - `rho`: The term that is added to the score of each pair of classes. With no support vectors, its first element is added to every score. Give it by name.
+/// - `classlabels_ints`: The label of each class, as integers. Give either this or `classlabels_strings`.
+/// - `classlabels_strings`: The label of each class, as strings. Give either this or `classlabels_ints`.
+/// - `kernel_params`: The three numbers `[gamma, coef0, degree]` of the kernel. onnxruntime needs them even for a linear kernel.
+/// - `kernel_type`: How a sample is compared with a support vector. In order, the kernels are `dot`, `(gamma * dot + coef0).pow(degree)`, `exp(-gamma * distance²)` and `tanh(gamma * dot + coef0)`, where `dot` is the dot product.
+/// - `post_transform`: The function that is applied to each sample's scores. `"LOGISTIC"` is the sigmoid, `"SOFTMAX_ZERO"` is a softmax in which zeros stay zero, and `"PROBIT"` is the quantile function of the standard normal distribution.
+/// - `prob_a`: For each pair of classes, the factor `a` that turns its score into the probability `1 / (1 + exp(a * score + b))`.
+/// - `prob_b`: For each pair of classes, the term `b` of that formula. Give both `prob_a` and `prob_b`, or neither.
+/// - `support_vectors`: The support vectors of one class after another, as a flattened matrix of the shape `[vectors, features]`.
+/// - `vectors_per_class`: The number of support vectors of each class.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`SvmClassifier`].
 ///
@@ -11370,17 +12184,27 @@ impl<T2: types::SvmClassifierT2> SvmClassifier<T2> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The samples, with the shape `[samples, features]`. A vector counts as one sample. |
-/// | `coefficients` | A list of floats | Required | 1 | The weight of each support vector, or of each feature if there are no support vectors. Give it by name. |
-/// | `rho` | A list of floats | Required | 1 | One number, which is added to each prediction. Give it by name. |
-/// | `kernel_params` | A list of floats | Zeros | 1 | The three numbers `[gamma, coef0, degree]` of the kernel. onnxruntime needs them even for a linear kernel. |
-/// | `kernel_type` | `"LINEAR"`, `"POLY"`, `"RBF"` or `"SIGMOID"` | `"LINEAR"` | 1 | How a sample is compared with a support vector. In order, the kernels are `dot`, `(gamma * dot + coef0).pow(degree)`, `exp(-gamma * distance²)` and `tanh(gamma * dot + coef0)`, where `dot` is the dot product. |
-/// | `n_supports` | An integer | `0` | 1 | The number of support vectors. |
-/// | `one_class` | `true` or `false` | `false` | 1 | Whether to give 1 for a positive prediction and -1 for any other, which marks an outlier. |
-/// | `post_transform` | `"NONE"`, `"SOFTMAX"`, `"LOGISTIC"`, `"SOFTMAX_ZERO"` or `"PROBIT"` | `"NONE"` | 1 | The function that is applied to each sample's scores. `"LOGISTIC"` is the sigmoid, `"SOFTMAX_ZERO"` is a softmax in which zeros stay zero, and `"PROBIT"` is the quantile function of the standard normal distribution. |
-/// | `support_vectors` | A list of floats | None | 1 | The support vectors, as a flattened matrix of the shape `[n_supports, features]`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `coefficients` | A list of floats | Required | 1 |
+/// | `rho` | A list of floats | Required | 1 |
+/// | `kernel_params` | A list of floats | Zeros | 1 |
+/// | `kernel_type` | `"LINEAR"`, `"POLY"`, `"RBF"` or `"SIGMOID"` | `"LINEAR"` | 1 |
+/// | `n_supports` | An integer | `0` | 1 |
+/// | `one_class` | `true` or `false` | `false` | 1 |
+/// | `post_transform` | `"NONE"`, `"SOFTMAX"`, `"LOGISTIC"`, `"SOFTMAX_ZERO"` or `"PROBIT"` | `"NONE"` | 1 |
+/// | `support_vectors` | A list of floats | None | 1 |
+///
+/// - `x`: The samples, with the shape `[samples, features]`. A vector counts as one sample.
+/// - `coefficients`: The weight of each support vector, or of each feature if there are no support vectors. Give it by name.
+/// - `rho`: One number, which is added to each prediction. Give it by name.
+/// - `kernel_params`: The three numbers `[gamma, coef0, degree]` of the kernel. onnxruntime needs them even for a linear kernel.
+/// - `kernel_type`: How a sample is compared with a support vector. In order, the kernels are `dot`, `(gamma * dot + coef0).pow(degree)`, `exp(-gamma * distance²)` and `tanh(gamma * dot + coef0)`, where `dot` is the dot product.
+/// - `n_supports`: The number of support vectors.
+/// - `one_class`: Whether to give 1 for a positive prediction and -1 for any other, which marks an outlier.
+/// - `post_transform`: The function that is applied to each sample's scores. `"LOGISTIC"` is the sigmoid, `"SOFTMAX_ZERO"` is a softmax in which zeros stay zero, and `"PROBIT"` is the quantile function of the standard normal distribution.
+/// - `support_vectors`: The support vectors, as a flattened matrix of the shape `[n_supports, features]`.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`SvmRegressor`].
 ///
@@ -11477,11 +12301,15 @@ impl SvmRegressor {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, with the features on its last axis. |
-/// | `offset` | A list of floats | 0 | 1 | The values to subtract: one for each feature, or one for all. |
-/// | `scale` | A list of floats | 1 | 1 | The factors: one for each feature, or one for all. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `offset` | A list of floats | 0 | 1 |
+/// | `scale` | A list of floats | 1 | 1 |
+///
+/// - `x`: The input, with the features on its last axis.
+/// - `offset`: The values to subtract: one for each feature, or one for all.
+/// - `scale`: The factors: one for each feature, or one for all.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Scaler`].
 ///
@@ -11552,13 +12380,19 @@ impl Scaler {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 11 | The tensor to start from, with at least one axis. It is not changed. |
-/// | `indices` | A tensor of `Tind` | Required | 11 | The position along `axis` that each update goes to. It has as many axes as `data`, and is no larger than `data` on the other axes. A negative position counts from the end, and a position out of range is an error. |
-/// | `updates` | A tensor of `T` | Required | 11 | The values to write, with the shape of `indices`. For a matrix and an `axis` of 1, the update at `[i, j]` goes to `[i, indices[i, j]]`. |
-/// | `axis` | An integer | `0` | 11 | The axis that `indices` counts along. A negative axis counts from the end. |
-/// | `reduction` | `"none"`, `"add"`, `"mul"`, `"max"`, `"min"` or `"mean"` | `"none"` | 16 | `"none"` replaces an element with its update. The other values combine the old element with all of its updates. So `"mean"` counts the old element too, and it rounds integers down. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 11 |
+/// | `indices` | A tensor of `Tind` | Required | 11 |
+/// | `updates` | A tensor of `T` | Required | 11 |
+/// | `axis` | An integer | `0` | 11 |
+/// | `reduction` | `"none"`, `"add"`, `"mul"`, `"max"`, `"min"` or `"mean"` | `"none"` | 16 |
+///
+/// - `data`: The tensor to start from, with at least one axis. It is not changed.
+/// - `indices`: The position along `axis` that each update goes to. It has as many axes as `data`, and is no larger than `data` on the other axes. A negative position counts from the end, and a position out of range is an error.
+/// - `updates`: The values to write, with the shape of `indices`. For a matrix and an `axis` of 1, the update at `[i, j]` goes to `[i, indices[i, j]]`.
+/// - `axis`: The axis that `indices` counts along. A negative axis counts from the end.
+/// - `reduction`: `"none"` replaces an element with its update. The other values combine the old element with all of its updates. So `"mean"` counts the old element too, and it rounds integers down.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ScatterElements`].
 ///
@@ -11628,12 +12462,17 @@ impl<T: types::ScatterElementsT> ScatterElements<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 11 | The tensor to start from, with at least one axis. It is not changed. |
-/// | `indices` | A tensor of `Tind` | Required | 11 | The coordinates, with the shape `[.., k]`. Each list of `k` positions addresses the first `k` axes of `data`. A negative position counts from the end, and a position out of range is an error. |
-/// | `updates` | A tensor of `T` | Required | 11 | The values to write. The shape is that of `indices` without its last axis, followed by the sizes of `data` after its first `k` axes. Nothing broadcasts. |
-/// | `reduction` | `"none"`, `"add"`, `"mul"`, `"max"`, `"min"` or `"mean"` | `"none"` | 16 | `"none"` replaces an element with its update. The other values combine the old element with all of its updates. So `"mean"` counts the old element too, and it rounds integers down. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 11 |
+/// | `indices` | A tensor of `Tind` | Required | 11 |
+/// | `updates` | A tensor of `T` | Required | 11 |
+/// | `reduction` | `"none"`, `"add"`, `"mul"`, `"max"`, `"min"` or `"mean"` | `"none"` | 16 |
+///
+/// - `data`: The tensor to start from, with at least one axis. It is not changed.
+/// - `indices`: The coordinates, with the shape `[.., k]`. Each list of `k` positions addresses the first `k` axes of `data`. A negative position counts from the end, and a position out of range is an error.
+/// - `updates`: The values to write. The shape is that of `indices` without its last axis, followed by the sizes of `data` after its first `k` axes. Nothing broadcasts.
+/// - `reduction`: `"none"` replaces an element with its update. The other values combine the old element with all of its updates. So `"mean"` counts the old element too, and it rounds integers down.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ScatterNd`].
 ///
@@ -11695,11 +12534,15 @@ impl<T: types::ScatterNdT> ScatterNd<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `alpha` | A float | `1.6732632` | 1 | The extra factor for negative elements. Very negative elements approach `-gamma * alpha`. |
-/// | `gamma` | A float | `1.050701` | 1 | The factor for all elements. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `alpha` | A float | `1.6732632` | 1 |
+/// | `gamma` | A float | `1.050701` | 1 |
+///
+/// - `x`: The input, of any shape.
+/// - `alpha`: The extra factor for negative elements. Very negative elements approach `-gamma * alpha`.
+/// - `gamma`: The factor for all elements.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Selu`].
 ///
@@ -11762,10 +12605,13 @@ impl<T: types::SeluT> Selu<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input_sequence` | A [`Sequence`] of `T` | Required | 11 | The sequence, which is a list of tensors that may differ in shape. |
-/// | `position` | A tensor of `I` | Required | 11 | The position, as a scalar. A negative position counts from the end, and a position out of range is an error. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input_sequence` | A [`Sequence`] of `T` | Required | 11 |
+/// | `position` | A tensor of `I` | Required | 11 |
+///
+/// - `input_sequence`: The sequence, which is a list of tensors that may differ in shape.
+/// - `position`: The position, as a scalar. A negative position counts from the end, and a position out of range is an error.
 ///
 /// # Result
 ///
@@ -11800,9 +12646,11 @@ pub fn sequence_at<T: types::SequenceAtT>(input_sequence: impl AsRef<Sequence<T>
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `inputs` | Tensors of `T` | Required | 11 | The tensors, in an array, tuple, slice or `Vec`. They may differ in shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `inputs` | Tensors of `T` | Required | 11 |
+///
+/// - `inputs`: The tensors, in an array, tuple, slice or `Vec`. They may differ in shape.
 ///
 /// # Result
 ///
@@ -11889,10 +12737,13 @@ impl<T: types::SequenceEmptyT> SequenceEmpty<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input_sequence` | A [`Sequence`] of `T` | Required | 11 | The sequence, which is a list of tensors that may differ in shape. |
-/// | `position` | A tensor of `I` | The last position | 11 | The position to remove, as a scalar. A negative position counts from the end, and a position out of range is an error. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input_sequence` | A [`Sequence`] of `T` | Required | 11 |
+/// | `position` | A tensor of `I` | The last position | 11 |
+///
+/// - `input_sequence`: The sequence, which is a list of tensors that may differ in shape.
+/// - `position`: The position to remove, as a scalar. A negative position counts from the end, and a position out of range is an error.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`SequenceErase`].
 ///
@@ -11956,11 +12807,15 @@ impl<T: types::SequenceEraseT> SequenceErase<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input_sequence` | A [`Sequence`] of `T` | Required | 11 | The sequence, which is a list of tensors that may differ in shape. |
-/// | `tensor` | A tensor of `T` | Required | 11 | The tensor to add, of any shape. |
-/// | `position` | A tensor of `I` | The end | 11 | The position to insert before, as a scalar. For a sequence of `n` tensors, it is from `-n` to `n`. A negative position counts from the end. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input_sequence` | A [`Sequence`] of `T` | Required | 11 |
+/// | `tensor` | A tensor of `T` | Required | 11 |
+/// | `position` | A tensor of `I` | The end | 11 |
+///
+/// - `input_sequence`: The sequence, which is a list of tensors that may differ in shape.
+/// - `tensor`: The tensor to add, of any shape.
+/// - `position`: The position to insert before, as a scalar. For a sequence of `n` tensors, it is from `-n` to `n`. A negative position counts from the end.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`SequenceInsert`].
 ///
@@ -12019,9 +12874,11 @@ impl<T: types::SequenceInsertT> SequenceInsert<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input_sequence` | A [`Sequence`] of `T` | Required | 11 | The sequence, which is a list of tensors that may differ in shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input_sequence` | A [`Sequence`] of `T` | Required | 11 |
+///
+/// - `input_sequence`: The sequence, which is a list of tensors that may differ in shape.
 ///
 /// # Result
 ///
@@ -12061,11 +12918,15 @@ pub fn sequence_length<T: types::SequenceLengthT>(input_sequence: impl AsRef<Seq
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `end` | An integer | The number of axes | 15 | The axis to stop before. It is counted as `start` is. |
-/// | `start` | An integer | `0` | 15 | The first axis to include. A negative axis counts from the end. An axis out of range is moved to the nearest end. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `end` | An integer | The number of axes | 15 |
+/// | `start` | An integer | `0` | 15 |
+///
+/// - `data`: The input, of any shape.
+/// - `end`: The axis to stop before. It is counted as `start` is.
+/// - `start`: The first axis to include. A negative axis counts from the end. An axis out of range is moved to the nearest end.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Shape`].
 ///
@@ -12132,11 +12993,15 @@ impl Shape {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 9 | The input, of any shape. |
-/// | `bias` | A float | `0.0` | 9 | What is subtracted from the elements above `lambd`, and added to the elements below `-lambd`. |
-/// | `lambd` | A float | `0.5` | 9 | The threshold. Elements from `-lambd` to `lambd`, both included, become zero. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 |
+/// | `bias` | A float | `0.0` | 9 |
+/// | `lambd` | A float | `0.5` | 9 |
+///
+/// - `input`: The input, of any shape.
+/// - `bias`: What is subtracted from the elements above `lambd`, and added to the elements below `-lambd`.
+/// - `lambd`: The threshold. Elements from `-lambd` to `lambd`, both included, become zero.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Shrink`].
 ///
@@ -12199,9 +13064,11 @@ impl<T: types::ShrinkT> Shrink<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+///
+/// - `x`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -12234,9 +13101,11 @@ pub fn sigmoid<T: types::SigmoidT>(x: impl Operand<T>) -> Tensor<T> { Invocation
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 9 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 |
+///
+/// - `input`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -12271,9 +13140,11 @@ pub fn sign<T: types::SignT>(input: impl Operand<T>) -> Tensor<T> { Invocation::
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 7 | The angles in radians, in a tensor of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 7 |
+///
+/// - `input`: The angles in radians, in a tensor of any shape.
 ///
 /// # Result
 ///
@@ -12307,9 +13178,11 @@ pub fn sin<T: types::SinT>(input: impl Operand<T>) -> Tensor<T> { Invocation::ne
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 9 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 9 |
+///
+/// - `input`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -12342,9 +13215,11 @@ pub fn sinh<T: types::SinhT>(input: impl Operand<T>) -> Tensor<T> { Invocation::
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+///
+/// - `data`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -12387,13 +13262,19 @@ pub fn size(data: impl Input<Element: types::SizeT>) -> Tensor<i64> { Invocation
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The tensor to read from, with at least one axis. |
-/// | `starts` | A tensor of `Tind` | Required | 1 | The first position to take on each axis in `axes`. A negative position counts from the end. |
-/// | `ends` | A tensor of `Tind` | Required | 1 | The position to stop before on each axis in `axes`. A negative position counts from the end. |
-/// | `axes` | A tensor of `Tind` | The first axes, one for each start | 1 | The axes to slice, without repeats. A negative axis counts from the end. |
-/// | `steps` | A tensor of `Tind` | 1 on each axis | 10 | The distance between the taken positions on each axis in `axes`. A negative step goes backwards, and 0 is an error. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `starts` | A tensor of `Tind` | Required | 1 |
+/// | `ends` | A tensor of `Tind` | Required | 1 |
+/// | `axes` | A tensor of `Tind` | The first axes, one for each start | 1 |
+/// | `steps` | A tensor of `Tind` | 1 on each axis | 10 |
+///
+/// - `data`: The tensor to read from, with at least one axis.
+/// - `starts`: The first position to take on each axis in `axes`. A negative position counts from the end.
+/// - `ends`: The position to stop before on each axis in `axes`. A negative position counts from the end.
+/// - `axes`: The axes to slice, without repeats. A negative axis counts from the end.
+/// - `steps`: The distance between the taken positions on each axis in `axes`. A negative step goes backwards, and 0 is an error.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Slice`].
 ///
@@ -12466,10 +13347,13 @@ impl<T: types::SliceT> Slice<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 1 | The scores, with at least one axis. |
-/// | `axis` | An integer | `-1` | 1 | The axis along which the probabilities add up to 1. A negative axis counts from the end. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 |
+/// | `axis` | An integer | `-1` | 1 |
+///
+/// - `input`: The scores, with at least one axis.
+/// - `axis`: The axis along which the probabilities add up to 1. A negative axis counts from the end.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Softmax`].
 ///
@@ -12532,13 +13416,19 @@ impl<T: types::SoftmaxT> Softmax<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `scores` | A tensor of `T` | Required | 12 | The raw scores, with the shape `[batch, classes, ..]`. |
-/// | `labels` | A tensor of `Tind` | Required | 12 | The correct class of each sample. The shape is that of `scores` without the axis of the classes. |
-/// | `weights` | A tensor of `T` | Ones | 12 | The factor for the losses of each class, with the shape `[classes]`. |
-/// | `ignore_index` | An integer | None | 12 | A label whose samples have a loss of 0, and do not count in the mean. It need not be a valid class. |
-/// | `reduction` | `"none"`, `"sum"` or `"mean"` | `"mean"` | 12 | How the losses of the samples are combined. `"mean"` divides their sum by the sum of the samples' weights, and `"none"` keeps them apart. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `scores` | A tensor of `T` | Required | 12 |
+/// | `labels` | A tensor of `Tind` | Required | 12 |
+/// | `weights` | A tensor of `T` | Ones | 12 |
+/// | `ignore_index` | An integer | None | 12 |
+/// | `reduction` | `"none"`, `"sum"` or `"mean"` | `"mean"` | 12 |
+///
+/// - `scores`: The raw scores, with the shape `[batch, classes, ..]`.
+/// - `labels`: The correct class of each sample. The shape is that of `scores` without the axis of the classes.
+/// - `weights`: The factor for the losses of each class, with the shape `[classes]`.
+/// - `ignore_index`: A label whose samples have a loss of 0, and do not count in the mean. It need not be a valid class.
+/// - `reduction`: How the losses of the samples are combined. `"mean"` divides their sum by the sum of the samples' weights, and `"none"` keeps them apart.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`SoftmaxCrossEntropyLoss`].
 ///
@@ -12609,9 +13499,11 @@ impl<T: types::SoftmaxCrossEntropyLossT> SoftmaxCrossEntropyLoss<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+///
+/// - `x`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -12642,9 +13534,11 @@ pub fn softplus<T: types::SoftplusT>(x: impl Operand<T>) -> Tensor<T> { Invocati
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 |
+///
+/// - `input`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -12680,11 +13574,15 @@ pub fn softsign<T: types::SoftsignT>(input: impl Operand<T>) -> Tensor<T> { Invo
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 1 | The images, with the shape `[batch, channels, height, width]`. `height` and `width` must be multiples of `blocksize`. |
-/// | `blocksize` | An integer | Required | 1 | The height and width of one block of pixels. |
-/// | `mode` | `"DCR"` or `"CRD"` | `"DCR"` | 28 | The order of the channels in the tensor that has more of them. `"DCR"` lays them out as `[block row, block column, channel]`. `"CRD"` lays them out as `[channel, block row, block column]`, as PyTorch does. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 |
+/// | `blocksize` | An integer | Required | 1 |
+/// | `mode` | `"DCR"` or `"CRD"` | `"DCR"` | 28 |
+///
+/// - `input`: The images, with the shape `[batch, channels, height, width]`. `height` and `width` must be multiples of `blocksize`.
+/// - `blocksize`: The height and width of one block of pixels.
+/// - `mode`: The order of the channels in the tensor that has more of them. `"DCR"` lays them out as `[block row, block column, channel]`. `"CRD"` lays them out as `[channel, block row, block column]`, as PyTorch does.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `blocksize`. Outside a script, give them to the builder [`SpaceToDepth`].
 ///
@@ -12756,12 +13654,17 @@ impl<T: types::SpaceToDepthT> SpaceToDepth<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 1 | The input, with at least one axis. |
-/// | `split` | A tensor of `i64` | None | 1 | The size of each part, not the positions of the cuts as in NumPy. The sizes must add up to the size of `axis`. |
-/// | `axis` | An integer | `0` | 1 | The axis to cut. A negative axis counts from the end. |
-/// | `num_outputs` | An integer | None | 18 | The number of equal parts. If that does not divide the axis, the size of a part is rounded up, and the last part is smaller. It is an error if the other parts then take more than the whole axis. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 |
+/// | `split` | A tensor of `i64` | None | 1 |
+/// | `axis` | An integer | `0` | 1 |
+/// | `num_outputs` | An integer | None | 18 |
+///
+/// - `input`: The input, with at least one axis.
+/// - `split`: The size of each part, not the positions of the cuts as in NumPy. The sizes must add up to the size of `axis`.
+/// - `axis`: The axis to cut. A negative axis counts from the end.
+/// - `num_outputs`: The number of equal parts. If that does not divide the axis, the size of a part is rounded up, and the last part is smaller. It is an error if the other parts then take more than the whole axis.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Split`].
 ///
@@ -12835,12 +13738,17 @@ impl<T: types::SplitT> Split<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 11 | The input, with at least one axis. |
-/// | `split` | A tensor of `I` | Parts of size 1 | 11 | A positive scalar is the size of every part, though the last part may be smaller. A list has the size of each part, and must add up to the size of `axis`. |
-/// | `axis` | An integer | `0` | 11 | The axis to cut. A negative axis counts from the end. |
-/// | `keepdims` | `true` or `false` | `true` | 11 | Whether the parts keep `axis`, with the size 1. It has no effect if `split` is given. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 11 |
+/// | `split` | A tensor of `I` | Parts of size 1 | 11 |
+/// | `axis` | An integer | `0` | 11 |
+/// | `keepdims` | `true` or `false` | `true` | 11 |
+///
+/// - `input`: The input, with at least one axis.
+/// - `split`: A positive scalar is the size of every part, though the last part may be smaller. A list has the size of each part, and must add up to the size of `axis`.
+/// - `axis`: The axis to cut. A negative axis counts from the end.
+/// - `keepdims`: Whether the parts keep `axis`, with the size 1. It has no effect if `split` is given.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`SplitToSequence`].
 ///
@@ -12908,9 +13816,11 @@ impl<T: types::SplitToSequenceT> SplitToSequence<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+///
+/// - `x`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -12952,10 +13862,13 @@ pub fn sqrt<T: types::SqrtT>(x: impl Operand<T>) -> Tensor<T> { Invocation::new(
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `axes` | A tensor of `i64` | Every axis of size 1 | 1 | The axes to remove, which must have the size 1. A negative axis counts from the end. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `axes` | A tensor of `i64` | Every axis of size 1 | 1 |
+///
+/// - `data`: The input, of any shape.
+/// - `axes`: The axes to remove, which must have the size 1. A negative axis counts from the end.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Squeeze`].
 ///
@@ -13010,10 +13923,13 @@ impl<T: types::SqueezeT> Squeeze<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `String` | Required | 20 | The first part of each string. |
-/// | `y` | A tensor of `String` | Required | 20 | The second part of each string. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `String` | Required | 20 |
+/// | `y` | A tensor of `String` | Required | 20 |
+///
+/// - `x`: The first part of each string.
+/// - `y`: The second part of each string.
 ///
 /// # Result
 ///
@@ -13047,13 +13963,19 @@ pub fn string_concat(x: impl Operand<String>, y: impl Operand<String>) -> Tensor
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `String` | Required | 10 | The strings, with the shape `[n]` or `[1, n]`. |
-/// | `case_change_action` | `"NONE"`, `"LOWER"` or `"UPPER"` | `"NONE"` | 10 | The case to which the remaining strings are changed. |
-/// | `is_case_sensitive` | `true` or `false` | `false` | 10 | Whether a string must have the same case as a stop word to be removed. |
-/// | `locale` | The name of a locale, such as `"en_US"` | The runtime's choice | 10 | The language whose rules for case apply. |
-/// | `stopwords` | A list of strings | None | 10 | The strings to remove. Only whole elements are compared. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `String` | Required | 10 |
+/// | `case_change_action` | `"NONE"`, `"LOWER"` or `"UPPER"` | `"NONE"` | 10 |
+/// | `is_case_sensitive` | `true` or `false` | `false` | 10 |
+/// | `locale` | The name of a locale, such as `"en_US"` | The runtime's choice | 10 |
+/// | `stopwords` | A list of strings | None | 10 |
+///
+/// - `x`: The strings, with the shape `[n]` or `[1, n]`.
+/// - `case_change_action`: The case to which the remaining strings are changed.
+/// - `is_case_sensitive`: Whether a string must have the same case as a stop word to be removed.
+/// - `locale`: The language whose rules for case apply.
+/// - `stopwords`: The strings to remove. Only whole elements are compared.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`StringNormalizer`].
 ///
@@ -13126,11 +14048,15 @@ impl StringNormalizer {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `String` | Required | 20 | The strings to split. |
-/// | `delimiter` | A string | White space | 20 | The text between two parts. Two delimiters in a row enclose an empty part. With no delimiter or an empty one, each run of white space separates parts, and white space at the ends is dropped. |
-/// | `maxsplit` | An integer | No limit | 20 | The most splits in one string, counted from the left. The last part holds the rest of the string. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `String` | Required | 20 |
+/// | `delimiter` | A string | White space | 20 |
+/// | `maxsplit` | An integer | No limit | 20 |
+///
+/// - `x`: The strings to split.
+/// - `delimiter`: The text between two parts. Two delimiters in a row enclose an empty part. With no delimiter or an empty one, each run of white space separates parts, and white space at the ends is dropped.
+/// - `maxsplit`: The most splits in one string, counted from the left. The last part holds the rest of the string.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`StringSplit`].
 ///
@@ -13191,10 +14117,13 @@ impl StringSplit {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 1 | The left operand. |
-/// | `b` | A tensor of `T` | Required | 1 | What is subtracted from `a`. It broadcasts with `a`, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 1 |
+/// | `b` | A tensor of `T` | Required | 1 |
+///
+/// - `a`: The left operand.
+/// - `b`: What is subtracted from `a`. It broadcasts with `a`, as in NumPy.
 ///
 /// # Result
 ///
@@ -13230,9 +14159,11 @@ pub fn sub<T: types::SubT>(a: impl Operand<T>, b: impl Operand<T>) -> Tensor<T> 
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data_0` | Tensors of `T` | Required | 1 | One or more tensors, in an array, tuple, slice or `Vec`. They broadcast with each other, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data_0` | Tensors of `T` | Required | 1 |
+///
+/// - `data_0`: One or more tensors, in an array, tuple, slice or `Vec`. They broadcast with each other, as in NumPy.
 ///
 /// # Result
 ///
@@ -13268,11 +14199,15 @@ pub fn sum<T: types::SumT>(data_0: impl Operands<T>) -> Tensor<T> { Invocation::
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `T` | Required | 28 | The gate, which goes through the activation. |
-/// | `b` | A tensor of `T` | Required | 28 | The values that the gate scales. They must have exactly the shape of `a`, since nothing broadcasts. |
-/// | `alpha` | A float | `1.0` | 28 | The factor on `a` inside the sigmoid. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `T` | Required | 28 |
+/// | `b` | A tensor of `T` | Required | 28 |
+/// | `alpha` | A float | `1.0` | 28 |
+///
+/// - `a`: The gate, which goes through the activation.
+/// - `b`: The values that the gate scales. They must have exactly the shape of `a`, since nothing broadcasts.
+/// - `alpha`: The factor on `a` inside the sigmoid.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Swiglu`].
 ///
@@ -13330,10 +14265,13 @@ impl<T: types::SwigluT> Swiglu<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 24 | The input, of any shape. |
-/// | `alpha` | A float | `1.0` | 24 | The factor on `x` inside the sigmoid. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 24 |
+/// | `alpha` | A float | `1.0` | 24 |
+///
+/// - `x`: The input, of any shape.
+/// - `alpha`: The factor on `x` inside the sigmoid.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Swish`].
 ///
@@ -13392,9 +14330,11 @@ impl<T: types::SwishT> Swish<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 7 | The angles in radians, in a tensor of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 7 |
+///
+/// - `input`: The angles in radians, in a tensor of any shape.
 ///
 /// # Result
 ///
@@ -13428,9 +14368,11 @@ pub fn tan<T: types::TanT>(input: impl Operand<T>) -> Tensor<T> { Invocation::ne
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 1 | The input, of any shape. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 |
+///
+/// - `input`: The input, of any shape.
 ///
 /// # Result
 ///
@@ -13467,13 +14409,19 @@ pub fn tanh<T: types::TanhT>(input: impl Operand<T>) -> Tensor<T> { Invocation::
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `past_cache` | A tensor of `T` | Required | 24 | The cache, whose first axis is the batch. Its size on `axis` is the number of steps that it can hold. |
-/// | `update` | A tensor of `T` | Required | 24 | The new steps. The shape is that of `past_cache`, except that `axis` may be shorter. |
-/// | `write_indices` | A tensor of `i64` | 0 for each item | 24 | For each item of the batch, the position along `axis` where its first new step goes. It has the shape `[batch]`. |
-/// | `axis` | An integer | `-2` | 24 | The axis that counts the steps. It cannot be the batch axis. A negative axis counts from the end. |
-/// | `mode` | `"linear"` or `"circular"` | `"linear"` | 24 | With `"linear"`, writing past the end of the cache is an error. With `"circular"`, the positions wrap round to its start. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `past_cache` | A tensor of `T` | Required | 24 |
+/// | `update` | A tensor of `T` | Required | 24 |
+/// | `write_indices` | A tensor of `i64` | 0 for each item | 24 |
+/// | `axis` | An integer | `-2` | 24 |
+/// | `mode` | `"linear"` or `"circular"` | `"linear"` | 24 |
+///
+/// - `past_cache`: The cache, whose first axis is the batch. Its size on `axis` is the number of steps that it can hold.
+/// - `update`: The new steps. The shape is that of `past_cache`, except that `axis` may be shorter.
+/// - `write_indices`: For each item of the batch, the position along `axis` where its first new step goes. It has the shape `[batch]`.
+/// - `axis`: The axis that counts the steps. It cannot be the batch axis. A negative axis counts from the end.
+/// - `mode`: With `"linear"`, writing past the end of the cache is an error. With `"circular"`, the positions wrap round to its start.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`TensorScatter`].
 ///
@@ -13556,18 +14504,29 @@ impl<T: types::TensorScatterT> TensorScatter<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 9 | The tokens, with the shape `[tokens]` or `[batch, tokens]`. |
-/// | `max_gram_length` | An integer | Required | 9 | The length of the longest n-grams to count. |
-/// | `max_skip_count` | An integer | Required | 9 | The most tokens that may be skipped between the members of an n-gram. All gaps in one occurrence have the same size. |
-/// | `min_gram_length` | An integer | Required | 9 | The length of the shortest n-grams to count. |
-/// | `mode` | `"TF"`, `"IDF"` or `"TFIDF"` | Required | 9 | What each n-gram gives. `"TF"` is its count, `"IDF"` is its weight if it occurs at all, and `"TFIDF"` is its count times its weight. |
-/// | `ngram_counts` | A list of integers | Required | 9 | The positions in the pool at which the 1-grams, the 2-grams and so on start. Despite the name, these are not counts. |
-/// | `ngram_indexes` | A list of integers | Required | 9 | For each n-gram of the pool, its column in the result. |
-/// | `pool_int64s` | A list of integers | None | 9 | The pool for an input of integers: the tokens of all 1-grams, then those of all 2-grams, and so on. |
-/// | `pool_strings` | A list of strings | None | 9 | The pool for an input of strings: the tokens of all 1-grams, then those of all 2-grams, and so on. |
-/// | `weights` | A list of floats | Ones | 9 | The weight of each n-gram of the pool. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 9 |
+/// | `max_gram_length` | An integer | Required | 9 |
+/// | `max_skip_count` | An integer | Required | 9 |
+/// | `min_gram_length` | An integer | Required | 9 |
+/// | `mode` | `"TF"`, `"IDF"` or `"TFIDF"` | Required | 9 |
+/// | `ngram_counts` | A list of integers | Required | 9 |
+/// | `ngram_indexes` | A list of integers | Required | 9 |
+/// | `pool_int64s` | A list of integers | None | 9 |
+/// | `pool_strings` | A list of strings | None | 9 |
+/// | `weights` | A list of floats | Ones | 9 |
+///
+/// - `x`: The tokens, with the shape `[tokens]` or `[batch, tokens]`.
+/// - `max_gram_length`: The length of the longest n-grams to count.
+/// - `max_skip_count`: The most tokens that may be skipped between the members of an n-gram. All gaps in one occurrence have the same size.
+/// - `min_gram_length`: The length of the shortest n-grams to count.
+/// - `mode`: What each n-gram gives. `"TF"` is its count, `"IDF"` is its weight if it occurs at all, and `"TFIDF"` is its count times its weight.
+/// - `ngram_counts`: The positions in the pool at which the 1-grams, the 2-grams and so on start. Despite the name, these are not counts.
+/// - `ngram_indexes`: For each n-gram of the pool, its column in the result.
+/// - `pool_int64s`: The pool for an input of integers: the tokens of all 1-grams, then those of all 2-grams, and so on.
+/// - `pool_strings`: The pool for an input of strings: the tokens of all 1-grams, then those of all 2-grams, and so on.
+/// - `weights`: The weight of each n-gram of the pool.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `max_gram_length` and `max_skip_count` and `min_gram_length` and `mode` and `ngram_counts` and `ngram_indexes`. Outside a script, give them to the builder [`TfidfVectorizer`].
 ///
@@ -13667,10 +14626,13 @@ impl TfidfVectorizer {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 10 | The input, of any shape. |
-/// | `alpha` | A float | `1.0` | 10 | The threshold. An element that equals it becomes zero. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 10 |
+/// | `alpha` | A float | `1.0` | 10 |
+///
+/// - `x`: The input, of any shape.
+/// - `alpha`: The threshold. An element that equals it becomes zero.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ThresholdedRelu`].
 ///
@@ -13728,10 +14690,13 @@ impl<T: types::ThresholdedReluT> ThresholdedRelu<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `repeats` | A tensor of `i64` | Required | 1 | The number of copies along each axis. There must be exactly one number for each axis of `input`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 1 |
+/// | `repeats` | A tensor of `i64` | Required | 1 |
+///
+/// - `input`: The input, of any shape.
+/// - `repeats`: The number of copies along each axis. There must be exactly one number for each axis of `input`.
 ///
 /// # Result
 ///
@@ -13774,13 +14739,19 @@ pub fn tile<T: types::TileT>(input: impl Operand<T>, repeats: impl Operand<i64>)
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 1 | The input, with at least one axis. |
-/// | `k` | A tensor of `i64` | Required | 1 | How many elements to take, as one number from 0 to the size of `axis`. |
-/// | `axis` | An integer | `-1` | 1 | The axis to search along. A negative axis counts from the end. |
-/// | `largest` | `true` or `false` | `true` | 11 | Whether to take the greatest elements. Otherwise the least are taken. |
-/// | `sorted` | `true` or `false` | `true` | 11 | Whether the result must be in order, with the most extreme element first. onnxdsl sorts it either way, but another runtime need not. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 1 |
+/// | `k` | A tensor of `i64` | Required | 1 |
+/// | `axis` | An integer | `-1` | 1 |
+/// | `largest` | `true` or `false` | `true` | 11 |
+/// | `sorted` | `true` or `false` | `true` | 11 |
+///
+/// - `x`: The input, with at least one axis.
+/// - `k`: How many elements to take, as one number from 0 to the size of `axis`.
+/// - `axis`: The axis to search along. A negative axis counts from the end.
+/// - `largest`: Whether to take the greatest elements. Otherwise the least are taken.
+/// - `sorted`: Whether the result must be in order, with the most extreme element first. onnxdsl sorts it either way, but another runtime need not.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`TopK`].
 ///
@@ -13855,10 +14826,13 @@ impl<T: types::TopKT> TopK<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `perm` | A list of integers | The axes in reverse | 1 | For each axis of the result, the axis of `data` that it comes from. Every axis must appear once, counted from 0. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `perm` | A list of integers | The axes in reverse | 1 |
+///
+/// - `data`: The input, of any shape.
+/// - `perm`: For each axis of the result, the axis of `data` that it comes from. Every axis must appear once, counted from 0.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Transpose`].
 ///
@@ -13937,25 +14911,43 @@ impl<T: types::TransposeT> Transpose<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 5 | The samples, with the shape `[samples, features]`. |
-/// | `leaf_targetids` | A list of integers | Required | 5 | For each leaf, the column of the result to which it contributes. |
-/// | `leaf_weights` | A tensor that has data | Required | 5 | For each leaf, the value that it contributes, in the element type of `x`. |
-/// | `nodes_falseleafs` | A list of integers | Required | 5 | For each node, 1 if a failed test leads to a leaf, and 0 if it leads to another node. |
-/// | `nodes_falsenodeids` | A list of integers | Required | 5 | For each node, the position of the leaf or node to which a failed test leads. |
-/// | `nodes_featureids` | A list of integers | Required | 5 | For each node, the feature that it tests. |
-/// | `nodes_modes` | A tensor that has data | Required | 5 | For each node, its test as a `u8`. The feature is compared with the split by `<=` for 0, `<` for 1, `>=` for 2, `>` for 3, `==` for 4 and `!=` for 5. The mode 6 tests whether the feature is in a set of `membership_values`. |
-/// | `nodes_splits` | A tensor that has data | Required | 5 | For each node, the value that the feature is compared with, in the element type of `x`. |
-/// | `nodes_trueleafs` | A list of integers | Required | 5 | For each node, 1 if a passed test leads to a leaf, and 0 if it leads to another node. |
-/// | `nodes_truenodeids` | A list of integers | Required | 5 | For each node, the position of the leaf or node to which a passed test leads. |
-/// | `tree_roots` | A list of integers | Required | 5 | For each tree, the position of its first node. |
-/// | `aggregate_function` | `0`, `1`, `2` or `3` | `1` | 5 | How the trees' values for one target are combined: 0 is the mean, 1 the sum, 2 the minimum and 3 the maximum. |
-/// | `membership_values` | A tensor that has data | None | 5 | The sets of the nodes with the mode 6, in the order of those nodes. Each set ends with NaN. |
-/// | `n_targets` | An integer | The greatest of `leaf_targetids`, plus 1 | 5 | The number of columns in the result. |
-/// | `nodes_hitrates` | A tensor that has data | None | 5 | For each node, how often it is reached. This is a hint for runtimes, and does not change the result. |
-/// | `nodes_missing_value_tracks_true` | A list of integers | 0 for each node | 5 | For each node, 1 if a feature of NaN passes the test, and 0 if it fails. |
-/// | `post_transform` | `0`, `1`, `2`, `3` or `4` | `0` | 5 | The function that is applied to each row of the result: 0 is none, 1 the softmax, 2 the sigmoid, 3 a softmax in which zeros stay zero, and 4 the quantile function of the standard normal distribution. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 5 |
+/// | `leaf_targetids` | A list of integers | Required | 5 |
+/// | `leaf_weights` | A tensor that has data | Required | 5 |
+/// | `nodes_falseleafs` | A list of integers | Required | 5 |
+/// | `nodes_falsenodeids` | A list of integers | Required | 5 |
+/// | `nodes_featureids` | A list of integers | Required | 5 |
+/// | `nodes_modes` | A tensor that has data | Required | 5 |
+/// | `nodes_splits` | A tensor that has data | Required | 5 |
+/// | `nodes_trueleafs` | A list of integers | Required | 5 |
+/// | `nodes_truenodeids` | A list of integers | Required | 5 |
+/// | `tree_roots` | A list of integers | Required | 5 |
+/// | `aggregate_function` | `0`, `1`, `2` or `3` | `1` | 5 |
+/// | `membership_values` | A tensor that has data | None | 5 |
+/// | `n_targets` | An integer | The greatest of `leaf_targetids`, plus 1 | 5 |
+/// | `nodes_hitrates` | A tensor that has data | None | 5 |
+/// | `nodes_missing_value_tracks_true` | A list of integers | 0 for each node | 5 |
+/// | `post_transform` | `0`, `1`, `2`, `3` or `4` | `0` | 5 |
+///
+/// - `x`: The samples, with the shape `[samples, features]`.
+/// - `leaf_targetids`: For each leaf, the column of the result to which it contributes.
+/// - `leaf_weights`: For each leaf, the value that it contributes, in the element type of `x`.
+/// - `nodes_falseleafs`: For each node, 1 if a failed test leads to a leaf, and 0 if it leads to another node.
+/// - `nodes_falsenodeids`: For each node, the position of the leaf or node to which a failed test leads.
+/// - `nodes_featureids`: For each node, the feature that it tests.
+/// - `nodes_modes`: For each node, its test as a `u8`. The feature is compared with the split by `<=` for 0, `<` for 1, `>=` for 2, `>` for 3, `==` for 4 and `!=` for 5. The mode 6 tests whether the feature is in a set of `membership_values`.
+/// - `nodes_splits`: For each node, the value that the feature is compared with, in the element type of `x`.
+/// - `nodes_trueleafs`: For each node, 1 if a passed test leads to a leaf, and 0 if it leads to another node.
+/// - `nodes_truenodeids`: For each node, the position of the leaf or node to which a passed test leads.
+/// - `tree_roots`: For each tree, the position of its first node.
+/// - `aggregate_function`: How the trees' values for one target are combined: 0 is the mean, 1 the sum, 2 the minimum and 3 the maximum.
+/// - `membership_values`: The sets of the nodes with the mode 6, in the order of those nodes. Each set ends with NaN.
+/// - `n_targets`: The number of columns in the result.
+/// - `nodes_hitrates`: For each node, how often it is reached. This is a hint for runtimes, and does not change the result.
+/// - `nodes_missing_value_tracks_true`: For each node, 1 if a feature of NaN passes the test, and 0 if it fails.
+/// - `post_transform`: The function that is applied to each row of the result: 0 is none, 1 the softmax, 2 the sigmoid, 3 a softmax in which zeros stay zero, and 4 the quantile function of the standard normal distribution.
 ///
 /// In a script, give the optional arguments by name. A call that names any argument must also name `leaf_targetids` and `leaf_weights` and `nodes_falseleafs` and `nodes_falsenodeids` and `nodes_featureids` and `nodes_modes` and `nodes_splits` and `nodes_trueleafs` and `nodes_truenodeids` and `tree_roots`. Outside a script, give them to the builder [`TreeEnsemble`].
 ///
@@ -14094,11 +15086,15 @@ impl<T: types::TreeEnsembleT> TreeEnsemble<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `input` | A tensor of `T` | Required | 14 | The matrices, with the shape `[.., rows, columns]`. |
-/// | `k` | A tensor of `i64` | `0` | 14 | A scalar that names the diagonal at the edge of the triangle, which is kept too. 0 is the main diagonal, a positive `k` lies above it, and a negative `k` below it. |
-/// | `upper` | `true` or `false` | `true` | 14 | Whether to keep the elements on and above diagonal `k`. Otherwise the elements on and below it are kept. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `input` | A tensor of `T` | Required | 14 |
+/// | `k` | A tensor of `i64` | `0` | 14 |
+/// | `upper` | `true` or `false` | `true` | 14 |
+///
+/// - `input`: The matrices, with the shape `[.., rows, columns]`.
+/// - `k`: A scalar that names the diagonal at the edge of the triangle, which is kept too. 0 is the main diagonal, a positive `k` lies above it, and a negative `k` below it.
+/// - `upper`: Whether to keep the elements on and above diagonal `k`. Otherwise the elements on and below it are kept.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Trilu`].
 ///
@@ -14172,11 +15168,15 @@ impl<T: types::TriluT> Trilu<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `T` | Required | 11 | The input, of any shape. |
-/// | `axis` | An integer | The flattened input | 11 | The axis whose slices are compared as wholes: 0 finds the distinct rows of a matrix. A negative axis counts from the end. |
-/// | `sorted` | `true` or `false` | `true` | 11 | Whether `y` is in ascending order. Otherwise it is in the order of first occurrence. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `T` | Required | 11 |
+/// | `axis` | An integer | The flattened input | 11 |
+/// | `sorted` | `true` or `false` | `true` | 11 |
+///
+/// - `x`: The input, of any shape.
+/// - `axis`: The axis whose slices are compared as wholes: 0 finds the distinct rows of a matrix. A negative axis counts from the end.
+/// - `sorted`: Whether `y` is in ascending order. Otherwise it is in the order of first occurrence.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Unique`].
 ///
@@ -14255,14 +15255,21 @@ impl<T: types::UniqueT> Unique<T> {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `Tstorage` | Required | 29 | The words. Along `axis`, there must be exactly as many as `count` codes need. |
-/// | `count` | A tensor of `i64` | Required | 29 | A scalar: the number of codes along `axis`. |
-/// | `axis` | An integer | `-1` | 29 | The axis along which the codes are packed. A negative axis counts from the end. |
-/// | `bits` | An integer | None | 29 | The number of bits in a code, from 1 to 8. Give either `bits`, or both `radix` and `group_size`. |
-/// | `group_size` | An integer | None | 29 | How many codes are stored together as the digits of one number in the base `radix`, lowest digit first. `radix` to this power must fit in `i64`. |
-/// | `radix` | An integer | None | 29 | The number of values that a code can have, from 2 to 256. It suits codes that do not fill whole bits, such as codes with three values. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `Tstorage` | Required | 29 |
+/// | `count` | A tensor of `i64` | Required | 29 |
+/// | `axis` | An integer | `-1` | 29 |
+/// | `bits` | An integer | None | 29 |
+/// | `group_size` | An integer | None | 29 |
+/// | `radix` | An integer | None | 29 |
+///
+/// - `x`: The words. Along `axis`, there must be exactly as many as `count` codes need.
+/// - `count`: A scalar: the number of codes along `axis`.
+/// - `axis`: The axis along which the codes are packed. A negative axis counts from the end.
+/// - `bits`: The number of bits in a code, from 1 to 8. Give either `bits`, or both `radix` and `group_size`.
+/// - `group_size`: How many codes are stored together as the digits of one number in the base `radix`, lowest digit first. `radix` to this power must fit in `i64`.
+/// - `radix`: The number of values that a code can have, from 2 to 256. It suits codes that do not fill whole bits, such as codes with three values.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`Unpack`].
 ///
@@ -14335,10 +15342,13 @@ impl Unpack {
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `data` | A tensor of `T` | Required | 1 | The input, of any shape. |
-/// | `axes` | A tensor of `i64` | Required | 1 | The positions of the new axes in the result, in any order and without repeats. A negative position counts from the end of the result. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `data` | A tensor of `T` | Required | 1 |
+/// | `axes` | A tensor of `i64` | Required | 1 |
+///
+/// - `data`: The input, of any shape.
+/// - `axes`: The positions of the new axes in the result, in any order and without repeats. A negative position counts from the end of the result.
 ///
 /// # Result
 ///
@@ -14373,11 +15383,15 @@ pub fn unsqueeze<T: types::UnsqueezeT>(data: impl Operand<T>, axes: impl Operand
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `condition` | A tensor of `bool` | Required | 9 | Which of the two tensors each element comes from. All three inputs broadcast with each other, as in NumPy. |
-/// | `x` | A tensor of `T` | Required | 9 | The elements to take where `condition` is true. |
-/// | `y` | A tensor of `T` | Required | 9 | The elements to take where `condition` is false. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `condition` | A tensor of `bool` | Required | 9 |
+/// | `x` | A tensor of `T` | Required | 9 |
+/// | `y` | A tensor of `T` | Required | 9 |
+///
+/// - `condition`: Which of the two tensors each element comes from. All three inputs broadcast with each other, as in NumPy.
+/// - `x`: The elements to take where `condition` is true.
+/// - `y`: The elements to take where `condition` is false.
 ///
 /// # Result
 ///
@@ -14411,10 +15425,13 @@ pub fn where_<T: types::WhereT>(condition: impl Operand<bool>, x: impl Operand<T
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `a` | A tensor of `bool` | Required | 1 | The left operand. |
-/// | `b` | A tensor of `bool` | Required | 1 | The right operand. It broadcasts with `a`, as in NumPy. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `a` | A tensor of `bool` | Required | 1 |
+/// | `b` | A tensor of `bool` | Required | 1 |
+///
+/// - `a`: The left operand.
+/// - `b`: The right operand. It broadcasts with `a`, as in NumPy.
 ///
 /// # Result
 ///
@@ -14450,11 +15467,15 @@ pub fn xor(a: impl Operand<bool>, b: impl Operand<bool>) -> Tensor<bool> { Invoc
 ///
 /// # Inputs and attributes
 ///
-/// | Name | Takes | Default | Opset | Meaning |
-/// | --- | --- | --- | --- | --- |
-/// | `x` | A tensor of `f32` | Required | 1 | The scores, with the shape `[samples, classes]`. A vector counts as one sample. |
-/// | `classlabels_int64s` | A list of integers | None | 1 | The label of each column, as integers. Give either this or `classlabels_strings`. |
-/// | `classlabels_strings` | A list of strings | None | 1 | The label of each column, as strings. Give either this or `classlabels_int64s`. |
+/// | Name | Takes | Default | Opset |
+/// | --- | --- | --- | --- |
+/// | `x` | A tensor of `f32` | Required | 1 |
+/// | `classlabels_int64s` | A list of integers | None | 1 |
+/// | `classlabels_strings` | A list of strings | None | 1 |
+///
+/// - `x`: The scores, with the shape `[samples, classes]`. A vector counts as one sample.
+/// - `classlabels_int64s`: The label of each column, as integers. Give either this or `classlabels_strings`.
+/// - `classlabels_strings`: The label of each column, as strings. Give either this or `classlabels_int64s`.
 ///
 /// In a script, give the optional arguments by name. Outside a script, give them to the builder [`ZipMap`].
 ///

@@ -1,7 +1,9 @@
 //! A function for every current operator of `ai.onnx` and `ai.onnx.ml`, with its newest signature.
 //!
 //! Each function's page has an example, and a table of its inputs and attributes with their
-//! defaults and allowed values. To find one, search for its name in ONNX, NumPy or PyTorch.
+//! defaults and allowed values. To find one, search for its name in ONNX, NumPy or PyTorch, or
+//! look through [the operators by purpose](#the-operators-by-purpose).
+//!
 //! Everyday operations are also methods of [`Tensor`](crate::Tensor), which are shorter to write.
 //!
 //! # Calling an operator
@@ -60,6 +62,7 @@
 //! let error = onnxdsl::attempt(|| op::bit_shift(tensor![1_u8], 1, "UP")).unwrap_err();
 //! assert!(error.message().contains(r#"the choices are ["LEFT", "RIGHT"]"#));
 //! ```
+#![doc = include_str!("generated/families.md")]
 
 /// Defines a bound: a group of element types, if any, and the others one by one.
 macro_rules! type_set {

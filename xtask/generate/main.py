@@ -17,6 +17,7 @@ GENERATED: dict[str, Callable[[], str]] = {
     "onnxdsl-core/src/schema/generated.rs": schemas.render,
     "onnxdsl-core/src/schema/kernels/generated.rs": kernels.render,
     "src/op/generated.rs": operators.render,
+    "src/op/generated/families.md": operators.render_families,
     **{
         f"src/op/generated/{operators.snake(name)}.md": partial(operators.render_by_hand, name)
         for name in sorted(operators.BY_HAND)

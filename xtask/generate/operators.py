@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,7 @@ from schemas import HEADER, history, member_name
 Formal = OpSchema.FormalParameter
 Option = OpSchema.FormalParameterOption
 
+MARKDOWN_NOTICE = f"\n\n<!-- {HEADER.removeprefix('// ').strip()} -->\n"
 DOMAINS = ("", "ai.onnx.ml")
 # These take closures, or values of any kind, and are written by hand.
 BY_HAND = {"Identity", "If", "Loop", "Scan", "SequenceMap", "Optional", "OptionalGetElement"}
@@ -343,8 +345,16 @@ def attribute_type(spec: OpSchema.Attribute) -> str:
 
 def render_by_hand(name: str) -> str:
     """The page that the function of such an operator includes."""
-    notice = f"<!-- {HEADER.removeprefix('// ').strip()} -->"
-    return f"{reference.page_by_hand(history()[name][-1], snake(name))}\n\n{notice}\n"
+    return reference.page_by_hand(history()[name][-1], snake(name)) + MARKDOWN_NOTICE
+
+
+def render_families() -> str:
+    """The part of the module's page that lists the functions by purpose."""
+    families: dict[str, list[str]] = defaultdict(list)
+    for name, entry in reference.entries().items():
+        families[entry.family].append(f"[`{snake(name)}`](fn@{snake(name)})")
+    lines = (f"- **{family}:** {', '.join(sorted(links))}" for family, links in sorted(families.items()))
+    return "\n# The operators by purpose\n\n" + "\n".join(lines) + MARKDOWN_NOTICE
 
 
 def render() -> str:

@@ -39,6 +39,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Entry:
+    family: str
     summary: str
     example: str
     parameters: dict[str, Parameter]
@@ -60,9 +61,9 @@ def parameters(table: dict[str, Any]) -> dict[str, Parameter]:
 
 def read(path: Path) -> dict[str, Entry]:
     tables = tomllib.loads(path.read_text(encoding="utf-8"))
-    shared = parameters(tables.pop("shared", {}))
+    common = {"family": tables.pop("family"), "shared": parameters(tables.pop("shared", {}))}
     return {
-        name: Entry(**table | {"parameters": parameters(table.get("parameters", {})), "shared": shared})
+        name: Entry(**table | common | {"parameters": parameters(table.get("parameters", {}))})
         for name, table in tables.items()
     }
 
@@ -136,6 +137,13 @@ def example(entry: Entry, function: str) -> str:
     return f"```\n{text}\n```"
 
 
+def arguments(rows: list[list[str]]) -> str:
+    # As a fifth column, the meanings would be too narrow to read.
+    facts = table("Name Takes Default Opset", [row[:-1] for row in rows])
+    meanings = "\n".join(f"- {row[0]}: {row[-1]}" for row in rows)
+    return f"# Inputs and attributes\n\n{facts}\n\n{meanings}"
+
+
 def page(schema: OpSchema, function: str, rows: list[list[str]], after_table: list[str]) -> str:
     """The whole page in Markdown. Each row has a name, what it takes, a default, an opset and a meaning."""
     entry = entries()[schema.name]
@@ -148,11 +156,11 @@ def page(schema: OpSchema, function: str, rows: list[list[str]], after_table: li
         entry.note.strip(),
         entry.feature and f"Running this operator needs the cargo feature `{entry.feature}`.",
         f"ONNX has had [{schema.name}]({address}) since opset {first_opset(schema)}{domain}.",
-        rows and "# Inputs and attributes\n\n" + table("Name Takes Default Opset Meaning", rows),
+        *([arguments(rows)] if rows else []),
         *after_table,
         "# Panics\n\nAn eager call panics if the arguments [do not suit the operator](crate::op#mistakes).",
     ]
-    return "\n\n".join(paragraph for paragraph in paragraphs if isinstance(paragraph, str) and paragraph)
+    return "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
 
 
 def page_by_hand(schema: OpSchema, function: str) -> str:
