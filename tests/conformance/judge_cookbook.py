@@ -20,6 +20,7 @@ from huggingface_hub import hf_hub_download
 from judge_node_cases import command_runner
 from onnx import numpy_helper
 from programs import RELEASE, program
+from tally import tally
 
 Arrays = dict[str, np.ndarray]
 
@@ -294,16 +295,7 @@ def shrinking(folder: Path) -> None:
 def main() -> int:
     # The refusals that `sampling` expects would be logged.
     ort.set_default_logger_severity(4)
-    recipes, passed = (detection, log_mel, sampling, tabular, shrinking), 0
-    for recipe in recipes:
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                recipe(Path(folder))
-                passed += 1
-            except Exception as error:
-                print(f"{recipe.__name__}: {' '.join(str(error).split())[:400]}")
-    print(f"recipes that match their references: {passed}/{len(recipes)}")
-    return 0 if passed == len(recipes) else 1
+    return tally("recipes that match their references", [detection, log_mel, sampling, tabular, shrinking])
 
 
 if __name__ == "__main__":

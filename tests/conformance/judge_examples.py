@@ -7,8 +7,6 @@ import json
 import resource
 import subprocess
 import sys
-import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +15,7 @@ import onnx
 import onnxruntime as ort
 from huggingface_hub import hf_hub_download
 from programs import RELEASE, program
+from tally import tally
 
 
 def reference(name: str) -> Any:
@@ -104,17 +103,8 @@ def smollm2(path: Path) -> None:
 
 
 def main() -> int:
-    checks: list[Callable[[Path], None]] = [quickstart, sentence_embedding, minilm, distilgpt2, resnet18, smollm2]
-    passed = 0
-    for check in checks:
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                check(Path(folder, "model.onnx"))
-                passed += 1
-            except Exception as error:
-                print(f"{check.__name__}: {' '.join(str(error).split())[:400]}")
-    print(f"examples that hold: {passed}/{len(checks)}")
-    return 0 if passed == len(checks) else 1
+    checks = [quickstart, sentence_embedding, minilm, distilgpt2, resnet18, smollm2]
+    return tally("examples that hold", checks, lambda folder: folder / "model.onnx")
 
 
 if __name__ == "__main__":
