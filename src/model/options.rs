@@ -88,9 +88,9 @@ impl<'a> RunOptions<'a> {
     /// Makes the run fail if its tensors need more than `bytes` of memory.
     ///
     /// Before a node makes a tensor, that tensor alone must fit within the limit. After each node,
-    /// the inputs and the computed values that are still in memory must fit together. The limit
-    /// does not count the model's weights, values that are computed from weights alone, or the
-    /// scratch memory of an operator.
+    /// the inputs and the computed values that are still in memory must fit together. That
+    /// second test leaves out values that are computed from weights alone. Neither test counts the
+    /// model's weights or the scratch memory of an operator.
     ///
     /// ```
     /// # use onnxdsl::prelude::*;
