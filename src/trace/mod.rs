@@ -14,6 +14,7 @@ mod fits;
 #[allow(missing_docs, reason = "only expansions reach it")]
 pub(crate) mod flow;
 mod functions;
+mod graph_builder;
 #[allow(missing_docs, reason = "only expansions reach it")]
 mod handle;
 mod imports;
@@ -43,7 +44,7 @@ pub(crate) use self::apply::{Inputs, Outputs, apply, apply_in_place, apply_one, 
 pub(crate) use self::checks::{DeclaredSizes, check, check_same_size};
 pub(crate) use self::context::context;
 pub(crate) use self::embed::embed;
-pub use self::export::{Export, GraphBuilder};
+pub use self::export::Export;
 pub use self::failure::attempt;
 pub(crate) use self::failure::{OrRaise, at_caller, current_line, raise, reach_caller, return_to};
 pub(crate) use self::filling::{Filling, filling, note_choice, note_loop};
@@ -54,6 +55,7 @@ use self::flow::Region;
 pub(crate) use self::functions::{
     Definition, abandon_function, call_function, enter_function, function_depth, in_caller,
 };
+pub use self::graph_builder::GraphBuilder;
 pub(crate) use self::handle::{GraphValue, Handle};
 pub(crate) use self::imports::Imports;
 pub(crate) use self::pushes::{Candidates, Pushes};
