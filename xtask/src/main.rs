@@ -56,8 +56,13 @@ fn bench(groups: &[&str]) -> Result {
     python.run(&[&["benches/compare.py"], groups].concat())
 }
 
+/// The cargo that started this task.
+fn cargo() -> Command {
+    Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
+}
+
 fn check_reference() -> Result {
-    let mut rustdoc = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    let mut rustdoc = cargo();
     rustdoc.args(["doc", "--workspace", "--features", "onnxdsl/ort", "--no-deps"]);
     python::run(rustdoc.env("RUSTDOCFLAGS", "-D warnings"))?;
     let target = std::env::var("CARGO_TARGET_DIR").unwrap_or("target".into());

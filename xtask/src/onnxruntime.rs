@@ -1,8 +1,5 @@
 //! The tests that need onnxruntime's library.
 
-use std::env;
-use std::process::Command;
-
 use crate::Result;
 use crate::python::{self, Python};
 
@@ -14,7 +11,7 @@ print(next(folder.glob('*onnxruntime.*')))";
 /// Runs the tests of scripts and edits again, so that they ask onnxruntime too.
 pub(crate) fn test() -> Result {
     let library = Python::prepare()?.output(&["-c", FIND_LIBRARY])?;
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    let mut cargo = crate::cargo();
     // With `--workspace`, the other crates keep their features and are not built again.
     cargo.args(["test", "--workspace", "--features", "onnxdsl/ort"]);
     cargo.args([
