@@ -9,7 +9,7 @@ from functools import cached_property
 import reference
 from onnx.defs import OpSchema
 from ranks import ranked
-from reference import doc_comment, either, first_opset
+from reference import Argument, doc_comment, either, first_opset
 from schemas import HEADER, history, member_name
 
 Formal = OpSchema.FormalParameter
@@ -119,7 +119,7 @@ class Operator:
         given = {self.variable(formal) for formal in self.required}
         returned = [self.variable(formal) for formal in schema.outputs[: self.always]]
         # The caller chooses these, so they come first in a turbofish.
-        chosen = [name for name in returned if name and name not in given]
+        self.chosen = [name for name in returned if name and name not in given]
         inputs = [self.variable(formal) for formal in schema.inputs]
         outputs = {self.variable(formal) for formal in schema.outputs}
         shared = [
@@ -129,8 +129,8 @@ class Operator:
             and not self.is_index(formal)
             and (name in outputs or inputs.count(name) > 1 or self.is_list(formal))
         ]
-        self.generics = [name for name in dict.fromkeys(chosen + shared) if name]
-        self.typed_by = next((name for name in TYPE_ATTRIBUTES if chosen and name in schema.attributes), None)
+        self.generics = [name for name in dict.fromkeys(self.chosen + shared) if name]
+        self.typed_by = next((name for name in TYPE_ATTRIBUTES if self.chosen and name in schema.attributes), None)
         self.attributes = [
             spec
             for name, spec in sorted(schema.attributes.items())
@@ -187,10 +187,14 @@ class Operator:
         formal = self.schema.inputs[position]
         return f".{self.input_type(formal)[1]}({position}, {argument})" + ranked(self.schema, position)
 
+    def element(self, formal: Formal) -> str:
+        """The type variable, or else the only element type."""
+        return self.variable(formal) or self.elements(formal)[0]
+
     def output_type(self, formal: Formal) -> str:
         if not self.elements(formal):
             return "Value"
-        element = self.variable(formal) or self.elements(formal)[0]
+        element = self.element(formal)
         if self.is_sequence(formal):
             return f"Sequence<{element}>"
         return f"Vec<Tensor<{element}>>" if formal.option == Option.Variadic else f"Tensor<{element}>"
@@ -215,10 +219,10 @@ class Operator:
 """
 
     def setter(self, name: str, rust_type: str, step: str) -> str:
-        _, takes, default, _, about = self.rows[name]
-        return f"""    /// {about}
+        row = self.rows[name]
+        return f"""    /// {row.about}
     ///
-    /// Takes: {takes}. Default: {default}.
+    /// Takes: {row.takes}. Default: {row.default}.
     #[track_caller]
     pub fn {snake(name)}(self, value: {rust_type}) -> Self {{ Self(self.0{step}, PhantomData) }}
 """
@@ -242,10 +246,10 @@ class Operator:
             return "A [`Value`]"
         holder = "Tensors" if formal.option == Option.Variadic else "A tensor"
         holder = "A [`Sequence`]" if self.is_sequence(formal) else holder
-        return f"{holder} of `{self.variable(formal) or self.elements(formal)[0]}`"
+        return f"{holder} of `{self.element(formal)}`"
 
     @cached_property
-    def rows(self) -> dict[str, list[str]]:
+    def rows(self) -> dict[str, Argument]:
         """The table's row for each input and attribute, with the required ones first."""
         rows = {}
         for formal in self.schema.inputs:
@@ -253,15 +257,15 @@ class Operator:
             default = (described.default or "None") if is_optional(formal) else "Required"
             # A required input may have had another name, but it was always there.
             opset = first_opset(self.schema, formal.name * is_optional(formal))
-            rows[formal.name] = [self.describe(formal), default, str(opset), described.about]
+            rows[formal.name] = Argument(snake(formal.name), self.describe(formal), default, opset, described.about)
         for spec in self.attributes:
             described = self.entry.parameter(spec.name)
             takes, default = reference.attribute_takes(spec, described), reference.attribute_default(spec, described)
-            rows[spec.name] = [takes, default, str(first_opset(self.schema, spec.name)), described.about]
+            opset = first_opset(self.schema, spec.name)
+            rows[spec.name] = Argument(snake(spec.name), takes, default, opset, described.about)
         unknown = set(self.entry.parameters) - set(rows) - {formal.name for formal in self.schema.outputs}
         assert not unknown, f"{self.schema.name} has no {unknown}"
-        ordered = sorted(rows.items(), key=lambda item: item[1][1] != "Required")
-        return {name: [f"`{snake(name)}`", *row] for name, row in ordered}
+        return dict(sorted(rows.items(), key=lambda item: item[1].default != "Required"))
 
     def results(self) -> str:
         outputs, rows = self.schema.outputs, []
@@ -274,10 +278,10 @@ class Operator:
     def element_types(self) -> str:
         formals = (*self.schema.inputs, *self.schema.outputs)
         variables = {self.variable(formal): self.elements(formal) for formal in formals if self.variable(formal)}
-        given = {self.variable(formal) for formal in self.required}
-        chosen = [name for name in self.generics if name not in given]
         advice = " No input decides it, so name it with a turbofish unless Rust can infer it."
-        lines = [f"- `{name}` is {type_list(types)}.{advice * (name in chosen)}" for name, types in variables.items()]
+        lines = [
+            f"- `{name}` is {type_list(types)}.{advice * (name in self.chosen)}" for name, types in variables.items()
+        ]
         return "# Element types\n\n" + "\n".join(lines) if lines else ""
 
     def how_to_name(self) -> str:

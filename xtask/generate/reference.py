@@ -10,12 +10,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from onnx.defs import OpSchema
 from schemas import float_literal, history, member_name
-
-Formal = OpSchema.FormalParameter
 
 ATTRIBUTE_KINDS = {
     "INT": "An integer", "FLOAT": "A float", "STRING": "A string", "INTS": "A list of integers",
@@ -53,6 +51,16 @@ class Entry:
         found = self.parameters.get(name) or self.shared.get(name)
         assert found, f"`{name}` is not described in the entry that starts: {self.summary}"
         return found
+
+
+class Argument(NamedTuple):
+    """What a page says about one input or attribute."""
+
+    name: str
+    takes: str
+    default: str
+    opset: int
+    about: str
 
 
 def parameters(table: dict[str, Any]) -> dict[str, Parameter]:
@@ -137,15 +145,15 @@ def example(entry: Entry, function: str) -> str:
     return f"```\n{text}\n```"
 
 
-def arguments(rows: list[list[str]]) -> str:
+def arguments(rows: list[Argument]) -> str:
     # As a fifth column, the meanings would be too narrow to read.
-    facts = table("Name Takes Default Opset", [row[:-1] for row in rows])
-    meanings = "\n".join(f"- {row[0]}: {row[-1]}" for row in rows)
+    facts = table("Name Takes Default Opset", [[f"`{it.name}`", it.takes, it.default, str(it.opset)] for it in rows])
+    meanings = "\n".join(f"- `{it.name}`: {it.about}" for it in rows)
     return f"# Inputs and attributes\n\n{facts}\n\n{meanings}"
 
 
-def page(schema: OpSchema, function: str, rows: list[list[str]], after_table: list[str]) -> str:
-    """The whole page in Markdown. Each row has a name, what it takes, a default, an opset and a meaning."""
+def page(schema: OpSchema, function: str, rows: list[Argument], after_table: list[str]) -> str:
+    """The whole page in Markdown."""
     entry = entries()[schema.name]
     address = f"https://onnx.ai/onnx/operators/onnx_{schema.domain.replace('.', '')}_{schema.name}.html"
     domain = f" of the domain `{schema.domain}`" if schema.domain else ""
@@ -166,11 +174,11 @@ def page(schema: OpSchema, function: str, rows: list[list[str]], after_table: li
 def page_by_hand(schema: OpSchema, function: str) -> str:
     """The page of an operator whose Rust parameters differ from the schema's."""
     rows = [
-        [f"`{name}`", it.takes, it.default or "Required", str(first_opset(schema, it.onnx)), it.about]
+        Argument(name, it.takes, it.default or "Required", first_opset(schema, it.onnx), it.about)
         for name, it in entries()[schema.name].parameters.items()
     ]
     return page(schema, function, rows, [])
 
 
-def doc_comment(markdown: str, indent: str = "") -> str:
-    return "".join(f"{indent}/// {line}".rstrip() + "\n" for line in markdown.splitlines())
+def doc_comment(markdown: str) -> str:
+    return "".join(f"/// {line}".rstrip() + "\n" for line in markdown.splitlines())
