@@ -10,6 +10,7 @@ use super::operand::{Cells, Home, Operand, Tile, Writable, cell_type};
 use super::register::Register;
 use super::{Chain, Id, Instruction, Source};
 use crate::kernels::stages::Rows;
+use crate::kernels::unravel;
 use crate::threads;
 use crate::vector::LANES;
 use crate::vector::lanes::Line;
@@ -27,7 +28,10 @@ impl Chain {
         let held = Vec::from_iter(held.filter_map(|(register, held)| Some((register, (*held)?))));
         let mut results = Vec::new();
         for &(register, (_, dtype)) in &held {
-            let is_spent = |home: &&mut Home| matches!(home, Home::Array(it) if it.is_writable() && it.dtype() == cell_type(dtype) && it.dims() == &self.dims[..]);
+            let is_spent = |home: &&mut Home| {
+                let Home::Array(it) = home else { return false };
+                it.is_writable() && it.dtype() == cell_type(dtype) && it.dims() == &self.dims[..]
+            };
             let spent =
                 self.sole_origin(register).map(|index| &mut operands[index].home).filter(is_spent);
             results.push(match spent.map(|home| std::mem::replace(home, Home::Result)) {
@@ -109,7 +113,10 @@ impl Chain {
             _ => None,
         });
         let origin @ Source::Operand(index) = loads.next()? else { return None };
-        let reads = |it: &&Instruction| matches!(it, Instruction::Load(_, source) | Instruction::Combine(.., source) if *source == origin);
+        let reads = |it: &&Instruction| match it {
+            Instruction::Load(_, source) | Instruction::Combine(.., source) => *source == origin,
+            _ => false,
+        };
         (self.instructions.iter().filter(reads).count() == 1).then_some(index)
     }
 
@@ -174,15 +181,8 @@ fn load(
 fn tiles(sizes: &[usize], range: Range<usize>) -> impl Iterator<Item = Tile> {
     let mut next = range.start;
     std::iter::from_fn(move || {
-        let (mut flat, left) = (next, range.end - next);
-        let position: Dims = sizes
-            .iter()
-            .map(|size| {
-                let position = flat % size;
-                flat /= size;
-                position
-            })
-            .collect();
+        let left = range.end - next;
+        let position: Dims = unravel(next, sizes.iter().rev().copied()).collect();
         let width = (sizes[0] - position[0]).min(left).min(TILE);
         let rows = if width == sizes[0] {
             (left.min(TILE) / width).min(sizes[1] - position[1])

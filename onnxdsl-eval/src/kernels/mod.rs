@@ -52,6 +52,7 @@ use onnxdsl_core::Op;
 use onnxdsl_core::schema::OpTable;
 
 pub(crate) use self::generate::densified;
+pub(crate) use self::spatial::unravel;
 use crate::call::Kernel;
 
 const FAMILIES: &[&[(Op, Kernel)]] = &[

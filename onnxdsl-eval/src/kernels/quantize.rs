@@ -21,7 +21,7 @@ pub(super) const KERNELS: &[(Op, Kernel)] = &[
 ];
 
 /// Applies `op` in the type of `a`.
-fn combine(op: Op, a: Array, b: &Array) -> Result<Array> {
+pub(super) fn combine(op: Op, a: Array, b: &Array) -> Result<Array> {
     let b = b.cast(a.dtype())?;
     apply(op, &Attributes::NONE, [a, b])
 }

@@ -29,7 +29,7 @@ pub(super) fn filled<T: Clone>(value: T, dims: &[usize]) -> Result<Vec<T>> {
 }
 
 /// Splits a row-major position into one per axis, from the last axis to the first.
-pub(super) fn unravel(
+pub(crate) fn unravel(
     mut flat: usize,
     sizes: impl DoubleEndedIterator<Item = usize>,
 ) -> impl Iterator<Item = usize> {

@@ -13,7 +13,7 @@ use onnxdsl_core::infer::{Slide, WindowAxis};
 use onnxdsl_core::ir::Operation;
 use onnxdsl_core::{Array, DataType, Dim, Op, Result, attributes, dispatch};
 
-use super::quantize::{requantized, sums_fit};
+use super::quantize::{combine, requantized, sums_fit};
 use super::spatial::{apply, filled, place};
 use crate::call::{Call, Kernel, Outputs, one, unless_empty};
 use crate::elementwise::widened;
@@ -100,14 +100,13 @@ fn qlinear_conv(call: &mut Call<'_>) -> Result<Outputs> {
         integer_sums(call, [0, 2], [3, 5])?
     } else {
         let centred = |bytes: usize, zeros: usize| {
-            let zeros = along_first(call.input(zeros)?, w.rank())?.cast(DataType::F64)?;
-            apply(Op::Sub, &attributes!(), [call.input(bytes)?.cast(DataType::F64)?, zeros])
+            let zeros = along_first(call.input(zeros)?, w.rank())?;
+            combine(Op::Sub, call.input(bytes)?.cast(DataType::F64)?, &zeros)
         };
         apply(Op::Conv, call.attributes, [centred(0, 2)?, centred(3, 5)?])?
     };
     if let Some(bias) = bias {
-        let bias = per_filter(bias)?.cast(sums.dtype())?;
-        sums = apply(Op::Add, &attributes!(), [sums, bias])?;
+        sums = combine(Op::Add, sums, &per_filter(bias)?)?;
     }
     let (x_scale, y_scale) = (call.input(1)?.item::<f32>()?, call.input(6)?.item::<f32>()?);
     let scales = call.input(4)?.mapped(|w_scale: f32| x_scale * w_scale / y_scale)?;
